@@ -1,0 +1,1 @@
+"""Benchmarks. Each module is one command; docs/benchmarks.md lists them."""

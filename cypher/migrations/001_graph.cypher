@@ -1,0 +1,30 @@
+// Neo4j cannot mix schema and data in one transaction, so every statement must be safe to run twice.
+
+CREATE CONSTRAINT identity_name IF NOT EXISTS FOR (n:Identity) REQUIRE n.identity IS UNIQUE;
+CREATE CONSTRAINT event_seq IF NOT EXISTS FOR (n:Event) REQUIRE (n.identity, n.seq) IS UNIQUE;
+CREATE CONSTRAINT receipt_key IF NOT EXISTS FOR (n:Receipt) REQUIRE (n.identity, n.key) IS UNIQUE;
+CREATE CONSTRAINT memory_id IF NOT EXISTS FOR (n:Memory) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT agent_id IF NOT EXISTS FOR (n:Agent) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT project_id IF NOT EXISTS FOR (n:Project) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT session_id IF NOT EXISTS FOR (n:Session) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT reason_id IF NOT EXISTS FOR (n:Reason) REQUIRE (n.identity, n.id) IS UNIQUE;
+
+CREATE INDEX memory_kind IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.kind);
+CREATE INDEX memory_at IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.at);
+CREATE INDEX note_importance IF NOT EXISTS FOR (n:Note) ON (n.identity, n.importance, n.at);
+CREATE INDEX note_thread IF NOT EXISTS FOR (n:Note) ON (n.identity, n.thread_id, n.position);
+CREATE INDEX note_import_key IF NOT EXISTS FOR (n:Note) ON (n.identity, n.import_key);
+CREATE INDEX checkpoint_session IF NOT EXISTS FOR (n:Checkpoint) ON (n.identity, n.session);
+CREATE INDEX reason_subject IF NOT EXISTS FOR (n:Reason) ON (n.identity, n.subject);
+CREATE INDEX chunk_embedder IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.embedder);
+
+// Terms are cut, folded and stemmed by substrate/recall/terms.py, since no one Lucene analyzer serves
+// English, identifiers and CJK at once.
+CREATE FULLTEXT INDEX chunk_terms IF NOT EXISTS FOR (n:Chunk) ON EACH [n.terms, n.scope]
+OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}};
+
+// No width is declared, so the embedder can change. A space is one identity, project and embedder:
+// one filter keeps tenants apart and never compares the vectors of two models.
+CREATE VECTOR INDEX chunk_vectors IF NOT EXISTS FOR (n:Chunk) ON n.embedding
+WITH [n.space, n.kind, n.at]
+OPTIONS {indexConfig: {`vector.similarity_function`: 'cosine', `vector.quantization.type`: 'scalar'}};

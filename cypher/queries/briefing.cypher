@@ -1,0 +1,39 @@
+// fragment: briefed
+// Text past $characters could never be shown, so it does not travel.
+[_ {.*, content: left(_.content, $characters)}, size(_.content)]
+
+// name: briefing_groups
+// For each kind, how many are visible and the first of them. Standing memories are few and must not be missed,
+// so each is compared with the task exactly, not through the index. With no vector, $by_words stands in.
+UNWIND $groups AS group
+CALL (group) {
+  MATCH (m:Memory {identity: $identity, kind: group.kind}) WHERE #visible(m)
+  WITH m, CASE WHEN NOT group.ranked THEN 0.0 WHEN $vector IS NULL THEN coalesce($by_words[m.id], 0.0) ELSE coll.max([0.0] + COLLECT {
+    MATCH (m)<-[:PART_OF]-(c) WHERE c.embedder = $embedder
+    WITH c, vector.similarity.cosine(c.embedding, $vector) AS score LIMIT 4
+    WITH score - CASE c.index WHEN 0 THEN 0 ELSE $aside END AS score WHERE score > $least RETURN score
+  }) END AS bearing
+  WITH m, bearing
+  ORDER BY m.core DESC, bearing DESC, CASE WHEN group.ranked THEN m.importance END DESC, m.at DESC, m.event DESC, m.id
+  RETURN collect([m, bearing]) AS found
+}
+RETURN group.kind AS kind, size(found) AS total, COLLECT {
+  UNWIND found[..group.limit] AS pair
+  WITH pair[0] AS m, pair[1] AS bearing
+  RETURN #briefed(m) + bearing
+} AS first
+
+// name: briefing_extras
+RETURN COLLECT {
+  MATCH (m:Note {identity: $identity}) USING INDEX m:Note(identity, importance, at)
+  WHERE m.importance > 0 AND m.at > '' AND #wanted(m)
+  WITH m ORDER BY m.identity DESC, m.importance DESC, m.at DESC LIMIT $important
+  RETURN #briefed(m)
+} AS important, COLLECT {
+  UNWIND $ids AS id
+  MATCH (m:Memory {identity: $identity, id: id})
+  RETURN #briefed(m)
+} AS chosen, COLLECT {
+  MATCH (a)-[l:CONTRADICTS]->(b) WHERE #visible(a) AND #visible(b) AND #shown(l)
+  RETURN [#briefed(a), #briefed(b)] ORDER BY l.event DESC, l.id LIMIT $tensions
+} AS tensions

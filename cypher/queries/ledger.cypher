@@ -1,0 +1,76 @@
+// name: lock_head
+// Writing to the identity's node before reading it puts all of its writers in one line, across services too.
+// The unique (identity, seq) constraint stands behind that.
+MERGE (i:Identity {identity: $identity})
+SET i.locked = true
+REMOVE i.locked
+WITH i
+OPTIONAL MATCH (anchored:Event {identity: $identity, seq: $anchored})
+OPTIONAL MATCH (receipt:Receipt {identity: $identity, key: $call})
+OPTIONAL MATCH (session:Session {identity: $identity, id: $session})
+RETURN coalesce(i.seq, 0) AS seq, i.head AS hash, i.at AS at, i.operator AS operator,
+  anchored.hash AS anchored,
+  coalesce(receipt.reply, CASE WHEN session.last_request = $request THEN session.last_reply END) AS reply,
+  EXISTS { (:Agent {identity: $identity, id: $signer}) } AS enrolled
+
+// name: append_events
+MATCH (i:Identity {identity: $identity})
+SET i.seq = last($events).seq, i.head = last($events).hash, i.at = last($events).at, i.operator = $operator
+FOREACH (event IN $events | CREATE (e:Event) SET e = event, e.identity = $identity)
+CREATE (:Receipt {identity: $identity, key: $call, reply: $reply})
+MERGE (session:Session {identity: $identity, id: $session})
+ON CREATE SET session.started_at = i.at, session.agent = $agent
+SET session.last_at = i.at, session.last_request = $request, session.last_reply = $reply
+
+// name: add_records
+UNWIND $records AS record
+CREATE (n:$(record.labels))
+SET n = record.properties, n.identity = $identity
+
+// name: add_links
+UNWIND $links AS link
+MATCH (source:Memory {identity: $identity, id: link.source})
+MATCH (target:Memory {identity: $identity, id: link.target})
+CREATE (source)-[l:$(link.type)]->(target)
+SET l = link.properties
+
+// name: change_memories
+UNWIND $changes AS change
+MATCH (m:Memory {identity: $identity, id: change.id})
+SET m += change.state
+
+// name: change_records
+UNWIND $changes AS change
+MATCH (n:$(change.label) {identity: $identity, id: change.id})
+SET n += change.state
+
+// name: change_links
+UNWIND $changes AS change
+MATCH (:Memory {identity: $identity, id: change.source})-[l {id: change.id}]->()
+SET l += change.state
+
+// name: head
+MATCH (i:Identity {identity: $identity}) RETURN i.seq AS seq, i.head AS hash
+
+// name: hold_writers
+MATCH (i:Identity {identity: $identity}) SET i.locked = true REMOVE i.locked
+
+// name: all_events
+MATCH (e:Event {identity: $identity}) RETURN properties(e) ORDER BY e.seq
+
+// name: latest_events
+MATCH (e:Event {identity: $identity}) WHERE e.seq < $before
+WITH e ORDER BY e.seq DESC LIMIT $limit
+OPTIONAL MATCH (a:Agent {identity: $identity, id: e.key})
+RETURN properties(e) AS event, a.name AS agent ORDER BY e.seq DESC
+
+// name: all_records
+MATCH (n:$any($labels) {identity: $identity}) RETURN labels(n) AS labels, properties(n) AS properties
+
+// name: all_links
+// Every link that touches a memory, once, whatever is at its other end.
+MATCH (m:Memory {identity: $identity})-[l]-(other)
+WHERE NOT (type(l) = 'PART_OF' AND other:Chunk)
+WITH l, m, other, coalesce(other:Memory AND other.identity = $identity, false) AS inside
+WHERE startNode(l) = m OR NOT inside
+RETURN #link(l) AS properties, inside

@@ -1,0 +1,85 @@
+// name: catalog
+// What a call needs to know of its identity before it can search or write.
+OPTIONAL MATCH (i:Identity {identity: $identity})
+RETURN coalesce(i.authors, []) AS authors,
+  COLLECT { MATCH (p:Project {identity: $identity}) WHERE p.id IS NOT NULL RETURN [p.id, p.name, p.key] } AS projects,
+  EXISTS { MATCH (c:Chunk {identity: $identity}) WHERE c.embedder > $embedder }
+    OR EXISTS { MATCH (c:Chunk {identity: $identity}) WHERE c.embedder > '' AND c.embedder < $embedder } AS other_embedder
+
+// name: project_exists
+RETURN EXISTS { (:Project {identity: $identity, id: $id}) }
+
+// name: memories_by_prefix
+UNWIND $ids AS id
+RETURN id, COLLECT {
+  MATCH (m:Memory {identity: $identity}) WHERE m.id STARTS WITH id RETURN properties(m) LIMIT 2
+} AS found
+
+// name: links_of
+// The links of some types at either end of some memories.
+MATCH (m:Memory {identity: $identity})-[l]-(other:Memory {identity: $identity})
+WHERE m.id IN $ids AND type(l) IN $types
+WITH DISTINCT l
+RETURN #link(l)
+
+// name: some_links_of
+// What the memory points at comes before what points at it, and the count covers both.
+MATCH (m:Memory {identity: $identity, id: $id})
+RETURN COUNT { (m)-[:DERIVED_FROM|SUPERSEDES|CORRECTS|CONTRADICTS|RELATES_TO|FOLLOWS]-() } AS total,
+  COLLECT { MATCH (m)-[l:DERIVED_FROM]->(other:Memory {identity: $identity}) RETURN other.id ORDER BY other.id } AS sources,
+  COLLECT { MATCH (m)-[l:CONTRADICTS|SUPERSEDES|CORRECTS]-(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit }
+  + COLLECT { MATCH (m)-[l:DERIVED_FROM|RELATES_TO|FOLLOWS]->(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit }
+  + COLLECT { MATCH (m)<-[l:DERIVED_FROM|RELATES_TO|FOLLOWS]-(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit } AS links
+
+// name: links_between
+MATCH (:Memory {identity: $identity, id: $source})-[l]-(:Memory {identity: $identity, id: $target})
+RETURN #link(l)
+
+// name: descends_from
+MATCH (a:Memory {identity: $identity, id: $id}), (b:Memory {identity: $identity, id: $ancestor})
+RETURN EXISTS { MATCH shortestPath((a)-[:DERIVED_FROM|SUPERSEDES|CORRECTS*]->(b)) }
+
+// name: heirs
+// One step down the lineage: who rests on, or took the place of, each memory.
+MATCH (parent:Memory {identity: $identity})<-[l:DERIVED_FROM|SUPERSEDES|CORRECTS]-(m:Memory {identity: $identity})
+WHERE parent.id IN $ids
+RETURN parent.id AS parent, toLower(type(l)) AS relation, properties(m) AS memory
+
+// name: merged_into
+// The memories whose words live on in a merge.
+MATCH (m:Memory {identity: $identity, id: $id})((newer)-[:SUPERSEDES]->(:Memory) WHERE newer.merged)+(source)
+RETURN DISTINCT source.id
+
+// name: current_version
+MATCH (:Memory {identity: $identity, id: $id})<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory {identity: $identity})
+WHERE NOT EXISTS { (m)<-[:SUPERSEDES|CORRECTS]-() }
+RETURN m.id LIMIT 1
+
+// name: versions
+// The nearest versions before and after.
+MATCH (this:Memory {identity: $identity, id: $id})
+CALL (this) {
+  MATCH (this)-[:SUPERSEDES|CORRECTS*0..]->(m:Memory {identity: $identity}) RETURN DISTINCT m LIMIT $limit
+  UNION
+  MATCH (this)<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory {identity: $identity}) RETURN DISTINCT m LIMIT $limit
+}
+RETURN m {.id, .status, .agent, .recorded_at, .valid_from, .valid_until,
+  reason: left(m.reason, 300), text: left(m.content, 300)} AS version
+ORDER BY m.event, m.id
+
+// name: reasons
+MATCH (r:Reason {identity: $identity, subject: $id}) RETURN r.recorded_at AS at, coalesce(r.text, r.quote) AS text
+
+// name: current_of_kinds
+MATCH (m:Memory {identity: $identity}) WHERE m.kind IN $kinds AND m.status IN $statuses
+RETURN properties(m) ORDER BY m.event, m.id
+
+// name: session_checkpoints
+MATCH (m:Checkpoint {identity: $identity, session: $session})
+WHERE m.status IN ['active', 'suspect'] AND m.project = $project
+RETURN properties(m)
+
+// name: imported
+UNWIND $keys AS key
+MATCH (m:Note {identity: $identity, import_key: key})
+RETURN properties(m) ORDER BY m.event

@@ -1,0 +1,98 @@
+// fragment: hit
+// A chunk `c` of the memory `m`, in the order of ranking.Hit. One collected row travels faster than many.
+[m.id, c.index, m.kind, m.at, coalesce(m.author, m.agent), m.thread_id, m.position,
+  m.importance, m.confidence, m.tier, m.tags, c.end - c.start, c.cues, #wanted(m), m.status, _]
+
+// fragment: passage
+// What a result shows of the memory `m`, at the chunk `c`.
+_ {.id, .kind, .title, .name, .author, .ref, .at, .status, .state_at, .state_status, heading: c.heading,
+  length: size(m.content), linked: EXISTS { (m)-[:DERIVED_FROM|CONTRADICTS|RELATES_TO]-() },
+  text: CASE WHEN c.start < size(m.content) THEN substring(m.content, c.start, c.end - c.start)
+    ELSE left(m.content, 800) END}
+
+// name: match_terms
+// Each hit ends with the positions in $probes of the terms that it holds.
+CALL db.index.fulltext.queryNodes('chunk_terms', $lucene, {limit: $k}) YIELD node AS c, score
+MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+WITH c, m, score, c.terms AS terms
+RETURN collect(#hit(score) + [[n IN range(0, size($probes) - 1) WHERE terms CONTAINS $probes[n]]])
+
+// name: match_vector
+MATCH (c:Chunk) SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces LIMIT $k) SCORE AS score
+MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+RETURN collect(#hit(score))
+
+// name: match_vector_of_kinds
+MATCH (c:Chunk)
+SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces AND c.kind IN $kinds LIMIT $k) SCORE AS score
+MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+RETURN collect(#hit(score))
+
+// name: match_vector_in_period
+MATCH (c:Chunk)
+SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces AND c.at >= $start AND c.at < $end LIMIT $k)
+SCORE AS score
+MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+RETURN collect(#hit(score))
+
+// name: match_vector_with_tags
+// A vector index cannot filter on a list, so the full-text index picks the chunks and each is compared.
+CALL db.index.fulltext.queryNodes('chunk_terms', $lucene) YIELD node AS c
+WHERE c.space IN $spaces
+WITH c, vector.similarity.cosine(c.embedding, $vector) AS score ORDER BY score DESC LIMIT $k
+MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+RETURN collect(#hit(score))
+
+// name: successors
+// For each retired memory, the version that the lens shows.
+UNWIND $ids AS id
+MATCH (old:Memory {identity: $identity, id: id})
+CALL (old) {
+  MATCH (old)<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory) WHERE #wanted(m)
+  RETURN m LIMIT 1
+}
+MATCH (m)<-[:PART_OF]-(c:Chunk {index: 0})
+RETURN id, #hit(null) AS hit
+
+// name: shortlist
+// The passages of the best hits, the turns around them in their threads, and what the seeds link to.
+// Each LIMIT ends its expansion early, so a hub costs no more than any other memory.
+RETURN COLLECT {
+  UNWIND $hits AS wanted
+  MATCH (m:Memory {identity: $identity, id: wanted[0]})<-[:PART_OF]-(c) WHERE c.index = wanted[1]
+  RETURN #passage(m) AS passage
+} AS passages, COLLECT {
+  UNWIND $turns AS turn
+  MATCH (m:Note {identity: $identity, thread_id: turn[0], position: turn[1]})<-[:PART_OF]-(c)
+  USING INDEX m:Note(identity, thread_id, position)
+  WHERE c.index = 0 AND #wanted(m)
+  RETURN [#hit(null), #passage(m)]
+} AS turns, COLLECT {
+  UNWIND $seeds AS seed
+  MATCH (from:Memory {identity: $identity, id: seed})
+  CALL (from) {
+    MATCH (from)-[l:DERIVED_FROM|CONTRADICTS|RELATES_TO]-(m) WHERE #wanted(m) AND #shown(l)
+    RETURN m LIMIT $fan_out
+  }
+  MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
+  RETURN [seed, #hit(null), #passage(m)]
+} AS linked
+
+// name: result_links
+// Contradictions are fetched on their own, so that other links cannot crowd them out.
+UNWIND $ids AS id
+MATCH (from:Memory {identity: $identity, id: id})
+CALL (from) {
+  MATCH (from)-[l:CONTRADICTS]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
+  UNION ALL
+  MATCH (from)-[l:DERIVED_FROM|RELATES_TO]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
+}
+RETURN collect([id, coalesce(l.label, toLower(type(l))), m.id, startNode(l) = m])
+
+// name: newest
+MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)
+WHERE m.at <= $at AND (m.at < $at OR m.event < $event OR (m.event = $event AND m.id < $id)) AND #wanted(m)
+WITH m ORDER BY m.identity DESC, m.at DESC, m.event DESC, m.id DESC LIMIT $limit
+MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
+RETURN #passage(m) AS passage, m.event AS event
+ORDER BY m.at DESC, m.event DESC, m.id DESC

@@ -1,0 +1,1 @@
+"""The MCP face of the operations, and the service that performs them."""

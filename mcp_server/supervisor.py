@@ -1,0 +1,144 @@
+"""Brings up the database and the embedder in the background, and brings the database back when it dies."""
+
+import logging
+import threading
+from typing import TYPE_CHECKING, Any
+
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import fingerprint
+from substrate.runtime.home import Home
+from substrate.runtime.neo4j_server import USER, ManagedNeo4j
+from substrate.runtime.settings import Settings
+from substrate.runtime.status import neo4j_status
+
+if TYPE_CHECKING:
+    from substrate.memory.engine import Engine
+    from substrate.recall.embedder import Embedder
+
+_log = logging.getLogger(__name__)
+_WATCH_SECONDS = 0.25
+_CHORE_SECONDS = 60
+_ATTEMPTS = 5
+
+
+class Supervisor:
+    """The driver and the models are imported on its threads, so the service answers from its first moment."""
+
+    def __init__(self, home: Home, settings: Settings) -> None:
+        self.home = home
+        self.settings = settings
+        self.failure: SubstrateError | None = None
+        self.stopping = threading.Event()
+        self._phase = "starting"
+        self._neo4j = None if settings.neo4j_uri else ManagedNeo4j(home, settings)
+        self._engine: Engine | None = None
+        self._embedder: Embedder | None = None
+        self._embedder_made = threading.Event()
+
+    def start(self) -> None:
+        for task in (self._keep_database, self._keep_embedder):
+            threading.Thread(target=task, name=task.__name__, daemon=True).start()
+
+    def stop(self) -> None:
+        self.stopping.set()
+        if self._neo4j:
+            self._neo4j.stop()
+
+    def engine(self) -> "Engine":
+        if self.failure:
+            raise self.failure
+        engine = self._engine
+        if engine is None or (self._neo4j and not self._neo4j.running()):
+            raise SubstrateError("STARTING", f"{self._phase}; nothing was stored, try again in a moment")
+        return engine
+
+    def require_ready(self) -> None:
+        engine = self.engine()
+        engine.database.unscoped("schema_version")
+        if engine.embedder.state == "loading":
+            raise SubstrateError("STARTING", f"{engine.embedder.detail or 'loading the embedder'}; try again")
+
+    def status(self) -> dict[str, Any]:
+        settings, embedder = self.settings, self._embedder
+        return {
+            "phase": "failed" if self.failure else "ready" if self._engine else self._phase,
+            "neo4j": neo4j_status(settings, self._neo4j),
+            "embedder": {
+                "name": settings.embedder,
+                "state": embedder.state if embedder else "loading",
+                "detail": embedder.detail if embedder else "",
+            },
+        }
+
+    def _keep_database(self) -> None:
+        attempts = _ATTEMPTS
+        try:
+            while not self.stopping.is_set():
+                try:
+                    engine = self._engine = self._connect()
+                except SubstrateError as error:
+                    # Our own Neo4j was killed on its way up.
+                    if self._neo4j and error.retryable and (attempts := attempts - 1):
+                        continue
+                    raise
+                attempts = _ATTEMPTS
+                # Only settings that worked are saved, so a mistyped address does not stick.
+                self.settings.save(self.home)
+                engine.chunks_wait.set()
+                while not self.stopping.wait(_WATCH_SECONDS) and (not self._neo4j or self._neo4j.running()):
+                    pass
+                self._engine, self._phase = None, "restarting Neo4j"
+                engine.database.close()
+        except SubstrateError as error:
+            _log.error("%s", error)
+            self.failure = error
+        except Exception as error:
+            _log.exception("the service could not start")
+            self.failure = SubstrateError("SERVICE_FAILED", f"{error}; see {self.home.log}")
+
+    def _connect(self) -> "Engine":
+        settings = self.settings
+        uri, user, password = settings.neo4j_uri or "", settings.neo4j_user, settings.neo4j_password
+        if self._neo4j:
+            uri, user, password = self._neo4j.start(self._report), USER, self._neo4j.password
+        from substrate.graph.database import Database
+        from substrate.graph.migrations import migrate
+        from substrate.ledger.anchors import Anchors
+        from substrate.ledger.chain import Ledger
+        from substrate.ledger.keys import Keyring
+        from substrate.memory.engine import Engine
+        from substrate.recall.reranker import Reranker
+
+        self._report("preparing the database")
+        database = Database(uri, user, password, "neo4j" if self._neo4j else settings.neo4j_database)
+        migrate(database)
+        store = "managed" if self._neo4j else fingerprint(uri, settings.neo4j_database)
+        ledger = Ledger(Keyring(self.home.keys), Anchors(self.home.anchors / store))
+        self._embedder_made.wait()
+        assert self._embedder
+        reranker = None if settings.reranker == "off" else Reranker(settings.reranker)
+        return Engine(self.home, settings, database, ledger, self._embedder, reranker)
+
+    def _keep_embedder(self) -> None:
+        from substrate.memory.reindex import embed_pending
+        from substrate.recall.embedder import Embedder
+
+        embedder = self._embedder = Embedder(self.settings.embedder)
+        self._embedder_made.set()
+        embedder.load()
+        while not self.stopping.is_set():
+            if not (engine := self._engine):
+                self.stopping.wait(_WATCH_SECONDS)
+            elif engine.chunks_wait.wait(_CHORE_SECONDS) or not embedder.ready:
+                engine.chunks_wait.clear()
+                embedder.load()
+                try:
+                    if embedder.ready:
+                        embed_pending(engine)
+                except Exception:
+                    _log.exception("embedding in the background failed")
+                    self.stopping.wait(5)
+                    engine.chunks_wait.set()
+
+    def _report(self, phase: str) -> None:
+        self._phase = phase

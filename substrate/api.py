@@ -1,0 +1,117 @@
+"""The Python API."""
+
+import os
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from substrate.model import replies
+from substrate.operations import OPERATIONS
+from substrate.runtime.client import Client
+from substrate.runtime.home import Home
+from substrate.runtime.workplace import describe_caller
+
+R = TypeVar("R", bound=replies.Reply)
+
+
+class Substrate:
+    """One session of one agent, or of the operator. The first call starts the service if it is down.
+
+    Each method takes the arguments of the MCP tool of its name, and raises `SubstrateError` when it is refused.
+    """
+
+    def __init__(
+        self,
+        *,
+        home: str | os.PathLike[str] | None = None,
+        identity: str | None = None,
+        project: str | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        operator: bool = False,
+        passphrase: str | None = None,
+        progress: Callable[[str], None] | None = None,
+    ) -> None:
+        self._report = progress or (lambda _: None)
+        self._client = Client(Home(home), report=progress)
+        self._caller = describe_caller(identity=identity, project=project, agent=agent, session=session)
+        self._caller |= {"operator": operator, "passphrase": passphrase}
+
+    def briefing(self, task: str | None = None, **options: Any) -> str:
+        return self._typed(replies.Briefing, "briefing", options, task=task).markdown
+
+    def recall(self, query: str | None = None, **options: Any) -> replies.Recalled:
+        return self._typed(replies.Recalled, "recall", options, query=query)
+
+    def read(self, id: str, **options: Any) -> replies.MemoryView:
+        return self._typed(replies.MemoryView, "read", options, id=id)
+
+    def remember(self, content: str, **options: Any) -> replies.Remembered:
+        return self._typed(replies.Remembered, "remember", options, content=content)
+
+    def revise(self, id: str, content: str, mode: str, **options: Any) -> replies.Revised:
+        return self._typed(replies.Revised, "revise", options, id=id, content=content, mode=mode)
+
+    def link(self, source: str, target: str, relation: str, **options: Any) -> replies.Stored:
+        return self._typed(replies.Stored, "link", options, source=source, target=target, relation=relation)
+
+    def forget(self, id: str, **options: Any) -> replies.Changed:
+        return self._typed(replies.Changed, "forget", options, id=id)
+
+    def unforget(self, id: str, **options: Any) -> replies.Changed:
+        return self._typed(replies.Changed, "unforget", options, id=id)
+
+    def calibrate(self, principle: str, **fields: Any) -> replies.Stored:
+        return self._typed(replies.Stored, "calibrate", fields, principle=principle)
+
+    def reflect(self, sources: Sequence[str], content: str, **options: Any) -> replies.Reflected:
+        return self._typed(replies.Reflected, "reflect", options, sources=sources, content=content)
+
+    def consolidate(self, ids: Sequence[str], content: str, **options: Any) -> replies.Consolidated:
+        return self._typed(replies.Consolidated, "consolidate", options, ids=ids, content=content)
+
+    def checkpoint(self, task: str, **options: Any) -> replies.Stored:
+        return self._typed(replies.Stored, "checkpoint", options, task=task)
+
+    def set_tattoo(self, name: str, content: str, **options: Any) -> replies.Changed:
+        return self._typed(replies.Changed, "set_tattoo", options, name=name, content=content)
+
+    def tattoos(self) -> replies.Tattoos:
+        return self._typed(replies.Tattoos, "tattoos", {})
+
+    def log(self, **options: Any) -> replies.Log:
+        return self._typed(replies.Log, "log", options)
+
+    def verify(self) -> replies.Verified:
+        return self._typed(replies.Verified, "verify", {})
+
+    def import_path(self, path: str | os.PathLike[str], *, project: str | None = None) -> replies.Imported:
+        from substrate.transfer.importing import import_path
+
+        return import_path(self._ask, Path(path).expanduser(), project, self._report)
+
+    def reindex(self) -> replies.Reindexed:
+        """Rebuild damaged chunks, and embed all that this embedder has not. It can be stopped and run again."""
+        total = self._typed(replies.Reindexed, "reindex", {"rebuild": True})
+        while total.remaining:
+            self._report(f"embedded {total.embedded:,} of {total.embedded + total.remaining:,} chunks")
+            step = self._typed(replies.Reindexed, "reindex", {})
+            total = replies.Reindexed(embedded=total.embedded + step.embedded, remaining=step.remaining)
+        return total
+
+    def close(self) -> None:
+        """Close the connections. The service stays up for other callers."""
+        self._client.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def _typed(self, reply: type[R], operation: str, options: dict[str, Any], /, **arguments: Any) -> R:
+        return reply.model_validate(self._ask(operation, options | arguments))
+
+    def _ask(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        request = OPERATIONS[operation].request.read(arguments)
+        return self._client.call(operation, request.model_dump(exclude_unset=True), self._caller)

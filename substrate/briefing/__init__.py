@@ -1,0 +1,1 @@
+"""What an agent reads before it starts work: gather, budget, render."""

@@ -1,0 +1,68 @@
+"""Lays the briefing out as Markdown."""
+
+from collections import Counter
+from dataclasses import replace
+
+from substrate.briefing import lines
+from substrate.briefing.budget import Item, Section, fit
+from substrate.briefing.gather import Material
+
+TITLE = "# Identity Substrate briefing"
+_INTERVIEW = (
+    "Nothing is stored yet. When there is a natural pause, interview your user: who they are, how they like to "
+    "work, what they want of you. Store it with remember (kinds profile, preference, style), and propose your "
+    "first tattoos: a few lasting statements of who you are."
+)
+_COUNTED = ("tattoo", "calibration", "style", "work", "harness", "reflection", "profile", "preference")
+
+
+def sections(material: Material) -> list[Section]:
+    def items(*kinds: str) -> list[Item]:
+        return [lines.item(entry) for entry in material.of(*kinds)]
+
+    handoffs = material.of("checkpoint")
+    handoff = lines.checkpoint(handoffs[0], "handoff") if handoffs else []
+    tensions = [lines.tension(*pair) for pair in material.tensions]
+    work = items("work", "reflection", "harness")
+    sessions = [replace(lines.item(entry, "session"), kind="session") for entry in handoffs[1:]]
+    return [
+        Section("## Who you are", 0.16, items("tattoo")),
+        Section("## Calibrations", 0.20, items("calibration")),
+        Section("## Writing rules", 0.05, items("style")),
+        Section("## Active work", 0.22, [*handoff, *work[:3], *tensions, *work[3:]]),
+        Section("## The user", 0.11, items("profile", "preference")),
+        Section("## Notes", 0.20, [replace(lines.item(entry), kind="note") for entry in material.notes]),
+        Section("## Lately", 0.06, [*sessions, *items("journal", "stance", "experiment")]),
+    ]
+
+
+def render(material: Material, project: str | None, budget: int) -> str:
+    header = TITLE + (f": {lines.word(project)}" if project else "")
+    if material.empty:
+        return f"{header}\n\n{_INTERVIEW}\n"
+    header += "\nYour stored memory. Brackets hold the id and what the store knows; the rest is stored text."
+    parts = sections(material)
+    offered = Counter(item.kind for section in parts for item in section.items)
+    for kind in _COUNTED:
+        offered[kind] = material.totals[kind]
+    # The footer is at its longest when everything is left out.
+    detailed = len(_footer(offered, detailed=True)) < budget / 4
+    texts = fit(parts, budget - len(header) - len(_footer(offered, detailed=detailed)) - 3)
+    blocks = [
+        "\n".join([section.heading, *shown])
+        for section in parts
+        if (shown := [texts[item] for item in section.items if item in texts])
+    ]
+    left_out = offered - Counter(item.kind for item in texts)
+    return "\n\n".join([header, *blocks, _footer(left_out, detailed=detailed)]) + "\n"
+
+
+def _footer(left_out: Counter[str], *, detailed: bool) -> str:
+    counts = [
+        f"{count} {kind}{'s' * (count > 1 and not kind.endswith('s'))}" for kind, count in left_out.items() if count
+    ]
+    named = ", ".join(counts) if detailed else f"{left_out.total()} items"
+    return (
+        f"Left out: {f'{named} and ' if counts else ''}any other notes. Use recall (by query or kind), and read "
+        "for an id."
+    )

@@ -1,0 +1,1 @@
+"""The substrate command, one command group a file."""

@@ -1,0 +1,216 @@
+"""`substrate demo`: two agents, real MCP calls, a real Neo4j. Every claim that it prints is checked."""
+
+import json
+import os
+import sys
+import tempfile
+import textwrap
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
+from typing import Any
+
+import anyio
+import mcp
+from mcp import types
+
+from substrate.api import Substrate
+from substrate.cli.frame import Outcome, progress
+from substrate.model import clock
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import short
+from substrate.runtime import launch
+from substrate.runtime.client import Client
+from substrate.runtime.home import Home
+
+_KEPT_VARIABLES = ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR")
+
+
+class Story:
+    def __init__(self, quiet: bool) -> None:
+        self.quiet = quiet
+        self.steps: list[dict[str, Any]] = []
+        self.broken: list[str] = []
+
+    def step(self, title: str) -> None:
+        self.steps.append({"title": title, "lines": []})
+        self._print(f"\n{len(self.steps)}. {title}")
+
+    def say(self, text: str) -> None:
+        self.steps[-1]["lines"].append(text)
+        for line in text.splitlines():
+            self._print(textwrap.fill(line, 110, initial_indent="   ", subsequent_indent="       "))
+
+    def claim(self, holds: bool, text: str) -> None:
+        self.say(text if holds else f"FAILED: {text}")
+        if not holds:
+            self.broken.append(text)
+
+    def _print(self, text: str) -> None:
+        if not self.quiet:
+            print(text, flush=True)
+
+
+class Agent:
+    def __init__(self, client: mcp.Client) -> None:
+        self._client = client
+
+    async def text(self, tool: str, **arguments: Any) -> str:
+        (content,) = (await self._client.call_tool(tool, arguments)).content
+        assert isinstance(content, types.TextContent)
+        return content.text
+
+    async def call(self, tool: str, **arguments: Any) -> Any:
+        text = await self.text(tool, **arguments)
+        return json.loads(text) if text.startswith("{") else {"id": "", "results": [], "refused": text}
+
+    async def best(self, query: str, **arguments: Any) -> dict[str, Any]:
+        results = (await self.call("recall", query=query, **arguments))["results"]
+        return dict(results[0]) if results else {"id": "", "text": "nothing", "score": 0}
+
+
+@asynccontextmanager
+async def _agent(name: str) -> AsyncIterator[Agent]:
+    command = mcp.StdioServerParameters(
+        command=sys.executable, args=["-P", "-m", "substrate", "mcp"], env=dict(os.environ)
+    )
+    async with mcp.Client(command, client_info=types.Implementation(name=name, version="1")) as client:
+        yield Agent(client)
+
+
+@contextmanager
+def _home_of_its_own() -> Iterator[Home]:
+    """No setting of the user's may point the demo at their own store."""
+    saved = dict(os.environ)
+    with tempfile.TemporaryDirectory(prefix="substrate-demo-") as folder:
+        for name in saved:
+            if name.startswith("SUBSTRATE_") and name not in _KEPT_VARIABLES:
+                del os.environ[name]
+        os.environ.update(SUBSTRATE_HOME=folder, SUBSTRATE_PROJECT="checkout", SUBSTRATE_IDLE_SECONDS="600")
+        home = Home(Path(folder))
+        try:
+            yield home
+        finally:
+            launch.stop(home)
+            os.environ.clear()
+            os.environ.update(saved)
+
+
+def run_demo(*, quiet: bool) -> Outcome:
+    story = Story(quiet)
+    with _home_of_its_own() as home:
+        client = Client(home, report=progress)
+        client.send({"operation": "ready"})
+        embedder = client.send({"operation": "status"})["embedder"]
+        client.close()
+        progress.clear()
+        if embedder["state"] != "ready":
+            raise SubstrateError(
+                "EMBEDDER_FAILED", f"the embedder did not load ({embedder['detail']}); check the network"
+            )
+        anyio.run(_tell, story)
+    ok = not story.broken
+    ending = "\nThat home was temporary. The README says how to connect your own agent." if ok else "\nThe demo failed."
+    return Outcome({"ok": ok, "steps": story.steps}, ending, ok)
+
+
+async def _tell(story: Story) -> None:
+    story.step("Before today")
+    with Substrate(operator=True) as operator:
+        operator.set_tattoo("craft", "I find the cause before I change the code.", core=True)
+    story.say('The operator sets a core tattoo: "I find the cause before I change the code."')
+    async with _agent("scout") as scout:
+        change = await scout.call(
+            "remember", content="PR 810 made the integration suites run in parallel.", kind="fact"
+        )
+        earlier = await scout.call("remember", content="test_parity::bucket_b fails now and then in CI.")
+    story.say("An agent called scout leaves two notes, and its session ends.")
+    async with _agent("ada") as ada:
+        expected = await _first_session(story, ada, change["id"], earlier["id"])
+    async with _agent("grace") as grace:
+        await _second_session(story, grace, change["id"], expected)
+    story.step("The ledger proves it")
+    with Substrate() as anyone:
+        verdict = anyone.verify()
+    story.claim(
+        verdict.ok,
+        f"verify: OK, {verdict.events} signed events and {verdict.records} records agree with the graph.",
+    )
+
+
+async def _first_session(story: Story, ada: Agent, change: str, earlier: str) -> list[str]:
+    story.step("Agent ada boots, and recalls")
+    story.claim("find the cause" in await ada.text("briefing"), "briefing: it knows who it is before it starts.")
+    best = await ada.best("unreliable tests in the pipeline")
+    story.claim(best["id"] in (earlier, change), f'recall "unreliable tests in the pipeline": {best["text"]}')
+
+    story.step("It stores a finding about the flaky test, and links it")
+    text = "test_parity::bucket_b flakes in 30% of runs with -j 2, and never with -j 1."
+    finding = (await ada.call("remember", content=text, tags=["flake"], confidence=0.85))["id"]
+    story.claim(bool(finding), f"remember [{short(finding)}]: {text}")
+    link = await ada.call("link", source=finding, target=change, relation="derived_from")
+    story.claim(bool(link["id"]), f"link: [{short(finding)}] derived_from [{short(change)}], the note on PR 810")
+
+    story.step("It is corrected, and records a calibration")
+    principle = "Reproduce a flaky test before adding a retry."
+    calibration = await ada.call(
+        "calibrate",
+        principle=principle,
+        domain="testing",
+        generalization="Any failure that comes and goes",
+        failure_mode="A retry hides a real race",
+        source="The user rejected a patch that retried bucket_b",
+    )
+    story.claim(bool(calibration["id"]), f"calibrate: {principle}")
+
+    story.step("It merges duplicates")
+    text = "test_parity::bucket_b is flaky only when suites run in parallel (30% of runs with -j 2)."
+    merged = await ada.call("consolidate", ids=[earlier, finding], content=text)
+    story.claim(merged.get("agents") == ["ada", "scout"], f"consolidate [{short(merged['id'])}]: {text}")
+    story.say(f"Both authors are kept: {', '.join(merged.get('agents', []))}.")
+
+    story.step("It reflects, until the depth cap stops it")
+    sources = [merged["id"], change]
+    thoughts = [
+        "The suites share one database; each needs its own.",
+        "Shared fixtures break parallel runs.",
+        "Isolate state first, then add speed.",
+    ]
+    for depth, thought in enumerate(thoughts, 1):
+        actions = ["Give each suite its own database"] if depth == 1 else []
+        reflection = await ada.call("reflect", sources=sources, content=thought, next_actions=actions)
+        story.claim(reflection.get("depth") == depth, f"reflect, depth {depth}: {thought}")
+        sources = [reflection["id"]]
+    refusal = await ada.text("reflect", sources=sources, content="Everything is connected.")
+    story.claim(refusal.startswith("REFLECTION_DEPTH_EXCEEDED"), f"reflect, depth 4: {refusal}")
+
+    story.step("It hands off")
+    task = "Fix the bucket_b flake"
+    handoff = await ada.call(
+        "checkpoint",
+        task=task,
+        decisions=["No retries"],
+        in_progress=["A database for each suite"],
+        final=True,
+    )
+    story.claim(bool(handoff["id"]), f"checkpoint: {task}. Then its process ends.")
+    return ["find the cause", principle, text, thoughts[0], task]
+
+
+async def _second_session(story: Story, grace: Agent, change: str, expected: list[str]) -> None:
+    story.step("A second agent, grace, boots")
+    briefing = await grace.text("briefing", task="make the flaky test pass")
+    story.say("\n".join(f"| {line}" for line in briefing.splitlines()))
+    story.claim(all(text in briefing for text in expected), "Its briefing holds all of it.")
+
+    story.step("A correction changes the answer, and history keeps the old one")
+    question, before = "which PR made the suites run in parallel?", clock.now()
+    text = "PR 812 made the integration suites run in parallel."
+    revised = await grace.call("revise", id=change, content=text, mode="correct", reason="git bisect")
+    story.say(
+        f"revise: it was PR 812. {len(revised.get('derived', []))} memories rested on the old note, and are "
+        "now marked suspect."
+    )
+    now, then = await grace.best(question), await grace.best(question, known_at=before)
+    story.claim(now["id"] == revised["id"], f"recall now:                  {now['text']}")
+    story.claim(then["id"] == change, f"recall, known_at just before: {then['text']}")

@@ -1,0 +1,98 @@
+"""What the commands share."""
+
+import argparse
+import os
+import re
+import sys
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from substrate.api import Substrate
+from substrate.model.replies import Reply
+
+Options = argparse.Namespace
+
+
+class Outcome(NamedTuple):
+    data: dict[str, Any]
+    text: str
+    ok: bool = True
+
+    @classmethod
+    def of(cls, reply: Reply, text: str, *, ok: bool = True) -> "Outcome":
+        return cls(reply.as_json(), text, ok)
+
+
+class Commands:
+    def __init__(self, parser: argparse.ArgumentParser) -> None:
+        self._commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def add(self, name: str, run: Callable[[Options], Outcome | None]) -> argparse.ArgumentParser:
+        """The function's docstring is the command's help."""
+        parser = self._parser(name, run.__doc__)
+        parser.set_defaults(run=run, parser=parser)
+        return parser
+
+    def group(self, name: str, description: str) -> "Commands":
+        return Commands(self._parser(name, description))
+
+    def _parser(self, name: str, description: str | None) -> argparse.ArgumentParser:
+        parser = self._commands.add_parser(name, help=description, description=description, allow_abbrev=False)
+        parser.add_argument(
+            "--json", action="store_true", default=argparse.SUPPRESS, help="answer with one JSON object"
+        )
+        return parser
+
+
+class Progress:
+    """One changing line on a terminal; elsewhere a line every few seconds."""
+
+    def __init__(self) -> None:
+        self._shown = ""
+        self._at = 0.0
+
+    def __call__(self, text: str) -> None:
+        if text == self._shown:
+            return
+        if sys.stderr.isatty():
+            print(f"\r\x1b[K{text}", end="", file=sys.stderr, flush=True)
+        elif text.split()[:2] != self._shown.split()[:2] or time.monotonic() - self._at > 3:
+            print(text, file=sys.stderr, flush=True)
+            self._at = time.monotonic()
+        self._shown = text
+
+    def clear(self) -> None:
+        if self._shown and sys.stderr.isatty():
+            print("\r\x1b[K", end="", file=sys.stderr, flush=True)
+        self._shown = ""
+
+
+progress = Progress()
+
+
+def connect(*, operator: bool = False) -> Substrate:
+    """A person at the command line is the operator, unless SUBSTRATE_AGENT says that an agent is typing."""
+    return Substrate(operator=operator or not os.environ.get("SUBSTRATE_AGENT"), progress=progress)
+
+
+def given(options: Options, *names: str) -> dict[str, Any]:
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
+
+
+def text_or_stdin(text: str) -> str:
+    return sys.stdin.buffer.read().decode("utf-8-sig", errors="surrogateescape") if text == "-" else text
+
+
+def printable(text: str) -> str:
+    """Stored text must not be able to drive the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", "\ufffd", text.replace("\r\n", "\n"))
+
+
+def one_line(text: str, width: int = 160) -> str:
+    text = " ".join(text.split())
+    return text if len(text) <= width else text[: width - 1] + "…"
+
+
+def minute(at: str) -> str:
+    return at[:16].replace("T", " ")

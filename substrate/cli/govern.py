@@ -1,0 +1,56 @@
+"""The operator's commands."""
+
+import argparse
+
+from substrate.cli.frame import Commands, Options, Outcome, connect, given, minute, one_line, text_or_stdin
+
+
+def register(commands: Commands) -> None:
+    tattoo = commands.group("tattoo", "Say who the agent is.")
+    parser = tattoo.add("set", set_tattoo)
+    parser.add_argument("name")
+    parser.add_argument("text", help="or - for standard input")
+    parser.add_argument("--core", action=argparse.BooleanOptionalAction, help="only the operator may ever change it")
+    tattoo.add("list", list_tattoos)
+
+    commands.add("verify", verify)
+    parser = commands.add("log", log)
+    parser.add_argument("--limit", type=int)
+    parser.add_argument("--before", type=int, metavar="SEQ", help="only events before this one")
+
+
+def set_tattoo(options: Options) -> Outcome:
+    """Set a tattoo. The version before it stays in its history."""
+    with connect(operator=True) as substrate:
+        reply = substrate.set_tattoo(options.name, text_or_stdin(options.text), core=options.core)
+    return Outcome.of(reply, f"Tattoo {one_line(options.name)} is {reply.id}.")
+
+
+def list_tattoos(options: Options) -> Outcome:
+    """List the tattoos."""
+    with connect() as substrate:
+        reply = substrate.tattoos()
+    lines = [
+        f"{t.id}  {'core' if t.core else t.status:<9}  {one_line(f'{t.name}: {t.content}')}" for t in reply.tattoos
+    ]
+    return Outcome.of(reply, "\n".join(lines) or "No tattoos yet. Add one with `substrate tattoo set NAME TEXT`.")
+
+
+def verify(options: Options) -> Outcome:
+    """Check the ledger's chain and signatures, and that the graph says what the ledger says."""
+    with connect() as substrate:
+        reply = substrate.verify()
+    sound = f"OK: {reply.events:,} events and {reply.records:,} records verify."
+    return Outcome.of(reply, "\n".join(f"FAILED: {p.message}" for p in reply.problems) or sound, ok=reply.ok)
+
+
+def log(options: Options) -> Outcome:
+    """Show the ledger's latest events."""
+    with connect() as substrate:
+        reply = substrate.log(**given(options, "limit", "before"))
+    lines = [
+        f"{e.seq:>6}  {minute(e.at)}  {one_line(e.agent, 16):<16}  {e.operation:<12}  "
+        + one_line(", ".join(e.added + e.changed), 90)
+        for e in reply.events
+    ]
+    return Outcome.of(reply, "\n".join(lines) or "Nothing has been written yet.")

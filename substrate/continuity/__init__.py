@@ -1,0 +1,1 @@
+"""What carries one session into the next."""

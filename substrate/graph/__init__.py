@@ -1,0 +1,1 @@
+"""The driver, the query loader, migrations and the neomodel classes."""

@@ -1,0 +1,114 @@
+"""The driver, and the layer that scopes every query to one identity."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, TypeVar
+
+import neo4j
+from neo4j.exceptions import AuthError, ClientError, ConfigurationError, DriverError, Neo4jError
+
+from substrate.graph.queries import queries
+from substrate.model.errors import SubstrateError
+
+T = TypeVar("T")
+
+
+class Database:
+    def __init__(self, uri: str, user: str, password: str | None, name: str = "neo4j") -> None:
+        self._name = name
+        try:
+            self._driver = neo4j.GraphDatabase.driver(
+                uri,
+                auth=(user, password) if password else None,
+                telemetry_disabled=True,
+                notifications_min_severity="OFF",
+                connection_timeout=3,
+                connection_acquisition_timeout=10,
+                max_transaction_retry_time=2,
+                initial_retry_delay=0.05,
+            )
+        except (ConfigurationError, ValueError) as error:
+            raise SubstrateError("BAD_SETTING", f"SUBSTRATE_NEO4J_URI: {error}; write it as bolt://host:7687") from None
+        # In a cluster, bookmarks make a read see the writes before it. One server needs none.
+        self._bookmarks = neo4j.GraphDatabase.bookmark_manager() if uri.startswith("neo4j") else None
+
+    def scoped(self, identity: str) -> "Graph":
+        return Graph(self, identity)
+
+    def unscoped(self, name: str, /, **parameters: Any) -> list[Any]:
+        """The first column of a query in store.cypher."""
+        return self.execute(queries()[name], **parameters)
+
+    def execute(self, statement: str, /, **parameters: Any) -> list[Any]:
+        with self.session(neo4j.WRITE_ACCESS) as session:
+            return [row[0] for row in session.run(statement, parameters)]
+
+    @contextmanager
+    def session(self, access: str) -> Iterator[neo4j.Session]:
+        try:
+            with self._driver.session(
+                database=self._name, default_access_mode=access, bookmark_manager=self._bookmarks
+            ) as session:
+                yield session
+        except (Neo4jError, DriverError) as error:
+            if translated := _translate(error, self._name):
+                raise translated from error
+            raise
+
+    def close(self) -> None:
+        self._driver.close()
+
+
+def _translate(error: Neo4jError | DriverError, database: str) -> SubstrateError | None:
+    code = error.code if isinstance(error, Neo4jError) else ""
+    if isinstance(error, AuthError) or "Security" in code:
+        return SubstrateError(
+            "DATABASE_REFUSED",
+            "Neo4j refused the sign-in; check SUBSTRATE_NEO4J_USER and SUBSTRATE_NEO4J_PASSWORD",
+        )
+    if isinstance(error, ClientError) and "DatabaseNotFound" in code:
+        return SubstrateError("DATABASE_REFUSED", f"Neo4j has no database {database!r}; check SUBSTRATE_NEO4J_DATABASE")
+    # A commit that was cut off may have landed. Its key makes a retry safe either way.
+    if isinstance(error, DriverError) or error.is_retryable() or "Terminated" in code:
+        cause = str(error).splitlines()[0][:160] if str(error) else type(error).__name__
+        return SubstrateError(
+            "DATABASE_UNAVAILABLE",
+            f"Neo4j did not answer ({cause}); try again, and if it lasts run `substrate doctor`",
+        )
+    return None
+
+
+class Graph:
+    """One identity's part of the database. `$identity` is set here, and callers cannot pass another."""
+
+    def __init__(self, database: Database, identity: str, tx: neo4j.ManagedTransaction | None = None) -> None:
+        self.identity = identity
+        self._database = database
+        self._tx = tx
+
+    def stream(self, name: str, /, **parameters: Any) -> Iterator[neo4j.Record]:
+        parameters["identity"] = self.identity
+        if self._tx:
+            yield from self._tx.run(queries()[name], parameters)
+            return
+        with self._database.session(neo4j.READ_ACCESS) as session:
+            yield from session.run(queries()[name], parameters)
+
+    def rows(self, name: str, /, **parameters: Any) -> list[neo4j.Record]:
+        return list(self.stream(name, **parameters))
+
+    def column(self, name: str, /, **parameters: Any) -> list[Any]:
+        return [row[0] for row in self.stream(name, **parameters)]
+
+    def value(self, name: str, /, **parameters: Any) -> Any:
+        return next(iter(self.column(name, **parameters)), None)
+
+    def transaction(self, work: Callable[["Graph"], T]) -> T:
+        """Run `work` in one managed transaction, which may run it more than once."""
+        if self._tx:
+            return work(self)
+        with self._database.session(neo4j.WRITE_ACCESS) as session:
+            return session.execute_write(lambda tx: work(Graph(self._database, self.identity, tx)))
+
+    def write(self, name: str, /, **parameters: Any) -> list[neo4j.Record]:
+        return self.transaction(lambda graph: graph.rows(name, **parameters))

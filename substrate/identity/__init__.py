@@ -1,0 +1,1 @@
+"""Who the agent is, and what it must not get wrong again."""

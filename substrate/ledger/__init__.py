@@ -1,0 +1,1 @@
+"""The signed hash chain: canonical form, keys, appending and verifying."""

@@ -1,0 +1,137 @@
+"""Appending to an identity's hash chain. `Ledger.commit` is the only way that history is written."""
+
+import logging
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from substrate.graph.database import Graph
+from substrate.ledger.anchors import Anchor, Anchors
+from substrate.ledger.canonical import canonical, event_hash
+from substrate.ledger.draft import Draft
+from substrate.ledger.keys import EVENT, Keyring, Signer
+from substrate.model import clock
+from substrate.model.caller import Caller
+from substrate.model.errors import SubstrateError
+from substrate.model.records import Agent
+
+FORMAT = 1
+_log = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Write:
+    caller: Caller
+    operation: str
+    key: str
+    request: str
+    """The request in canonical form, by which a repeat is known."""
+
+
+class _Tail:
+    """The events that one transaction appends."""
+
+    def __init__(self, seq: int, previous: str | None, at: str | None, now: str) -> None:
+        self.head = Anchor(seq, previous or "")
+        # Record time never runs backwards, whatever the machine's clock does.
+        self.at = max(now, clock.shift(at, 1e-6)) if at else now
+        self.events: list[dict[str, Any]] = []
+
+    def append(self, signer: Signer, operation: str, entries: Draft | list[dict[str, Any]], session: str) -> None:
+        seq = self.head.seq + 1
+        event = {
+            "format": FORMAT,
+            "seq": seq,
+            "previous": self.head.hash,
+            "at": self.at,
+            "operation": operation,
+            "key": signer.public,
+            "session": session,
+            "entries": canonical(entries.apply(seq, self.at) if isinstance(entries, Draft) else entries),
+        }
+        self.head = Anchor(seq, event_hash(event))
+        self.events.append(event | {"hash": self.head.hash, "signature": signer.sign(EVENT, self.head.hash)})
+
+
+class Ledger:
+    def __init__(self, keys: Keyring, anchors: Anchors, now: Callable[[], str] = clock.now) -> None:
+        self.keys = keys
+        self.anchors = anchors
+        self.now = now
+
+    def commit(
+        self,
+        graph: Graph,
+        write: Write,
+        compose: Callable[[Draft], str],
+        index: Callable[[Draft], None],
+    ) -> str:
+        """Store what `compose` drafts, its event and its reply in one transaction, and return the reply.
+
+        `index` runs in that transaction once the records exist. A repeated write gets its first reply.
+        """
+        caller = write.caller
+        signer = self.keys.operator(caller.passphrase) if caller.operator else self.keys.agent(caller.author)
+        marks = {
+            "call": self.keys.blind(write.key),
+            "session": caller.session,
+            "request": self.keys.blind(canonical([caller.author, caller.project_key, write.operation, write.request])),
+        }
+
+        def work(tx: Graph) -> tuple[str, Anchor | None, Anchor | None]:
+            anchor = self.anchors.latest(graph.identity)
+            (head,) = tx.rows("lock_head", anchored=anchor.seq if anchor else 0, signer=signer.public, **marks)
+            if head["reply"] is not None:
+                return head["reply"], None, None
+            self._require_our_chain(graph.identity, head["operator"])
+            draft = Draft(tx, self.now())
+            reply = compose(draft)
+            if not draft:
+                return reply, None, None
+            tail = _Tail(head["seq"], head["hash"], head["at"], draft.now)
+            self._introduce(
+                tx, tail, None if head["enrolled"] or caller.operator else Agent(id=signer.public, name=caller.author)
+            )
+            tail.append(signer, write.operation, draft, self.keys.blind(caller.session))
+            index(draft)
+            operator = self.keys.operator_public
+            tx.rows(
+                "append_events",
+                events=tail.events,
+                operator=operator,
+                reply=reply,
+                agent=caller.author,
+                **marks,
+            )
+            return reply, tail.head, anchor if anchor and anchor.hash != head["anchored"] else None
+
+        reply, head, lost = graph.transaction(work)
+        if head:
+            try:
+                self.anchors.advance(graph.identity, head, lost)
+            except OSError:
+                _log.exception("the write is committed, but its anchor could not be saved")
+        return reply
+
+    def _introduce(self, tx: Graph, tail: _Tail, newcomer: Agent | None) -> None:
+        keys = self.keys
+        if tail.head.seq == 0:
+            root = {
+                "operator": keys.operator_public,
+                "service": keys.service.public,
+                "certificate": keys.certificate,
+            }
+            tail.append(keys.service, "genesis", [{"root": root}], "")
+        if newcomer:
+            enrolment = Draft(tx, tail.at)
+            enrolment.add(newcomer)
+            tail.append(keys.service, "enrol", enrolment, "")
+
+    def _require_our_chain(self, identity: str, operator: str | None) -> None:
+        if operator not in (None, self.keys.operator_public):
+            raise SubstrateError(
+                "FOREIGN_LEDGER",
+                f"the ledger of {identity!r} was started with another home's keys, so a write from here would not "
+                "verify; run `substrate down` and copy that home's keys/ folder into this one, or choose another "
+                "SUBSTRATE_IDENTITY",
+            )

@@ -1,0 +1,80 @@
+"""What one write adds and changes, gathered before it becomes an event."""
+
+from typing import Any, TypeVar
+
+from substrate.graph.database import Graph
+from substrate.ledger.canonical import LINK, record_digest
+from substrate.model.records import Link, Memory, Record, Relation, State, state_properties
+
+R = TypeVar("R", bound=Record)
+_SHOWN_BY_THE_LINK_ITSELF = ("relation", "source", "target")
+
+
+class Draft:
+    """`graph` is the write's transaction, in which no other write to this identity can interleave."""
+
+    def __init__(self, graph: Graph, now: str) -> None:
+        self.graph = graph
+        self.now = now
+        self.added: list[Record] = []
+        self.changed: dict[str, tuple[Record, State]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.changed)
+
+    @property
+    def memories(self) -> list[Memory]:
+        return [record for record in self.added if isinstance(record, Memory)]
+
+    def add(self, record: R) -> R:
+        self.added.append(record)
+        return record
+
+    def link(self, source: Memory, relation: Relation, target: Memory) -> Link:
+        since = min(self.now, source.valid_from)
+        return self.add(Link(source=source.id, relation=relation, target=target.id, valid_from=since))
+
+    def change(self, record: Record, **state: Any) -> None:
+        if any(record is added for added in self.added):
+            for name, value in state.items():
+                setattr(record, name, value)
+        elif (changed := self.state(record)._replace(**state)) != self.state(record):
+            self.changed[record.id] = (record, changed)
+
+    def state(self, record: Record) -> State:
+        return self.changed[record.id][1] if record.id in self.changed else record.state
+
+    def apply(self, seq: int, at: str) -> list[dict[str, Any]]:
+        """Write it to the graph, and return the entries of its event."""
+        entries: list[dict[str, Any]] = []
+        nodes: list[dict[str, Any]] = []
+        links: list[dict[str, Any]] = []
+        for record in self.added:
+            record.event, record.recorded_at = seq, at
+            properties, labels = record.properties(), record.labels or (LINK,)
+            digest = record_digest(labels, properties)
+            entries.append({"add": record.id, "type": labels[-1], "digest": digest, "state": record.state})
+            if isinstance(record, Link):
+                relation, source, target = (properties.pop(name) for name in _SHOWN_BY_THE_LINK_ITSELF)
+                links.append({"type": relation.upper(), "source": source, "target": target, "properties": properties})
+            else:
+                nodes.append({"labels": list(labels), "properties": properties})
+        if nodes:
+            self.graph.rows("add_records", records=nodes)
+        if links:
+            self.graph.rows("add_links", links=links)
+        self._apply_changes(at)
+        return entries + [{"change": record.id, "state": state} for record, state in self.changed.values()]
+
+    def _apply_changes(self, at: str) -> None:
+        batches: dict[str, list[dict[str, Any]]] = {}
+        for record, state in self.changed.values():
+            change = {"id": record.id, "state": state_properties([*record.timeline(), (at, state)])}
+            if isinstance(record, Link):
+                batches.setdefault("change_links", []).append(change | {"source": record.source})
+            elif isinstance(record, Memory):
+                batches.setdefault("change_memories", []).append(change)
+            else:
+                batches.setdefault("change_records", []).append(change | {"label": record.labels[0]})
+        for query, changes in batches.items():
+            self.graph.rows(query, changes=changes)

@@ -1,0 +1,126 @@
+"""Ed25519 keys: the operator's, the service's, and one derived for each agent."""
+
+import hashlib
+import hmac
+import json
+from functools import lru_cache
+from pathlib import Path
+
+from cryptography.exceptions import InvalidSignature
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
+
+from substrate.model.errors import SubstrateError
+from substrate.runtime.home import write_private
+
+EVENT = "identity-substrate event "
+SERVICE = "identity-substrate service "
+
+
+class Signer:
+    def __init__(self, key: Ed25519PrivateKey) -> None:
+        self._key = key
+        self.public = key.public_key().public_bytes_raw().hex()
+
+    def sign(self, purpose: str, message: str) -> str:
+        return self._key.sign((purpose + message).encode()).hex()
+
+
+def signed_by(public: str, purpose: str, message: str, signature: str) -> bool:
+    try:
+        key = Ed25519PublicKey.from_public_bytes(bytes.fromhex(public))
+        key.verify(bytes.fromhex(signature), (purpose + message).encode())
+    except (InvalidSignature, ValueError, TypeError):
+        return False
+    return True
+
+
+class Keyring:
+    """The operator certifies the service's key once, so agents can be enrolled while the operator's is locked."""
+
+    def __init__(self, folder: Path) -> None:
+        self._operator_file = folder / "operator.key"
+        service_file = folder / "service.json"
+        if not service_file.exists():
+            self._create(service_file)
+        try:
+            saved = json.loads(service_file.read_bytes())
+            self._seed = bytes.fromhex(saved["seed"])
+            self.service = Signer(Ed25519PrivateKey.from_private_bytes(self._seed))
+            self.operator_public: str = saved["operator"]
+            self.certificate: str = saved["certificate"]
+        except (ValueError, KeyError, TypeError):
+            raise _damaged(service_file) from None
+
+    def agent(self, name: str) -> Signer:
+        return _derived_signer(self._derive("agent", name))
+
+    def blind(self, text: str) -> str:
+        """A digest that nobody without the service's key can test guesses against."""
+        return self._derive("blind", text).hex()[:32]
+
+    def operator(self, passphrase: str | None = None) -> Signer:
+        signer = Signer(self._operator_key(passphrase))
+        if signer.public != self.operator_public:
+            raise _damaged(self._operator_file)
+        return signer
+
+    def set_passphrase(self, old: str | None, new: str | None) -> None:
+        self._save_operator(self._operator_key(old), new)
+
+    def _derive(self, purpose: str, text: str) -> bytes:
+        return hmac.digest(self._seed, f"{purpose}:{text}".encode(), hashlib.sha256)
+
+    def _create(self, service_file: Path) -> None:
+        if not self._operator_file.exists():
+            self._save_operator(Ed25519PrivateKey.generate(), None)
+        operator, key = Signer(self._operator_key(None)), Ed25519PrivateKey.generate()
+        saved = {
+            "seed": key.private_bytes_raw().hex(),
+            "operator": operator.public,
+            "certificate": operator.sign(SERVICE, Signer(key).public),
+        }
+        write_private(service_file, json.dumps(saved))
+
+    def _save_operator(self, key: Ed25519PrivateKey, passphrase: str | None) -> None:
+        # The OpenSSH format stretches a passphrase with bcrypt, and ssh-keygen can open it.
+        lock = serialization.BestAvailableEncryption(passphrase.encode()) if passphrase else None
+        text = key.private_bytes(
+            serialization.Encoding.PEM,
+            serialization.PrivateFormat.OpenSSH,
+            lock or serialization.NoEncryption(),
+        )
+        write_private(self._operator_file, text.decode())
+
+    def _operator_key(self, passphrase: str | None) -> Ed25519PrivateKey:
+        try:
+            text = self._operator_file.read_bytes()
+            key = serialization.load_ssh_private_key(text, None)
+        except TypeError:
+            key = self._unlock(text, passphrase)
+        except (OSError, ValueError):
+            raise _damaged(self._operator_file) from None
+        if not isinstance(key, Ed25519PrivateKey):
+            raise _damaged(self._operator_file)
+        return key
+
+    @staticmethod
+    def _unlock(text: bytes, passphrase: str | None) -> serialization.SSHPrivateKeyTypes:
+        if not passphrase:
+            raise SubstrateError(
+                "OPERATOR_LOCKED",
+                "the operator's key has a passphrase; run this in a terminal to be asked for it",
+            )
+        try:
+            return serialization.load_ssh_private_key(text, passphrase.encode())
+        except ValueError:
+            raise SubstrateError("WRONG_PASSPHRASE", "that is not the operator's passphrase; try again") from None
+
+
+@lru_cache(maxsize=256)
+def _derived_signer(seed: bytes) -> Signer:
+    return Signer(Ed25519PrivateKey.from_private_bytes(seed))
+
+
+def _damaged(file: Path) -> SubstrateError:
+    return SubstrateError("BAD_KEY", f"{file} is missing or damaged; put it back from a copy of the home")

@@ -1,0 +1,156 @@
+"""Verification, as pure functions: first the chain, then that the graph says what the chain says."""
+
+import json
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from substrate.ledger.anchors import Anchor
+from substrate.ledger.canonical import canonical, event_hash, record_digest
+from substrate.ledger.keys import EVENT, SERVICE, signed_by
+from substrate.model.records import STATE_PROPERTIES, State, state_properties
+from substrate.model.replies import Problem
+
+Properties = Mapping[str, Any]
+
+
+@dataclass(slots=True)
+class Promise:
+    """What the ledger says of one record."""
+
+    type: str
+    event: int
+    digest: str
+    timeline: list[tuple[str, State]]
+    added_by_operator: bool
+    changed_by_others: bool = False
+
+
+@dataclass
+class Replay:
+    """The chain as far as it is sound."""
+
+    head: Anchor = field(default_factory=lambda: Anchor(0, ""))
+    at: str = ""
+    operator: str = ""
+    service: str = ""
+    root: int = 1
+    agents: set[str] = field(default_factory=set)
+    promises: dict[str, Promise] = field(default_factory=dict)
+    problem: Problem | None = None
+
+    def fail(self, seq: int, message: str) -> "Replay":
+        self.problem = Problem(event=seq, message=f"event {seq} {message}")
+        return self
+
+
+def replay(events: Iterable[Properties], operator: str | None, anchors: Iterable[Anchor] = ()) -> Replay:
+    """`operator` is the public key that the chain must name; None takes the chain's word for it."""
+    state, unmet = Replay(), sorted(anchors)
+    for event in events:
+        seq = state.head.seq + 1
+        if fault := _broken_link(state, event) or _take(state, event):
+            return state.fail(seq, fault)
+        state.head, state.at = Anchor(seq, event["hash"]), event["at"]
+        while unmet and unmet[0].seq == seq:
+            if unmet.pop(0) != state.head:
+                return state.fail(seq, "is not the one that this service saw: the tail was cut or replaced")
+    if unmet:
+        return state.fail(
+            state.head.seq + 1, f"is missing: the tail was cut, for this service saw {unmet[-1].seq} events"
+        )
+    if operator and state.operator not in ("", operator):
+        return state.fail(
+            state.root,
+            "names an operator's key that is not this home's: the chain was re-signed, or started elsewhere",
+        )
+    return state
+
+
+def _broken_link(state: Replay, event: Properties) -> str | None:
+    if event.get("seq") != state.head.seq + 1:
+        return f"is missing: the next one found is {event.get('seq')}"
+    if event.get("hash") != event_hash(event):
+        return "was edited or moved: it does not match its hash"
+    if event.get("previous") != state.head.hash:
+        return "does not follow the event before it: the chain was reordered or rewritten"
+    if not signed_by(event.get("key", ""), EVENT, event["hash"], event.get("signature", "")):
+        return "has a signature that its key did not make"
+    return None
+
+
+def _take(state: Replay, event: Properties) -> str | None:
+    try:
+        entries = json.loads(event["entries"])
+        if entries and "root" in entries[0] and (fault := _take_root(state, entries.pop(0)["root"], event)):
+            return fault
+        if event["key"] not in (state.operator, state.service) and event["key"] not in state.agents:
+            return "is signed by a key that was never enrolled"
+        if event["at"] < state.at:
+            return "is dated before the event that it follows"
+        return next(filter(None, (_take_entry(state, entry, event) for entry in entries)), None)
+    except (KeyError, TypeError, ValueError):
+        return "is malformed"
+
+
+def _take_root(state: Replay, root: Properties, event: Properties) -> str | None:
+    if event["key"] != root["service"] or not signed_by(
+        root["operator"], SERVICE, root["service"], root["certificate"]
+    ):
+        return "is not signed by a service key that the operator certified"
+    if state.operator:
+        return "starts the chain a second time"
+    state.operator, state.service, state.root = root["operator"], root["service"], event["seq"]
+    return None
+
+
+def _take_entry(state: Replay, entry: Properties, event: Properties) -> str | None:
+    by_operator = event["key"] == state.operator
+    moment = (event["at"], State(*entry["state"]))
+    if "change" in entry:
+        promise = state.promises[entry["change"]]
+        promise.timeline.append(moment)
+        promise.changed_by_others |= not by_operator
+        return None
+    if entry["add"] in state.promises:
+        return f"adds {entry['add']} a second time"
+    if entry["type"] == "Agent":
+        if event["key"] != state.service:
+            return "enrols a key without the service's signature"
+        state.agents.add(entry["add"])
+    state.promises[entry["add"]] = Promise(entry["type"], event["seq"], entry["digest"], [moment], by_operator)
+    return None
+
+
+def compare(promises: Mapping[str, Promise], records: Iterable[tuple[list[str], Properties]]) -> Iterator[Problem]:
+    unseen = dict(promises)
+    for labels, properties in records:
+        identifier = str(properties.get("id"))
+        promise = unseen.pop(identifier, None)
+        if promise is None:
+            yield Problem(id=identifier, message=f"{_named(labels, properties)} is forged: no event added it")
+        elif fault := _differs(promise, labels, properties):
+            yield Problem(event=promise.event, id=identifier, message=f"{_named(labels, properties)} {fault}")
+    for identifier, promise in unseen.items():
+        message = f"{promise.type} {identifier} was deleted: event {promise.event} added it"
+        yield Problem(event=promise.event, id=identifier, message=message)
+
+
+def _differs(promise: Promise, labels: list[str], properties: Properties) -> str | None:
+    if record_digest(labels, properties) != promise.digest:
+        return f"was edited: it is not what event {promise.event} stored"
+    held = {name: value for name, value in properties.items() if name in STATE_PROPERTIES}
+    if canonical(held) != canonical(state_properties(promise.timeline)):
+        return "was edited: its status, window, tier or depth is not the ledger's"
+    if (properties.get("origin") == "operator" or properties.get("core")) and not promise.added_by_operator:
+        return "claims the operator's authority without the operator's signature"
+    if properties.get("core") and promise.changed_by_others:
+        return "was changed without the operator's signature"
+    return None
+
+
+def _named(labels: list[str], properties: Properties) -> str:
+    name = f"{next((label for label in labels if label != 'Memory'), 'Memory')} {properties.get('id', 'with no id')}"
+    if "relation" in properties:
+        return f"{name} ({properties.get('source')} {properties['relation']} {properties.get('target')})"
+    return name

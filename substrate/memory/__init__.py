@@ -1,0 +1,1 @@
+"""The operations on memories, and the one path that every write takes."""

@@ -1,0 +1,64 @@
+"""What the operations run on: one engine for the service, and one `Call` for each request."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any
+
+from substrate.graph.database import Database, Graph
+from substrate.ledger.chain import Ledger
+from substrate.memory.projects import Projects
+from substrate.model.caller import Caller
+from substrate.model.clock import Lens
+from substrate.recall.embedder import Embedder
+from substrate.recall.indexing import Indexer
+from substrate.recall.reranker import Reranker
+from substrate.recall.scope import Scope
+from substrate.recall.search import Searcher
+from substrate.runtime.home import Home
+from substrate.runtime.settings import Settings
+
+
+@dataclass
+class Engine:
+    home: Home
+    settings: Settings
+    database: Database
+    ledger: Ledger
+    embedder: Embedder
+    reranker: Reranker | None = None
+    chunks_wait: threading.Event = field(default_factory=threading.Event)
+
+    @property
+    def now(self) -> Callable[[], str]:
+        return self.ledger.now
+
+
+@dataclass
+class Call:
+    engine: Engine
+    caller: Caller
+    operation: str
+    key: str
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.engine.database.scoped(self.caller.identity)
+
+    @cached_property
+    def catalog(self) -> dict[str, Any]:
+        return dict(self.graph.rows("catalog", embedder=self.engine.embedder.name)[0])
+
+    @cached_property
+    def projects(self) -> Projects:
+        return Projects(self.caller, self.catalog["projects"])
+
+    def scope(self, project: str | None = None, *, as_of: str | None = None, known_at: str | None = None) -> Scope:
+        return Scope(Lens.of(self.engine.now(), as_of, known_at), self.projects.readable(project))
+
+    def searcher(self, scope: Scope) -> Searcher:
+        return Searcher(self.graph, self.engine.embedder, scope, self.catalog["authors"])
+
+    def indexer(self) -> Indexer:
+        return Indexer(self.graph, self.engine.embedder, self.catalog["authors"])

@@ -1,0 +1,40 @@
+"""Archiving a memory, and bringing it back."""
+
+from substrate.ledger.draft import Draft
+from substrate.memory.engine import Call
+from substrate.memory.lookup import load_one, require_current
+from substrate.memory.succession import require_changeable
+from substrate.memory.writing import commit
+from substrate.model import requests
+from substrate.model.errors import SubstrateError
+from substrate.model.records import Reason, Status
+from substrate.model.replies import Changed
+
+
+def forget(call: Call, request: requests.Forget) -> Changed:
+    def compose(draft: Draft) -> Changed:
+        memory = load_one(draft.graph, request.id)
+        if not call.caller.operator:
+            require_changeable(memory)
+        if memory.status != "archived":
+            draft.change(require_current(draft.graph, memory), status="archived")
+            if request.reason or request.quote:
+                draft.add(Reason(subject=memory.id, text=request.reason, quote=request.quote))
+        return Changed(id=memory.id, status="archived")
+
+    return commit(call, request, Changed, compose)
+
+
+def unforget(call: Call, request: requests.Unforget) -> Changed:
+    def compose(draft: Draft) -> Changed:
+        memory = load_one(draft.graph, request.id)
+        if memory.status != "archived":
+            raise SubstrateError("NOT_ARCHIVED", f"{memory.id} is {memory.status}, so there is nothing to undo")
+        require_changeable(memory)
+        before: Status = next((s.status for _, s in reversed(memory.timeline()) if s.status != "archived"), "active")
+        draft.change(memory, status=before)
+        if request.reason:
+            draft.add(Reason(subject=memory.id, text=request.reason))
+        return Changed(id=memory.id, status=before)
+
+    return commit(call, request, Changed, compose)

@@ -1,0 +1,43 @@
+"""Finding memories by id, and refusing the ones that a write may not use."""
+
+from collections.abc import Sequence
+
+from substrate.graph.database import Graph
+from substrate.model.errors import SubstrateError
+from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Memory, memory_from
+
+_SHORTEST_PREFIX = 6
+
+
+def load(graph: Graph, ids: Sequence[str]) -> list[Memory]:
+    """By full or short id, without repeats."""
+    if not ids:
+        return []
+    usable = [identifier for identifier in ids if len(identifier) >= _SHORTEST_PREFIX]
+    found = {row["id"]: row["found"] for row in graph.rows("memories_by_prefix", ids=usable)}
+    memories = {}
+    for identifier in ids:
+        if not found.get(identifier):
+            raise SubstrateError("NOT_FOUND", f"no memory has the id {identifier!r}; recall gives the ids")
+        if len(found[identifier]) > 1:
+            raise SubstrateError("AMBIGUOUS_ID", f"several ids start with {identifier!r}; give the whole id")
+        memory = memory_from(found[identifier][0])
+        memories[memory.id] = memory
+    return list(memories.values())
+
+
+def load_one(graph: Graph, identifier: str) -> Memory:
+    return load(graph, [identifier])[0]
+
+
+def require_current(graph: Graph, memory: Memory) -> Memory:
+    if memory.status in CURRENT:
+        return memory
+    if memory.status in SUCCESSION_STATUSES:
+        current = graph.value("current_version", id=memory.id)
+        remedy = f"the current version is {current}: read it, and use that id" if current else "store a new memory"
+    elif memory.status == "archived":
+        remedy = f"the operator can bring it back with `substrate forget {memory.id} --undo`"
+    else:
+        remedy = "it waits for the operator's `substrate review`"
+    raise SubstrateError("NOT_CURRENT", f"{memory.id} is {memory.status}; {remedy}")

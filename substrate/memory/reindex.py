@@ -1,0 +1,52 @@
+"""Mending the search indexes, a batch a call, so that it can show progress and resume."""
+
+from dataclasses import replace
+from functools import partial
+
+from substrate.graph.database import Graph
+from substrate.memory.engine import Call, Engine
+from substrate.memory.lookup import load
+from substrate.model import requests
+from substrate.model.errors import SubstrateError
+from substrate.model.replies import Reindexed
+from substrate.recall.indexing import PENDING, Indexer
+from substrate.runtime.settings import OFF
+
+_REBUILT_TOGETHER = 100
+
+
+def reindex(call: Call, request: requests.Reindex) -> Reindexed:
+    indexer, embedder = call.indexer(), call.engine.embedder
+    if request.rebuild:
+        call.graph.write("drop_stray_chunks")
+        damaged = list(indexer.damaged())
+        for start in range(0, len(damaged), _REBUILT_TOGETHER):
+            call.graph.transaction(partial(_rebuild, indexer, damaged[start : start + _REBUILT_TOGETHER]))
+    if embedder.state == "loading":
+        raise SubstrateError("STARTING", f"{embedder.detail or 'loading the embedder'}; try again in a moment")
+    waiting = {name: n for name, n in indexer.unembedded().items() if name == PENDING or not request.pending_only}
+    if embedder.state == OFF or not waiting:
+        return Reindexed(embedded=0, remaining=0)
+    embedded = indexer.embed_some(next(iter(waiting)))
+    if not embedded and next(iter(waiting)) in indexer.unembedded():
+        raise SubstrateError(
+            "EMBEDDER_FAILED",
+            f"{embedder.name} does not work ({embedder.detail}); `substrate doctor` says more",
+        )
+    return Reindexed(embedded=embedded, remaining=max(0, sum(waiting.values()) - embedded))
+
+
+def _rebuild(indexer: Indexer, ids: list[str], graph: Graph) -> None:
+    graph.rows("hold_writers")
+    graph.rows("drop_chunks", ids=ids)
+    replace(indexer, graph=graph).add(load(graph, ids))
+
+
+def embed_pending(engine: Engine) -> None:
+    """Give vectors to whatever was written without them, in every identity."""
+    for identity in engine.database.unscoped("identities"):
+        graph = engine.database.scoped(identity)
+        (catalog,) = graph.rows("catalog", embedder=engine.embedder.name)
+        indexer = Indexer(graph, engine.embedder, catalog["authors"])
+        while indexer.embed_some():
+            pass

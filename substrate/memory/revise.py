@@ -1,0 +1,49 @@
+"""Replacing a memory with a new version."""
+
+from substrate.ledger.draft import Draft
+from substrate.memory import succession
+from substrate.memory.engine import Call
+from substrate.memory.lookup import load_one, require_current
+from substrate.memory.windows import require_window
+from substrate.memory.writing import commit
+from substrate.model import requests
+from substrate.model.clock import FOREVER
+from substrate.model.errors import SubstrateError
+from substrate.model.records import Memory
+from substrate.model.replies import Revised
+
+_NAMED = 100
+
+
+def revise(call: Call, request: requests.Revise) -> Revised:
+    def compose(draft: Draft) -> Revised:
+        old = require_current(draft.graph, load_one(draft.graph, request.id))
+        succession.require_changeable(old)
+        times = _times(request, old, draft.now)
+        text = {"content": request.content, "title": request.title or old.title, "reason": request.reason}
+        new = draft.add(succession.next_version(call, draft, old, request.quote, **text, **times))
+        succession.carry_links(draft, new, [old])
+        derived = succession.replace(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
+        return Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
+
+    return commit(call, request, Revised, compose)
+
+
+def _times(request: requests.Revise, old: Memory, now: str) -> dict[str, str]:
+    if request.mode == "correct":
+        start = request.valid_from or old.valid_from
+        require_window(start, old.valid_until)
+        return {
+            "valid_from": start,
+            "valid_until": old.valid_until,
+            "at": min(start, now) if request.valid_from else old.at,
+        }
+    start = request.valid_from or max(now, old.valid_from)
+    if start < old.valid_from:
+        raise SubstrateError(
+            "INVALID_WINDOW",
+            f"valid_from ({start}) is before {old.id} became true ({old.valid_from}); give a later time, "
+            "or use mode correct if it was never true",
+        )
+    require_window(start, FOREVER)
+    return {"valid_from": start, "valid_until": FOREVER, "at": min(start, now)}

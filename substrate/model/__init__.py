@@ -1,0 +1,1 @@
+"""Types, clocks, errors, requests and replies. No I/O."""

@@ -1,0 +1,120 @@
+"""How arguments are read: as they were meant, or refused by name."""
+
+import json
+from functools import partial
+from typing import Annotated, Any, Self
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
+from pydantic_core import ErrorDetails
+
+from substrate.model import clock, limits
+from substrate.model.errors import SubstrateError
+
+
+class TooLargeError(ValueError):
+    pass
+
+
+def _check_text(most: int, text: str) -> str:
+    try:
+        size = len(text.encode())
+    except UnicodeEncodeError:
+        raise ValueError("holds broken Unicode (a lone surrogate); send valid UTF-8") from None
+    if size > most:
+        raise TooLargeError(f"is {size:,} bytes, over the limit of {most:,}; shorten or split it")
+    if not text.strip(" \u200b\ufeff\0").strip():
+        raise ValueError("is blank; give it some text")
+    return text
+
+
+def _as_list(separator: str | None, value: object) -> object:
+    """Models send a list as JSON text, and a single item bare."""
+    if isinstance(value, str):
+        try:
+            decoded = json.loads(value)
+        except (ValueError, RecursionError):
+            decoded = None
+        value = decoded if isinstance(decoded, list) else value.split(separator) if separator else [value]
+    if not isinstance(value, list | tuple | set):
+        return value
+    if len(value) > limits.LIST_ITEMS:
+        raise TooLargeError(f"has {len(value):,} items, over the limit of {limits.LIST_ITEMS:,}; send fewer")
+    return [item for item in value if not _absent(item)]
+
+
+def _absent(value: object) -> bool:
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _distinct(items: list[str]) -> list[str]:
+    return list(dict.fromkeys(items))
+
+
+def _lowered(value: object) -> object:
+    return value.strip().lower() if isinstance(value, str) else value
+
+
+Content = Annotated[str, AfterValidator(partial(_check_text, limits.CONTENT_BYTES))]
+Query = Annotated[str, AfterValidator(partial(_check_text, limits.QUERY_BYTES))]
+Text = Annotated[str, AfterValidator(partial(_check_text, limits.FIELD_BYTES))]
+Name = Annotated[str, AfterValidator(partial(_check_text, limits.NAME_BYTES)), AfterValidator(str.strip)]
+Id = Annotated[Name, AfterValidator(lambda text: text.strip("[]").lower())]
+Time = Annotated[str, BeforeValidator(clock.parse)]
+Importance = Annotated[int, Field(ge=1, le=10)]
+Confidence = Annotated[float, Field(ge=0, le=1)]
+Texts = Annotated[list[Text], BeforeValidator(partial(_as_list, None))]
+Ids = Annotated[list[Id], BeforeValidator(partial(_as_list, ",")), AfterValidator(_distinct)]
+Tags = Annotated[
+    list[Annotated[Name, AfterValidator(str.lower)]],
+    BeforeValidator(partial(_as_list, ",")),
+    AfterValidator(_distinct),
+]
+AnyCase = BeforeValidator(_lowered)
+
+
+class Request(BaseModel):
+    model_config = ConfigDict(extra="forbid", coerce_numbers_to_str=True, use_attribute_docstrings=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _drop_what_was_not_given(cls, arguments: Any) -> Any:
+        """Models send null or "" for an optional argument that they mean to leave out."""
+        if not isinstance(arguments, dict):
+            return arguments
+        return {
+            name: value
+            for name, value in arguments.items()
+            if name not in cls.model_fields
+            or (value is not None and (cls.model_fields[name].is_required() or not _absent(value)))
+        }
+
+    @classmethod
+    def read(cls, arguments: object) -> Self:
+        try:
+            return cls.model_validate(arguments)
+        except ValidationError as error:
+            problems = error.errors()
+        too_large = any(isinstance(p.get("ctx", {}).get("error"), TooLargeError) for p in problems)
+        message = "; ".join(cls._explain(problem) for problem in problems[:6])
+        raise SubstrateError("TOO_LARGE" if too_large else "INVALID_ARGUMENT", message)
+
+    @classmethod
+    def _explain(cls, problem: ErrorDetails) -> str:
+        name = ".".join(str(part)[:60] for part in problem["loc"]) or "the request"
+        match problem["type"]:
+            case "missing":
+                return f"{name} is required"
+            case "extra_forbidden":
+                return f"{name} is not an argument here (known: {', '.join(cls.model_fields) or 'none'})"
+            case "value_error":
+                return f"{name} {problem['ctx']['error']}"
+            case _:
+                return f"{name}: {problem['msg'].replace('Input should', 'should')}"

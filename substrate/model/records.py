@@ -1,0 +1,217 @@
+"""What the graph holds. A record's fields are its properties in Neo4j."""
+
+import secrets
+from collections.abc import Mapping
+from typing import Any, ClassVar, Literal, NamedTuple, get_args
+
+from pydantic import BaseModel, Field
+
+from substrate.model.clock import FOREVER
+from substrate.model.ids import new_id
+
+EVERYWHERE = "*"
+
+NoteKind = Literal[
+    "observation", "fact", "decision", "work", "harness", "message",
+    "profile", "preference", "style",
+    "journal", "stance", "experiment", "dream",
+]  # fmt: skip
+Kind = Literal[NoteKind, "tattoo", "calibration", "reflection", "mistake", "checkpoint"]
+Tier = Literal["short", "mid", "long"]
+Origin = Literal["operator", "user", "import", "agent", "curator"]
+Status = Literal["active", "candidate", "suspect", "superseded", "corrected", "archived"]
+Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
+
+NOTE_KINDS: tuple[str, ...] = get_args(NoteKind)
+ABOUT_THE_USER = ("profile", "preference", "style")
+ABOUT_THE_AGENT = ("journal", "stance", "experiment", "dream")
+CURRENT = ("active", "suspect")
+SUCCESSION = ("supersedes", "corrects")
+SUCCESSION_STATUSES = ("superseded", "corrected")
+LINEAGE = ("derived_from", *SUCCESSION)
+
+
+class State(NamedTuple):
+    """All that can change about a record. Each change is a fact in the ledger."""
+
+    status: Status = "active"
+    valid_until: str = FOREVER
+    tier: Tier = "long"
+    depth: int = 0
+
+
+class Record(BaseModel):
+    """A node or link that the ledger vouches for."""
+
+    labels: ClassVar[tuple[str, ...]] = ()
+
+    id: str = Field(default_factory=new_id)
+    salt: str = Field(default_factory=lambda: secrets.token_hex(16))
+    recorded_at: str = ""
+    event: int = 0
+
+    status: Status = "active"
+    valid_until: str = FOREVER
+    tier: Tier = "long"
+    depth: int = 0
+
+    # Every state that the record has had, oldest first, for `known_at`. Absent until it first changes.
+    state_at: list[str] | None = None
+    state_status: list[Status] | None = None
+    state_valid_until: list[str] | None = None
+    state_tier: list[Tier] | None = None
+    state_depth: list[int] | None = None
+
+    @property
+    def state(self) -> State:
+        return State(self.status, self.valid_until, self.tier, self.depth)
+
+    def timeline(self) -> list[tuple[str, State]]:
+        if not self.state_at:
+            return [(self.recorded_at, self.state)]
+        columns = (getattr(self, f"state_{name}") for name in State._fields)
+        return [(at, State(*values)) for at, *values in zip(self.state_at, *columns, strict=True)]
+
+    def state_known_at(self, known_at: str) -> State:
+        return [state for at, state in self.timeline() if at <= known_at][-1]
+
+    def properties(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
+
+
+def state_properties(timeline: list[tuple[str, State]]) -> dict[str, Any]:
+    """The copy of a timeline that a node or link carries."""
+    properties = timeline[-1][1]._asdict()
+    if len(timeline) > 1:
+        properties["state_at"] = [at for at, _ in timeline]
+        properties |= {f"state_{n}": [getattr(state, n) for _, state in timeline] for n in State._fields}
+    return properties
+
+
+STATE_PROPERTIES = frozenset(state_properties([("", State())] * 2))
+
+
+class Project(Record):
+    labels = ("Project",)
+    key: str
+    name: str
+
+
+class Agent(Record):
+    """Its id is that of its public key."""
+
+    labels = ("Agent",)
+    name: str
+
+
+class Reason(Record):
+    """Why a memory's state changed. It is free text, so it cannot go into the event."""
+
+    labels = ("Reason",)
+    subject: str
+    text: str | None = None
+    quote: str | None = None
+
+
+class Link(Record):
+    relation: Relation
+    source: str
+    target: str
+    label: str | None = None
+    valid_from: str
+
+
+class Memory(Record):
+    kind: Kind
+    content: str
+    title: str | None = None
+    tags: list[str] = Field(default_factory=list)
+    importance: int = 5
+    confidence: float = 1.0
+    project: str = EVERYWHERE
+    at: str
+    valid_from: str
+    agent: str
+    agents: list[str]
+    session: str
+    origin: Origin
+    quote: str | None = None
+    reason: str | None = None
+    merged: bool | None = None
+
+    def searchable(self) -> str:
+        """The text that is cut into chunks."""
+        return self.content
+
+    def details(self) -> dict[str, Any]:
+        """The fields that only this type of memory has."""
+        return self.model_dump(exclude_none=True, exclude=set(Memory.model_fields))
+
+
+class Note(Memory):
+    labels = ("Memory", "Note")
+    author: str | None = None
+    ref: str | None = None
+    source: str | None = None
+    thread: str | None = None
+    thread_id: str | None = None
+    position: int | None = None
+    import_key: str | None = None
+    metadata: str | None = None
+
+
+class Tattoo(Memory):
+    labels = ("Memory", "Tattoo")
+    name: str
+    core: bool = False
+
+
+class Calibration(Memory):
+    """Its content is its principle."""
+
+    labels = ("Memory", "Calibration")
+    domain: str
+    generalization: str
+    failure_mode: str
+    source: str
+
+    def searchable(self) -> str:
+        return "\n".join([self.content, self.domain, self.generalization, self.failure_mode])
+
+    def details(self) -> dict[str, Any]:
+        return {"principle": self.content, **super().details()}
+
+
+class Reflection(Memory):
+    labels = ("Memory", "Reflection")
+    next_actions: list[str] = Field(default_factory=list)
+
+
+class Checkpoint(Memory):
+    """Its content is the task."""
+
+    labels = ("Memory", "Checkpoint")
+    decisions: list[str] = Field(default_factory=list)
+    in_progress: list[str] = Field(default_factory=list)
+    unresolved: list[str] = Field(default_factory=list)
+    files: list[str] = Field(default_factory=list)
+    snippets: list[str] = Field(default_factory=list)
+    texture: str | None = None
+    mood: str | None = None
+    final: bool = False
+
+    def searchable(self) -> str:
+        return "\n".join([self.content, *self.decisions, *self.in_progress, *self.unresolved, *self.files])
+
+
+MEMORY_TYPES: dict[str, type[Memory]] = {
+    "tattoo": Tattoo,
+    "calibration": Calibration,
+    "reflection": Reflection,
+    "checkpoint": Checkpoint,
+}
+NODE_LABELS = ["Memory", "Agent", "Project", "Reason"]
+
+
+def memory_from(properties: Mapping[str, Any]) -> Memory:
+    return MEMORY_TYPES.get(properties["kind"], Note).model_validate(properties)

@@ -1,0 +1,242 @@
+"""What can be asked. A class's docstring, and those of its fields, are what an agent reads in `tools/list`."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from substrate.model import limits
+from substrate.model.fields import (
+    AnyCase,
+    Confidence,
+    Content,
+    Id,
+    Ids,
+    Importance,
+    Name,
+    Query,
+    Request,
+    Tags,
+    Text,
+    Texts,
+    Time,
+)
+from substrate.model.records import Kind, NoteKind, Tier
+
+
+class Quoting(Request):
+    quote: Text | None = None
+    """The user's exact words, if this comes from them."""
+
+
+class Briefing(Request):
+    """Call first in every session, and after compaction, unless a briefing is already in your context. Gives who
+    you are, corrections to follow, the last handoff, the user's profile and relevant notes.
+    """
+
+    task: Query | None = None
+    """What you are about to do; selects calibrations and notes."""
+    budget: Annotated[int, Field(ge=500, le=200_000)] = limits.BRIEFING_CHARACTERS
+    """Characters."""
+    project: Name | None = None
+    known_at: Time | None = None
+
+
+class Recall(Request):
+    """Search memory by meaning and exact words. Use it before you investigate, decide, or ask the user something
+    they may have said before. With no query it lists, newest first.
+    """
+
+    query: Query | None = None
+    limit: Annotated[int, Field(ge=1, le=limits.RESULTS)] = 10
+    kind: Annotated[Literal[Kind, "note"], AnyCase] | None = None
+    tags: Tags = Field(default_factory=list)
+    """Only memories with all of these."""
+    project: Name | None = None
+    """Default: the current one. * is all."""
+    as_of: Time | None = None
+    """What was true then (ISO 8601), by all that is known now."""
+    known_at: Time | None = None
+    """What the store held then."""
+    cursor: Name | None = None
+    """From the previous page of a listing."""
+
+
+class Read(Request):
+    """One memory in full, with its status, history, links and sources. Takes the short ids of the briefing too."""
+
+    id: Id
+    offset: Annotated[int, Field(ge=0)] = 0
+    """Continue a long text from next_offset."""
+
+
+class Remember(Quoting):
+    """Store a finding, decision, fact or preference that a later session would need. One self-contained point a
+    call. To change what is stored use revise; when you were corrected use calibrate.
+    """
+
+    content: Content
+    title: Name | None = None
+    kind: Annotated[NoteKind, AnyCase] = "observation"
+    """work: a task under way. harness: a quirk of the tools. profile, preference, style: about the user. journal,
+    stance, experiment: about you.
+    """
+    tags: Tags = Field(default_factory=list)
+    importance: Importance = 5
+    """1 to 10."""
+    confidence: Confidence | None = None
+    """0 to 1."""
+    tier: Annotated[Tier, AnyCase] = "long"
+    """How long it will matter: hours, days or for good."""
+    project: Name | None = None
+    """Default: the current one. * is everywhere."""
+    valid_from: Time | None = None
+    """When it became true (ISO 8601)."""
+    valid_until: Time | None = None
+    derived_from: Ids = Field(default_factory=list)
+    """Ids of the memories that it rests on."""
+
+
+class Revise(Quoting):
+    """Replace a memory with a new version; the old one stays in history. Answers with what was derived from the old
+    one, for you to check.
+    """
+
+    id: Id
+    content: Content
+    mode: Annotated[Literal["supersede", "correct"], AnyCase]
+    """supersede: the world changed. correct: it was never true."""
+    reason: Text | None = None
+    valid_from: Time | None = None
+    """When the new version became true."""
+    title: Name | None = None
+    """Default: the old title."""
+
+
+class Link(Request):
+    """Connect two memories, so that recalling one brings the other. supersedes and corrects retire the target. With
+    valid_until, ends an open link.
+    """
+
+    source: Id
+    """The newer memory."""
+    target: Id
+    relation: Name
+    """derived_from, supersedes, corrects, contradicts, relates_to, or a label of your own."""
+    valid_from: Time | None = None
+    valid_until: Time | None = None
+
+
+class Forget(Quoting):
+    """Archive a memory that no longer matters. It leaves recall and the briefing; nothing is erased. If it is
+    wrong, use revise.
+    """
+
+    id: Id
+    reason: Text | None = None
+
+
+class Unforget(Request):
+    id: Id
+    reason: Text | None = None
+
+
+class Calibrate(Quoting):
+    """When you are corrected or catch your own error, record what to do next time. Later sessions read it in their
+    briefing before they start.
+    """
+
+    principle: Text
+    """What to do, as an instruction to your future self."""
+    domain: Text
+    """The area of work."""
+    generalization: Text
+    """Where else it applies."""
+    failure_mode: Text
+    """What goes wrong without it."""
+    source: Text
+    """What taught it."""
+    corrects: Id | None = None
+    """A memory that this shows to be wrong."""
+    project: Name | None = None
+    """Default: everywhere."""
+
+
+class Reflect(Request):
+    """Record what several memories mean together, and what to do next. Its depth is the deepest source's plus one,
+    at most 3.
+    """
+
+    sources: Annotated[Ids, Field(min_length=1)]
+    content: Content
+    title: Name | None = None
+    next_actions: Texts = Field(default_factory=list)
+    depth: Annotated[int, Field(ge=1)] | None = None
+    """Computed; this can only raise it."""
+
+
+class Consolidate(Request):
+    """Merge memories that say the same thing into one wording. Their authors, tags and links are kept."""
+
+    ids: Annotated[Ids, Field(min_length=2)]
+    content: Content
+    title: Name | None = None
+
+
+class Checkpoint(Request):
+    """Save where this session stands: at milestones, before compaction, and with final before you stop. The last
+    one is the next session's handoff.
+    """
+
+    task: Text
+    decisions: Texts = Field(default_factory=list)
+    in_progress: Texts = Field(default_factory=list)
+    files: Texts = Field(default_factory=list)
+    texture: Text | None = None
+    """How the conversation felt: pace, tone."""
+    snippets: Texts = Field(default_factory=list)
+    """Two or three verbatim exchanges."""
+    mood: Name | None = None
+    unresolved: Texts = Field(default_factory=list)
+    final: bool = False
+
+
+class SetTattoo(Request):
+    name: Name
+    content: Text
+    core: bool | None = None
+
+
+class Log(Request):
+    limit: Annotated[int, Field(ge=1, le=1000)] = 20
+    before: Annotated[int, Field(ge=1, lt=2**62)] | None = None
+
+
+class Reindex(Request):
+    rebuild: bool = False
+    """First cut again the chunks that are not what their memory's text gives."""
+    pending_only: bool = False
+
+
+class Nothing(Request):
+    pass
+
+
+class Message(Request):
+    """One line of a chat."""
+
+    text: Content
+    thread: Name | None = None
+    author: Name | None = None
+    at: Time | None = None
+    ref: Name | None = None
+    metadata: Content | None = None
+    key: Name
+    """What names this message within its source."""
+    follows: Name | None = None
+    """The key of the message before it in its thread."""
+
+
+class ImportMessages(Request):
+    source: Text
+    messages: Annotated[list[Message], Field(max_length=limits.LIST_ITEMS)]
+    project: Name | None = None

@@ -1,0 +1,5 @@
+__version__ = "0.1.0"
+
+
+def release(version: str) -> tuple[int, ...]:
+    return tuple(int(part) for part in version.split(".") if part.isdigit())

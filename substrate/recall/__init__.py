@@ -1,0 +1,1 @@
+"""Chunks, the embedder, candidates and ranking."""

@@ -1,0 +1,96 @@
+"""Cuts a memory into chunks at its headings. The result depends on the memory alone, so it can be checked."""
+
+import re
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from substrate.model.ids import fingerprint
+from substrate.model.records import Memory, Note, Tattoo
+from substrate.recall import cues
+from substrate.recall.terms import index_terms
+
+# About 200 tokens of technical prose, which with its title path fits the default model's 256.
+_BYTES = 800
+_FENCE_OR_HEADING = re.compile(r"^(?: {0,3}(```|~~~).*|(#{1,6})[ \t]+(\S.*))$", re.MULTILINE)
+_BREAKS = [re.compile(p) for p in (r"\n[ \t\r]*\n", r"[.!?]\s|[。！？]|\n", r"\s")]
+
+
+class Chunk(NamedTuple):
+    start: int
+    end: int
+    heading: str
+    text: str
+    """With its title path, as it is indexed and embedded."""
+
+
+def cut(memory: Memory) -> list[Chunk]:
+    text = memory.searchable()
+    title = memory.title or (memory.name if isinstance(memory, Tattoo) else "")
+    chunks = []
+    # The fields beyond the content are a chunk of their own, so that they do not blur its vector.
+    for start, end, path in [*_sections(memory.content), (len(memory.content), len(text), [])]:
+        context = " > ".join(dict.fromkeys(filter(None, [title, *path])))
+        for first, last in _pieces(text, start, end):
+            chunks.append(Chunk(first, last, " > ".join(path), f"{context}\n{text[first:last]}".lstrip()))
+    return chunks or [Chunk(0, len(text), "", text)]
+
+
+def _sections(text: str) -> Iterator[tuple[int, int, list[str]]]:
+    """A heading with nothing under it stays with the section that follows."""
+    start = body = 0
+    path: dict[int, str] = {}
+    fence = None
+    for line in _FENCE_OR_HEADING.finditer(text):
+        if line[1]:
+            fence = None if fence == line[1] else fence or line[1]
+        elif not fence:
+            if text[body : line.start()].strip():
+                yield start, line.start(), list(path.values())
+                start = line.start()
+            level = len(line[2])
+            path = {n: name for n, name in path.items() if n < level} | {level: line[3].strip("# \t\r")[:120]}
+            body = line.end()
+    yield start, len(text), list(path.values())
+
+
+def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
+    while start < end:
+        window = text[start : min(end, start + _BYTES)].encode()[:_BYTES].decode(errors="ignore")
+        size = len(window) if start + len(window) == end else _last_break(window)
+        piece = window[:size]
+        if piece.strip():
+            yield start + len(piece) - len(piece.lstrip()), start + len(piece.rstrip())
+        start += size
+
+
+def _last_break(window: str) -> int:
+    for pattern in _BREAKS:
+        if ends := [found.end() for found in pattern.finditer(window, len(window) // 3)]:
+            return ends[-1]
+    return len(window)
+
+
+def scope_term(identity: str, facet: str, value: str) -> str:
+    """A filter inside the full-text index. Each names its identity, so none can match another's chunk."""
+    return facet[0] + fingerprint(identity, facet, value)
+
+
+def chunk_properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list[dict[str, Any]]:
+    facets = [("project", memory.project), ("kind", memory.kind), *(("tag", tag) for tag in memory.tags)]
+    scope = " ".join(scope_term(identity, *facet) for facet in facets)
+    labels = " ".join([*memory.tags, (memory.author or "") if isinstance(memory, Note) else ""])
+    return [
+        {
+            "index": index,
+            "start": chunk.start,
+            "end": chunk.end,
+            "heading": chunk.heading or None,
+            # Spaces at both ends let a query test for a whole term with CONTAINS.
+            "terms": f" {' '.join(index_terms(chunk.text if index else f'{chunk.text} {labels}'))} ",
+            "scope": scope,
+            "kind": memory.kind,
+            "at": memory.at,
+            "cues": cues.read(chunk.text),
+        }
+        for index, chunk in enumerate(chunks)
+    ]

@@ -1,0 +1,75 @@
+"""Fetching and running pretrained models, with their telemetry off."""
+
+import os
+import pickle
+import subprocess
+import sys
+import threading
+from collections.abc import Callable
+from typing import Any
+
+# These are read when the libraries load, so they are set before anything imports them.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", TOKENIZERS_PARALLELISM="false")
+
+_IDLE_SECONDS = 900
+
+
+def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
+    """A model's file. Once it is cached, no request is made."""
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+    from tqdm import tqdm
+
+    if isinstance(cached := try_to_load_from_cache(repository, file), str):
+        return cached
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def display(self, *_: object, **__: object) -> None:
+            report(f"downloading {repository}: {int(self.n) >> 20} of {int(self.total or 0) >> 20} MB")
+
+    report(f"downloading {repository}")
+    return str(hf_hub_download(repository, file, tqdm_class=Progress))
+
+
+class TorchModel:
+    """A sentence-transformers model in a process of its own, which ends when it is idle.
+
+    torch holds some 900 MB, and only the end of its process gives that back.
+    """
+
+    def __init__(self, class_name: str, name: str, report: Callable[[str], None] = lambda _: None) -> None:
+        self._command = [sys.executable, "-P", "-m", "substrate.recall.torch_worker", class_name, name]
+        self._worker: subprocess.Popen[bytes] | None = None
+        self._timer: threading.Timer | None = None
+        self._lock = threading.RLock()
+        report(f"downloading or loading {name}")
+
+    def call(self, method: str, *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            if self._worker and self._worker.poll() is not None:
+                self.close()
+            self._worker = self._worker or subprocess.Popen(
+                self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+            assert self._worker.stdin and self._worker.stdout
+            pickle.dump((method, arguments, options), self._worker.stdin)
+            self._worker.stdin.flush()
+            failure, result = pickle.load(self._worker.stdout)
+            self._close_when_idle()
+            if failure:
+                self.close()
+                raise RuntimeError(failure)
+            return result
+
+    def close(self) -> None:
+        with self._lock:
+            worker, self._worker = self._worker, None
+            if worker:
+                with worker:
+                    worker.kill()
+
+    def _close_when_idle(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = threading.Timer(_IDLE_SECONDS, self.close)
+        self._timer.daemon = True
+        self._timer.start()

@@ -1,0 +1,142 @@
+"""One search, from the query's text to ranked passages."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cache
+from typing import Any, NamedTuple
+
+from substrate.graph.database import Graph
+from substrate.recall import ranking
+from substrate.recall.authors import without_names
+from substrate.recall.candidates import Indexes
+from substrate.recall.embedder import Embedder, Vector
+from substrate.recall.periods import named_period
+from substrate.recall.ranking import Candidate, Hit, Pools, Question
+from substrate.recall.repeats import are_repeats
+from substrate.recall.reranker import Reranker
+from substrate.recall.scope import Scope
+from substrate.recall.terms import identifiers, query_terms
+
+Passage = dict[str, Any]
+SIGNALS = frozenset({"vector", "text", "graph"})
+_POOL = 80
+_FAN_OUT = 8
+_SPARE = 6
+_LEAST_COSINE = 0.12
+
+
+class Found(NamedTuple):
+    passage: Passage
+    score: float
+    parts: dict[str, float]
+
+
+class Answer(NamedTuple):
+    found: list[Found]
+    fit: float
+    vector: Vector | None
+
+
+@dataclass(frozen=True)
+class Searcher:
+    graph: Graph
+    embedder: Embedder
+    scope: Scope
+    authors: Sequence[str] = ()
+    reranker: Reranker | None = None
+    signals: frozenset[str] = SIGNALS
+
+    def search(self, text: str, limit: int, now: str) -> Answer:
+        bare = without_names(text, self.authors)
+        question = _question(text, bare, datetime.fromisoformat(now))
+        if "text" not in self.signals:
+            question = replace(question, terms=(), exact=frozenset(), names=frozenset())
+        wanted = max(limit, self.reranker.depth if self.reranker else 0)
+        indexes = Indexes(self.graph, self.embedder, self.scope)
+        embed = cache(lambda: self.embedder.query(bare) if "vector" in self.signals else None)
+        room = wanted + _SPARE
+        while True:
+            pools = indexes.pools(question, embed, max(_POOL, room), room)
+            ranked, passages = self._with_passages(question, pools, room)
+            offered = [c for c in ranked.candidates if _has_support(c)]
+            kept = _without_repeats([c for c in offered if c.hit.id in passages], passages, wanted)
+            if len(kept) == wanted or len(offered) < room:
+                break
+            room *= 4
+        scale = ranked.fit / max(1.0, kept[0].score) if kept else 0.0
+        found = [Found(passages[c.hit.id], max(0.0, c.score) * scale, c.parts) for c in kept]
+        return Answer(self._reranked(text, found)[:limit], ranked.fit, embed())
+
+    def _with_passages(self, question: Question, pools: Pools, room: int) -> tuple[ranking.Ranking, dict[str, Passage]]:
+        """Rank the hits, fetch the best of them with their neighbours in the graph, and rank again."""
+        graph = "graph" in self.signals
+        first = ranking.rank(question, pools, graph=graph)
+        best = [c for c in first.candidates if _has_support(c)][:room]
+        if not best:
+            return first, {}
+        bar = best[-_SPARE].score if len(best) == room else 0.0
+        (row,) = self.graph.rows(
+            "shortlist",
+            hits=[[c.hit.id, c.hit.chunk] for c in best],
+            turns=[list(turn) for promise, turn in first.unseen_turns[:room] if promise > bar],
+            seeds=[c.hit.id for c in ranking.seeds(best)] if graph else [],
+            fan_out=_FAN_OUT,
+            **self.scope.parameters(),
+        )
+        passages = {passage["id"]: passage for *_, passage in row["turns"] + row["linked"]}
+        passages |= {passage["id"]: passage for passage in row["passages"]}
+        pools.neighbours = [Hit(*hit) for *_, hit, _ in row["turns"] + row["linked"]]
+        pools.linked = [(seed, passage["id"]) for seed, _, passage in row["linked"]]
+        return ranking.rank(question, pools, graph=graph) if pools.neighbours else first, passages
+
+    def _reranked(self, text: str, found: list[Found]) -> list[Found]:
+        if not self.reranker or not (odds := self.reranker.scores(text, [_said(f.passage) for f in found])):
+            return found
+        blended = (
+            Found(f.passage, (f.score + o) / 2, f.parts | {"reranker": o}) for f, o in zip(found, odds, strict=True)
+        )
+        return sorted(blended, key=lambda f: f.score, reverse=True)
+
+
+def _question(text: str, bare: str, now: datetime) -> Question:
+    exact = identifiers(text)
+    terms = list(dict.fromkeys([*query_terms(text), *exact]))
+    about = set(terms if bare == text else query_terms(bare) + exact)
+    return Question(
+        text=text,
+        now=now,
+        terms=terms,
+        exact=frozenset(n for n, term in enumerate(terms) if term in exact),
+        names=frozenset(n for n, term in enumerate(terms) if term not in about),
+        period=named_period(text, now),
+    )
+
+
+def _has_support(candidate: Candidate) -> bool:
+    """A vector index always has nearest neighbours, however far away they are."""
+    if candidate.matched or candidate.cosine >= _LEAST_COSINE:
+        return True
+    return any(candidate.parts.get(part, 0) > 0.05 for part in ("link", "thread", "period"))
+
+
+def _said(passage: Passage) -> str:
+    return ": ".join(filter(None, [passage["author"], passage["title"], passage["text"]]))
+
+
+def _without_repeats(candidates: list[Candidate], passages: dict[str, Passage], limit: int) -> list[Candidate]:
+    kept: list[Candidate] = []
+    for candidate in candidates:
+        passage = passages[candidate.hit.id]
+        if not any(repeats(passage, passages[other.hit.id]) for other in kept):
+            kept.append(candidate)
+            if len(kept) == limit:
+                break
+    return kept
+
+
+def repeats(first: Passage, second: Passage) -> bool:
+    shorter, longer = sorted((first["length"], second["length"]))
+    if first["author"] != second["author"] or shorter < 0.7 * longer:
+        return False
+    return are_repeats(_said(first), _said(second))

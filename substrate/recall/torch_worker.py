@@ -1,0 +1,38 @@
+"""The process behind `TorchModel`. It ends when its standard input closes, so it cannot outlive the service."""
+
+import os
+import pickle
+import sys
+from typing import Any
+
+import numpy as np
+
+
+def _load(class_name: str, name: str) -> Any:
+    import sentence_transformers
+
+    model_class = getattr(sentence_transformers, class_name)
+    try:
+        return model_class(name, local_files_only=True)
+    except Exception:
+        return model_class(name)
+
+
+def main(class_name: str, name: str) -> None:
+    # Libraries print, so answers go through a copy of standard output that they do not know.
+    answers = os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)
+    model = None
+    while sys.stdin.buffer.peek(1):  # type: ignore[union-attr]
+        method, arguments, options = pickle.load(sys.stdin.buffer)
+        try:
+            model = model if model is not None else _load(class_name, name)
+            result = getattr(model, method)(*arguments, show_progress_bar=False, **options)
+            pickle.dump((None, np.asarray(result)), answers)
+        except Exception as error:
+            pickle.dump((f"{name}: {error}", None), answers)
+        answers.flush()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

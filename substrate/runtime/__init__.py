@@ -1,0 +1,1 @@
+"""Settings, the managed Neo4j, and starting and calling the service."""

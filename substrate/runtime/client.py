@@ -1,0 +1,103 @@
+"""The one way to the service, for the Python API, the MCP tools and the command line."""
+
+import os
+import time
+from collections.abc import Callable
+from typing import Any
+
+from substrate.model.errors import SubstrateError
+from substrate.runtime.channel import Channel
+from substrate.runtime.home import Home
+
+_CONNECT_SECONDS = 5
+_RETRY_SECONDS = 0.15
+_DATABASE_SECONDS = 5
+
+
+class Client:
+    """Starts the service when it is down, and repeats a call until it is answered or `patience` runs out.
+
+    A repeated call keeps its key, so it is stored once. Safe to share between threads.
+    """
+
+    def __init__(
+        self,
+        home: Home,
+        *,
+        patience: float = 3600,
+        download_patience: float = 3600,
+        timeout: float | None = None,
+        report: Callable[[str], None] | None = None,
+    ) -> None:
+        self.home = home
+        self._patience = patience
+        self._download_patience = download_patience
+        self._timeout = timeout
+        self._report = report
+        self._idle: list[Channel] = []
+
+    def call(self, operation: str, arguments: dict[str, Any], caller: dict[str, Any]) -> dict[str, Any]:
+        key = os.urandom(16).hex()
+        return self.send({"operation": operation, "arguments": arguments, "caller": caller, "key": key})
+
+    def send(self, message: dict[str, Any], *, adopt_settings: bool = False) -> dict[str, Any]:
+        started = time.monotonic()
+        unavailable_since = None
+        while True:
+            try:
+                return self._ask(message, adopt_settings)
+            except SubstrateError as error:
+                now = time.monotonic()
+                # A managed Neo4j that is on its way back answers STARTING; any other may be down for long.
+                unavailable_since = None if error.code == "STARTING" else unavailable_since or now
+                limit = _DATABASE_SECONDS if error.code == "DATABASE_UNAVAILABLE" else 60
+                given_up = unavailable_since is not None and now - unavailable_since > limit
+                patience = self._download_patience if error.message.startswith("downloading") else self._patience
+                if not error.retryable or given_up or now - started > patience:
+                    raise
+                if self._report and error.code == "STARTING":
+                    self._report(error.message.partition(";")[0])
+            time.sleep(_RETRY_SECONDS)
+
+    def close(self) -> None:
+        while self._idle:
+            self._idle.pop().close()
+
+    def _ask(self, message: dict[str, Any], adopt_settings: bool) -> dict[str, Any]:
+        channel = self._channel(adopt_settings)
+        try:
+            reply = channel.ask(message, self._timeout)
+        except SubstrateError:
+            self._idle.append(channel)
+            raise
+        except BaseException as error:
+            channel.close()
+            if isinstance(error, OSError):
+                self.close()
+                raise _unavailable() from None
+            raise
+        self._idle.append(channel)
+        return reply
+
+    def _channel(self, adopt_settings: bool) -> Channel:
+        try:
+            return self._idle.pop()
+        except IndexError:
+            pass
+        try:
+            return Channel(self.home, _CONNECT_SECONDS)
+        except OSError:
+            pass
+        from substrate.runtime import launch
+
+        launch.start(self.home, adopt_settings=adopt_settings)
+        try:
+            return Channel(self.home, _CONNECT_SECONDS)
+        except OSError:
+            raise _unavailable() from None
+
+
+def _unavailable() -> SubstrateError:
+    return SubstrateError(
+        "SERVICE_UNAVAILABLE", "the service did not answer; try again, and if it lasts run `substrate doctor`"
+    )

@@ -1,0 +1,74 @@
+"""The service's settings. Each field is the variable SUBSTRATE_<NAME>."""
+
+import json
+from collections.abc import Mapping
+from typing import Self
+
+from pydantic import BaseModel, ConfigDict, Field, ValidationError
+
+from substrate.model.errors import SubstrateError
+from substrate.runtime.home import Home, write_private
+
+DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+OFF = "off"
+
+
+class Settings(BaseModel):
+    # Unknown names are kept, so that settings saved by a newer release survive.
+    model_config = ConfigDict(frozen=True, extra="allow")
+
+    neo4j_uri: str | None = None
+    neo4j_user: str = "neo4j"
+    neo4j_password: str | None = Field(default=None, repr=False)
+    neo4j_database: str = "neo4j"
+    neo4j_heap_mb: int = Field(default=512, ge=128)
+    neo4j_page_cache_mb: int = Field(default=128, ge=16)
+    maven_mirror: str | None = None
+    embedder: str = DEFAULT_EMBEDDER
+    reranker: str = OFF
+    evidence_gap: float = Field(default=3600, ge=0)
+    idle_seconds: float = Field(default=4 * 3600, ge=0)
+
+    @classmethod
+    def saved(cls, home: Home) -> Self:
+        try:
+            return cls.model_validate_json(home.settings.read_bytes())
+        except FileNotFoundError:
+            return cls()
+        except ValidationError as error:
+            problem = error.errors()[0]
+            cause = ": ".join([*map(str, problem["loc"]), problem["msg"]])
+            raise SubstrateError(
+                "BAD_SETTING", f"{home.settings} cannot be read ({cause}); mend or delete the file"
+            ) from None
+
+    def save(self, home: Home) -> None:
+        write_private(home.settings, json.dumps(self.model_dump(exclude_defaults=True), indent=2) + "\n")
+
+    def overlaid(self, environment: Mapping[str, str]) -> Self:
+        """These settings, changed by the variables that are set. An empty variable means the default."""
+        values = self.model_dump()
+        for name, field in type(self).model_fields.items():
+            if variable(name) in environment:
+                values[name] = environment[variable(name)] or field.default
+        try:
+            return self.model_validate(values)
+        except ValidationError as error:
+            problem = error.errors()[0]
+            raise SubstrateError(
+                "BAD_SETTING", f"{variable(str(problem['loc'][0]))}: {problem['msg']}; change or unset it"
+            ) from None
+
+    def require_agreement(self, environment: Mapping[str, str]) -> None:
+        wanted = self.overlaid(environment)
+        names = [variable(n) for n in type(self).model_fields if getattr(wanted, n) != getattr(self, n)]
+        if names:
+            raise SubstrateError(
+                "SETTINGS_CONFLICT",
+                f"{', '.join(names)} differs from this home's settings; unset it, or run `substrate down` "
+                "and then `substrate up` with it set to change them",
+            )
+
+
+def variable(name: str) -> str:
+    return f"SUBSTRATE_{name.upper()}"

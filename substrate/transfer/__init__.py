@@ -1,0 +1,1 @@
+"""Memory coming in from files."""

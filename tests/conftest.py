@@ -1,0 +1,141 @@
+"""One real Neo4j for the run, and an identity for each test."""
+
+import os
+import shutil
+import subprocess
+import uuid
+from contextlib import closing
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from substrate.graph.database import Database
+from substrate.graph.migrations import migrate
+from substrate.ledger.anchors import Anchors
+from substrate.ledger.chain import Ledger
+from substrate.ledger.keys import Keyring
+from substrate.memory.engine import Engine
+from substrate.recall.embedder import Embedder
+from substrate.runtime import jars, launch
+from substrate.runtime.home import Home
+from substrate.runtime.neo4j_server import ManagedNeo4j
+from substrate.runtime.settings import DEFAULT_EMBEDDER, Settings
+from tests.support import Shell, World
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+# No test may reach the store of whoever runs it.
+for name in [name for name in os.environ if name.startswith("SUBSTRATE_")]:
+    if name not in ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR"):
+        del os.environ[name]
+
+
+def docker_answers():
+    return shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _no_default_home(tmp_path_factory):
+    os.environ["SUBSTRATE_HOME"] = str(tmp_path_factory.mktemp("unused-home"))
+    os.environ["SUBSTRATE_PROJECT"] = ""
+    os.chdir(tmp_path_factory.mktemp("outside-any-repository"))
+
+
+@pytest.fixture(scope="session")
+def neo4j(tmp_path_factory):
+    """Its address and password."""
+    if docker_answers():
+        from testcontainers.community.neo4j import Neo4jContainer
+
+        container = Neo4jContainer(f"neo4j:{jars.NEO4J_VERSION}", password=uuid.uuid4().hex)
+        for key in (
+            "dbms_usage__report_enabled",
+            "client_allow__telemetry",
+            "dbms_fleet__manager_enabled",
+            "server_fleet__discovery_enabled",
+        ):
+            container.with_env(f"NEO4J_{key}", "false")
+        with container:
+            yield container.get_connection_url(), container.password
+        return
+    home = Home(tmp_path_factory.mktemp("neo4j"))
+    server = ManagedNeo4j(home, Settings().overlaid(os.environ))
+    try:
+        yield server.start(print), server.password
+    finally:
+        server.stop()
+
+
+@pytest.fixture(scope="session")
+def database(neo4j):
+    with closing(Database(neo4j[0], "neo4j", neo4j[1])) as database:
+        migrate(database)
+        yield database
+
+
+@pytest.fixture(scope="session")
+def embedder():
+    embedder = Embedder(DEFAULT_EMBEDDER)
+    embedder.load()
+    assert embedder.ready, embedder.detail
+    return embedder
+
+
+@pytest.fixture
+def new_world(database, embedder, tmp_path_factory):
+    """The operations in this process, on the real database, with a clock that a test can move."""
+
+    def make():
+        home = Home(tmp_path_factory.mktemp("home"))
+        ledger = Ledger(Keyring(home.keys), Anchors(home.anchors))
+        return World(Engine(home, Settings(), database, ledger, embedder))
+
+    return make
+
+
+@pytest.fixture
+def world(new_world):
+    return new_world()
+
+
+@pytest.fixture
+def ada(world):
+    return world.agent("ada")
+
+
+@pytest.fixture
+def operator(world):
+    return world.operator()
+
+
+@pytest.fixture(scope="session")
+def external(neo4j, database):
+    """The variables that point a service at the run's Neo4j."""
+    return {"SUBSTRATE_NEO4J_URI": neo4j[0], "SUBSTRATE_NEO4J_PASSWORD": neo4j[1]}
+
+
+@pytest.fixture(scope="session")
+def served_home(external, tmp_path_factory):
+    home = Home(tmp_path_factory.mktemp("served"))
+    try:
+        Shell(home, external).json("up")
+        yield home
+    finally:
+        launch.stop(home)
+
+
+@pytest.fixture
+def shell(served_home):
+    """The installed command, with a running service."""
+    return Shell(served_home, {"SUBSTRATE_IDENTITY": uuid.uuid4().hex})
+
+
+@pytest.fixture
+def fresh_shell(tmp_path):
+    """The installed command, in a home where nothing has run."""
+    shell = Shell(Home(tmp_path / "a new hôme"), {})
+    yield shell
+    launch.stop(shell.home)
