@@ -81,6 +81,10 @@ class Service(socketserver.ThreadingTCPServer):
 
             call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
             return perform(call, message["arguments"]).as_json()
+        except SubstrateError as error:
+            if error.code == "DATABASE_UNAVAILABLE" and supervisor.restarting:
+                raise SubstrateError("STARTING", "restarting Neo4j; try again in a moment") from error
+            raise
         finally:
             self.last_call = time.monotonic()
             self.busy.discard(threading.get_ident())

@@ -44,11 +44,15 @@ class Supervisor:
         if self._neo4j:
             self._neo4j.stop()
 
+    @property
+    def restarting(self) -> bool:
+        return self._neo4j is not None and not self.failure and not self._neo4j.running()
+
     def engine(self) -> "Engine":
         if self.failure:
             raise self.failure
         engine = self._engine
-        if engine is None or (self._neo4j and not self._neo4j.running()):
+        if engine is None or self.restarting:
             raise SubstrateError("STARTING", f"{self._phase}; nothing was stored, try again in a moment")
         return engine
 
@@ -85,7 +89,7 @@ class Supervisor:
                 # Only settings that worked are saved, so a mistyped address does not stick.
                 self.settings.save(self.home)
                 engine.chunks_wait.set()
-                while not self.stopping.wait(_WATCH_SECONDS) and (not self._neo4j or self._neo4j.running()):
+                while not self.stopping.wait(_WATCH_SECONDS) and not self.restarting:
                     pass
                 self._engine, self._phase = None, "restarting Neo4j"
                 engine.database.close()

@@ -43,6 +43,10 @@ class Substrate:
     def recall(self, query: str | None = None, **options: Any) -> replies.Recalled:
         return self._typed(replies.Recalled, "recall", options, query=query)
 
+    def explain(self, query: str, **options: Any) -> replies.Recalled:
+        """`recall`, with the `parts` of each score."""
+        return self._typed(replies.Recalled, "explain", options, query=query)
+
     def read(self, id: str, **options: Any) -> replies.MemoryView:
         return self._typed(replies.MemoryView, "read", options, id=id)
 

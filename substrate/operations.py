@@ -45,6 +45,7 @@ OPERATIONS = {
     "checkpoint": Operation(
         "continuity.checkpoints:checkpoint", requests.Checkpoint, replies.Stored, "write", tool=True
     ),
+    "explain": Operation("memory.recall:explain", requests.Explain, replies.Recalled, "read"),
     "unforget": Operation("memory.forget:unforget", requests.Unforget, replies.Changed, "operator"),
     "set_tattoo": Operation("identity.tattoos:set_tattoo", requests.SetTattoo, replies.Changed, "operator"),
     "tattoos": Operation("identity.tattoos:list_tattoos", requests.Nothing, replies.Tattoos, "read"),

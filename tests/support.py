@@ -79,7 +79,7 @@ class Shell:
             cwd=cwd,
             capture_output=True,
             encoding="utf-8",
-            timeout=600,
+            timeout=300,
         )
 
     def json(self, *arguments, code=0, **options):

@@ -27,4 +27,4 @@ OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}};
 // one filter keeps tenants apart and never compares the vectors of two models.
 CREATE VECTOR INDEX chunk_vectors IF NOT EXISTS FOR (n:Chunk) ON n.embedding
 WITH [n.space, n.kind, n.at]
-OPTIONS {indexConfig: {`vector.similarity_function`: 'cosine', `vector.quantization.type`: 'scalar'}};
+OPTIONS {indexConfig: {`vector.similarity_function`: 'cosine', `vector.quantization.type`: 'none'}};

@@ -36,7 +36,7 @@ SET i.authors = (coalesce(i.authors, []) + [a IN $authors WHERE NOT a IN coalesc
 MATCH (m:Memory {identity: $identity})
 RETURN properties(m) AS memory, COLLECT {
   MATCH (m)<-[:PART_OF]-(c:Chunk)
-  RETURN c {.identity, .index, .start, .end, .heading, .terms, .scope, .kind, .at, .cues} ORDER BY c.index
+  RETURN c {.identity, .index, .start, .end, .heading, .terms, .scope, .kind, .at, .card} ORDER BY c.index
 } AS chunks
 
 // name: stray_chunks
@@ -52,3 +52,7 @@ DETACH DELETE c
 MATCH (c:Chunk {identity: $identity})
 WHERE COUNT { (c)--() } <> 1 OR NOT EXISTS { (c)-[:PART_OF]->(:Memory {identity: $identity}) }
 DETACH DELETE c
+
+// name: unsettle_chunks
+MATCH (m:Memory {identity: $identity})<-[:PART_OF]-(c:Chunk) WHERE m.id IN $ids AND c.settled
+SET c.settled = false

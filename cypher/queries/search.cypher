@@ -1,7 +1,13 @@
 // fragment: hit
-// A chunk `c` of the memory `m`, in the order of ranking.Hit. One collected row travels faster than many.
-[m.id, c.index, m.kind, m.at, coalesce(m.author, m.agent), m.thread_id, m.position,
-  m.importance, m.confidence, m.tier, m.tags, c.end - c.start, c.cues, #wanted(m), m.status, _]
+// A chunk `c` with a score. Its card holds all that ranking needs, since one property is read much faster
+// than twelve. A settled chunk's memory has never changed state and has no end, so a search of the present need
+// not even visit it.
+[c.card, _] + CASE WHEN $plain AND c.settled THEN [] ELSE
+  head(COLLECT { MATCH (c)-[:PART_OF]->(m) RETURN [#wanted(m), m.status, m.tier] }) END
+
+// fragment: neighbour
+// A hit that came through the graph, and is known to be wanted.
+[c.card, 0.0, true, _.status, _.tier]
 
 // fragment: passage
 // What a result shows of the memory `m`, at the chunk `c`.
@@ -11,28 +17,27 @@ _ {.id, .kind, .title, .name, .author, .ref, .at, .status, .state_at, .state_sta
     ELSE left(m.content, 800) END}
 
 // name: match_terms
-// Each hit ends with the positions in $probes of the terms that it holds.
+// One collected row travels faster than many.
 CALL db.index.fulltext.queryNodes('chunk_terms', $lucene, {limit: $k}) YIELD node AS c, score
-MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
-WITH c, m, score, c.terms AS terms
-RETURN collect(#hit(score) + [[n IN range(0, size($probes) - 1) WHERE terms CONTAINS $probes[n]]])
+WHERE c.identity = $identity
+RETURN collect(#hit(score) + c.terms)
 
 // name: match_vector
 MATCH (c:Chunk) SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces LIMIT $k) SCORE AS score
-MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+WITH c, score WHERE c.identity = $identity
 RETURN collect(#hit(score))
 
 // name: match_vector_of_kinds
 MATCH (c:Chunk)
 SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces AND c.kind IN $kinds LIMIT $k) SCORE AS score
-MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+WITH c, score WHERE c.identity = $identity
 RETURN collect(#hit(score))
 
 // name: match_vector_in_period
 MATCH (c:Chunk)
 SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces AND c.at >= $start AND c.at < $end LIMIT $k)
 SCORE AS score
-MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+WITH c, score WHERE c.identity = $identity
 RETURN collect(#hit(score))
 
 // name: match_vector_with_tags
@@ -40,7 +45,7 @@ RETURN collect(#hit(score))
 CALL db.index.fulltext.queryNodes('chunk_terms', $lucene) YIELD node AS c
 WHERE c.space IN $spaces
 WITH c, vector.similarity.cosine(c.embedding, $vector) AS score ORDER BY score DESC LIMIT $k
-MATCH (c)-[:PART_OF]->(m) WHERE m.identity = $identity
+WITH c, score WHERE c.identity = $identity
 RETURN collect(#hit(score))
 
 // name: successors
@@ -52,21 +57,21 @@ CALL (old) {
   RETURN m LIMIT 1
 }
 MATCH (m)<-[:PART_OF]-(c:Chunk {index: 0})
-RETURN id, #hit(null) AS hit
+RETURN id, #neighbour(m) AS hit
 
 // name: shortlist
 // The passages of the best hits, the turns around them in their threads, and what the seeds link to.
 // Each LIMIT ends its expansion early, so a hub costs no more than any other memory.
 RETURN COLLECT {
   UNWIND $hits AS wanted
-  MATCH (m:Memory {identity: $identity, id: wanted[0]})<-[:PART_OF]-(c) WHERE c.index = wanted[1]
+  MATCH (m:Memory {identity: $identity, id: wanted[0]})<-[:PART_OF]-(c) WHERE c.index = wanted[1] AND #wanted(m)
   RETURN #passage(m) AS passage
 } AS passages, COLLECT {
   UNWIND $turns AS turn
   MATCH (m:Note {identity: $identity, thread_id: turn[0], position: turn[1]})<-[:PART_OF]-(c)
   USING INDEX m:Note(identity, thread_id, position)
   WHERE c.index = 0 AND #wanted(m)
-  RETURN [#hit(null), #passage(m)]
+  RETURN [#neighbour(m), #passage(m)]
 } AS turns, COLLECT {
   UNWIND $seeds AS seed
   MATCH (from:Memory {identity: $identity, id: seed})
@@ -75,7 +80,7 @@ RETURN COLLECT {
     RETURN m LIMIT $fan_out
   }
   MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
-  RETURN [seed, #hit(null), #passage(m)]
+  RETURN [seed, #neighbour(m), #passage(m)]
 } AS linked
 
 // name: result_links

@@ -73,7 +73,13 @@ def _near_the_task(call: Call, scope: Scope, task: str | None) -> tuple[list[str
     embedder = call.engine.embedder
     # Neo4j's similarity is (1 + cosine) / 2.
     least, aside = (1 + embedder.cosine(_LEAST_BEARING)) / 2, (embedder.cosine(_ASIDE) - embedder.cosine(0)) / 2
-    bearing = {"vector": None, "by_words": {}, "embedder": embedder.name, "least": least, "aside": aside}
+    bearing: dict[str, Any] = {
+        "vector": None,
+        "by_words": {},
+        "embedder": embedder.name,
+        "least": least,
+        "aside": aside,
+    }
     if not task:
         return [], bearing
     answer = call.searcher(replace(scope, kinds=_NOTES)).search(task, _NEAREST, scope.lens.as_of)

@@ -148,7 +148,7 @@ def _service(home: Home) -> Iterator[Check]:
             f"{embedder['name']}: {embedder['state']} {embedder['detail']}".strip(),
             remedy,
         )
-    if service["phase"] == "ready":
+    if service["phase"] == "ready" and not Settings.saved(home).conflicts(os.environ):
         yield from _store(home)
 
 

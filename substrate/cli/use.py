@@ -26,6 +26,7 @@ def register(commands: Commands) -> None:
 
     parser = commands.add("recall", recall)
     parser.add_argument("query")
+    parser.add_argument("--explain", action="store_true", help="show what each score is made of")
     _add_filters(parser)
     parser = commands.add("list", list_memories)
     parser.add_argument("--cursor", help="from the previous page")
@@ -99,7 +100,7 @@ def briefing(options: Options) -> Outcome:
 def recall(options: Options) -> Outcome:
     """Search by meaning and by exact words."""
     with connect() as substrate:
-        reply = substrate.recall(options.query, **given(options, *_FILTERS))
+        reply = (substrate.explain if options.explain else substrate.recall)(options.query, **given(options, *_FILTERS))
     return Outcome.of(reply, views.results(reply))
 
 

@@ -11,6 +11,8 @@ def results(reply: Recalled) -> str:
         facts = [result.id, score, result.at[:10], result.kind, result.status, one_line(result.title, 60)]
         lines += ["  ".join(filter(None, facts)), f"    {one_line(result.text, 300)}"]
         lines += [f"    {_link(link)}" for link in result.links or ()]
+        if result.parts:
+            lines.append("    = " + ", ".join(f"{name} {value:+.2f}" for name, value in result.parts.items()))
     if reply.cursor:
         lines.append(f"More: add --cursor {reply.cursor}")
     return "\n".join([*lines, *filter(None, [reply.note])])

@@ -8,6 +8,7 @@ from typing import Any
 
 from substrate.graph.database import Database, Graph
 from substrate.ledger.chain import Ledger
+from substrate.memory.catalogs import Catalogs
 from substrate.memory.projects import Projects
 from substrate.model.caller import Caller
 from substrate.model.clock import Lens
@@ -28,6 +29,7 @@ class Engine:
     ledger: Ledger
     embedder: Embedder
     reranker: Reranker | None = None
+    catalogs: Catalogs = field(default_factory=Catalogs)
     chunks_wait: threading.Event = field(default_factory=threading.Event)
 
     @property
@@ -48,7 +50,7 @@ class Call:
 
     @cached_property
     def catalog(self) -> dict[str, Any]:
-        return dict(self.graph.rows("catalog", embedder=self.engine.embedder.name)[0])
+        return self.engine.catalogs.of(self.graph, self.engine.embedder.name, keep=not self.engine.settings.neo4j_uri)
 
     @cached_property
     def projects(self) -> Projects:

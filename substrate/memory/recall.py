@@ -10,7 +10,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import NOTE_KINDS
 from substrate.model.replies import LinkView, Recalled, Result
 from substrate.recall.scope import Scope
-from substrate.recall.search import Answer, Passage
+from substrate.recall.search import SIGNALS, Answer, Passage
 from substrate.runtime.settings import OFF
 
 WEAK_FIT = 0.45
@@ -19,18 +19,30 @@ _REPLY_CHARACTERS = 45_000
 
 
 def recall(call: Call, request: requests.Recall) -> Recalled:
-    scope = scope_of(call, request)
     if request.query is None:
-        return _listing(call, request, scope)
+        return _listing(call, request, scope_of(call, request))
+    return _search(call, request, request.query, SIGNALS)[0]
+
+
+def explain(call: Call, request: requests.Explain) -> Recalled:
+    """The same search, with what each score is made of."""
+    reply, answer = _search(call, request, request.query, frozenset(request.signals or SIGNALS))
+    for result, found in zip(reply.results, answer.found, strict=False):
+        result.parts = {name: round(value, 3) for name, value in found.parts.items() if round(value, 3)}
+    return reply
+
+
+def _search(call: Call, request: requests.Recall, query: str, signals: frozenset[str]) -> tuple[Recalled, Answer]:
+    scope = scope_of(call, request)
     if request.cursor:
         raise SubstrateError("INVALID_ARGUMENT", "cursor pages a listing; with a query, raise limit instead")
-    searcher = replace(call.searcher(scope), reranker=call.engine.reranker)
-    answer = searcher.search(request.query, request.limit, call.engine.now())
+    searcher = replace(call.searcher(scope), reranker=call.engine.reranker, signals=signals)
+    answer = searcher.search(query, request.limit, call.engine.now())
     results = _results(call, scope, [(found.passage, round(found.score, 2)) for found in answer.found])
     notes = _remarks(call, answer)
     if len(results) < len(answer.found):
         notes.append("The reply is full; narrow the query for the rest.")
-    return Recalled(results=results, note=" ".join(notes) or None)
+    return Recalled(results=results, note=" ".join(notes) or None), answer
 
 
 def scope_of(call: Call, request: requests.Recall) -> Scope:

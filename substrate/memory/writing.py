@@ -9,7 +9,7 @@ from substrate.ledger.chain import Write
 from substrate.ledger.draft import Draft
 from substrate.memory.engine import Call
 from substrate.model.fields import Request
-from substrate.model.records import Memory, Origin
+from substrate.model.records import Memory, Origin, Project
 from substrate.model.replies import Reply
 
 R = TypeVar("R", bound=Reply)
@@ -23,7 +23,7 @@ def commit(
     A write identical to the session's previous one gets that one's reply, unless it is `repeatable`: one that
     finds out for itself what is left to do.
     """
-    unembedded = False
+    unembedded = stale = False
 
     def composed(draft: Draft) -> str:
         answer = compose(draft)
@@ -31,14 +31,21 @@ def commit(
         return answer.model_dump_json(exclude_none=True)
 
     def index(draft: Draft) -> None:
-        nonlocal unembedded
+        nonlocal unembedded, stale
+        changed = [record.id for record, _ in draft.changed.values() if isinstance(record, Memory)]
+        if changed:
+            draft.graph.rows("unsettle_chunks", ids=changed)
         if draft.memories:
-            predecessors = [record.id for record, _ in draft.changed.values() if isinstance(record, Memory)]
-            unembedded = replace(indexer, graph=draft.graph).add(draft.memories, predecessors)
+            unembedded = replace(indexer, graph=draft.graph).add(draft.memories, changed)
+        stale |= any(isinstance(record, Project) or getattr(record, "author", None) for record in draft.added)
 
     indexer = call.indexer()
     write = Write(call.caller, call.operation, call.key, call.key if repeatable else canonical(request.model_dump()))
-    stored = call.engine.ledger.commit(call.graph, write, composed, index)
+    try:
+        stored = call.engine.ledger.commit(call.graph, write, composed, index)
+    finally:
+        if stale:
+            call.engine.catalogs.discard(call.caller.identity)
     if unembedded:
         call.engine.chunks_wait.set()
     return reply.model_validate_json(stored)

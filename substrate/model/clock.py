@@ -49,7 +49,8 @@ class Lens:
 
     as_of: str
     known_at: str = FOREVER
+    present: bool = False
 
     @classmethod
     def of(cls, present: str, as_of: str | None = None, known_at: str | None = None) -> "Lens":
-        return cls(as_of or known_at or present, known_at or FOREVER)
+        return cls(as_of or known_at or present, known_at or FOREVER, not (as_of or known_at))

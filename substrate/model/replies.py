@@ -62,6 +62,7 @@ class Result(Reply):
     status: Status | None = None
     partial: bool | None = None
     links: list[LinkView] | None = None
+    parts: dict[str, float] | None = None
 
 
 class Recalled(Reply):

@@ -61,6 +61,12 @@ class Recall(Request):
     """From the previous page of a listing."""
 
 
+class Explain(Recall):
+    query: Query
+    signals: list[Literal["vector", "text", "graph"]] | None = None
+    """Rank with only these."""
+
+
 class Read(Request):
     """One memory in full, with its status, history, links and sources. Takes the short ids of the briefing too."""
 

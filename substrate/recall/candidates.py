@@ -1,12 +1,14 @@
 """Candidates from Neo4j's two indexes."""
 
-from collections.abc import Callable, Sequence
+import json
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from substrate.graph.database import Graph
 from substrate.model import clock
 from substrate.model.records import SUCCESSION_STATUSES
+from substrate.recall.chunks import scope_term
 from substrate.recall.embedder import Embedder, Vector
 from substrate.recall.ranking import Hit, Pools, Question
 from substrate.recall.scope import Scope
@@ -14,6 +16,11 @@ from substrate.recall.scope import Scope
 _NAME_BOOST = 0.2
 _UNRELATED = 0.05
 _background = ThreadPoolExecutor(16, thread_name_prefix="full-text")
+
+
+def read_hits(rows: Sequence[Sequence[Any]]) -> list[Hit]:
+    cards = json.loads(f"[{','.join(row[0] for row in rows)}]")
+    return [Hit(*card, *row[1:]) for card, row in zip(cards, rows, strict=True)]
 
 
 class Indexes:
@@ -32,7 +39,8 @@ class Indexes:
             if question.period and not question.period.any_year:
                 start, end = map(clock.instant, question.period.reach)
                 inside = self._fetch("match_vector_in_period", enough, start=start, end=end, **self._near(vector))
-                pools.vector += self._cosines(self._current(inside))
+                kinds = self._scope.kinds
+                pools.vector += self._cosines(self._current([h for h in inside if not kinds or h.kind in kinds]))
         pools.text, pools.text_floor = words.result()
         return pools
 
@@ -41,7 +49,7 @@ class Indexes:
             return [], 0.0
         terms = (f"{term}^{_NAME_BOOST}" if n in question.names else term for n, term in enumerate(question.terms))
         lucene = f"+terms:({' '.join(terms)}) {self._scope.lucene_filter(self._graph.identity)}"
-        return self._surviving("match_terms", size, enough, lucene=lucene, probes=[f" {t} " for t in question.terms])
+        return self._surviving("match_terms", size, enough, probes=[f" {t} " for t in question.terms], lucene=lucene)
 
     def by_vector(self, vector: Vector, size: int, enough: int) -> tuple[list[Hit], float]:
         parameters = self._near(vector)
@@ -53,6 +61,13 @@ class Indexes:
             )
         hits, floor = self._surviving(query, size, enough, **parameters)
         return self._cosines(hits), max(_UNRELATED, self._embedder.relatedness(2 * floor - 1))
+
+    def by_tags(self, tags: Iterable[str], size: int) -> list[Hit]:
+        """The rarest tags count for most."""
+        identity = self._graph.identity
+        terms = " ".join(scope_term(identity, "tag", tag) for tag in sorted(tags))
+        lucene = f"+scope:({terms}) {self._scope.lucene_filter(identity)}"
+        return [hit for hit in self._fetch("match_terms", 2 * size, lucene=lucene) if hit.wanted]
 
     def _near(self, vector: Vector) -> dict[str, Any]:
         return {
@@ -75,14 +90,21 @@ class Indexes:
                 return hits, min(hit.score for hit in found)
             size *= 4
 
-    def _fetch(self, query: str, size: int, **parameters: Any) -> list[Hit]:
-        return [Hit(*row) for row in self._graph.value(query, k=size, **parameters, **self._scope.parameters())]
+    def _fetch(self, query: str, size: int, probes: Sequence[str] = (), **parameters: Any) -> list[Hit]:
+        rows = self._graph.value(query, k=size, **parameters, **self._scope.parameters())
+        if query != "match_terms":
+            return read_hits(rows)
+        held = [row.pop() for row in rows]
+        return [
+            hit._replace(matched=[n for n, probe in enumerate(probes) if probe in terms])
+            for hit, terms in zip(read_hits(rows), held, strict=True)
+        ]
 
     def _current(self, hits: Sequence[Hit]) -> list[Hit]:
         """A hit on a retired memory counts for the version that took its place."""
         retired = list({hit.id for hit in hits if not hit.wanted and hit.status in SUCCESSION_STATUSES})
         rows = self._graph.rows("successors", ids=retired, **self._scope.parameters()) if retired else []
-        successors = {row["id"]: Hit(*row["hit"]) for row in rows}
+        successors = {row["id"]: read_hits([row["hit"]])[0] for row in rows}
         direct = [hit for hit in hits if hit.wanted]
         own = {hit.id: hit for hit in reversed(direct)}
         inherited = (

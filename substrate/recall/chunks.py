@@ -1,5 +1,6 @@
 """Cuts a memory into chunks at its headings. The result depends on the memory alone, so it can be checked."""
 
+import json
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -90,7 +91,15 @@ def chunk_properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list
             "scope": scope,
             "kind": memory.kind,
             "at": memory.at,
-            "cues": cues.read(chunk.text),
+            "card": _card(memory, index, chunk),
         }
         for index, chunk in enumerate(chunks)
     ]
+
+
+def _card(memory: Memory, index: int, chunk: Chunk) -> str:
+    """The fields of `ranking.Hit` that never change."""
+    author, thread, position = (getattr(memory, name, None) for name in ("author", "thread_id", "position"))
+    who = [memory.id, index, memory.kind, memory.at, author or memory.agent, thread, position]
+    weight = [memory.importance, memory.confidence, memory.tags[:16], chunk.end - chunk.start, cues.read(chunk.text)]
+    return json.dumps(who + weight, separators=(",", ":"))

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from substrate.graph.database import Graph
 from substrate.model.ids import fingerprint
-from substrate.model.records import Memory, Note, memory_from
+from substrate.model.records import Memory, Note, State, memory_from
 from substrate.recall.authors import MOST_AUTHORS, without_names
 from substrate.recall.chunks import Chunk, chunk_properties, cut
 from substrate.recall.embedder import Embedder
@@ -37,7 +37,7 @@ class Indexer:
             chunks = cut(memory)
             for chunk, properties in zip(chunks, chunk_properties(self.graph.identity, memory, chunks), strict=True):
                 text = self._text(memory, chunk)
-                properties |= {"digest": fingerprint(text), "embedder": PENDING}
+                properties |= {"digest": fingerprint(text), "embedder": PENDING, "settled": _settled(memory)}
                 texts[properties["digest"]] = text
                 rows.append((memory, properties))
         vectors = self._inherited(predecessors, list(texts))
@@ -108,3 +108,7 @@ class Indexer:
             return {}
         rows = self.graph.rows("known_vectors", ids=list(predecessors), digests=digests, embedder=self.embedder.name)
         return {row["digest"]: row["vector"] for row in rows}
+
+
+def _settled(memory: Memory) -> bool:
+    return not memory.state_at and memory.state == State(depth=memory.depth) and memory.valid_from <= memory.recorded_at

@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import NamedTuple
@@ -26,13 +26,13 @@ class Hit(NamedTuple):
     position: int | None
     importance: int
     confidence: float
-    tier: str
     tags: Sequence[str]
     size: int
     cues: int
-    wanted: bool
-    status: str
     score: float
+    wanted: bool = True
+    status: str = "active"
+    tier: str = "long"
     matched: Sequence[int] = ()
 
 
@@ -90,18 +90,20 @@ _NEIGHBOURS = {-1: 0.0, -2: 0.07, 1: 0.04, 2: 0.025}
 _ANSWER, _QUESTION, _DATED, _TELLS, _OPENS, _LENGTH = 0.24, -0.08, 0.2, 0.06, 0.08, 0.04
 # A note stands alone, and in long technical text its meaning counts for more than its words.
 _NOTE = {"vector": 0.55, "text": 0.3, "coverage": 0.15}
-_AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.42, 0.6, 0.35, 0.06
+_AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.42, 0.6, 0.35, 0.12
 _NAME_WEIGHT = 0.15
 _SEEDS = 5
 _TIERS = {"short": 0.96, "mid": 0.98, "long": 1.0}
 _CLEAR_COSINE = 0.6
 
 
-def rank(question: Question, pools: Pools, *, graph: bool = True) -> Ranking:
-    """The score of each candidate is the sum of its `parts`."""
+def rank(question: Question, pools: Pools, *, graph: bool = True, among: Collection[str] | None = None) -> Ranking:
+    """The score of each candidate is the sum of its `parts`. Those not `among` the given ids are context only."""
     coverage = _Coverage(question, pools.text)
     candidates = _merge(pools)
     threads = _Threads(candidates.values() if graph else (), coverage)
+    if among is not None:
+        candidates = {identifier: c for identifier, c in candidates.items() if identifier in among}
     named = {author for author in {c.hit.author for c in candidates.values()} if is_named(author, question.text)}
     wants_a_time = cues.asks_for_a_time(question.text)
     moments = {at: datetime.fromisoformat(at) for at in {c.hit.at for c in candidates.values()}}
@@ -132,7 +134,7 @@ def rank(question: Question, pools: Pools, *, graph: bool = True) -> Ranking:
         candidate.score += candidate.parts["standing"]
     ranked = sorted(candidates.values(), key=lambda c: (c.score, c.hit.at, c.hit.id), reverse=True)
     fit = max((_fit(candidate, coverage) for candidate in ranked[:10]), default=0.0)
-    return Ranking(ranked, threads.unseen(ranked), fit)
+    return Ranking(ranked, threads.unseen(ranked) if among is None else [], fit)
 
 
 def standing(hit: Hit, age_in_days: float) -> float:
@@ -225,7 +227,7 @@ class _Threads:
 
     def unseen(self, ranked: list[Candidate]) -> list[tuple[float, Turn]]:
         promised: dict[Turn, float] = {}
-        for candidate in ranked[:40]:
+        for candidate in ranked[:20]:
             thread, position = candidate.hit.thread, candidate.hit.position
             if thread not in self._best or thread is None or position is None:
                 continue

@@ -17,6 +17,7 @@ class Scope:
 
     def parameters(self) -> dict[str, Any]:
         return {
+            "plain": self.lens.present and not self.tags,
             "as_of": self.lens.as_of,
             "known_at": self.lens.known_at,
             "projects": self.projects,

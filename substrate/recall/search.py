@@ -9,10 +9,10 @@ from typing import Any, NamedTuple
 from substrate.graph.database import Graph
 from substrate.recall import ranking
 from substrate.recall.authors import without_names
-from substrate.recall.candidates import Indexes
+from substrate.recall.candidates import Indexes, read_hits
 from substrate.recall.embedder import Embedder, Vector
 from substrate.recall.periods import named_period
-from substrate.recall.ranking import Candidate, Hit, Pools, Question
+from substrate.recall.ranking import Candidate, Pools, Question
 from substrate.recall.repeats import are_repeats
 from substrate.recall.reranker import Reranker
 from substrate.recall.scope import Scope
@@ -22,7 +22,7 @@ Passage = dict[str, Any]
 SIGNALS = frozenset({"vector", "text", "graph"})
 _POOL = 80
 _FAN_OUT = 8
-_SPARE = 6
+_SPARE = 5
 _LEAST_COSINE = 0.12
 
 
@@ -73,6 +73,11 @@ class Searcher:
         graph = "graph" in self.signals
         first = ranking.rank(question, pools, graph=graph)
         best = [c for c in first.candidates if _has_support(c)][:room]
+        # A shared tag is too weak a tie to displace a hit, so it is followed only when there is room to spare.
+        if graph and len(best) < room and (tags := {tag for c in ranking.seeds(best) for tag in c.hit.tags}):
+            pools.neighbours = Indexes(self.graph, self.embedder, self.scope).by_tags(tags, _FAN_OUT)
+            first = ranking.rank(question, pools)
+            best = [c for c in first.candidates if _has_support(c)][:room]
         if not best:
             return first, {}
         bar = best[-_SPARE].score if len(best) == room else 0.0
@@ -86,9 +91,9 @@ class Searcher:
         )
         passages = {passage["id"]: passage for *_, passage in row["turns"] + row["linked"]}
         passages |= {passage["id"]: passage for passage in row["passages"]}
-        pools.neighbours = [Hit(*hit) for *_, hit, _ in row["turns"] + row["linked"]]
+        pools.neighbours += read_hits([hit for *_, hit, _ in row["turns"] + row["linked"]])
         pools.linked = [(seed, passage["id"]) for seed, _, passage in row["linked"]]
-        return ranking.rank(question, pools, graph=graph) if pools.neighbours else first, passages
+        return ranking.rank(question, pools, among=passages) if pools.neighbours else first, passages
 
     def _reranked(self, text: str, found: list[Found]) -> list[Found]:
         if not self.reranker or not (odds := self.reranker.scores(text, [_said(f.passage) for f in found])):
@@ -117,7 +122,7 @@ def _has_support(candidate: Candidate) -> bool:
     """A vector index always has nearest neighbours, however far away they are."""
     if candidate.matched or candidate.cosine >= _LEAST_COSINE:
         return True
-    return any(candidate.parts.get(part, 0) > 0.05 for part in ("link", "thread", "period"))
+    return any(candidate.parts.get(part, 0) > 0.05 for part in ("link", "tag", "thread", "period"))
 
 
 def _said(passage: Passage) -> str:

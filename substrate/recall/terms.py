@@ -29,6 +29,16 @@ _PART = re.compile(_WORD)
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+# The stemmer knows no irregular forms, and questions ask "did ... buy" of texts that say "bought".
+_IRREGULAR = dict(
+    pair.split(":")
+    for pair in """ate:eat began:begin begun:begin bought:buy broke:break broken:break brought:bring built:build
+    came:come caught:catch children:child chose:choose chosen:choose drew:draw driven:drive drove:drive felt:feel
+    flew:fly forgot:forget found:find gave:give given:give gone:go got:get grew:grow heard:hear held:hold kept:keep
+    knew:know lost:lose made:make met:meet paid:pay ran:run said:say saw:see seen:see sent:send sold:sell
+    spent:spend spoke:speak taken:take taught:teach thought:think threw:throw thrown:throw told:tell took:take
+    went:go won:win written:write wrote:write""".split()  # noqa: SIM905
+)
 _LONGEST = 80
 _MOST_IN_A_QUERY = 128
 _stemmer = Stemmer.Stemmer("english", 0)
@@ -42,7 +52,8 @@ def unaccented(text: str) -> str:
 
 @lru_cache(maxsize=20_000)
 def stem(word: str) -> str:
-    return str(_stemmer.stemWord(word.casefold().translate(_STROKES)[:_LONGEST]))
+    folded = word.casefold().translate(_STROKES)[:_LONGEST]
+    return str(_stemmer.stemWord(_IRREGULAR.get(folded, folded)))
 
 
 def words(text: str) -> list[str]:

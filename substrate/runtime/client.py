@@ -11,7 +11,8 @@ from substrate.runtime.home import Home
 
 _CONNECT_SECONDS = 5
 _RETRY_SECONDS = 0.15
-_DATABASE_SECONDS = 5
+# A managed Neo4j that is on its way back answers STARTING; any other may be down for long.
+_GIVE_UP_SECONDS = {"DATABASE_UNAVAILABLE": 3, "SERVICE_UNAVAILABLE": 90}
 
 
 class Client:
@@ -42,16 +43,13 @@ class Client:
 
     def send(self, message: dict[str, Any], *, adopt_settings: bool = False) -> dict[str, Any]:
         started = time.monotonic()
-        unavailable_since = None
+        first_seen: dict[str, float] = {}
         while True:
             try:
                 return self._ask(message, adopt_settings)
             except SubstrateError as error:
                 now = time.monotonic()
-                # A managed Neo4j that is on its way back answers STARTING; any other may be down for long.
-                unavailable_since = None if error.code == "STARTING" else unavailable_since or now
-                limit = _DATABASE_SECONDS if error.code == "DATABASE_UNAVAILABLE" else 60
-                given_up = unavailable_since is not None and now - unavailable_since > limit
+                given_up = now - first_seen.setdefault(error.code, now) > _GIVE_UP_SECONDS.get(error.code, float("inf"))
                 patience = self._download_patience if error.message.startswith("downloading") else self._patience
                 if not error.retryable or given_up or now - started > patience:
                     raise

@@ -41,7 +41,7 @@ def spawn(home: Home, *, adopt_settings: bool = False) -> subprocess.Popen[bytes
     with home.log.open("ab") as log:
         child = subprocess.Popen(
             [sys.executable, "-P", "-m", "mcp_server.service", home.path, *["--adopt"] * adopt_settings],
-            env=os.environ | {"MALLOC_ARENA_MAX": "2"},
+            env=os.environ | {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1"},
             cwd=home.path,
             stdin=subprocess.DEVNULL,
             stdout=log,

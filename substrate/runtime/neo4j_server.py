@@ -20,9 +20,15 @@ from substrate.runtime.settings import Settings
 USER = "neo4j"
 _START_SECONDS = 300
 _JVM_OPTIONS = (
-    "-XX:+UseSerialGC",
     "-XX:+ExitOnOutOfMemoryError",
-    "-Xms96m",
+    # The service lives on a laptop all day, so the JVM takes little memory and gives back what it can.
+    "-XX:+UseSerialGC",
+    "-XX:+UseCompactObjectHeaders",
+    "-XX:MinHeapFreeRatio=15",
+    "-XX:MaxHeapFreeRatio=30",
+    "-XX:TrimNativeHeapInterval=5000",
+    "-Xms160m",
+    "-Xmn48m",
     "--enable-native-access=ALL-UNNAMED",
     "--sun-misc-unsafe-memory-access=allow",
     "--add-opens=java.base/java.nio=ALL-UNNAMED",

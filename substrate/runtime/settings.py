@@ -22,7 +22,7 @@ class Settings(BaseModel):
     neo4j_password: str | None = Field(default=None, repr=False)
     neo4j_database: str = "neo4j"
     neo4j_heap_mb: int = Field(default=512, ge=128)
-    neo4j_page_cache_mb: int = Field(default=128, ge=16)
+    neo4j_page_cache_mb: int = Field(default=96, ge=16)
     maven_mirror: str | None = None
     embedder: str = DEFAULT_EMBEDDER
     reranker: str = OFF
@@ -59,10 +59,12 @@ class Settings(BaseModel):
                 "BAD_SETTING", f"{variable(str(problem['loc'][0]))}: {problem['msg']}; change or unset it"
             ) from None
 
-    def require_agreement(self, environment: Mapping[str, str]) -> None:
+    def conflicts(self, environment: Mapping[str, str]) -> list[str]:
         wanted = self.overlaid(environment)
-        names = [variable(n) for n in type(self).model_fields if getattr(wanted, n) != getattr(self, n)]
-        if names:
+        return [variable(n) for n in type(self).model_fields if getattr(wanted, n) != getattr(self, n)]
+
+    def require_agreement(self, environment: Mapping[str, str]) -> None:
+        if names := self.conflicts(environment):
             raise SubstrateError(
                 "SETTINGS_CONFLICT",
                 f"{', '.join(names)} differs from this home's settings; unset it, or run `substrate down` "

@@ -1,0 +1,132 @@
+"""neomodel classes: typed, read-only access for people. A write made any other way than through the operations
+would fail `verify`, so these refuse to make one.
+"""
+
+from typing import Any, NoReturn
+
+from neomodel import (
+    ArrayProperty,
+    BooleanProperty,
+    FloatProperty,
+    IntegerProperty,
+    RelationshipFrom,
+    RelationshipTo,
+    StringProperty,
+    StructuredNode,
+    StructuredRel,
+    ZeroOrMore,
+)
+
+from substrate.model.errors import SubstrateError
+
+
+def _refuse(*_: object, **__: object) -> NoReturn:
+    raise SubstrateError("READ_ONLY", "these classes only read; write with substrate.Substrate")
+
+
+def _texts() -> Any:
+    return ArrayProperty(StringProperty())
+
+
+class _ReadOnlyLinks(ZeroOrMore):
+    connect = disconnect = disconnect_all = reconnect = replace = _refuse
+
+
+class Link(StructuredRel):
+    uid = StringProperty(db_property="id")
+    label = StringProperty()
+    status = StringProperty()
+    valid_from = StringProperty()
+    valid_until = StringProperty()
+    recorded_at = StringProperty()
+    event = IntegerProperty()
+
+    save = _refuse
+
+
+def _to(relation: str) -> Any:
+    return RelationshipTo("Memory", relation, cardinality=_ReadOnlyLinks, model=Link)
+
+
+def _from(relation: str) -> Any:
+    return RelationshipFrom("Memory", relation, cardinality=_ReadOnlyLinks, model=Link)
+
+
+class Memory(StructuredNode):
+    """neomodel keeps the name `id` for itself, so a memory's id is `uid` here."""
+
+    uid = StringProperty(db_property="id")
+    identity = StringProperty()
+    kind = StringProperty()
+    content = StringProperty()
+    title = StringProperty()
+    tags = _texts()
+    importance = IntegerProperty()
+    confidence = FloatProperty()
+    project = StringProperty()
+    agent = StringProperty()
+    agents = _texts()
+    session = StringProperty()
+    origin = StringProperty()
+    quote = StringProperty()
+    reason = StringProperty()
+    merged = BooleanProperty()
+    status = StringProperty()
+    tier = StringProperty()
+    depth = IntegerProperty()
+    at = StringProperty()
+    valid_from = StringProperty()
+    valid_until = StringProperty()
+    recorded_at = StringProperty()
+    event = IntegerProperty()
+
+    derived_from = _to("DERIVED_FROM")
+    supports = _from("DERIVED_FROM")
+    supersedes = _to("SUPERSEDES")
+    superseded_by = _from("SUPERSEDES")
+    corrects = _to("CORRECTS")
+    corrected_by = _from("CORRECTS")
+    contradicts = _to("CONTRADICTS")
+    contradicted_by = _from("CONTRADICTS")
+    relates_to = _to("RELATES_TO")
+    related_from = _from("RELATES_TO")
+    follows = _to("FOLLOWS")
+
+    save = delete = _refuse
+    create = create_or_update = get_or_create = staticmethod(_refuse)
+
+
+class Note(Memory):
+    author = StringProperty()
+    ref = StringProperty()
+    origin_source = StringProperty(db_property="source")
+    thread = StringProperty()
+    position = IntegerProperty()
+    metadata = StringProperty()
+
+
+class Tattoo(Memory):
+    name = StringProperty()
+    core = BooleanProperty()
+
+
+class Calibration(Memory):
+    domain = StringProperty()
+    generalization = StringProperty()
+    failure_mode = StringProperty()
+    origin_source = StringProperty(db_property="source")
+
+
+class Reflection(Memory):
+    next_actions = _texts()
+
+
+class Checkpoint(Memory):
+    decisions = _texts()
+    in_progress = _texts()
+    unresolved = _texts()
+    files = _texts()
+    snippets = _texts()
+    texture = StringProperty()
+    mood = StringProperty()
+    final = BooleanProperty()
