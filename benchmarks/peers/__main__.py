@@ -18,7 +18,7 @@ from benchmarks import locomo
 from benchmarks.harness import BM25, milliseconds, p95, table
 from benchmarks.peers.systems import TOP, Note, System, line, mempalace, neo4j_memory, ours
 
-_WARM_UP, _WRITES = 1500, 200
+_WARM_UP, _WRITES = 600, 200
 
 
 def share(question: locomo.Question, refs: list[str]) -> float:
