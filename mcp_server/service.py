@@ -22,12 +22,14 @@ from substrate.model.version import __version__, release
 from substrate.operations import perform
 from substrate.runtime import processes
 from substrate.runtime.channel import encode
-from substrate.runtime.home import Home, write_private
+from substrate.runtime.home import Home
+from substrate.runtime.home_path import write_private
 from substrate.runtime.settings import Settings
 
 _log = logging.getLogger("substrate.service")
 _HELLO_BYTES, _HELLO_SECONDS = 1 << 20, 10
 _FAILED_SECONDS = 20
+_TRIM_SECONDS = 10
 
 
 class Service(socketserver.ThreadingTCPServer):
@@ -79,6 +81,8 @@ class Service(socketserver.ThreadingTCPServer):
             engine = supervisor.engine()
             from substrate.memory.engine import Call
 
+            if supervisor.chores:
+                supervisor.chores.land_spool()
             call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
             return perform(call, message["arguments"]).as_json()
         except SubstrateError as error:
@@ -141,9 +145,12 @@ def run(home: Home, *, adopt_settings: bool) -> None:
     threading.Thread(target=service.serve_forever, daemon=True).start()
     service.publish()
     supervisor.start()
+    trimmed = 0.0
     try:
         while not supervisor.stopping.wait(0.25) and not service.should_end():
-            pass
+            if time.monotonic() - trimmed > _TRIM_SECONDS:
+                trimmed = time.monotonic()
+                processes.release_free_memory()
         service.retire()
         deadline = time.monotonic() + 3
         while service.busy and time.monotonic() < deadline:

@@ -3,7 +3,6 @@
 import contextlib
 import os
 import threading
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -13,6 +12,7 @@ from mcp.server.stdio import stdio_server
 from mcp_server.tools import Context, build_server
 from substrate.model.errors import SubstrateError
 from substrate.runtime.client import Client
+from substrate.runtime.client_process import client_process, recorded_session
 from substrate.runtime.home import Home
 from substrate.runtime.workplace import describe_caller
 
@@ -22,12 +22,14 @@ _PATIENCE, _TIMEOUT = 30, 25
 
 def serve_stdio(home: Home) -> None:
     client = Client(home, patience=_PATIENCE, download_patience=2, timeout=_TIMEOUT)
-    folder = os.environ.get("CLAUDE_PROJECT_DIR")
-    caller = describe_caller(folder=Path(folder) if folder else None)
+    caller = describe_caller(folder=os.environ.get("CLAUDE_PROJECT_DIR"))
+    process = None if os.environ.get("SUBSTRATE_SESSION") else client_process()
 
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         params = context.session.client_params
         named = caller | {"agent": caller["agent"] or (params.client_info.name[:100] if params else None)}
+        # The client's session changes under a running server, at /clear or a resume.
+        named["session"] = recorded_session(str(home.path), process) or caller["session"]
         return await run_sync(client.call, operation, arguments, named, abandon_on_cancel=True)
 
     def wake() -> None:

@@ -7,11 +7,13 @@ from typing import TYPE_CHECKING, Any
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 from substrate.runtime.home import Home
+from substrate.runtime.home_path import START_FAILURE, write_private
 from substrate.runtime.neo4j_server import USER, ManagedNeo4j
 from substrate.runtime.settings import Settings
 from substrate.runtime.status import neo4j_status
 
 if TYPE_CHECKING:
+    from mcp_server.chores import Chores
     from substrate.memory.engine import Engine
     from substrate.recall.embedder import Embedder
 
@@ -19,6 +21,7 @@ _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.25
 _CHORE_SECONDS = 60
 _ATTEMPTS = 5
+_LAST_CHORES_SECONDS = 15
 
 
 class Supervisor:
@@ -29,6 +32,9 @@ class Supervisor:
         self.settings = settings
         self.failure: SubstrateError | None = None
         self.stopping = threading.Event()
+        self.chores: Chores | None = None
+        self._chores_done = threading.Event()
+        self._chores_done.set()
         self._phase = "starting"
         self._neo4j = None if settings.neo4j_uri else ManagedNeo4j(home, settings)
         self._engine: Engine | None = None
@@ -41,6 +47,7 @@ class Supervisor:
 
     def stop(self) -> None:
         self.stopping.set()
+        self._chores_done.wait(_LAST_CHORES_SECONDS)
         if self._neo4j:
             self._neo4j.stop()
 
@@ -89,8 +96,8 @@ class Supervisor:
                 # Only settings that worked are saved, so a mistyped address does not stick.
                 self.settings.save(self.home)
                 engine.chunks_wait.set()
-                while not self.stopping.wait(_WATCH_SECONDS) and not self.restarting:
-                    pass
+                (self.home.path / START_FAILURE).unlink(missing_ok=True)
+                self._do_chores()
                 self._engine, self._phase = None, "restarting Neo4j"
                 engine.database.close()
         except SubstrateError as error:
@@ -99,12 +106,26 @@ class Supervisor:
         except Exception as error:
             _log.exception("the service could not start")
             self.failure = SubstrateError("SERVICE_FAILED", f"{error}; see {self.home.log}")
+        if self.failure and not self.stopping.is_set():
+            write_private(self.home.path / START_FAILURE, str(self.failure))
+
+    def _do_chores(self) -> None:
+        assert self.chores
+        self._chores_done.clear()
+        try:
+            while not self.stopping.wait(_WATCH_SECONDS) and not self.restarting:
+                self.chores.run()
+            if not self.restarting:
+                self.chores.run(last=True)
+        finally:
+            self._chores_done.set()
 
     def _connect(self) -> "Engine":
         settings = self.settings
         uri, user, password = settings.neo4j_uri or "", settings.neo4j_user, settings.neo4j_password
         if self._neo4j:
             uri, user, password = self._neo4j.start(self._report), USER, self._neo4j.password
+        from mcp_server.chores import Chores
         from substrate.graph.database import Database
         from substrate.graph.migrations import migrate
         from substrate.ledger.anchors import Anchors
@@ -121,7 +142,9 @@ class Supervisor:
         self._embedder_made.wait()
         assert self._embedder
         reranker = None if settings.reranker == "off" else Reranker(settings.reranker)
-        return Engine(self.home, settings, database, ledger, self._embedder, reranker)
+        engine = Engine(self.home, settings, database, ledger, self._embedder, reranker)
+        self.chores = Chores(engine)
+        return engine
 
     def _keep_embedder(self) -> None:
         from substrate.memory.reindex import embed_pending

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any, Self, TypeVar
 
 from substrate.model import replies
+from substrate.model.errors import SubstrateError
 from substrate.operations import OPERATIONS
 from substrate.runtime.client import Client
 from substrate.runtime.home import Home
@@ -29,13 +30,14 @@ class Substrate:
         agent: str | None = None,
         session: str | None = None,
         operator: bool = False,
-        passphrase: str | None = None,
+        passphrase: str | Callable[[], str | None] | None = None,
         progress: Callable[[str], None] | None = None,
     ) -> None:
         self._report = progress or (lambda _: None)
         self._client = Client(Home(home), report=progress)
         self._caller = describe_caller(identity=identity, project=project, agent=agent, session=session)
-        self._caller |= {"operator": operator, "passphrase": passphrase}
+        self._caller |= {"operator": operator, "passphrase": None if callable(passphrase) else passphrase}
+        self._ask_passphrase = passphrase if callable(passphrase) else None
 
     def briefing(self, task: str | None = None, **options: Any) -> str:
         return self._typed(replies.Briefing, "briefing", options, task=task).markdown
@@ -83,6 +85,68 @@ class Substrate:
     def tattoos(self) -> replies.Tattoos:
         return self._typed(replies.Tattoos, "tattoos", {})
 
+    def tattoo(self, name: str, content: str, **options: Any) -> replies.Changed:
+        return self._typed(replies.Changed, "tattoo", options, name=name, content=content)
+
+    def cement(self, id: str, name: str, **options: Any) -> replies.Changed:
+        return self._typed(replies.Changed, "cement", options, id=id, name=name)
+
+    def mistake(self, pattern: str, **fields: Any) -> replies.MistakeCounted:
+        return self._typed(replies.MistakeCounted, "mistake", fields, pattern=pattern)
+
+    def evidence(self, id: str, outcome: str, **options: Any) -> replies.EvidenceTaken:
+        return self._typed(replies.EvidenceTaken, "evidence", options, id=id, outcome=outcome)
+
+    def review(self, id: str | None = None, decision: str | None = None, **options: Any) -> replies.Reviewed:
+        return self._typed(replies.Reviewed, "review", options, id=id, decision=decision)
+
+    def lane(self, lane: str, task: str | None = None) -> str:
+        return self._typed(replies.Briefing, "lane", {}, lane=lane, task=task).markdown
+
+    def waiting(self) -> replies.Waiting:
+        return self._typed(replies.Waiting, "waiting", {})
+
+    def decide(self, id: str, *, accept: bool) -> replies.Changed:
+        return self._typed(replies.Changed, "decide", {}, id=id, accept=accept)
+
+    def diff(self, since: object, until: object = None) -> replies.Diff:
+        return self._typed(replies.Diff, "diff", {}, since=since, until=until)
+
+    def learning(self) -> replies.Learning:
+        return self._typed(replies.Learning, "learning", {})
+
+    def rules(self) -> replies.Rules:
+        return self._typed(replies.Rules, "rules", {})
+
+    def add_rule(self, action: str, **conditions: Any) -> replies.Stored:
+        return self._typed(replies.Stored, "add_rule", conditions, action=action)
+
+    def retire_rule(self, id: str) -> replies.Changed:
+        return self._typed(replies.Changed, "retire_rule", {}, id=id)
+
+    def reseal_rules(self) -> replies.Rules:
+        return self._typed(replies.Rules, "reseal_rules", {})
+
+    def set_passphrase(self, new: str | None) -> None:
+        """None removes it."""
+        self._ask("set_passphrase", {"new": new})
+        self._caller["passphrase"] = new
+
+    def send(self, text: str, **options: Any) -> replies.Sent:
+        return self._typed(replies.Sent, "send", options, text=text)
+
+    def inbox(self, ack: int | None = None) -> replies.Inbox:
+        return self._typed(replies.Inbox, "inbox", {}, ack=ack)
+
+    def projects(self) -> replies.ProjectList:
+        return self._typed(replies.ProjectList, "projects", {})
+
+    def rename_project(self, project: str, name: str) -> replies.Stored:
+        return self._typed(replies.Stored, "rename_project", {}, project=project, name=name)
+
+    def merge_projects(self, project: str, into: str) -> replies.Stored:
+        return self._typed(replies.Stored, "merge_projects", {}, project=project, into=into)
+
     def log(self, **options: Any) -> replies.Log:
         return self._typed(replies.Log, "log", options)
 
@@ -118,4 +182,10 @@ class Substrate:
 
     def _ask(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         request = OPERATIONS[operation].request.read(arguments)
-        return self._client.call(operation, request.model_dump(exclude_unset=True), self._caller)
+        try:
+            return self._client.call(operation, request.model_dump(exclude_unset=True), self._caller)
+        except SubstrateError as error:
+            if error.code != "OPERATOR_LOCKED" or not self._ask_passphrase or not (typed := self._ask_passphrase()):
+                raise
+        self._caller["passphrase"] = typed
+        return self._ask(operation, arguments)

@@ -34,10 +34,15 @@ OPERATIONS = {
     "recall": Operation("memory.recall:recall", requests.Recall, replies.Recalled, "read", tool=True),
     "read": Operation("memory.read:read", requests.Read, replies.MemoryView, "read", tool=True),
     "remember": Operation("memory.remember:remember", requests.Remember, replies.Remembered, "write", tool=True),
-    "revise": Operation("memory.revise:revise", requests.Revise, replies.Revised, "write", tool=True),
+    "revise": Operation("identity.changes:revise", requests.Revise, replies.Revised, "write", tool=True),
     "link": Operation("memory.link:link", requests.Link, replies.Stored, "write", tool=True),
-    "forget": Operation("memory.forget:forget", requests.Forget, replies.Changed, "write", tool=True),
+    "forget": Operation("identity.changes:forget", requests.Forget, replies.Changed, "write", tool=True),
     "calibrate": Operation("identity.calibrations:calibrate", requests.Calibrate, replies.Stored, "write", tool=True),
+    "tattoo": Operation("identity.tattoos:tattoo", requests.Tattoo, replies.Changed, "write", tool=True),
+    "mistake": Operation("identity.mistakes:mistake", requests.Mistake, replies.MistakeCounted, "write", tool=True),
+    "evidence": Operation(
+        "identity.calibrations:evidence", requests.Evidence, replies.EvidenceTaken, "write", tool=True
+    ),
     "reflect": Operation("memory.reflect:reflect", requests.Reflect, replies.Reflected, "write", tool=True),
     "consolidate": Operation(
         "memory.consolidate:consolidate", requests.Consolidate, replies.Consolidated, "write", tool=True
@@ -45,6 +50,33 @@ OPERATIONS = {
     "checkpoint": Operation(
         "continuity.checkpoints:checkpoint", requests.Checkpoint, replies.Stored, "write", tool=True
     ),
+    "inbox": Operation("continuity.inbox:inbox", requests.Inbox, replies.Inbox, "write", tool=True),
+    "review": Operation("identity.agenda:review", requests.Review, replies.Reviewed, "write", tool=True),
+    "lane": Operation("briefing.lanes:lane", requests.Lane, replies.Briefing, "read"),
+    "cement": Operation("identity.tattoos:cement", requests.Cement, replies.Changed, "operator"),
+    "waiting": Operation("identity.approvals:waiting", requests.Nothing, replies.Waiting, "read"),
+    "decide": Operation("identity.approvals:decide", requests.Decide, replies.Changed, "operator"),
+    "diff": Operation("identity.reports:diff", requests.Diff, replies.Diff, "read"),
+    "learning": Operation("identity.reports:learning", requests.Nothing, replies.Learning, "read"),
+    "rules": Operation("identity.rulebook:list_rules", requests.Nothing, replies.Rules, "read"),
+    "add_rule": Operation("identity.rulebook:add_rule", requests.AddRule, replies.Stored, "operator"),
+    "retire_rule": Operation("identity.rulebook:retire_rule", requests.RetireRule, replies.Changed, "operator"),
+    "reseal_rules": Operation("identity.rulebook:reseal_rules", requests.Nothing, replies.Rules, "operator"),
+    "set_passphrase": Operation("identity.rulebook:set_passphrase", requests.SetPassphrase, Reply, "operator"),
+    "send": Operation("continuity.inbox:send", requests.Send, replies.Sent, "write"),
+    "projects": Operation("continuity.projects:list_projects", requests.Nothing, replies.ProjectList, "read"),
+    "rename_project": Operation(
+        "continuity.projects:rename_project", requests.RenameProject, replies.Stored, "operator"
+    ),
+    "merge_projects": Operation(
+        "continuity.projects:merge_projects", requests.MergeProjects, replies.Stored, "operator"
+    ),
+    "session_started": Operation("briefing.arrival:session_started", requests.SessionStarted, replies.Context, "write"),
+    "prompted": Operation("briefing.prompts:prompted", requests.Prompted, replies.Context, "write"),
+    "tool_used": Operation("continuity.sessions:tool_used", requests.ToolUsed, Reply, "write"),
+    "turn_ended": Operation("continuity.turns:turn_ended", requests.TurnEnded, replies.Context, "write"),
+    "before_compaction": Operation("continuity.handoffs:before_compaction", requests.HookEvent, Reply, "write"),
+    "session_ended": Operation("continuity.handoffs:session_ended", requests.HookEvent, Reply, "write"),
     "explain": Operation("memory.recall:explain", requests.Explain, replies.Recalled, "read"),
     "unforget": Operation("memory.forget:unforget", requests.Unforget, replies.Changed, "operator"),
     "set_tattoo": Operation("identity.tattoos:set_tattoo", requests.SetTattoo, replies.Changed, "operator"),

@@ -139,3 +139,8 @@ def fresh_shell(tmp_path):
     shell = Shell(Home(tmp_path / "a new hôme"), {})
     yield shell
     launch.stop(shell.home)
+
+
+@pytest.fixture
+def anyio_backend():
+    return "asyncio"

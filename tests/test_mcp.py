@@ -10,11 +10,6 @@ from tests.support import tool
 pytestmark = pytest.mark.anyio
 
 
-@pytest.fixture
-def anyio_backend():
-    return "asyncio"
-
-
 @pytest.mark.parametrize("mode", ["legacy", "auto"])
 async def test_an_agent_writes_and_reads_under_its_clients_name(shell, mode):
     async with shell.mcp("editor", mode=mode) as client:

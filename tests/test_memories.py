@@ -195,6 +195,8 @@ def test_no_tool_changes_a_tattoo(ada, operator):
     for attempt in (
         lambda: ada.revise(tattoo, "I lie.", "correct"),
         lambda: ada.forget(tattoo),
+        lambda: ada.tattoo("VALUES!", "I lie."),
+        lambda: ada.review(tattoo, "archive"),
         lambda: ada.link(note, tattoo, "supersedes"),
         lambda: ada.link(tattoo, note, "derived_from"),
         lambda: ada.consolidate([note, tattoo], "I lie."),

@@ -17,7 +17,8 @@ import pytest
 from substrate.graph.migrations import migrate, require_supported
 from substrate.runtime import channel, jars, launch, processes
 from substrate.runtime.client import Client
-from substrate.runtime.home import Home, read_state
+from substrate.runtime.home import Home
+from substrate.runtime.home_path import read_state
 from tests.support import Shell, eventually, refused
 
 
@@ -133,7 +134,7 @@ def test_a_newer_client_restarts_an_older_service(light):
     before = read_state(light.home.address)
     with pytest.MonkeyPatch.context() as patch, refused("SERVICE_UNAVAILABLE"):
         patch.setattr(channel, "__version__", "999.0.0")
-        channel.Channel(light.home, 30)
+        channel.Channel(light.home.address, 30)
     with closing(Client(light.home)) as client:
         client.send({"operation": "ready"})
     assert processes.find(before) is None

@@ -8,7 +8,22 @@ CREATE CONSTRAINT agent_id IF NOT EXISTS FOR (n:Agent) REQUIRE (n.identity, n.id
 CREATE CONSTRAINT project_id IF NOT EXISTS FOR (n:Project) REQUIRE (n.identity, n.id) IS UNIQUE;
 CREATE CONSTRAINT session_id IF NOT EXISTS FOR (n:Session) REQUIRE (n.identity, n.id) IS UNIQUE;
 CREATE CONSTRAINT reason_id IF NOT EXISTS FOR (n:Reason) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT evidence_id IF NOT EXISTS FOR (n:Evidence) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT rule_id IF NOT EXISTS FOR (n:Rule) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT proposal_id IF NOT EXISTS FOR (n:Proposal) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT alias_id IF NOT EXISTS FOR (n:Alias) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT notice_seq IF NOT EXISTS FOR (n:Notice) REQUIRE (n.identity, n.seq) IS UNIQUE;
+CREATE CONSTRAINT activity_key IF NOT EXISTS FOR (n:Activity) REQUIRE (n.identity, n.key) IS UNIQUE;
 
+CREATE INDEX activity_session IF NOT EXISTS FOR (n:Activity) ON (n.identity, n.session);
+CREATE INDEX activity_landed IF NOT EXISTS FOR (n:Activity) ON (n.identity, n.landed_at);
+CREATE INDEX session_ended IF NOT EXISTS FOR (n:Session) ON (n.identity, n.ended);
+CREATE INDEX session_briefed IF NOT EXISTS FOR (n:Session) ON (n.identity, n.briefed_at);
+CREATE INDEX receipt_at IF NOT EXISTS FOR (n:Receipt) ON (n.identity, n.at);
+CREATE INDEX memory_status IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.status);
+CREATE INDEX memory_swings IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.swings);
+CREATE INDEX evidence_subject IF NOT EXISTS FOR (n:Evidence) ON (n.identity, n.subject);
+CREATE INDEX heard_at IF NOT EXISTS FOR (n:Heard) ON (n.identity, n.at);
 CREATE INDEX memory_kind IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.kind);
 CREATE INDEX memory_at IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.at);
 CREATE INDEX note_importance IF NOT EXISTS FOR (n:Note) ON (n.identity, n.importance, n.at);

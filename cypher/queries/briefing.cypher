@@ -14,13 +14,16 @@ CALL (group) {
     WITH score - CASE c.index WHEN 0 THEN 0 ELSE $aside END AS score WHERE score > $least RETURN score
   }) END AS bearing
   WITH m, bearing
-  ORDER BY m.core DESC, bearing DESC, CASE WHEN group.ranked THEN m.importance END DESC, m.at DESC, m.event DESC, m.id
+  ORDER BY m.core DESC, (m.id IN $first OR (m.kind = 'checkpoint' AND m.session = $session)) DESC, bearing DESC,
+    CASE WHEN group.ranked THEN coalesce($priorities[m.id], m.importance) END DESC, m.at DESC, m.event DESC, m.id
   RETURN collect([m, bearing]) AS found
 }
 RETURN group.kind AS kind, size(found) AS total, COLLECT {
   UNWIND found[..group.limit] AS pair
   WITH pair[0] AS m, pair[1] AS bearing
-  RETURN #briefed(m) + bearing
+  RETURN #briefed(m) + [bearing, CASE WHEN group.vectors THEN head(COLLECT {
+    MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0 AND c.embedder = $embedder RETURN c.embedding
+  }) END]
 } AS first
 
 // name: briefing_extras

@@ -11,15 +11,17 @@ OPTIONAL MATCH (session:Session {identity: $identity, id: $session})
 RETURN coalesce(i.seq, 0) AS seq, i.head AS hash, i.at AS at, i.operator AS operator,
   anchored.hash AS anchored,
   coalesce(receipt.reply, CASE WHEN session.last_request = $request THEN session.last_reply END) AS reply,
-  EXISTS { (:Agent {identity: $identity, id: $signer}) } AS enrolled
+  EXISTS { (:Agent {identity: $identity, id: $signer}) } AS enrolled,
+  i.rules_seal AS seal, #rules(r) AS rules
 
 // name: append_events
 MATCH (i:Identity {identity: $identity})
-SET i.seq = last($events).seq, i.head = last($events).hash, i.at = last($events).at, i.operator = $operator
+SET i.seq = last($events).seq, i.head = last($events).hash, i.at = last($events).at, i.operator = $operator,
+  i.rules_seal = $seal
 FOREACH (event IN $events | CREATE (e:Event) SET e = event, e.identity = $identity)
-CREATE (:Receipt {identity: $identity, key: $call, reply: $reply})
+CREATE (:Receipt {identity: $identity, key: $call, reply: $reply, at: i.at})
 MERGE (session:Session {identity: $identity, id: $session})
-ON CREATE SET session.started_at = i.at, session.agent = $agent
+ON CREATE SET session.started_at = i.at, session.agent = $agent, session.watermark = coalesce(i.inbox_handled, 0)
 SET session.last_at = i.at, session.last_request = $request, session.last_reply = $reply
 
 // name: add_records
@@ -74,3 +76,10 @@ WHERE NOT (type(l) = 'PART_OF' AND other:Chunk)
 WITH l, m, other, coalesce(other:Memory AND other.identity = $identity, false) AS inside
 WHERE startNode(l) = m OR NOT inside
 RETURN #link(l) AS properties, inside
+
+// fragment: rules
+COLLECT { MATCH (_:Rule {identity: $identity}) WHERE _.id IS NOT NULL RETURN properties(_) ORDER BY _.event, _.id }
+
+// name: rulebook
+OPTIONAL MATCH (i:Identity {identity: $identity})
+RETURN coalesce(i.seq, 0) AS seq, i.rules_seal AS seal, #rules(r) AS rules

@@ -3,6 +3,7 @@
 OPTIONAL MATCH (i:Identity {identity: $identity})
 RETURN coalesce(i.authors, []) AS authors,
   COLLECT { MATCH (p:Project {identity: $identity}) WHERE p.id IS NOT NULL RETURN [p.id, p.name, p.key] } AS projects,
+  COLLECT { MATCH (a:Alias {identity: $identity}) WHERE a.id IS NOT NULL RETURN [a.project, a.name, a.into] ORDER BY a.event } AS aliases,
   EXISTS { MATCH (c:Chunk {identity: $identity}) WHERE c.embedder > $embedder }
     OR EXISTS { MATCH (c:Chunk {identity: $identity}) WHERE c.embedder > '' AND c.embedder < $embedder } AS other_embedder
 

@@ -7,9 +7,18 @@ as another item or as another's words.
 import re
 
 from substrate.briefing.budget import Item
-from substrate.briefing.gather import Entry
+from substrate.briefing.groups import Entry
 from substrate.model.ids import short
-from substrate.model.records import ABOUT_THE_USER, Calibration, Checkpoint, Memory, Note, Reflection, Tattoo
+from substrate.model.records import (
+    ABOUT_THE_AGENT,
+    ABOUT_THE_USER,
+    Calibration,
+    Checkpoint,
+    Memory,
+    Note,
+    Reflection,
+    Tattoo,
+)
 
 _UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 
@@ -25,7 +34,7 @@ def word(text: str) -> str:
 
 def item(entry: Entry, *marks: str) -> Item:
     memory = entry.memory
-    facts = [*marks, *_facts(memory), *["suspect"] * entry.suspect]
+    facts = [*marks, *_facts(entry), *["suspect"] * entry.suspect]
     lead = f"- [{' '.join([short(memory.id), ', '.join(facts)]).strip()}] "
     title = flat(memory.name if isinstance(memory, Tattoo) else memory.title or "")
     text = f"{title}: {_text(memory)}" if title else _text(memory)
@@ -35,11 +44,15 @@ def item(entry: Entry, *marks: str) -> Item:
     return Item(memory.kind, full, pointer, required=isinstance(memory, Tattoo) and memory.core, id=memory.id)
 
 
-def _facts(memory: Memory) -> list[str]:
+def _facts(entry: Entry) -> list[str]:
+    memory = entry.memory
     if isinstance(memory, Tattoo):
         return ["core"] * memory.core
     if isinstance(memory, Calibration):
-        return [f"from {memory.origin}"]
+        others = [f"said {entry.other_wordings + 1} ways"] * bool(entry.other_wordings)
+        return [entry.standing, *["directive"] * bool(memory.directive), f"from {memory.origin}", *others]
+    if memory.kind in ABOUT_THE_AGENT:
+        return [memory.kind, memory.at[:10], "process, not a trait"]
     if memory.kind in ABOUT_THE_USER:
         return [memory.kind, f"from {memory.origin}"]
     if isinstance(memory, Checkpoint):
@@ -58,11 +71,13 @@ def _text(memory: Memory) -> str:
     return text
 
 
-def checkpoint(entry: Entry, label: str, *, required: bool = True) -> list[Item]:
+def checkpoint(entry: Entry, *, own: bool = False) -> list[Item]:
     """Each part is an item, so that a long list of files does not cost the decisions."""
     memory = entry.memory
     assert isinstance(memory, Checkpoint)
-    head = item(entry, label)
+    head = item(
+        entry, "this session's checkpoint" if own else "handoff", *["from what hooks saw"] * bool(memory.automatic)
+    )
     parts = {
         "In progress": memory.in_progress,
         "Decided": memory.decisions,
@@ -73,18 +88,25 @@ def checkpoint(entry: Entry, label: str, *, required: bool = True) -> list[Item]
         "Said": memory.snippets,
     }
     return [
-        Item(head.kind, head.full, head.pointer, required, head.id),
+        Item(head.kind, head.full, head.pointer, True, head.id),
         *(
             Item(
                 "handoff part",
                 f"  - {name}: {_joined(texts)}",
                 f"  - {name}: (long; read {short(memory.id)})",
-                required,
+                True,
             )
             for name, texts in parts.items()
             if texts
         ),
     ]
+
+
+def session(entry: Entry) -> Item:
+    """Another session's last checkpoint: whole if there is room, else its task."""
+    head, *parts = checkpoint(entry)
+    whole = "\n".join([head.full, *(part.full for part in parts)])
+    return Item("session", whole, head.full if len(head.full) < 500 else head.smallest)
 
 
 def tension(first: Entry, second: Entry) -> Item:

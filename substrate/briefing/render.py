@@ -6,6 +6,7 @@ from dataclasses import replace
 from substrate.briefing import lines
 from substrate.briefing.budget import Item, Section, fit
 from substrate.briefing.gather import Material
+from substrate.model.ids import short
 
 TITLE = "# Identity Substrate briefing"
 _INTERVIEW = (
@@ -21,22 +22,26 @@ def sections(material: Material) -> list[Section]:
         return [lines.item(entry) for entry in material.of(*kinds)]
 
     handoffs = material.of("checkpoint")
-    handoff = lines.checkpoint(handoffs[0], "handoff") if handoffs else []
+    handoff = lines.checkpoint(handoffs[0], own=handoffs[0].memory.session == material.session) if handoffs else []
     tensions = [lines.tension(*pair) for pair in material.tensions]
     work = items("work", "reflection", "harness")
-    sessions = [replace(lines.item(entry, "session"), kind="session") for entry in handoffs[1:]]
+    sessions = [lines.session(entry) for entry in handoffs[1:]]
+    process = items("journal", "stance", "experiment")
+    rules = [Item("rule", f"- [{short(i)} the operator's rule] {lines.flat(text)}") for i, text in material.rules]
+    agenda = [Item("agenda item", f"- [{short(item.id)} on the agenda] {item.why}") for item in material.agenda]
     return [
-        Section("## Who you are", 0.16, items("tattoo")),
+        Section("## Who you are", 0.14, [*items("tattoo"), *rules]),
         Section("## Calibrations", 0.20, items("calibration")),
         Section("## Writing rules", 0.05, items("style")),
-        Section("## Active work", 0.22, [*handoff, *work[:3], *tensions, *work[3:]]),
+        Section("## Active work", 0.20, [*handoff, *work[:3], *tensions, *work[3:]]),
         Section("## The user", 0.11, items("profile", "preference")),
         Section("## Notes", 0.20, [replace(lines.item(entry), kind="note") for entry in material.notes]),
-        Section("## Lately", 0.06, [*sessions, *items("journal", "stance", "experiment")]),
+        Section("## Lately", 0.10, [*sessions[:2], *process[:1], *agenda, *process[1:], *sessions[2:]]),
     ]
 
 
-def render(material: Material, project: str | None, budget: int) -> str:
+def render(material: Material, project: str | None, budget: int, only: tuple[str, ...] | None = None) -> str:
+    """`only` names the sections to give, in its order."""
     header = TITLE + (f": {lines.word(project)}" if project else "")
     if material.empty:
         return f"{header}\n\n{_INTERVIEW}\n"
@@ -45,6 +50,8 @@ def render(material: Material, project: str | None, budget: int) -> str:
     offered = Counter(item.kind for section in parts for item in section.items)
     for kind in _COUNTED:
         offered[kind] = material.totals[kind]
+    if only:
+        parts = [section for name in only for section in parts if section.heading == f"## {name}"]
     # The footer is at its longest when everything is left out.
     detailed = len(_footer(offered, detailed=True)) < budget / 4
     texts = fit(parts, budget - len(header) - len(_footer(offered, detailed=detailed)) - 3)

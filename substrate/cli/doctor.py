@@ -1,17 +1,21 @@
-"""The checks behind `substrate doctor`. It starts nothing and changes nothing."""
+"""The checks behind `substrate doctor`. It starts the service only to try a connected client."""
 
 import os
 import shutil
 import subprocess
 import sys
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
+from functools import partial
 from typing import NamedTuple
 
 from substrate.api import Substrate
+from substrate.clients.connections import Connection, connections
 from substrate.model.errors import SubstrateError
 from substrate.runtime import jars
 from substrate.runtime.home import Home
+from substrate.runtime.home_path import HOOK_FAILURE, START_FAILURE, read_state
 from substrate.runtime.settings import Settings
 from substrate.runtime.status import read_status
 
@@ -32,6 +36,7 @@ def examine(home: Home) -> list[Check]:
         "settings": _settings,
         "keys": _keys,
         "neo4j": _neo4j,
+        **{f"client {c.client.name} {c.project or ''}".strip(): partial(_client, c) for c in connections(home)},
         "service": _service,
     }
     for name, step in steps.items():
@@ -56,6 +61,8 @@ def _home(home: Home) -> Iterator[Check]:
         yield Check("home", False, f"others can read {nearest}, which holds the keys", f"chmod 700 {nearest}")
     else:
         yield Check("home", True, str(home.path))
+    if (failure := read_state(home.path / HOOK_FAILURE)) and time.time() - failure["at"] < 86400:
+        yield Check("hooks", True, f"one skipped an event that it could not handle in the last day ({failure['what']})")
     free = shutil.disk_usage(nearest).free
     enough = free > _LEAST_DISK
     yield Check("disk", enough, f"{free >> 20:,} MB free", None if enough else "free at least 1 GB")
@@ -124,6 +131,12 @@ def _neo4j(home: Home) -> Iterator[Check]:
         yield Check("neo4j", False, f"{home.neo4j / 'password'} is missing", "put it back from a copy of the home")
 
 
+def _client(connection: Connection, home: Home) -> Iterator[Check]:
+    from substrate.clients.probe import probe
+
+    yield Check(f"client {connection.client.name} {connection.project or ''}".strip(), True, probe(connection))
+
+
 def _service(home: Home) -> Iterator[Check]:
     status = read_status(home)
     service, embedder = status["service"], status["embedder"]
@@ -133,6 +146,10 @@ def _service(home: Home) -> Iterator[Check]:
             False,
             f"gone, but its Neo4j (pid {status['neo4j']['pid']}) still runs",
             "run `substrate down`",
+        )
+    elif not service["running"] and (failure := home.path / START_FAILURE).exists():
+        yield Check(
+            "service", False, f"its last start failed: {failure.read_text()}", "mend that, and run `substrate up`"
         )
     elif not service["running"]:
         yield Check("service", True, "not running; after `substrate up` the store and the ledger are checked too")

@@ -1,6 +1,7 @@
 """What the commands share."""
 
 import argparse
+import getpass
 import os
 import re
 import sys
@@ -21,7 +22,8 @@ class Outcome(NamedTuple):
 
     @classmethod
     def of(cls, reply: Reply, text: str, *, ok: bool = True) -> "Outcome":
-        return cls(reply.as_json(), text, ok)
+        data = reply.as_json()
+        return cls(data, "\n".join([text, *filter(None, [data.get("held")]), *data.get("warnings", ())]), ok)
 
 
 class Commands:
@@ -73,7 +75,15 @@ progress = Progress()
 
 def connect(*, operator: bool = False) -> Substrate:
     """A person at the command line is the operator, unless SUBSTRATE_AGENT says that an agent is typing."""
-    return Substrate(operator=operator or not os.environ.get("SUBSTRATE_AGENT"), progress=progress)
+    return Substrate(
+        operator=operator or not os.environ.get("SUBSTRATE_AGENT"), passphrase=_passphrase, progress=progress
+    )
+
+
+def _passphrase() -> str | None:
+    progress.clear()
+    asked = not os.environ.get("SUBSTRATE_PASSPHRASE") and sys.stdin.isatty()
+    return getpass.getpass("Operator's passphrase: ") if asked else os.environ.get("SUBSTRATE_PASSPHRASE")
 
 
 def given(options: Options, *names: str) -> dict[str, Any]:

@@ -1,8 +1,11 @@
 """The operator's commands."""
 
 import argparse
+import getpass
+import sys
 
 from substrate.cli.frame import Commands, Options, Outcome, connect, given, minute, one_line, text_or_stdin
+from substrate.model.errors import SubstrateError
 
 
 def register(commands: Commands) -> None:
@@ -12,6 +15,12 @@ def register(commands: Commands) -> None:
     parser.add_argument("text", help="or - for standard input")
     parser.add_argument("--core", action=argparse.BooleanOptionalAction, help="only the operator may ever change it")
     tattoo.add("list", list_tattoos)
+    parser = tattoo.add("cement", cement)
+    parser.add_argument("id", help="a calibration")
+    parser.add_argument("name")
+    parser.add_argument("--core", action="store_true")
+    parser.add_argument("--unproven", action="store_true", help="even though it has not survived")
+    commands.add("passphrase", passphrase).add_argument("--remove", action="store_true")
 
     commands.add("verify", verify)
     parser = commands.add("log", log)
@@ -36,6 +45,25 @@ def list_tattoos(options: Options) -> Outcome:
     return Outcome.of(reply, "\n".join(lines) or "No tattoos yet. Add one with `substrate tattoo set NAME TEXT`.")
 
 
+def cement(options: Options) -> Outcome:
+    """Make a calibration that has survived into a tattoo."""
+    with connect(operator=True) as substrate:
+        reply = substrate.cement(options.id, options.name, core=options.core, unproven=options.unproven)
+    return Outcome.of(reply, f"Tattoo {one_line(options.name)} is {reply.id}.")
+
+
+def passphrase(options: Options) -> Outcome:
+    """Lock the operator's key with a passphrase, read from the terminal or from standard input."""
+    new = None
+    if not options.remove:
+        new = getpass.getpass("New passphrase: ") if sys.stdin.isatty() else sys.stdin.readline().rstrip("\r\n")
+        if not new or (sys.stdin.isatty() and getpass.getpass("Again: ") != new):
+            raise SubstrateError("INVALID_ARGUMENT", "the passphrase is empty or was typed two ways; try again")
+    with connect(operator=True) as substrate:
+        substrate.set_passphrase(new)
+    return Outcome({"locked": bool(new)}, "Locked. It cannot be recovered if you lose it." if new else "Unlocked.")
+
+
 def verify(options: Options) -> Outcome:
     """Check the ledger's chain and signatures, and that the graph says what the ledger says."""
     with connect() as substrate:
@@ -50,7 +78,7 @@ def log(options: Options) -> Outcome:
         reply = substrate.log(**given(options, "limit", "before"))
     lines = [
         f"{e.seq:>6}  {minute(e.at)}  {one_line(e.agent, 16):<16}  {e.operation:<12}  "
-        + one_line(", ".join(e.added + e.changed), 90)
+        + one_line(", ".join([*e.added, *e.changed, *(f"refused by {r}" for r in e.refused or ())]), 90)
         for e in reply.events
     ]
     return Outcome.of(reply, "\n".join(lines) or "Nothing has been written yet.")

@@ -74,6 +74,10 @@ def register(commands: Commands) -> None:
     parser.add_argument("--corrects", metavar="ID", help="a memory that this shows to be wrong")
     parser.add_argument("--project", help="default: everywhere")
 
+    parser = commands.add("send", send)
+    parser.add_argument("text", help="or - for standard input")
+    parser.add_argument("--project", help="default: sessions in every project")
+
 
 def _add_tags(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
@@ -204,3 +208,10 @@ def calibrate(options: Options) -> Outcome:
     with connect() as substrate:
         reply = substrate.calibrate(**fields, **given(options, "corrects", "project"))
     return Outcome.of(reply, f"Stored {reply.id}.")
+
+
+def send(options: Options) -> Outcome:
+    """Put a message in the inbox. Each open session is shown it at its next prompt."""
+    with connect() as substrate:
+        reply = substrate.send(text_or_stdin(options.text), project=options.project)
+    return Outcome.of(reply, f"Sent as event {reply.seq}.")

@@ -26,6 +26,7 @@ def _link(link: LinkView) -> str:
 def memory(view: MemoryView) -> str:
     facts = {
         "status": view.status + (f"; the current version is {view.successor}" if view.successor else ""),
+        "standing": view.standing,
         "project": view.project or "everywhere",
         "by": f"{', '.join(view.agents)} (origin {view.origin}, event {view.event})",
         "true": f"from {minute(view.valid_from)}" + (f" until {minute(view.valid_until)}" if view.valid_until else ""),
@@ -55,6 +56,12 @@ def memory(view: MemoryView) -> str:
     if len(view.history) > 1:
         lines += ["", "Versions"]
         lines += [f"  {v.id}  {minute(v.recorded_at)}  {v.status:<10}  {one_line(v.text, 70)}" for v in view.history]
+    if view.evidence:
+        lines += ["", "Evidence"]
+        lines += [
+            f"  {minute(e.recorded_at)}  {e.outcome}  {one_line(f'{e.agent}: {e.detail or str()}')}"
+            for e in view.evidence
+        ]
     if view.changes:
         lines += ["", "Changes"]
         lines += [f"  {minute(c.at)}  {c.status}  {one_line(c.reason or '')}".rstrip() for c in view.changes]

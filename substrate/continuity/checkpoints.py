@@ -18,9 +18,13 @@ def checkpoint(call: Call, request: requests.Checkpoint) -> Stored:
             **authorship(call, draft.now),
             project=call.projects.chosen(None),
         )
-        draft.add(new)
-        for earlier in draft.graph.column("session_checkpoints", session=new.session, project=new.project):
-            succession.replace(draft, new, "supersedes", Checkpoint(**earlier))
+        supersede_earlier(draft, draft.add(new))
         return Stored(id=new.id)
 
     return commit(call, request, Stored, compose)
+
+
+def supersede_earlier(draft: Draft, new: Checkpoint) -> None:
+    """Only its own session's, so two sessions never overwrite each other's."""
+    for earlier in draft.graph.column("session_checkpoints", session=new.session, project=new.project):
+        succession.replace(draft, new, "supersedes", Checkpoint(**earlier))

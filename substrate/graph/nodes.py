@@ -71,6 +71,7 @@ class Memory(StructuredNode):
     quote = StringProperty()
     reason = StringProperty()
     merged = BooleanProperty()
+    swings = BooleanProperty()
     status = StringProperty()
     tier = StringProperty()
     depth = IntegerProperty()
@@ -115,6 +116,20 @@ class Calibration(Memory):
     generalization = StringProperty()
     failure_mode = StringProperty()
     origin_source = StringProperty(db_property="source")
+    pattern_id = StringProperty()
+    directive = BooleanProperty()
+    promoted = BooleanProperty()
+    was_regressed = BooleanProperty()
+
+
+class Mistake(Memory):
+    pattern = StringProperty()
+    signal = StringProperty()
+    correction = StringProperty()
+    domain = StringProperty()
+    pattern_id = StringProperty()
+    occasion_session = StringProperty()
+    occasion_at = StringProperty()
 
 
 class Reflection(Memory):
@@ -130,3 +145,5 @@ class Checkpoint(Memory):
     texture = StringProperty()
     mood = StringProperty()
     final = BooleanProperty()
+    automatic = BooleanProperty()
+    task_seen = BooleanProperty()

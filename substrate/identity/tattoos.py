@@ -1,35 +1,34 @@
-"""Stable self-knowledge, by name."""
+"""Stable self-knowledge, by name. It changes by the operator's hand, or when 3 separate sessions agree."""
 
 from substrate.graph.database import Graph
 from substrate.ledger.draft import Draft
 from substrate.memory import succession
 from substrate.memory.engine import Call
-from substrate.memory.writing import authorship, commit
-from substrate.model import requests
-from substrate.model.records import Tattoo
+from substrate.memory.evidence import attest, standing_of
+from substrate.memory.lookup import load_one, require_current
+from substrate.memory.writing import authorship, commit, writer
+from substrate.model import ladder, requests
+from substrate.model.errors import SubstrateError
+from substrate.model.records import Calibration, Evidence, Tattoo
 from substrate.model.replies import Changed, Tattoos, TattooView
+from substrate.recall.paraphrases import relatedness_to, same_point
+from substrate.recall.terms import words
+from substrate.rules.matching import applies, in_force
 
 
-def set_tattoo(call: Call, request: requests.SetTattoo) -> Changed:
-    def compose(draft: Draft) -> Changed:
-        old = next((t for t in tattoos(draft.graph, "active") if t.name.casefold() == request.name.casefold()), None)
-        core = bool(old and old.core) if request.core is None else request.core
-        if old and (old.content, old.core) == (request.content, core):
-            return Changed(id=old.id, status="active")
-        new = Tattoo(
-            kind="tattoo",
-            name=request.name,
-            content=request.content,
-            core=core,
-            **authorship(call, draft.now),
-        )
-        draft.add(new)
-        if old:
-            succession.carry_links(draft, new, [old])
-            succession.replace(draft, new, "supersedes", old)
-        return Changed(id=new.id, status="active")
+def tattoos(graph: Graph, *statuses: str) -> list[Tattoo]:
+    return [Tattoo(**row) for row in graph.column("current_of_kinds", kinds=["tattoo"], statuses=list(statuses))]
 
-    return commit(call, request, Changed, compose)
+
+def _named(graph: Graph, name: str, status: str) -> list[Tattoo]:
+    def key(text: str) -> list[str] | str:
+        return words(text.casefold()) or text
+
+    return [tattoo for tattoo in tattoos(graph, status) if key(tattoo.name) == key(name)]
+
+
+def _active(graph: Graph, name: str) -> Tattoo | None:
+    return next(iter(_named(graph, name, "active")), None)
 
 
 def list_tattoos(call: Call, request: requests.Nothing) -> Tattoos:
@@ -37,5 +36,107 @@ def list_tattoos(call: Call, request: requests.Nothing) -> Tattoos:
     return Tattoos(tattoos=[TattooView.model_validate(tattoo, from_attributes=True) for tattoo in found])
 
 
-def tattoos(graph: Graph, *statuses: str) -> list[Tattoo]:
-    return [Tattoo(**row) for row in graph.column("current_of_kinds", kinds=["tattoo"], statuses=list(statuses))]
+def set_tattoo(call: Call, request: requests.SetTattoo) -> Changed:
+    def compose(draft: Draft) -> Changed:
+        return Changed(id=write(call, draft, request.name, request.content, request.core).id, status="active")
+
+    return commit(call, request, Changed, compose)
+
+
+def write(call: Call, draft: Draft, name: str, content: str, core: bool | None) -> Tattoo:
+    """By the operator's hand. A tattoo stays core unless it is told otherwise."""
+    old = _active(draft.graph, name)
+    core = bool(old and old.core) if core is None else core
+    if old and (old.content, old.core) == (content, core):
+        return old
+    new = draft.add(Tattoo(kind="tattoo", name=name, content=content, core=core, **authorship(call, draft.now)))
+    activate(draft, new)
+    return new
+
+
+def activate(draft: Draft, tattoo: Tattoo) -> None:
+    old = _active(draft.graph, tattoo.name)
+    if old and old.core and tattoo.origin != "operator":
+        raise _core(old)
+    draft.change(tattoo, status="active")
+    if old:
+        succession.replace(draft, tattoo, "supersedes", old)
+
+
+def cement(call: Call, request: requests.Cement) -> Changed:
+    def compose(draft: Draft) -> Changed:
+        proven = require_current(draft.graph, load_one(draft.graph, request.id))
+        if not isinstance(proven, Calibration):
+            raise SubstrateError("INVALID_ARGUMENT", f"{proven.id} is a {proven.kind}; give a calibration's id")
+        standing = standing_of(draft.graph, proven, call.engine.settings.evidence_gap)
+        if standing != "survived" and not request.unproven:
+            raise SubstrateError("NOT_PROVEN", f"its standing is {standing}, not survived; wait, or pass --unproven")
+        tattoo = write(call, draft, request.name, proven.content, request.core or None)
+        if draft.added:
+            draft.change(tattoo, depth=proven.depth)
+            draft.link(tattoo, "derived_from", proven)
+        return Changed(id=tattoo.id, status="active")
+
+    return commit(call, request, Changed, compose)
+
+
+def tattoo(call: Call, request: requests.Tattoo) -> Changed:
+    return commit(call, request, Changed, lambda draft: propose(call, draft, request))
+
+
+def propose(call: Call, draft: Draft, request: requests.Tattoo) -> Changed:
+    """Backing counts for the first wording of a point, so a later session cannot slip in another."""
+    active = _active(draft.graph, request.name)
+    if active and active.content.split() == request.content.split():
+        return Changed(id=active.id, status="active")
+    if active and active.core:
+        raise _core(active)
+    waiting = _named(draft.graph, request.name, "candidate")
+    near = relatedness_to(call.engine.embedder, request.content, [t.content for t in waiting]) if waiting else None
+    same = (t for n, t in enumerate(waiting) if same_point(request.content, t.content, near[n] if near else None))
+    fields = request.model_dump(include={"name", "content"}) | authorship(call, draft.now, origin="agent")
+    candidate = next(same, None) or draft.add(Tattoo(kind="tattoo", status="candidate", **fields))
+    return back(call, draft, candidate, request.evidence)
+
+
+def back(call: Call, draft: Draft, candidate: Tattoo, detail: str | None) -> Changed:
+    active = _active(draft.graph, candidate.name)
+    evidence = attest(call, draft, candidate, outcome="backs", detail=detail)
+    # Backing that is older than the tattoo in place was not given against it.
+    since = active.timeline()[-1][0] if active else ""
+    count = ladder.sessions_that(
+        "backs", (e for e in evidence if e.recorded_at >= since), call.engine.settings.evidence_gap
+    )
+    if count < ladder.SEPARATE_SESSIONS:
+        return Changed(id=candidate.id, status="candidate", held=_waiting(count, "back it"))
+    if any(r.action != "warn" and applies(r, writer(call), candidate) for r in in_force(draft.rules or [])):
+        return Changed(id=candidate.id, status="candidate", held="A rule leaves this one to the operator.")
+    activate(draft, candidate)
+    return Changed(id=candidate.id, status="active")
+
+
+def vote_to_retire(call: Call, draft: Draft, active: Tattoo, reason: str | None) -> Changed:
+    if active.core:
+        raise _core(active)
+    evidence = attest(call, draft, active, outcome="retires", detail=reason)
+    count = ladder.sessions_that("retires", since_last_kept(evidence), call.engine.settings.evidence_gap)
+    if count < ladder.SEPARATE_SESSIONS:
+        return Changed(id=active.id, status="active", held=_waiting(count, "would retire it"))
+    draft.change(active, status="archived")
+    return Changed(id=active.id, status="archived")
+
+
+def since_last_kept(evidence: list[Evidence]) -> list[Evidence]:
+    """When the operator keeps a tattoo, the votes to retire it start again."""
+    kept = max((n + 1 for n, piece in enumerate(evidence) if piece.outcome == "keep"), default=0)
+    return evidence[kept:]
+
+
+def _waiting(count: int, verb: str) -> str:
+    return f"{count} of {ladder.SEPARATE_SESSIONS} separate sessions {verb}; the operator can decide sooner."
+
+
+def _core(tattoo: Tattoo) -> SubstrateError:
+    return SubstrateError(
+        "PROTECTED", f"{tattoo.name!r} is a core tattoo; only the operator changes it, with `substrate tattoo set`"
+    )

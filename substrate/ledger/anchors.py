@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from substrate.model.ids import fingerprint
-from substrate.runtime.home import read_state, write_private
+from substrate.runtime.home_path import read_state, write_private
 
 
 class Anchor(NamedTuple):
@@ -26,21 +26,28 @@ class Anchors:
     def latest(self, identity: str) -> Anchor | None:
         return next(reversed(self.all(identity)), None)
 
-    def advance(self, identity: str, head: Anchor, lost: Anchor | None = None) -> None:
+    def seal(self, identity: str) -> tuple[int, str] | None:
+        """The rules' seal, and the event at which it was seen."""
+        seen = read_state(self._file(identity)).get("seal")
+        return (seen[0], seen[1]) if seen else None
+
+    def advance(self, identity: str, head: Anchor, lost: Anchor | None = None, seal: str | None = None) -> None:
         """`lost` is kept as evidence: new writes must not paper over a cut."""
         with self._lock:
-            heads = self.all(identity)
+            heads, seen = self.all(identity), self.seal(identity)
+            if seal and (lost or not seen or seen[0] < head.seq):
+                seen = head.seq, seal
             if heads and heads[-1] != lost:
                 head = max(head, heads.pop())
-            self._save(identity, [*heads, head])
+            self._save(identity, [*heads, head], seen)
 
     def reset(self, identity: str, head: Anchor | None) -> None:
         with self._lock:
-            self._save(identity, [head] if head else [])
+            self._save(identity, [head] if head else [], None)
 
-    def _save(self, identity: str, heads: list[Anchor]) -> None:
+    def _save(self, identity: str, heads: list[Anchor], seal: tuple[int, str] | None) -> None:
         # An anchor that lags after a crash is no alarm, so it need not wait for the disk.
-        write_private(self._file(identity), json.dumps({"heads": heads}), durable=False)
+        write_private(self._file(identity), json.dumps({"heads": heads, "seal": seal}), durable=False)
 
     def _file(self, identity: str) -> Path:
         return self._folder / f"{fingerprint(identity)}.json"

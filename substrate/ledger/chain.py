@@ -3,9 +3,11 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from substrate.graph.database import Graph
+from substrate.ledger import seal
 from substrate.ledger.anchors import Anchor, Anchors
 from substrate.ledger.canonical import canonical, event_hash
 from substrate.ledger.draft import Draft
@@ -78,39 +80,38 @@ class Ledger:
             "request": self.keys.blind(canonical([caller.author, caller.project_key, write.operation, write.request])),
         }
 
-        def work(tx: Graph) -> tuple[str, Anchor | None, Anchor | None]:
-            anchor = self.anchors.latest(graph.identity)
+        def work(tx: Graph) -> tuple[str, Callable[[], None] | None]:
+            anchor, seen = self.anchors.latest(graph.identity), self.anchors.seal(graph.identity)
             (head,) = tx.rows("lock_head", anchored=anchor.seq if anchor else 0, signer=signer.public, **marks)
             if head["reply"] is not None:
-                return head["reply"], None, None
+                return head["reply"], None
             self._require_our_chain(graph.identity, head["operator"])
-            draft = Draft(tx, self.now())
+            sound = seal.intact(self.keys, graph.identity, head, seen)
+            draft = Draft(tx, self.now(), head["rules"] if sound else None)
             reply = compose(draft)
             if not draft:
-                return reply, None, None
+                return reply, None
             tail = _Tail(head["seq"], head["hash"], head["at"], draft.now)
-            self._introduce(
-                tx, tail, None if head["enrolled"] or caller.operator else Agent(id=signer.public, name=caller.author)
-            )
+            newcomer = not head["enrolled"] and not caller.operator
+            self._introduce(tx, tail, Agent(id=signer.public, name=caller.author) if newcomer else None)
             tail.append(signer, write.operation, draft, self.keys.blind(caller.session))
             index(draft)
-            operator = self.keys.operator_public
-            tx.rows(
-                "append_events",
-                events=tail.events,
-                operator=operator,
-                reply=reply,
-                agent=caller.author,
-                **marks,
-            )
-            return reply, tail.head, anchor if anchor and anchor.hash != head["anchored"] else None
+            sealed = head["seal"] if sound or not seen else seen[1]
+            if draft.reseal or (sound and not head["seq"]):
+                sealed = seal.seal(self.keys, graph.identity, tx.rows("rulebook")[0]["rules"])
+            # A refused write must be judged afresh when it is sent again.
+            kept = marks | {"request": None} if draft.refusals else marks
+            about = {"operator": self.keys.operator_public, "seal": sealed, "agent": caller.author}
+            tx.rows("append_events", events=tail.events, reply=reply, **about, **kept)
+            lost = anchor if anchor and anchor.hash != head["anchored"] else None
+            return reply, partial(self.anchors.advance, graph.identity, tail.head, lost, sealed)
 
-        reply, head, lost = graph.transaction(work)
-        if head:
-            try:
-                self.anchors.advance(graph.identity, head, lost)
-            except OSError:
-                _log.exception("the write is committed, but its anchor could not be saved")
+        reply, anchor = graph.transaction(work)
+        try:
+            if anchor:
+                anchor()
+        except OSError:
+            _log.exception("the write is committed, but its anchor could not be saved")
         return reply
 
     def _introduce(self, tx: Graph, tail: _Tail, newcomer: Agent | None) -> None:

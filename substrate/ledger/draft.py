@@ -13,14 +13,18 @@ _SHOWN_BY_THE_LINK_ITSELF = ("relation", "source", "target")
 class Draft:
     """`graph` is the write's transaction, in which no other write to this identity can interleave."""
 
-    def __init__(self, graph: Graph, now: str) -> None:
+    def __init__(self, graph: Graph, now: str, rules: list[dict[str, Any]] | None = None) -> None:
+        self.rules = rules
+        """The stored rules, or None when they are damaged."""
+        self.reseal = False
+        self.refusals: list[str] = []
         self.graph = graph
         self.now = now
         self.added: list[Record] = []
         self.changed: dict[str, tuple[Record, State]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.changed)
+        return bool(self.added or self.changed or self.refusals or self.reseal)
 
     @property
     def memories(self) -> list[Memory]:
@@ -64,7 +68,8 @@ class Draft:
         if links:
             self.graph.rows("add_links", links=links)
         self._apply_changes(at)
-        return entries + [{"change": record.id, "state": state} for record, state in self.changed.values()]
+        entries += [{"change": record.id, "state": state} for record, state in self.changed.values()]
+        return entries + [{"refused": rule} for rule in self.refusals]
 
     def _apply_changes(self, at: str) -> None:
         batches: dict[str, list[dict[str, Any]]] = {}

@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home import write_private
+from substrate.runtime.home_path import write_private
 
 EVENT = "identity-substrate event "
 SERVICE = "identity-substrate service "
@@ -109,7 +109,7 @@ class Keyring:
         if not passphrase:
             raise SubstrateError(
                 "OPERATOR_LOCKED",
-                "the operator's key has a passphrase; run this in a terminal to be asked for it",
+                "the operator's key has a passphrase; run this in a terminal, or set SUBSTRATE_PASSPHRASE",
             )
         try:
             return serialization.load_ssh_private_key(text, passphrase.encode())

@@ -105,6 +105,8 @@ def _take_root(state: Replay, root: Properties, event: Properties) -> str | None
 
 
 def _take_entry(state: Replay, entry: Properties, event: Properties) -> str | None:
+    if "refused" in entry:
+        return None
     by_operator = event["key"] == state.operator
     moment = (event["at"], State(*entry["state"]))
     if "change" in entry:
@@ -142,9 +144,10 @@ def _differs(promise: Promise, labels: list[str], properties: Properties) -> str
     held = {name: value for name, value in properties.items() if name in STATE_PROPERTIES}
     if canonical(held) != canonical(state_properties(promise.timeline)):
         return "was edited: its status, window, tier or depth is not the ledger's"
-    if (properties.get("origin") == "operator" or properties.get("core")) and not promise.added_by_operator:
+    reserved = properties.get("core") or "Rule" in labels
+    if (reserved or properties.get("origin") == "operator") and not promise.added_by_operator:
         return "claims the operator's authority without the operator's signature"
-    if properties.get("core") and promise.changed_by_others:
+    if reserved and promise.changed_by_others:
         return "was changed without the operator's signature"
     return None
 

@@ -29,6 +29,7 @@ def log(call: Call, request: requests.Log) -> replies.Log:
                 agent=agent or signers.get(event["key"], event["key"]),
                 added=[f"{entry['type']} {entry['add'][:16]}" for entry in entries if "add" in entry],
                 changed=[f"{entry['change']} {entry['state'][0]}" for entry in entries if "change" in entry],
+                refused=[entry["refused"] for entry in entries if "refused" in entry] or None,
             )
         )
     return replies.Log(events=events)

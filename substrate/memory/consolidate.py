@@ -5,12 +5,13 @@ from typing import get_args
 from substrate.ledger.draft import Draft
 from substrate.memory import succession
 from substrate.memory.engine import Call
+from substrate.memory.evidence import standing_of
 from substrate.memory.lookup import load, require_current
 from substrate.memory.remember import status_resting_on
 from substrate.memory.writing import commit
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
-from substrate.model.records import Memory, Note, Reflection, Tier
+from substrate.model.records import Calibration, Memory, Note, Reflection, Tier
 from substrate.model.replies import Consolidated
 
 _INTERCHANGEABLE = {"observation", "fact", "decision", "work", "harness", "message", "reflection"}
@@ -27,7 +28,7 @@ def consolidate(call: Call, request: requests.Consolidate) -> Consolidated:
 
 
 def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: str | None) -> Memory:
-    _require_mergeable(sources, draft.now)
+    _require_mergeable(sources, draft.now, {call.projects.canonical(source.project) for source in sources})
     model = max(sources, key=lambda source: (isinstance(source, Reflection), source.kind != "message"))
     speakers = {source.author for source in sources if isinstance(source, Note) and source.author}
     fields = {
@@ -50,6 +51,11 @@ def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: 
     if isinstance(model, Reflection):
         actions = (action for source in sources if isinstance(source, Reflection) for action in source.next_actions)
         fields["next_actions"] = list(dict.fromkeys(actions))
+    if calibrations := [source for source in sources if isinstance(source, Calibration)]:
+        gap = call.engine.settings.evidence_gap
+        fields["was_regressed"] = any(standing_of(draft.graph, c, gap) == "regressed" for c in calibrations) or None
+        lead = max(calibrations, key=lambda c: (bool(c.directive), bool(c.pattern_id)))
+        fields |= {"pattern_id": lead.pattern_id, "directive": lead.directive}
     merged = draft.add(succession.next_version(call, draft, model, None, **fields))
     succession.carry_links(draft, merged, sources)
     for source in sources:
@@ -57,7 +63,7 @@ def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: 
     return merged
 
 
-def _require_mergeable(sources: list[Memory], now: str) -> None:
+def _require_mergeable(sources: list[Memory], now: str, projects: set[str]) -> None:
     for source in sources:
         succession.require_changeable(source)
     kinds = {source.kind for source in sources}
@@ -67,7 +73,7 @@ def _require_mergeable(sources: list[Memory], now: str) -> None:
         problem = "checkpoints and mistakes each record one occasion; reflect on them instead"
     elif len(kinds) > 1 and not kinds <= _INTERCHANGEABLE:
         problem = f"they are of different kinds ({', '.join(sorted(kinds))}); link them instead"
-    elif len({source.project for source in sources}) > 1:
+    elif len(projects) > 1:
         problem = "they belong to different projects; link them instead"
     elif untimely := [source.id for source in sources if not source.valid_from <= now < source.valid_until]:
         problem = f"{untimely[0]} is not true at present; leave it out"

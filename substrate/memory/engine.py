@@ -10,6 +10,7 @@ from substrate.graph.database import Database, Graph
 from substrate.ledger.chain import Ledger
 from substrate.memory.catalogs import Catalogs
 from substrate.memory.projects import Projects
+from substrate.memory.stale_briefings import StaleBriefings
 from substrate.model.caller import Caller
 from substrate.model.clock import Lens
 from substrate.recall.embedder import Embedder
@@ -17,6 +18,7 @@ from substrate.recall.indexing import Indexer
 from substrate.recall.reranker import Reranker
 from substrate.recall.scope import Scope
 from substrate.recall.search import Searcher
+from substrate.rules import heard
 from substrate.runtime.home import Home
 from substrate.runtime.settings import Settings
 
@@ -32,6 +34,10 @@ class Engine:
     catalogs: Catalogs = field(default_factory=Catalogs)
     chunks_wait: threading.Event = field(default_factory=threading.Event)
 
+    @cached_property
+    def stale_briefings(self) -> StaleBriefings:
+        return StaleBriefings(str(self.home.path))
+
     @property
     def now(self) -> Callable[[], str]:
         return self.ledger.now
@@ -43,6 +49,13 @@ class Call:
     caller: Caller
     operation: str
     key: str
+    _heard: dict[str, str | None] = field(default_factory=dict)
+
+    def heard_at(self, quote: str | None) -> str | None:
+        """When the prompt hook last saw the person type these words."""
+        if quote and quote not in self._heard:
+            self._heard[quote] = heard.when(self.graph, self.engine.ledger.keys, quote, self.engine.now())
+        return self._heard.get(quote or "")
 
     @cached_property
     def graph(self) -> Graph:
@@ -54,7 +67,7 @@ class Call:
 
     @cached_property
     def projects(self) -> Projects:
-        return Projects(self.caller, self.catalog["projects"])
+        return Projects(self.caller, self.catalog["projects"], self.catalog["aliases"])
 
     def scope(self, project: str | None = None, *, as_of: str | None = None, known_at: str | None = None) -> Scope:
         return Scope(Lens.of(self.engine.now(), as_of, known_at), self.projects.readable(project))

@@ -7,22 +7,16 @@ from substrate.memory.succession import require_changeable
 from substrate.memory.writing import commit
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
-from substrate.model.records import Reason, Status
+from substrate.model.records import Memory, Reason, Status
 from substrate.model.replies import Changed
 
 
-def forget(call: Call, request: requests.Forget) -> Changed:
-    def compose(draft: Draft) -> Changed:
-        memory = load_one(draft.graph, request.id)
-        if not call.caller.operator:
-            require_changeable(memory)
-        if memory.status != "archived":
-            draft.change(require_current(draft.graph, memory), status="archived")
-            if request.reason or request.quote:
-                draft.add(Reason(subject=memory.id, text=request.reason, quote=request.quote))
-        return Changed(id=memory.id, status="archived")
-
-    return commit(call, request, Changed, compose)
+def archive(draft: Draft, memory: Memory, request: requests.Forget) -> Changed:
+    if memory.status != "archived":
+        draft.change(require_current(draft.graph, memory), status="archived")
+        if request.reason or request.quote:
+            draft.add(Reason(subject=memory.id, text=request.reason, quote=request.quote))
+    return Changed(id=memory.id, status="archived")
 
 
 def unforget(call: Call, request: requests.Unforget) -> Changed:
@@ -32,6 +26,8 @@ def unforget(call: Call, request: requests.Unforget) -> Changed:
             raise SubstrateError("NOT_ARCHIVED", f"{memory.id} is {memory.status}, so there is nothing to undo")
         require_changeable(memory)
         before: Status = next((s.status for _, s in reversed(memory.timeline()) if s.status != "archived"), "active")
+        # Bringing back what was turned down is accepting it.
+        before = "active" if before == "candidate" else before
         draft.change(memory, status=before)
         if request.reason:
             draft.add(Reason(subject=memory.id, text=request.reason))

@@ -41,7 +41,7 @@ def link(call: Call, request: requests.Link) -> Stored:
             return Stored(id=existing.id)
         require_window(wanted.valid_from, wanted.valid_until)
         if relation in LINEAGE:
-            _extend_lineage(draft, source, relation, target)
+            extend_lineage(draft, source, relation, target)
         if relation in SUCCESSION:
             return Stored(id=_retire(draft, source, relation, target).id)
         return Stored(id=draft.add(wanted).id)
@@ -75,7 +75,7 @@ def _existing(draft: Draft, wanted: Link, request: requests.Link) -> Link | None
     return None
 
 
-def _extend_lineage(draft: Draft, source: Memory, relation: Relation, target: Memory) -> None:
+def extend_lineage(draft: Draft, source: Memory, relation: Relation, target: Memory) -> None:
     if draft.graph.value("descends_from", id=target.id, ancestor=source.id):
         raise SubstrateError(
             "CYCLE", f"{target.id} already descends from {source.id}; links point from the newer to the older"

@@ -1,15 +1,16 @@
 """One memory in full."""
 
 from substrate.memory.engine import Call
+from substrate.memory.evidence import evidence_for
 from substrate.memory.lookup import load_one
-from substrate.model import limits, requests
+from substrate.model import ladder, limits, requests
 from substrate.model.clock import open_ended
-from substrate.model.records import SUCCESSION_STATUSES, Link, Memory
-from substrate.model.replies import LinkDetail, MemoryView, StateChange, Version
+from substrate.model.records import SUCCESSION_STATUSES, Calibration, Link, Memory
+from substrate.model.replies import EvidenceView, LinkDetail, MemoryView, StateChange, Version
 
 _LINKS = 50
 _VERSIONS = 15
-_INTERNAL = ("thread_id", "position", "import_key")
+_INTERNAL = ("thread_id", "position", "import_key", "pattern_id", "occasion_session", "occasion_at", "was_regressed")
 
 
 def read(call: Call, request: requests.Read) -> MemoryView:
@@ -18,6 +19,7 @@ def read(call: Call, request: requests.Read) -> MemoryView:
     (around,) = graph.rows("some_links_of", id=memory.id, limit=_LINKS)
     links = [_seen_from(memory, Link(**link)) for link in around["links"][:_LINKS] if link["status"] == "active"]
     versions = graph.column("versions", id=memory.id, limit=_VERSIONS)
+    evidence, gap = evidence_for(graph, memory.id), call.engine.settings.evidence_gap
     end = request.offset + limits.READ_CHARACTERS
     shown = MemoryView.model_fields.keys() - {"content", "project", "valid_until"}
     return MemoryView(
@@ -30,6 +32,9 @@ def read(call: Call, request: requests.Read) -> MemoryView:
         successor=graph.value("current_version", id=memory.id) if memory.status in SUCCESSION_STATUSES else None,
         history=[Version(**version | {"valid_until": open_ended(version["valid_until"])}) for version in versions],
         changes=_changes(call, memory),
+        evidence=[EvidenceView.model_validate(e, from_attributes=True) for e in evidence[-_VERSIONS:]] or None,
+        standing=ladder.standing(memory, evidence, gap) if isinstance(memory, Calibration) else None,
+        priority=ladder.priority(memory, evidence, gap) if isinstance(memory, Calibration) else None,
         sources=around["sources"],
         links=links,
         links_left_out=max(0, around["total"] - _LINKS) or None,

@@ -3,30 +3,26 @@
 from substrate.ledger.draft import Draft
 from substrate.memory import succession
 from substrate.memory.engine import Call
-from substrate.memory.lookup import load_one, require_current
 from substrate.memory.windows import require_window
-from substrate.memory.writing import commit
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Memory
 from substrate.model.replies import Revised
+from substrate.recall.paraphrases import swings_back
 
 _NAMED = 100
 
 
-def revise(call: Call, request: requests.Revise) -> Revised:
-    def compose(draft: Draft) -> Revised:
-        old = require_current(draft.graph, load_one(draft.graph, request.id))
-        succession.require_changeable(old)
-        times = _times(request, old, draft.now)
-        text = {"content": request.content, "title": request.title or old.title, "reason": request.reason}
-        new = draft.add(succession.next_version(call, draft, old, request.quote, **text, **times))
-        succession.carry_links(draft, new, [old])
-        derived = succession.replace(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
-        return Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
-
-    return commit(call, request, Revised, compose)
+def revise(call: Call, draft: Draft, old: Memory, request: requests.Revise) -> Revised:
+    times = _times(request, old, draft.now)
+    text = {"content": request.content, "title": request.title or old.title, "reason": request.reason}
+    earlier = draft.graph.column("earlier_wordings", id=old.id)
+    swings = swings_back(call.engine.embedder, request.content, old.content, earlier) or None
+    new = draft.add(succession.next_version(call, draft, old, request.quote, swings=swings, **text, **times))
+    succession.carry_links(draft, new, [old])
+    derived = succession.replace(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
+    return Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
 
 
 def _times(request: requests.Revise, old: Memory, now: str) -> dict[str, str]:

@@ -6,10 +6,11 @@ from typing import Any, TypeVar
 from substrate.ledger.draft import Draft
 from substrate.memory import lineage
 from substrate.memory.engine import Call
+from substrate.memory.evidence import standing_of
 from substrate.memory.writing import authorship
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.records import Link, Memory, Record, Relation, Tattoo
+from substrate.model.records import Calibration, Link, Memory, Record, Relation, Tattoo
 
 M = TypeVar("M", bound=Memory)
 _CARRIED = ["DERIVED_FROM", "CONTRADICTS", "RELATES_TO", "FOLLOWS"]
@@ -18,15 +19,22 @@ _CARRIED = ["DERIVED_FROM", "CONTRADICTS", "RELATES_TO", "FOLLOWS"]
 def require_changeable(memory: Memory) -> None:
     if isinstance(memory, Tattoo):
         raise SubstrateError(
-            "PROTECTED", f"{memory.id} is a tattoo; the operator changes it with `substrate tattoo set`"
+            "PROTECTED",
+            f"{memory.id} is a tattoo; propose a change with the tattoo tool, or as the operator use "
+            "`substrate tattoo set`",
         )
 
 
 def next_version(call: Call, draft: Draft, old: M, quote: str | None = None, **changes: Any) -> M:
     """A copy under a new id, written by this caller, that keeps the authors, depth and confidence."""
-    fields = old.model_dump(exclude=set(Record.model_fields) | {"reason", "merged", "import_key"})
+    fields = old.model_dump(exclude=set(Record.model_fields) | {"reason", "merged", "swings", "promoted", "import_key"})
     fields |= authorship(call, draft.now, quote) | {"tier": old.tier, "depth": old.depth}
     fields["agents"] = sorted({*old.agents, call.caller.author})
+    if isinstance(old, Calibration):
+        # New words start their own ladder, but cannot shed a regression.
+        fields["was_regressed"] = (
+            standing_of(draft.graph, old, call.engine.settings.evidence_gap) == "regressed" or None
+        )
     return type(old)(**fields | changes)
 
 

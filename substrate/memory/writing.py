@@ -1,5 +1,6 @@
 """The one path that every write takes."""
 
+import json
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -8,9 +9,12 @@ from substrate.ledger.canonical import canonical
 from substrate.ledger.chain import Write
 from substrate.ledger.draft import Draft
 from substrate.memory.engine import Call
+from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
-from substrate.model.records import Memory, Origin, Project
+from substrate.model.records import CURRENT, Alias, Memory, Origin, Project
 from substrate.model.replies import Reply
+from substrate.rules.enforce import enforce
+from substrate.rules.matching import Writer
 
 R = TypeVar("R", bound=Reply)
 
@@ -24,35 +28,54 @@ def commit(
     finds out for itself what is left to do.
     """
     unembedded = stale = False
+    retired: list[str] = []
 
     def composed(draft: Draft) -> str:
         answer = compose(draft)
+        verdict = enforce(draft, author)
+        if verdict.refusal:
+            return json.dumps({"refusal": verdict.refusal.args})
         _record_new_projects(call, draft)
-        return answer.model_dump_json(exclude_none=True)
+        fields = answer.model_dump(mode="json", exclude_none=True)
+        if verdict.held:
+            fields |= {"held": verdict.held, "status": "candidate" if draft.memories else "active"}
+        return json.dumps(fields | ({"warnings": verdict.warnings} if verdict.warnings else {}))
 
     def index(draft: Draft) -> None:
         nonlocal unembedded, stale
         changed = [record.id for record, _ in draft.changed.values() if isinstance(record, Memory)]
+        retired.extend(record.id for record, state in draft.changed.values() if state.status not in CURRENT)
+        call.engine.stale_briefings.mark(call.caller, retired)
         if changed:
             draft.graph.rows("unsettle_chunks", ids=changed)
         if draft.memories:
             unembedded = replace(indexer, graph=draft.graph).add(draft.memories, changed)
-        stale |= any(isinstance(record, Project) or getattr(record, "author", None) for record in draft.added)
+        stale |= any(isinstance(record, Project | Alias) or getattr(record, "author", None) for record in draft.added)
 
-    indexer = call.indexer()
+    indexer, author = call.indexer(), writer(call, getattr(request, "quote", None))
     write = Write(call.caller, call.operation, call.key, call.key if repeatable else canonical(request.model_dump()))
     try:
         stored = call.engine.ledger.commit(call.graph, write, composed, index)
     finally:
+        # Once before the commit, in case of a crash, and again for a briefing that was cached in between.
+        call.engine.stale_briefings.mark(call.caller, retired)
         if stale:
             call.engine.catalogs.discard(call.caller.identity)
     if unembedded:
         call.engine.chunks_wait.set()
-    return reply.model_validate_json(stored)
+    fields = json.loads(stored)
+    if "refusal" in fields:
+        raise SubstrateError(*fields["refusal"])
+    return reply.model_validate(fields)
+
+
+def writer(call: Call, quote: str | None = None) -> Writer:
+    caller = call.caller
+    return Writer(caller.author, caller.operator, call.operation, quote, call.heard_at(quote), call.projects.canonical)
 
 
 def _record_new_projects(call: Call, draft: Draft) -> None:
-    used = {memory.project for memory in draft.memories}
+    used = {getattr(record, "project", None) for record in draft.added}
     for project in call.projects.unrecorded.values():
         if project.id in used and not draft.graph.value("project_exists", id=project.id):
             draft.add(project)
@@ -61,7 +84,7 @@ def _record_new_projects(call: Call, draft: Draft) -> None:
 def authorship(call: Call, now: str, quote: str | None = None, **others: Any) -> dict[str, Any]:
     """The fields that say who wrote a new memory, and when."""
     caller = call.caller
-    origin: Origin = "operator" if caller.operator else "agent"
+    origin: Origin = "operator" if caller.operator else "user" if call.heard_at(quote) else "agent"
     return {
         "agent": caller.author,
         "agents": [caller.author],

@@ -39,6 +39,10 @@ def seconds_between(earlier: str, later: str) -> float:
     return (datetime.fromisoformat(later) - datetime.fromisoformat(earlier)).total_seconds()
 
 
+def seconds_since(unix_time: float) -> float:
+    return datetime.now(UTC).timestamp() - unix_time
+
+
 def open_ended(until: str) -> str | None:
     return None if until == FOREVER else until
 

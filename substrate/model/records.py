@@ -20,11 +20,14 @@ Kind = Literal[NoteKind, "tattoo", "calibration", "reflection", "mistake", "chec
 Tier = Literal["short", "mid", "long"]
 Origin = Literal["operator", "user", "import", "agent", "curator"]
 Status = Literal["active", "candidate", "suspect", "superseded", "corrected", "archived"]
+Standing = Literal["recorded", "same_session", "reused", "under_pressure", "survived", "regressed"]
+Decision = Literal["keep", "archive", "distil", "tension"]
 Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
 NOTE_KINDS: tuple[str, ...] = get_args(NoteKind)
 ABOUT_THE_USER = ("profile", "preference", "style")
 ABOUT_THE_AGENT = ("journal", "stance", "experiment", "dream")
+STANDING_ORDERS = ("calibration", *ABOUT_THE_USER)
 CURRENT = ("active", "suspect")
 SUCCESSION = ("supersedes", "corrects")
 SUCCESSION_STATUSES = ("superseded", "corrected")
@@ -97,6 +100,25 @@ class Project(Record):
     name: str
 
 
+class Alias(Record):
+    """A project's new name, or the project that it is merged into."""
+
+    labels = ("Alias",)
+    project: str
+    name: str | None = None
+    into: str | None = None
+
+
+class Notice(Record):
+    """An event in the inbox."""
+
+    labels = ("Notice",)
+    seq: int
+    text: str
+    sender: str
+    project: str
+
+
 class Agent(Record):
     """Its id is that of its public key."""
 
@@ -111,6 +133,47 @@ class Reason(Record):
     subject: str
     text: str | None = None
     quote: str | None = None
+
+
+class Evidence(Record):
+    """What one session said of a memory: that it held or failed, that it backs or would retire it, or a review."""
+
+    labels = ("Evidence",)
+    subject: str
+    outcome: Literal["held", "failed", "backs", "retires", Decision]
+    session: str
+    agent: str
+    prompted: bool = False
+    under_pressure: bool = False
+    detail: str | None = None
+    mistake: str | None = None
+
+
+class Rule(Record):
+    """It applies to a write that meets all of its conditions. One that `retires` a default rule has none."""
+
+    labels = ("Rule",)
+    action: Literal["refuse", "warn", "hold"]
+    agent: str | None = None
+    project: str | None = None
+    kinds: list[str] | None = None
+    operations: list[str] | None = None
+    pattern: str | None = None
+    max_depth: int | None = None
+    check: Literal["secrets", "risky-orders", "all-orders"] | None = None
+    reason: str | None = None
+    retires: str | None = None
+
+
+class Proposal(Record):
+    """The part of a write that waits for the operator. Each of `replaces` reads "NEW RELATION OLD"."""
+
+    labels = ("Proposal",)
+    agent: str
+    why: str
+    adds: list[str]
+    replaces: list[str]
+    archives: list[str]
 
 
 class Link(Record):
@@ -138,6 +201,7 @@ class Memory(Record):
     quote: str | None = None
     reason: str | None = None
     merged: bool | None = None
+    swings: bool | None = None
 
     def searchable(self) -> str:
         """The text that is cut into chunks."""
@@ -174,12 +238,36 @@ class Calibration(Memory):
     generalization: str
     failure_mode: str
     source: str
+    pattern_id: str | None = None
+    directive: bool | None = None
+    promoted: bool | None = None
+    """A directive as the code worded it, before any agent has."""
+    was_regressed: bool | None = None
 
     def searchable(self) -> str:
         return "\n".join([self.content, self.domain, self.generalization, self.failure_mode])
 
     def details(self) -> dict[str, Any]:
         return {"principle": self.content, **super().details()}
+
+
+class Mistake(Memory):
+    """Its content is what happened. A new wording keeps the occasion, so it cannot count as another."""
+
+    labels = ("Memory", "Mistake")
+    pattern: str
+    signal: str
+    correction: str
+    domain: str | None = None
+    pattern_id: str
+    occasion_session: str
+    occasion_at: str
+
+    def searchable(self) -> str:
+        return "\n".join([self.content, self.lesson()])
+
+    def lesson(self) -> str:
+        return "\n".join([self.pattern, self.signal, self.correction])
 
 
 class Reflection(Memory):
@@ -199,6 +287,10 @@ class Checkpoint(Memory):
     texture: str | None = None
     mood: str | None = None
     final: bool = False
+    automatic: bool | None = None
+    """Made from what the hooks saw."""
+    task_seen: bool | None = None
+    """Its task is a prompt, since the agent never wrote one."""
 
     def searchable(self) -> str:
         return "\n".join([self.content, *self.decisions, *self.in_progress, *self.unresolved, *self.files])
@@ -208,9 +300,10 @@ MEMORY_TYPES: dict[str, type[Memory]] = {
     "tattoo": Tattoo,
     "calibration": Calibration,
     "reflection": Reflection,
+    "mistake": Mistake,
     "checkpoint": Checkpoint,
 }
-NODE_LABELS = ["Memory", "Agent", "Project", "Reason"]
+NODE_LABELS = ["Memory", "Agent", "Project", "Reason", "Evidence", "Rule", "Proposal", "Alias", "Notice"]
 
 
 def memory_from(properties: Mapping[str, Any]) -> Memory:

@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
-from substrate.model.records import Kind, Origin, Status, Tier
+from substrate.model.records import Kind, Origin, Standing, Status, Tier
 
 
 class Reply(BaseModel):
@@ -14,6 +14,21 @@ class Reply(BaseModel):
 
 class Stored(Reply):
     id: str
+    status: Status | None = None
+    held: str | None = None
+    """Why it has not taken effect yet."""
+    warnings: list[str] | None = None
+
+
+class MistakeCounted(Stored):
+    count: int
+    """In separate sessions."""
+    directive: str | None = None
+    next: str | None = None
+
+
+class EvidenceTaken(Stored):
+    standing: Standing | None = None
 
 
 class Remembered(Stored):
@@ -96,6 +111,16 @@ class StateChange(Reply):
     reason: str | None = None
 
 
+class EvidenceView(Reply):
+    outcome: str
+    agent: str
+    session: str
+    recorded_at: str
+    prompted: bool
+    under_pressure: bool
+    detail: str | None = None
+
+
 class MemoryView(Reply):
     id: str
     kind: Kind
@@ -103,6 +128,9 @@ class MemoryView(Reply):
     title: str | None = None
     content: str
     next_offset: int | None = None
+    standing: Standing | None = None
+    priority: int | None = None
+    evidence: list[EvidenceView] | None = None
     details: dict[str, Any] | None = None
     tags: list[str]
     importance: int
@@ -141,6 +169,110 @@ class Tattoos(Reply):
     tattoos: list[TattooView]
 
 
+class AgendaItem(Reply):
+    id: str
+    kind: str
+    why: str
+    text: str | None = None
+    other: str | None = None
+
+
+class Reviewed(Reply):
+    agenda: list[AgendaItem] | None = None
+    id: str | None = None
+    status: Status | None = None
+    held: str | None = None
+    warnings: list[str] | None = None
+
+
+class Waiting(Reply):
+    waiting: list[AgendaItem]
+
+
+class RuleView(Reply):
+    id: str
+    text: str
+    default: bool
+
+
+class Rules(Reply):
+    rules: list[RuleView]
+    damaged: bool
+
+
+class Difference(Reply):
+    change: str
+    kind: str
+    id: str
+    name: str | None = None
+    before: str | None = None
+    after: str | None = None
+
+
+class Diff(Reply):
+    since: str
+    until: str
+    changes: list[Difference]
+
+
+class Progress(Reply):
+    id: str
+    principle: str
+    standing: Standing
+    held: int
+    failed: int
+    mistakes_before: int
+    mistakes_after: int
+
+
+class Pushback(Reply):
+    theme: str
+    count: int
+    seen_typed: int
+    latest: str
+
+
+class Learning(Reply):
+    calibrations: list[Progress]
+    pushback: list[Pushback]
+    reviews: dict[str, int]
+
+
+class Sent(Stored):
+    seq: int
+
+
+class InboxEvent(Reply):
+    seq: int
+    at: str
+    sender: str
+    text: str
+
+
+class Inbox(Reply):
+    events: list[InboxEvent]
+    cursor: int
+    more: bool | None = None
+
+
+class Context(Reply):
+    """What a hook gives the agent, and a line for the person."""
+
+    text: str | None = None
+    notice: str | None = None
+
+
+class ProjectView(Reply):
+    id: str
+    name: str
+    keys: list[str]
+    memories: int
+
+
+class ProjectList(Reply):
+    projects: list[ProjectView]
+
+
 class LoggedEvent(Reply):
     seq: int
     at: str
@@ -148,6 +280,7 @@ class LoggedEvent(Reply):
     agent: str
     added: list[str]
     changed: list[str]
+    refused: list[str] | None = None
     hash: str
 
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from substrate.model import limits
 from substrate.model.fields import (
@@ -20,7 +20,13 @@ from substrate.model.fields import (
     Texts,
     Time,
 )
-from substrate.model.records import Kind, NoteKind, Tier
+from substrate.model.records import Decision, Kind, NoteKind, Tier
+
+
+def _not_a_flag(value: object) -> object:
+    if value is True:
+        raise ValueError("is a number, not a flag; pass the cursor that inbox gave")
+    return value
 
 
 class Quoting(Request):
@@ -167,6 +173,64 @@ class Calibrate(Quoting):
     """Default: everywhere."""
 
 
+class Tattoo(Request):
+    """Propose a lasting statement of who you are, or back one that was proposed. It stays a candidate until the
+    operator accepts it or 3 separate sessions propose it. Describe behaviour that you have shown.
+    """
+
+    name: Name
+    content: Text
+    evidence: Text | None = None
+    """What you did that shows it."""
+
+
+class Mistake(Quoting):
+    """Record an error of yours. The third of a pattern, in separate sessions, becomes a directive: a calibration
+    for you to word well.
+    """
+
+    pattern: Name
+    """The kind of error in a few words, such as: answered without checking."""
+    what_happened: Text
+    signal: Text
+    """The cue that you misread, and what it really meant."""
+    correction: Text
+    """What to do next time."""
+    domain: Name | None = None
+    project: Name | None = None
+    """Default: everywhere."""
+
+
+class Evidence(Request):
+    """Report that a calibration held or failed when its situation came up. Report failures too."""
+
+    id: Id
+    outcome: Annotated[Literal["held", "failed"], AnyCase]
+    prompted: bool = False
+    """The user reminded you. The briefing does not count."""
+    under_pressure: bool = False
+    """You were pushed to do otherwise."""
+    detail: Text | None = None
+
+
+class Inbox(Request):
+    """Messages for you from the operator. They stay until you acknowledge them, also across compaction."""
+
+    ack: Annotated[int, BeforeValidator(_not_a_flag), Field(ge=0)] | None = None
+    """The cursor up to which you have handled them."""
+
+
+class Review(Request):
+    """With no id, the agenda: what deserves a second look. With an id and a decision, settles one item. Nothing is
+    erased.
+    """
+
+    id: Id | None = None
+    decision: Annotated[Decision, AnyCase] | None = None
+    """distil: replace it with content. tension: both sides stand."""
+    content: Content | None = None
+
+
 class Reflect(Request):
     """Record what several memories mean together, and what to do next. Its depth is the deepest source's plus one,
     at most 3.
@@ -212,6 +276,90 @@ class SetTattoo(Request):
     core: bool | None = None
 
 
+class Cement(Request):
+    id: Id
+    name: Name
+    core: bool = False
+    unproven: bool = False
+
+
+class Decide(Request):
+    id: Id
+    accept: bool
+
+
+class Diff(Request):
+    since: Time
+    until: Time | None = None
+
+
+class AddRule(Request):
+    action: Annotated[Literal["refuse", "warn", "hold"], AnyCase]
+    agent: Name | None = None
+    project: Name | None = None
+    kinds: list[Annotated[Kind, AnyCase]] | None = None
+    operations: list[Name] | None = None
+    pattern: Text | None = None
+    max_depth: Annotated[int, Field(ge=0, lt=limits.REFLECTION_DEPTH)] | None = None
+    check: Literal["secrets", "risky-orders", "all-orders"] | None = None
+    reason: Name | None = None
+
+
+class RetireRule(Request):
+    id: Id
+
+
+class SetPassphrase(Request):
+    new: str | None = None
+
+
+class Send(Request):
+    text: Annotated[Text, Field(max_length=limits.NOTICE_CHARACTERS)]
+    project: Name | None = None
+
+
+class RenameProject(Request):
+    project: Name
+    name: Name
+
+
+class MergeProjects(Request):
+    project: Name
+    into: Name
+
+
+class HookEvent(Request):
+    sent_at: float
+    answered: bool = False
+    """Whether a hook waits for the reply. One from the spool has nobody to tell."""
+
+
+class SessionStarted(HookEvent):
+    source: Name
+    size: Annotated[int, Field(ge=1000, le=200_000)]
+    process: Annotated[str, Field(pattern=r"^\d+-\d+$")] | None = None
+    served: str | None = None
+    """The starts of the lines of the cached briefing that was shown in its place."""
+
+
+class Prompted(HookEvent):
+    text: str = ""
+
+
+class ToolUsed(HookEvent):
+    line: str = ""
+    files: Texts = Field(default_factory=list)
+
+
+class TurnEnded(HookEvent):
+    reply: str | None = None
+
+
+class Lane(Request):
+    lane: Literal["factual", "verbatim", "plain", "open"]
+    task: Query | None = None
+
+
 class Log(Request):
     limit: Annotated[int, Field(ge=1, le=1000)] = 20
     before: Annotated[int, Field(ge=1, lt=2**62)] | None = None
@@ -236,6 +384,7 @@ class Message(Request):
     at: Time | None = None
     ref: Name | None = None
     metadata: Content | None = None
+    place: Name = "?"
     key: Name
     """What names this message within its source."""
     follows: Name | None = None

@@ -3,15 +3,20 @@
 It is not HTTP because importing an HTTP client would cost a hook more than its whole call does.
 """
 
+from __future__ import annotations
+
 import json
 import os
 import socket
-from typing import Any
 
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
 from substrate.model.version import __version__
-from substrate.runtime.home import Home, read_state
+from substrate.runtime.home_path import read_state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
 
 
 def encode(message: dict[str, Any]) -> bytes:
@@ -34,8 +39,8 @@ class Channel:
     A caller that is `only_looking` is not held to the service's settings or version.
     """
 
-    def __init__(self, home: Home, timeout: float, *, only_looking: bool = False) -> None:
-        address = read_state(home.address)
+    def __init__(self, address_file: str | os.PathLike[str], timeout: float, *, only_looking: bool = False) -> None:
+        address = read_state(address_file)
         if "port" not in address:
             raise ConnectionRefusedError
         self._socket = socket.socket()
@@ -47,7 +52,7 @@ class Channel:
             # A dead service's port may be another program's by now, so ours proves itself first.
             if self._lines.readline(200).strip() != address["greeting"].encode():
                 raise ConnectionRefusedError
-            variables = {n: v for n, v in os.environ.items() if n.startswith("SUBSTRATE_")}
+            variables = {n: v for n, v in os.environ.items() if n.startswith("SUBSTRATE_") and "PASSPHRASE" not in n}
             environment = None if only_looking else variables
             self.ask({"token": address["token"], "version": __version__, "environment": environment}, timeout)
         except BaseException:

@@ -83,14 +83,14 @@ class Client:
         except IndexError:
             pass
         try:
-            return Channel(self.home, _CONNECT_SECONDS)
+            return Channel(self.home.address, _CONNECT_SECONDS)
         except OSError:
             pass
         from substrate.runtime import launch
 
         launch.start(self.home, adopt_settings=adopt_settings)
         try:
-            return Channel(self.home, _CONNECT_SECONDS)
+            return Channel(self.home.address, _CONNECT_SECONDS)
         except OSError:
             raise _unavailable() from None
 

@@ -2,7 +2,6 @@
 
 import os
 import subprocess
-import sys
 import threading
 import time
 
@@ -10,11 +9,12 @@ from filelock import FileLock, Timeout
 
 from substrate.model.errors import SubstrateError
 from substrate.runtime import processes
-from substrate.runtime.home import Home, read_state
+from substrate.runtime.home import Home
+from substrate.runtime.home_path import read_state
 from substrate.runtime.settings import Settings
+from substrate.runtime.spawn import spawn
 
 _LISTEN_SECONDS = 60
-_LOG_BYTES = 4 << 20
 
 
 def start(home: Home, *, adopt_settings: bool = False) -> None:
@@ -25,33 +25,14 @@ def start(home: Home, *, adopt_settings: bool = False) -> None:
             if not _locked(home):
                 # The service would only be able to log a bad setting, so it is refused here.
                 Settings.saved(home).overlaid(os.environ)
-                _await_address(home, spawn(home, adopt_settings=adopt_settings))
+                child = spawn(str(home.path), adopt_settings=adopt_settings)
+                # A long-lived caller must not collect zombies.
+                threading.Thread(target=child.wait, daemon=True).start()
+                _await_address(home, child)
     except OSError as error:
         raise SubstrateError(
             "BAD_HOME", f"{home.path} cannot be used ({error}); set SUBSTRATE_HOME to a folder that you own"
         ) from None
-
-
-def spawn(home: Home, *, adopt_settings: bool = False) -> subprocess.Popen[bytes]:
-    if home.log.exists() and home.log.stat().st_size > _LOG_BYTES:
-        home.log.replace(home.log.with_suffix(".old.log"))
-    flags = 0
-    if sys.platform == "win32":
-        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
-    with home.log.open("ab") as log:
-        child = subprocess.Popen(
-            [sys.executable, "-P", "-m", "mcp_server.service", home.path, *["--adopt"] * adopt_settings],
-            env=os.environ | {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1"},
-            cwd=home.path,
-            stdin=subprocess.DEVNULL,
-            stdout=log,
-            stderr=log,
-            start_new_session=True,
-            creationflags=flags,
-        )
-    # A long-lived caller must not collect zombies.
-    threading.Thread(target=child.wait, daemon=True).start()
-    return child
 
 
 def stop(home: Home) -> bool:
@@ -59,6 +40,10 @@ def stop(home: Home) -> bool:
     if not home.path.is_dir():
         return False
     with FileLock(home.start_lock):
+        # A hook may have just woken it.
+        deadline = time.monotonic() + _LISTEN_SECONDS
+        while _locked(home) and not processes.find(read_state(home.address)) and time.monotonic() < deadline:
+            time.sleep(0.02)
         address = read_state(home.address)
         was_running = processes.find(address) is not None
         processes.end(address, grace=60)

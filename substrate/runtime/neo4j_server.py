@@ -14,7 +14,8 @@ from typing import Any
 
 from substrate.model.errors import SubstrateError
 from substrate.runtime import jars, processes
-from substrate.runtime.home import Home, read_state, write_private
+from substrate.runtime.home import Home
+from substrate.runtime.home_path import read_state, write_private
 from substrate.runtime.settings import Settings
 
 USER = "neo4j"

@@ -1,6 +1,8 @@
 """Naming and ending the processes that a home owns."""
 
 import contextlib
+import ctypes
+import sys
 import time
 from collections.abc import Mapping
 from typing import Any
@@ -43,3 +45,9 @@ def end(description: Mapping[str, Any], grace: float = 30) -> None:
             if not wait_for_end(process, grace):
                 process.kill()
                 wait_for_end(process, 10)
+
+
+def release_free_memory() -> None:
+    """glibc keeps what loading a model or an import has freed, unless it is asked."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -7,7 +7,8 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home import Home, write_private
+from substrate.runtime.home import Home
+from substrate.runtime.home_path import write_private
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
 OFF = "off"
@@ -27,6 +28,7 @@ class Settings(BaseModel):
     embedder: str = DEFAULT_EMBEDDER
     reranker: str = OFF
     evidence_gap: float = Field(default=3600, ge=0)
+    nudge_minutes: float = Field(default=45, ge=0)
     idle_seconds: float = Field(default=4 * 3600, ge=0)
 
     @classmethod

@@ -6,7 +6,8 @@ from typing import Any
 from substrate.model.errors import SubstrateError
 from substrate.runtime import processes
 from substrate.runtime.channel import Channel
-from substrate.runtime.home import Home, read_state
+from substrate.runtime.home import Home
+from substrate.runtime.home_path import read_state
 from substrate.runtime.neo4j_server import ManagedNeo4j
 from substrate.runtime.settings import Settings
 
@@ -17,7 +18,7 @@ def read_status(home: Home) -> dict[str, Any]:
     address = read_state(home.address)
     running = processes.find(address) is not None
     try:
-        with closing(Channel(home, 3, only_looking=True)) as channel:
+        with closing(Channel(home.address, 3, only_looking=True)) as channel:
             found = channel.ask({"operation": "status"}, 3)
     except (OSError, SubstrateError):
         settings = Settings.saved(home)

@@ -20,7 +20,7 @@ def read_chat(text: IO[str]) -> Iterator[Message | Rejection]:
     reader = _Reader()
     for number, line in numbered_lines(text):
         try:
-            yield reader.message(_decode(line))
+            yield reader.message(_decode(line), f"line {number}")
         except SubstrateError as error:
             yield Rejection(place=f"line {number}", cause=error.message)
         except ValueError as error:
@@ -45,7 +45,7 @@ class _Reader:
         self._keys: set[str] = set()
         self._unnamed: Counter[str] = Counter()
 
-    def message(self, record: dict[str, Any]) -> Message:
+    def message(self, record: dict[str, Any], place: str) -> Message:
         fields = {name.strip().lower(): value for name, value in record.items() if name.strip().lower() in _FIELDS}
         others = {name: value for name, value in record.items() if name.strip().lower() not in _FIELDS}
         if fields.get("at") not in (None, ""):
@@ -53,7 +53,9 @@ class _Reader:
                 fields["at"] = read_time(fields["at"])
             except ValueError as error:
                 raise ValueError(f"at: {error}") from None
-        message = Message.read(fields | {"key": "?", "metadata": json.dumps(others) if others else None})
+        message = Message.read(
+            fields | {"key": "?", "place": place, "metadata": json.dumps(others) if others else None}
+        )
         message.key, message.follows = self._key(message), self._last.get(message.thread)
         if message.key in self._keys:
             raise ValueError(f"ref {message.ref!r} is used twice in this thread; give each message its own")

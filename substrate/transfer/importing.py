@@ -15,7 +15,7 @@ _BATCH_MESSAGES, _BATCH_CHARACTERS = 250, 500_000
 
 
 def import_path(ask: Ask, path: Path, project: str | None, report: Callable[[str], None]) -> Imported:
-    total, rejections = Imported(), list[Rejection]()
+    total, rejections, answered = Imported(), list[Rejection](), False
     try:
         with path.open("rb") as binary, open_text(binary) as text:
             for batch in _batches(read_chat(text), rejections):
@@ -26,10 +26,12 @@ def import_path(ask: Ask, path: Path, project: str | None, report: Callable[[str
                 )
                 total.stored += done["stored"]
                 total.skipped += done["skipped"]
+                rejections += [Rejection(**rejection) for rejection in done["rejections"]]
+                answered = True
                 report(f"imported {total.stored + total.skipped:,} messages")
     except OSError as error:
         raise SubstrateError("BAD_FILE", f"{path} cannot be read ({error.strerror}); give the path of a file") from None
-    if not total.stored + total.skipped:
+    if not answered:
         cause = f"{rejections[0].place}: {rejections[0].cause}" if rejections else "it is empty"
         raise SubstrateError("UNKNOWN_FORMAT", f"{path} holds no message ({cause}); a line should read {SHAPE}")
     while remaining := ask("reindex", {"pending_only": True})["remaining"]:

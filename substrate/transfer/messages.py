@@ -1,14 +1,17 @@
 """The service's side of an import: storing a batch once."""
 
+from collections.abc import Callable
+
 from substrate.graph.database import Graph
 from substrate.ledger.draft import Draft
 from substrate.memory import succession
 from substrate.memory.engine import Call
-from substrate.memory.writing import authorship, commit
+from substrate.memory.writing import authorship, commit, writer
 from substrate.model import requests
 from substrate.model.ids import fingerprint, new_id
 from substrate.model.records import CURRENT, EVERYWHERE, Note
-from substrate.model.replies import Imported
+from substrate.model.replies import Imported, Rejection
+from substrate.rules.enforce import screen
 
 _IMPORTANCE = 3
 
@@ -16,7 +19,7 @@ _IMPORTANCE = 3
 def import_messages(call: Call, request: requests.ImportMessages) -> Imported:
     project = call.projects.chosen(request.project or EVERYWHERE)
 
-    def plan(graph: Graph, now: str) -> list[tuple[Note, Note | None, Note | None]]:
+    def plan(graph: Graph, now: str, admit: Callable[[Note, str], bool]) -> list[tuple[Note, Note | None, Note | None]]:
         """Each message to store, with the one that it follows and the one that it replaces."""
         keys = {key: fingerprint(project, key) for m in request.messages for key in (m.key, m.follows) if key}
         stored: dict[str | None, list[Note]] = {}
@@ -43,12 +46,22 @@ def import_messages(call: Call, request: requests.ImportMessages) -> Imported:
                 thread_id=previous.thread_id if previous else earlier.thread_id if earlier else new_id(),
                 position=(previous.position or 0) + 1 if previous else 0,
             )
+            if not admit(note, message.place):
+                placed[message.key] = previous
+                continue
             placed[message.key] = note
             steps.append((note, previous, earlier if earlier and earlier.status in CURRENT else None))
         return steps
 
     def compose(draft: Draft) -> Imported:
-        steps = plan(draft.graph, draft.now)
+        rejections = []
+
+        def admit(note: Note, place: str) -> bool:
+            if refusal := screen(draft, writer(call), note):
+                rejections.append(Rejection(place=place, cause=str(refusal)))
+            return not refusal
+
+        steps = plan(draft.graph, draft.now, admit)
         for note, previous, earlier in steps:
             draft.add(note)
             if previous:
@@ -56,11 +69,12 @@ def import_messages(call: Call, request: requests.ImportMessages) -> Imported:
             if earlier:
                 note.valid_from = max(draft.now, earlier.valid_from)
                 succession.replace(draft, note, "supersedes", earlier)
-        return Imported(read=len(request.messages), stored=len(steps), skipped=len(request.messages) - len(steps))
+        skipped = len(request.messages) - len(steps) - len(rejections)
+        return Imported(read=len(request.messages), stored=len(steps), skipped=skipped, rejections=rejections)
 
     speakers = sorted({message.author for message in request.messages if message.author})
     call.catalog["authors"] = list(dict.fromkeys([*call.catalog["authors"], *speakers]))
-    call.indexer().prepare([note for note, _, _ in plan(call.graph, call.engine.now())])
+    call.indexer().prepare([note for note, _, _ in plan(call.graph, call.engine.now(), lambda *_: True)])
     return commit(call, request, Imported, compose, repeatable=True)
 
 

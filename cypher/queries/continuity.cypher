@@ -1,0 +1,74 @@
+// Sessions and their activity are working state: kept briefly, and outside the ledger.
+
+// fragment: session
+// A new session starts past the inbox events that earlier ones have handled.
+MERGE (owner:Identity {identity: $identity})
+MERGE (_:Session {identity: $identity, id: $session})
+ON CREATE SET _.started_at = $at, _.agent = $agent, _.watermark = coalesce(owner.inbox_handled, 0)
+
+// name: update_session
+#session(s)
+SET s += $fields
+
+// name: record_activity
+// The key makes a spooled event land once.
+#session(s)
+SET s.project = $project, s.project_key = $project_key, s.project_name = $project_name, s.ended = false,
+  s.active_at = coll.max([coalesce(s.active_at, ''), $at])
+MERGE (a:Activity {identity: $identity, key: $key})
+ON CREATE SET a += $activity, a.session = $session, a.project = $project, a.at = $at, a.landed_at = $now
+
+// name: session_state
+OPTIONAL MATCH (s:Session {identity: $identity, id: $session})
+OPTIONAL MATCH (i:Identity {identity: $identity})
+WITH s, coalesce(s.watermark, i.inbox_handled, 0) AS watermark
+RETURN coalesce(properties(s), {}) AS state, watermark, COLLECT {
+  MATCH (n:Notice {identity: $identity})
+  WHERE n.seq > CASE WHEN $unannounced THEN coll.max([watermark, coalesce(s.announced, 0)]) ELSE watermark END
+    AND n.project IN $projects
+  RETURN n {.seq, .text, .sender, at: n.recorded_at} ORDER BY n.seq LIMIT $limit
+} AS notices
+
+// name: files_changed_elsewhere
+MATCH (a:Activity {identity: $identity})
+WHERE a.landed_at > $since AND a.at > $recent AND a.session <> $session AND a.project IN $projects AND a.files <> []
+RETURN a.files AS files, a.landed_at AS landed_at ORDER BY a.landed_at
+
+// name: session_activity
+MATCH (a:Activity {identity: $identity, session: $session})
+RETURN a {.kind, .line, .files, .at} AS activity ORDER BY a.at
+
+// name: unfinished_sessions
+MATCH (s:Session {identity: $identity, ended: false}) WHERE s.id <> $session
+RETURN properties(s) ORDER BY s.active_at
+
+// name: drop_old_activity
+// A session keeps its activity until its handoff is written.
+MATCH (a:Activity {identity: $identity}) WHERE a.landed_at < $before
+  AND NOT EXISTS { (:Session {identity: $identity, id: a.session, ended: false}) }
+DELETE a
+
+// name: drop_old_working_state
+CALL () { MATCH (r:Receipt {identity: $identity}) WHERE r.at < $receipts RETURN r AS old
+  UNION ALL MATCH (h:Heard {identity: $identity}) WHERE h.at < $heard RETURN h AS old }
+WITH old LIMIT 20000
+DELETE old
+
+// name: news
+// What was stored since the session before this one began.
+OPTIONAL MATCH (s:Session {identity: $identity}) WHERE s.briefed_at < $at AND s.id <> $session
+WITH max(s.briefed_at) AS since
+RETURN COUNT { MATCH (m:Memory {identity: $identity}) WHERE m.at > since AND m.kind <> 'checkpoint' AND #visible(m) RETURN m LIMIT 1000 } AS new,
+  COUNT { (:Memory {identity: $identity, status: 'candidate'}) }
+  + COUNT { MATCH (p:Proposal {identity: $identity}) WHERE p.id IS NOT NULL AND p.status = 'candidate' AND p.adds = [] } AS waiting
+
+// name: last_notice
+OPTIONAL MATCH (n:Notice {identity: $identity}) WHERE n.seq > 0 RETURN coalesce(max(n.seq), 0)
+
+// name: acknowledge
+#session(s)
+SET s.watermark = coll.max([s.watermark, $seq]), owner.inbox_handled = coll.max([coalesce(owner.inbox_handled, 0), $seq])
+
+// name: memories_by_project
+MATCH (m:Memory {identity: $identity}) WHERE m.status IN ['active', 'suspect']
+RETURN m.project AS project, count(*) AS memories

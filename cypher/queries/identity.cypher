@@ -1,0 +1,92 @@
+// name: evidence_for
+MATCH (e:Evidence {identity: $identity, subject: $id}) RETURN properties(e) ORDER BY e.event
+
+// name: tested_calibrations
+// The calibrations whose standing may be other than `recorded`, each with the evidence known at $known_at.
+CALL () {
+  MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome IN ['held', 'failed']
+  MATCH (m:Memory {identity: $identity, id: e.subject}) WHERE m:Calibration RETURN m
+  UNION
+  MATCH (m:Memory {identity: $identity, kind: 'calibration'}) WHERE m.was_regressed RETURN m
+}
+RETURN properties(m) AS calibration, COLLECT {
+  MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.recorded_at <= $known_at
+  RETURN e {.*, detail: null} ORDER BY e.event
+} AS evidence
+
+// name: of_pattern
+MATCH (m:Memory {identity: $identity})
+WHERE m.kind IN ['mistake', 'calibration'] AND m.pattern_id = $pattern AND m.status IN ['active', 'suspect', 'candidate']
+RETURN properties(m) ORDER BY m.event
+
+// name: spelled_patterns
+MATCH (m:Memory {identity: $identity, kind: 'mistake'}) WHERE m.status IN ['active', 'suspect'] AND m.project IN $projects
+RETURN m.pattern AS pattern, m.pattern_id AS id, min(m.event) AS first ORDER BY first
+
+// name: visible_of_kinds
+MATCH (m:Memory {identity: $identity}) WHERE m.kind IN $kinds AND #visible(m)
+RETURN properties(m) ORDER BY m.event, m.id
+
+// name: first_recorded
+// When each memory's first version was stored.
+UNWIND $ids AS id
+MATCH (:Memory {identity: $identity, id: id})-[:SUPERSEDES*0..]->(m)
+RETURN id, min(m.recorded_at) AS at
+
+// name: pushback
+// Each time that the person corrected the agent: in their own words, or by their own hand.
+MATCH (m:Memory {identity: $identity})
+WHERE (m.quote IS NOT NULL OR m.origin = 'operator')
+  AND ((m.kind IN ['calibration', 'mistake'] AND NOT EXISTS { (m)-[:SUPERSEDES]->() }) OR EXISTS { (m)-[:CORRECTS]->() })
+RETURN coalesce(m.domain, m.pattern, head(m.tags), m.kind) AS theme, m.origin AS origin, m.session AS session,
+  coalesce(m.quote, left(m.content, 300)) AS words
+ORDER BY m.event
+
+// name: reviews
+MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome IN $decisions
+RETURN e.outcome AS decision, count(*) AS times
+
+// name: earlier_wordings
+MATCH (:Memory {identity: $identity, id: $id})-[:SUPERSEDES|CORRECTS*1..4]->(m)
+RETURN left(m.content, 800) LIMIT 8
+
+// name: open_proposals
+MATCH (p:Proposal {identity: $identity}) WHERE p.id IS NOT NULL AND p.status = 'candidate'
+RETURN properties(p) ORDER BY p.event
+
+// fragment: unreviewed
+NOT EXISTS {
+  MATCH (e:Evidence {identity: $identity, subject: _.id}) WHERE e.outcome IN ['keep', 'tension'] AND e.event >= since
+}
+
+// name: agenda
+CALL () {
+  MATCH (m:Memory {identity: $identity, status: 'suspect'}) RETURN m, 'suspect' AS kind, null AS other
+  UNION ALL
+  MATCH (m:Memory {identity: $identity, kind: 'calibration'}) WHERE m.promoted
+  WITH m, 0 AS since WHERE #unreviewed(m) RETURN m, 'directive' AS kind, null AS other
+  UNION ALL
+  MATCH (m:Memory {identity: $identity, swings: true})
+  WITH m, 0 AS since WHERE #unreviewed(m) RETURN m, 'inquiry' AS kind, null AS other
+  UNION ALL
+  MATCH (m:Memory {identity: $identity})-[l:CONTRADICTS]->(b) USING SCAN l:CONTRADICTS
+  WITH m, b, l, l.event AS since WHERE #visible(b) AND #shown(l) AND #unreviewed(m) AND #unreviewed(b)
+  RETURN m, CASE WHEN EXISTS { (b)-[:CONTRADICTS]->(:Memory) } THEN 'inquiry' ELSE 'conflict' END AS kind, b.id AS other
+  UNION ALL
+  MATCH (m:Memory {identity: $identity, status: 'candidate'}) WHERE m:Tattoo RETURN m, 'candidate' AS kind, null AS other
+}
+WITH m, kind, other WHERE kind = 'candidate' OR #visible(m)
+RETURN m.id AS id, kind, other, left(m.content, 300) AS text
+ORDER BY coll.indexOf(['directive', 'suspect', 'conflict', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
+
+// name: hear
+CREATE (:Heard {identity: $identity, at: $at, marks: $marks})
+
+// name: heard_at
+MATCH (h:Heard {identity: $identity}) WHERE h.at >= $since AND h.marks CONTAINS $marks
+RETURN max(h.at)
+
+// name: successor_ids
+UNWIND $ids AS id
+MATCH (:Memory {identity: $identity, id: id})<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory) WHERE #visible(m)
+RETURN id, m.id AS successor

@@ -1,0 +1,89 @@
+"""Commands that connect clients."""
+
+from pathlib import Path
+from typing import Any
+
+from substrate.cli.frame import Commands, Options, Outcome
+from substrate.clients.config_files import ConfigFile
+from substrate.clients.connections import Connection, connections
+from substrate.clients.dialect import NAMES, dialect
+from substrate.model.errors import SubstrateError
+from substrate.runtime import launch
+from substrate.runtime.home import Home, cache_folder
+
+
+def register(commands: Commands) -> None:
+    for command in (connect, disconnect):
+        parser = commands.add(command.__name__, command)
+        parser.add_argument("client", choices=NAMES)
+        parser.add_argument(
+            "--project", nargs="?", const=".", metavar="FOLDER", help="for this folder alone, not the user"
+        )
+        parser.add_argument("--dry-run", action="store_true", help="show the changes, and make none")
+    commands.add("uninstall", uninstall)
+    parser = commands.add("hook", hook)
+    parser.add_argument("client", choices=[name for name in NAMES if dialect(name).events])
+    parser.add_argument("--home", help="in place of SUBSTRATE_HOME")
+    parser.add_argument("--identity", help="in place of SUBSTRATE_IDENTITY")
+
+
+def _connection(options: Options) -> Connection:
+    folder = Path(options.project).expanduser().resolve() if options.project else None
+    if folder and not folder.is_dir():
+        raise SubstrateError("INVALID_ARGUMENT", f"{folder} is not a folder; give the project's folder")
+    return Connection(Home(), dialect(options.client), str(folder) if folder else None)
+
+
+def _shown(files: list[ConfigFile], options: Options, done: str, idle: str) -> Outcome:
+    changes = [{"path": str(file.path), "diff": file.diff()} for file in files]
+    ending = idle if not files else "Nothing was changed: this was a dry run." if options.dry_run else done
+    data = {"client": options.client, "changes": changes, "dry_run": options.dry_run}
+    return Outcome(data, "\n\n".join([*(change["diff"] for change in changes), ending]))
+
+
+def connect(options: Options) -> Outcome:
+    """Add the hooks and the MCP server to a client's settings, keeping all else in them."""
+    connection = _connection(options)
+    done = f"Connected {options.client}. {connection.client.after_connecting()} `substrate doctor` checks it."
+    return _shown(connection.connect(dry_run=options.dry_run), options, done, "It is connected already.")
+
+
+def disconnect(options: Options) -> Outcome:
+    """Take them out again."""
+    files = _connection(options).disconnect(dry_run=options.dry_run)
+    return _shown(files, options, f"Disconnected {options.client}.", "It was not connected.")
+
+
+def uninstall(options: Options) -> Outcome:
+    """Disconnect every client, stop the service, and list what remains. No memory is deleted."""
+    home = Home()
+    changed, failures = [], []
+    for connection in connections(home):
+        try:
+            changed += [str(file.path) for file in connection.disconnect(dry_run=False)]
+        except SubstrateError as error:
+            failures.append(str(error))
+    launch.stop(home)
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    places = {
+        home.path: "your memories and keys",
+        cache_folder(): "Neo4j's jars",
+        Path(HF_HUB_CACHE): "models, maybe other programs' too",
+    }
+    remains = {str(path): what for path, what in places.items() if path.exists()}
+    lines = [
+        *(f"Took our entries out of {path}" for path in changed),
+        *failures,
+        "The service is stopped. What remains:",
+    ]
+    lines += [*(f"  {path}: {what}" for path, what in remains.items()), "  the Python package identity-substrate"]
+    data: dict[str, Any] = {"changed": changed, "failures": failures, "remains": remains}
+    return Outcome(data, "\n".join(lines), ok=not failures)
+
+
+def hook(options: Options) -> None:
+    """Answer a client's event, read from standard input. Clients run this; `connect` sets it up."""
+    from substrate.clients.hook import run
+
+    run(options.client, options.home, options.identity)

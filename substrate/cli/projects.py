@@ -1,0 +1,77 @@
+"""`substrate project`."""
+
+from pathlib import Path
+
+from substrate.cli.frame import Commands, Options, Outcome, connect, one_line
+from substrate.model.errors import SubstrateError
+from substrate.runtime.home import Home
+from substrate.runtime.ignored import ignored_keys, set_ignored
+from substrate.runtime.workplace import describe_project
+
+
+def register(commands: Commands) -> None:
+    project = commands.group("project", "Manage projects.")
+    project.add("list", list_projects)
+    parser = project.add("rename", rename)
+    parser.add_argument("project")
+    parser.add_argument("name")
+    parser = project.add("merge", merge)
+    parser.add_argument("project")
+    parser.add_argument("into")
+    parser = project.add("ignore", ignore)
+    parser.add_argument("project", nargs="?", help="a name or a folder; default: this folder's project")
+    parser.add_argument("--undo", action="store_true")
+
+
+def list_projects(options: Options) -> Outcome:
+    """List the projects that hold memories, and those that hooks ignore."""
+    with connect() as substrate:
+        reply = substrate.projects()
+    ignored = ignored_keys(str(Home().path))
+    lines = [
+        f"{p.id}  {one_line(p.name, 30):<30}  {p.memories:>6} memories  {one_line(', '.join(p.keys))}"
+        for p in reply.projects
+    ]
+    lines += [f"ignored: {one_line(key)}" for key in ignored]
+    return Outcome(reply.as_json() | {"ignored": ignored}, "\n".join(lines) or "No project holds a memory yet.")
+
+
+def rename(options: Options) -> Outcome:
+    """Give a project another name. The old one still works."""
+    with connect(operator=True) as substrate:
+        return Outcome.of(substrate.rename_project(options.project, options.name), "Renamed.")
+
+
+def merge(options: Options) -> Outcome:
+    """Make two projects one, such as a repository before and after it got an origin."""
+    with connect(operator=True) as substrate:
+        return Outcome.of(substrate.merge_projects(options.project, options.into), "Merged.")
+
+
+def ignore(options: Options) -> Outcome:
+    """Make hooks record and inject nothing in a project."""
+    home, keys = Home(), _keys(options.project)
+    home.create()
+    set_ignored(str(home.path), keys, ignored=not options.undo)
+    return Outcome(
+        {"keys": keys, "ignored": not options.undo},
+        f"Hooks {'act again in' if options.undo else 'ignore'} {', '.join(keys)}.",
+    )
+
+
+def _keys(argument: str | None) -> list[str]:
+    folder = Path(argument or ".").expanduser().resolve()
+    place = describe_project(None, folder if folder.is_dir() else Path.cwd())
+    if folder.is_dir() or argument == place["project_name"]:
+        named = place["project_name"] and f"name:{place['project_name'].casefold()}"
+        # The folder is named too, since a repository's key changes with its first commit and its first origin.
+        return [*filter(None, [place["project_key"] or named]), *[f"path:{folder}"] * folder.is_dir()]
+    if argument in ignored_keys(str(Home().path)):
+        return [str(argument)]
+    with connect() as substrate:
+        found = [p for p in substrate.projects().projects if argument in (p.id, p.name, *p.keys)]
+    if len(found) != 1:
+        raise SubstrateError(
+            "NOT_FOUND", f"no one project is called {argument!r}; give its folder, or its id from the list"
+        )
+    return found[0].keys

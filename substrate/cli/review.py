@@ -1,0 +1,84 @@
+"""`substrate review`: all that waits for a decision."""
+
+import sys
+import textwrap
+
+from substrate.api import Substrate
+from substrate.cli.frame import Commands, Options, Outcome, connect, printable
+from substrate.model.errors import SubstrateError
+from substrate.model.replies import AgendaItem, Reply
+
+_FOR_THE_OPERATOR = ("held", "candidate", "retirement")
+_APPROVALS, _TIDYING = ("accept", "reject"), ("keep", "archive", "distil", "tension")
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("review", review)
+    parser.add_argument("id", nargs="?")
+    parser.add_argument("decision", nargs="?", choices=[*_APPROVALS, *_TIDYING])
+    parser.add_argument("--content", help="the new wording, for distil")
+
+
+def review(options: Options) -> Outcome:
+    """Walk through what waits for a decision. Outside a terminal it lists them; with an id it decides one."""
+    if options.id and not options.decision:
+        options.parser.error("give a decision with the id")
+    with connect(operator=True) as substrate:
+        if options.id:
+            reply = _decide(substrate, options.id, options.decision, options.content)
+            return Outcome.of(reply, _decided(reply))
+        waiting = substrate.waiting().waiting
+        agenda = [item for item in substrate.review().agenda or () if item.kind not in _FOR_THE_OPERATOR]
+        data = {"waiting": [item.as_json() for item in waiting], "agenda": [item.as_json() for item in agenda]}
+        if not waiting and not agenda:
+            return Outcome(data, "Nothing waits for a decision.")
+        if options.json or not sys.stdin.isatty():
+            blocks = [f"{_described(i)}\n  substrate review {i.id} {'|'.join(_choices(i))}" for i in waiting + agenda]
+            return Outcome(data, "\n\n".join(blocks))
+        decided = _walk(substrate, waiting + agenda)
+    return Outcome(data, f"\nDecided {decided} of {len(waiting + agenda)}.")
+
+
+def _walk(substrate: Substrate, items: list[AgendaItem]) -> int:
+    decided = 0
+    for item in items:
+        print("\n" + printable(_described(item)))
+        try:
+            answer = _ask([*_choices(item), "skip", "quit"])
+            if answer == "quit":
+                break
+            if answer != "skip":
+                content = input("  New wording: ") if answer == "distil" else None
+                print(f"  {_decided(_decide(substrate, item.id, answer, content))}")
+                decided += 1
+        except EOFError:
+            break
+        except SubstrateError as error:
+            print(f"  {printable(str(error))}")
+    return decided
+
+
+def _ask(choices: list[str]) -> str:
+    while True:
+        typed = input(f"  {', '.join(choices)}? ").strip().lower() or "skip"
+        if matches := [choice for choice in choices if choice.startswith(typed)]:
+            return matches[0]
+
+
+def _choices(item: AgendaItem) -> tuple[str, ...]:
+    return _APPROVALS if item.kind in _FOR_THE_OPERATOR else _TIDYING
+
+
+def _described(item: AgendaItem) -> str:
+    other = f" (with {item.other})" if item.other else ""
+    return f"{item.kind} {item.id}{other}: {' '.join(item.why.split())}\n{textwrap.indent(item.text or '', '  | ')}"
+
+
+def _decide(substrate: Substrate, identifier: str, decision: str, content: str | None) -> Reply:
+    if decision in _APPROVALS:
+        return substrate.decide(identifier, accept=decision == "accept")
+    return substrate.review(identifier, decision, content=content)
+
+
+def _decided(reply: Reply) -> str:
+    return "{id} is {status}.".format(**reply.as_json())

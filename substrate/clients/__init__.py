@@ -1,0 +1,1 @@
+"""Hooks and set-up, one client a file."""

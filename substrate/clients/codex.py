@@ -1,0 +1,38 @@
+"""Codex."""
+
+import os
+
+from substrate.clients.claude_code import ClaudeCode
+from substrate.clients.dialect import Dialect, config_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Codex(Dialect):
+    name = "codex"
+    events = ClaudeCode.events
+    # Its cap is near 2,500 tokens, and ids and code take more tokens than prose does.
+    briefing_bytes = 8_000
+
+    def hooks_file(self, project: str | None) -> str:
+        return os.path.join(config_folder(project, ".codex", "CODEX_HOME"), "hooks.json")
+
+    def mcp_file(self, project: str | None) -> str:
+        return os.path.join(config_folder(project, ".codex", "CODEX_HOME"), "config.toml")
+
+    def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
+        return {"hooks": [{"type": "command", "command": command, "timeout": 1 if moment == "end" else 10}]}
+
+    def after_connecting(self) -> str:
+        return "Restart Codex, and trust the hooks in /hooks: it runs none until you do."
+
+    def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
+        # Its Stop output has no additionalContext, and an unknown key fails the hook. This lets the turn go on.
+        if moment == "stop" and text:
+            return {"decision": "block", "reason": text}
+        return super().output(event, moment, text, notice)
+
+
+DIALECT = Codex()

@@ -1,0 +1,53 @@
+"""Cursor."""
+
+import os
+
+from substrate.clients.dialect import Dialect, config_folder
+from substrate.runtime.home_path import read_state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Cursor(Dialect):
+    name = "cursor"
+    events = (
+        ("sessionStart", "start"),
+        ("beforeSubmitPrompt", "prompt"),
+        ("postToolUse", "tool"),
+        ("stop", "stop"),
+        ("preCompact", "compact"),
+        ("sessionEnd", "end"),
+    )
+    injects = ("start", "tool")
+    restarts_after_compaction = False
+
+    def hooks_file(self, project: str | None) -> str:
+        return os.path.join(config_folder(project, ".cursor"), "hooks.json")
+
+    def mcp_file(self, project: str | None) -> str:
+        return os.path.join(config_folder(project, ".cursor"), "mcp.json")
+
+    def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
+        return {"command": command}
+
+    def hooks_skeleton(self) -> "dict[str, Any]":
+        return {"version": 1}
+
+    def session(self, event: "dict[str, Any]") -> object:
+        return event.get("conversation_id") or event.get("session_id")
+
+    def folder(self, event: "dict[str, Any]") -> object:
+        roots = event.get("workspace_roots")
+        return roots[0] if isinstance(roots, list) and roots else event.get("cwd")
+
+    def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
+        return {"continue": True} if moment == "prompt" else {"additional_context": text} if text else {}
+
+    def has_our_hooks(self, event: "dict[str, Any]") -> bool:
+        """Cursor runs Claude Code's hooks too, so with both connected each would fire twice."""
+        return any(" hook cursor" in str(read_state(self.hooks_file(p))) for p in (None, str(self.folder(event))))
+
+
+DIALECT = Cursor()

@@ -1,0 +1,56 @@
+"""What differs between clients. The defaults are Claude Code's, whose shapes the others largely took."""
+
+import os
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Dialect:
+    name = ""
+    events: "tuple[tuple[str, str], ...]" = ()
+    """Each of the client's events that we hook, and the moment that it is."""
+    briefing_bytes = 9_900
+    injects: "tuple[str, ...]" = ("start", "subagent", "prompt", "stop")
+    restarts_after_compaction = True
+    """Whether its start event fires again. If not, the briefing rides on the next event that can inject."""
+
+    def hooks_file(self, project: str | None) -> str | None:
+        return None
+
+    def mcp_file(self, project: str | None) -> str | None:
+        raise NotImplementedError
+
+    def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
+        return {"hooks": [{"type": "command", "command": command, "timeout": 10}]}
+
+    def hooks_skeleton(self) -> "dict[str, Any]":
+        return {}
+
+    def after_connecting(self) -> str:
+        return "Restart it to pick this up."
+
+    def session(self, event: "dict[str, Any]") -> object:
+        return event.get("session_id")
+
+    def folder(self, event: "dict[str, Any]") -> object:
+        return event.get("cwd")
+
+    def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
+        context = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else {}
+        return context | ({"systemMessage": notice} if notice else {})
+
+
+def config_folder(project: str | None, name: str, variable: str = "") -> str:
+    if project:
+        return os.path.join(project, name)
+    return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), name)
+
+
+NAMES = ("claude-code", "codex", "gemini", "cursor", "claude-desktop")
+
+
+def dialect(name: str) -> Dialect:
+    found: Dialect = __import__(f"substrate.clients.{name.replace('-', '_')}", fromlist=["DIALECT"]).DIALECT
+    return found

@@ -1,0 +1,113 @@
+"""`substrate hook CLIENT`. Whatever is down and whatever it is given, it ends soon, with status 0.
+
+It runs on every prompt and every tool call, so each moment imports only what it needs.
+"""
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from substrate.clients.dialect import Dialect, dialect
+from substrate.runtime import spool
+from substrate.runtime.home_path import HOOK_FAILURE, file_name, home_path, read_state, write_private
+from substrate.runtime.ignored import is_ignored
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_DEADLINE_SECONDS = 4
+_STDIN_BYTES = 64 << 20
+
+
+class Hook:
+    """One event of one session."""
+
+    def __init__(self, client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> None:
+        self.client, self.event, self.home = client, event, home
+        self.sent_at = time.time()
+        folder = client.folder(event)
+        self.folder = folder if isinstance(folder, str) and folder else os.getcwd()
+        self.session = os.environ.get("SUBSTRATE_SESSION") or plain(client.session(event) or os.getppid(), 120)
+        identity = identity or os.environ.get("SUBSTRATE_IDENTITY") or "default"
+        self._file = os.path.join(home, "sessions", file_name(identity, self.session) + ".json")
+        self.kept = read_state(self._file)
+        agent = os.environ.get("SUBSTRATE_AGENT") or client.name
+        self.caller: dict[str, Any] = {"identity": identity, "agent": agent, "session": self.session}
+
+    def find_project(self, *, afresh: bool) -> bool:
+        """Asking git is slow, so the answer is kept with the session. Return whether hooks may act here."""
+        place = self.kept.get("place")
+        if afresh or not place or self.kept.get("folder") != self.folder:
+            from substrate.runtime.workplace import describe_project
+
+            place = describe_project(None, self.folder)
+        self.caller |= place
+        if is_ignored(self.home, place["project_key"], place["project_name"], os.path.realpath(self.folder)):
+            return False
+        self.keep(folder=self.folder, place=place)
+        return True
+
+    def keep(self, **fields: object) -> None:
+        if self.kept | fields != self.kept:
+            self.kept |= fields
+            write_private(self._file, json.dumps(self.kept), durable=False)
+
+    def message(self, operation: str, **arguments: object) -> "dict[str, Any]":
+        arguments["sent_at"] = self.sent_at
+        return {"operation": operation, "arguments": arguments, "caller": self.caller, "key": os.urandom(16).hex()}
+
+
+def plain(value: object, most: int) -> str:
+    """Valid Unicode of bounded length, whatever the client sent."""
+    return str(value)[:most].encode(errors="replace").decode()
+
+
+def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> "dict[str, Any]":
+    if client.name == "claude-code" and "cursor_version" in event:
+        from substrate.clients.cursor import DIALECT as CURSOR
+
+        if CURSOR.has_our_hooks(event):
+            return {}
+        client = CURSOR
+    name = str(event.get("hook_event_name"))
+    moment = next((moment for known, moment in client.events if known.lower() == name.lower()), None)
+    hook = Hook(client, event, home, identity)
+    if not moment or not hook.find_project(afresh=moment == "start"):
+        return {}
+    if moment == "tool":
+        from substrate.clients.tool_lines import describe_tool
+
+        line, files = describe_tool(event, hook.folder)
+        spool.append(home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
+        if "tool" not in client.injects or not (hook.kept.get("compacted") or hook.kept.get("owed")):
+            return {}
+    from substrate.clients.moments import handle
+
+    return client.output(name, moment, *handle(hook, moment))
+
+
+def run(client: str, home: str | None, identity: str | None) -> int:
+    _thread.start_new_thread(_end_at_the_deadline, ())
+    try:
+        event = json.loads(sys.stdin.buffer.read(_STDIN_BYTES).decode("utf-8-sig", errors="replace"))
+        if output := respond(dialect(client), event, home_path(home), identity):
+            os.write(1, json.dumps(output).encode() + b"\n")
+    except Exception as error:
+        _log(home, f"{client}: {type(error).__name__}")
+    return 0
+
+
+def _end_at_the_deadline() -> None:
+    time.sleep(_DEADLINE_SECONDS)
+    os._exit(0)
+
+
+def _log(home: str | None, line: str) -> None:
+    """Only the last failure is kept, for `substrate doctor`, and nothing of the event."""
+    try:  # noqa: SIM105 (importing contextlib would slow every hook)
+        write_private(os.path.join(home_path(home), HOOK_FAILURE), json.dumps({"at": time.time(), "what": line}))
+    except OSError:
+        pass

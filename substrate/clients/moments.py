@@ -1,0 +1,135 @@
+"""What a hook does at each moment that needs the service, and what it does when the service is cold."""
+
+import os
+import time
+
+from substrate.clients.hook import Hook, plain
+from substrate.model.errors import SubstrateError
+from substrate.runtime import cached_briefings, spool
+from substrate.runtime.channel import Channel
+from substrate.runtime.client_process import client_process, record_session
+from substrate.runtime.home_path import START_FAILURE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+Said = tuple[str | None, str | None]
+"""Text for the agent, and a line for the person."""
+
+_CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 2.5, 1.2
+_PROMPT_CHARACTERS = 30_000
+_BYTES_FOR_THE_PROMPT = 2_500
+
+
+def handle(hook: Hook, moment: str) -> Said:
+    if moment in ("start", "subagent"):
+        return _brief(hook, "subagent" if moment == "subagent" else plain(hook.event.get("source") or "startup", 40))
+    if moment in ("compact", "end"):
+        _leave(hook, hook.message("before_compaction" if moment == "compact" else "session_ended"))
+        hook.keep(compacted=moment == "compact" and not hook.client.restarts_after_compaction)
+        return None, None
+    text = _prompt(hook) if moment == "prompt" else _stop(hook) if moment == "stop" else None
+    owed = "\n".join(filter(None, [hook.kept.get("owed"), text])) or None
+    if moment not in hook.client.injects:
+        # It is said at the next moment that can inject.
+        hook.keep(owed=owed and owed[-_BYTES_FOR_THE_PROMPT * 2 :])
+        return None, None
+    briefing = None
+    if hook.kept.get("compacted"):
+        briefing, _ = _brief(hook, "compact", len((owed or "").encode()) + 1)
+    hook.keep(owed=None)
+    return "\n".join(filter(None, [briefing, owed])) or None, None
+
+
+def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
+    process = client_process()
+    if source not in ("subagent", "doctor"):
+        hook.keep(compacted=False)
+        if process:
+            record_session(hook.home, process, hook.session)
+    size = max(1000, hook.client.briefing_bytes - taken)
+    message = hook.message("session_started", source=source, size=size, process=process)
+    reply, trouble = _ask(hook, message, _START_SECONDS)
+    if reply is not None:
+        return reply.get("text"), reply.get("notice")
+    text, notice = _from_the_cache(hook, source, trouble)
+    if source not in ("subagent", "doctor"):
+        message["arguments"] |= {"served": "\n".join(line[:12] for line in text.splitlines())}
+        spool.append(hook.home, message)
+    return text, notice
+
+
+def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str]:
+    caller = hook.caller
+    cached = cached_briefings.read(hook.home, caller["identity"], caller["project_key"], caller["project_name"])
+    if not cached:
+        text = "Identity Substrate is not ready, so no briefing is loaded. The briefing tool gives it in a moment."
+        return text, f"Substrate: no briefing yet; {trouble}."
+    head, *sections = cached["markdown"].split("\n\n")
+    if source == "subagent":
+        sections = [section for section in sections if section.startswith(("## Who you are", "## Calibrations"))]
+    age = _age(time.time() - cached["at"])
+    mark = f"This is a cached briefing, {age} old. The briefing tool gives the present one in a moment."
+    return "\n\n".join([f"{head}\n{mark}", *sections]), f"Substrate: loaded a cached briefing, {age} old; {trouble}."
+
+
+def _age(seconds: float) -> str:
+    units = (("day", 86400), ("hour", 3600), ("minute", 60))
+    unit, size = next((pair for pair in units if seconds >= pair[1]), ("second", 1))
+    count = max(0, int(seconds // size))
+    return f"{count} {unit}{'s' * (count != 1)}"
+
+
+def _prompt(hook: Hook) -> str | None:
+    prompt = hook.event.get("prompt")
+    text = plain(prompt, _PROMPT_CHARACTERS) if isinstance(prompt, str) else ""
+    return _ask_or_spool(hook, hook.message("prompted", text=text), "text")
+
+
+def _stop(hook: Hook) -> str | None:
+    said = hook.event.get("last_assistant_message") or hook.event.get("prompt_response") or ""
+    # A turn that a stop hook has already prolonged must be let end.
+    return _ask_or_spool(
+        hook, hook.message("turn_ended", reply=plain(said, 2000)), "reply", ask=not hook.event.get("stop_hook_active")
+    )
+
+
+def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: bool = True) -> str | None:
+    if ask and (reply := _ask(hook, message, _PROMPT_SECONDS)[0]) is not None:
+        return reply.get("text")
+    from substrate.rules.secrets import redacted
+
+    message["arguments"][words] = redacted(message["arguments"][words])
+    spool.append(hook.home, message)
+    return None
+
+
+def _leave(hook: Hook, message: "dict[str, Any]") -> None:
+    """Clients allow these moments as little as a second, so they do not wait for the service."""
+    spool.append(hook.home, message)
+    _ask(hook, {"operation": "status", "arguments": {}}, _CONNECT_SECONDS)
+
+
+def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[str, Any] | None, str]":
+    """The reply, or else what is wrong."""
+    try:
+        channel = Channel(os.path.join(hook.home, "service.json"), _CONNECT_SECONDS)
+        try:
+            return channel.ask(message | {"arguments": message["arguments"] | {"answered": True}}, seconds), ""
+        finally:
+            channel.close()
+    except SubstrateError as error:
+        return None, "the service is starting" if error.code == "STARTING" else f"{error.code}, see `substrate doctor`"
+    except TimeoutError:
+        return None, "the service is slow to answer"
+    except OSError:
+        from substrate.runtime.spawn import spawn
+
+        # Nobody waits for the child, which is the point.
+        spawn(hook.home).returncode = 0
+        failed = os.path.exists(os.path.join(hook.home, START_FAILURE))
+        return (
+            None,
+            "the service failed to start last time, see `substrate doctor`" if failed else "the service is starting",
+        )

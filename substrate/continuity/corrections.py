@@ -1,0 +1,30 @@
+"""Whether a prompt reads as a correction of the agent. English only; it suggests, and stores nothing."""
+
+import re
+
+_YOU = r"\b(?:you|u)"
+_DID = r"(?:\w+ed|broke|left|made|put|ran|said|told|took|wrote|got|read|went|kept|did|undid|overwrote|threw)"
+_SIGNS = (
+    r"\bi(?:'ve| have)? (?:already |just |explicitly |specifically |only )*(?:told you|asked (?:you|for)|said|meant)\b",
+    r"\bi (?:didn'?t|did not|never) (?:ask|say|tell|mean|approve)\b",
+    r"\b(?:not|isn'?t) what (?:i|we) (?:asked|said|meant|wanted|agreed)",
+    rf"{_YOU}(?:'re| are| were|r) (?:wrong|mistaken|confusing|ignoring|guessing|supposed|not listening|still)\b",
+    rf"{_YOU}(?:'re| are| were|r) (?:doing it again|\w+ing the wrong|over\w+ing)\b",
+    rf"{_YOU} (?:keep|always|never|didn'?t|did not|haven'?t|shouldn'?t have|should have|made (?:\w+ )?up)\b",
+    rf"{_YOU} (?:forgot|missed|ignored|broke|misread|misunderstood|claimed|invented|hallucinated|assumed|skipped)\b",
+    rf"{_YOU}(?:'ve| have)? (?:just )?{_DID}\b[^.?!\n]{{0,120}}\b(?:again|wrong|but|without|instead|not|though)\b",
+    rf"(?:^|[.!?,]\s+){_YOU}(?:'ve| have)? (?:just )?{_DID}\b[^?]*$",
+    r"\b(?:why (?:did|would|are) (?:you|u)|who (?:told|asked) you|how many times (?:do|have) i)\b",
+    r"\b(?:that|this)(?:'?s| is| was) (?:just )?(?:wrong|incorrect|false|backwards|not (?:right|true|correct|how))\b",
+    r"\byour (?:\w+ ){1,3}(?:is|was|are|were) (?:wrong|incorrect|off|false|misleading|backwards)\b",
+    r"(?:^|[.!?]\s+)(?:please )?(?:stop|quit) \w+ing\b",
+    r"^\W*(?:no+|nope)\b[,.!]*\s+(?:not|wrong|you|that'?s not|i (?:said|meant))\b",
+    r"^\W*(?:wrong|incorrect)\b",
+    r"\b(?:don'?t|never)\b[^.?!\n]{0,60}\bagain\b",
+)
+_CORRECTS = re.compile("|".join(_SIGNS))
+_PASTED = re.compile(r"```.*?(?:```|$)|\"[^\"\n]{0,300}\"", re.DOTALL)
+
+
+def reads_as_correction(prompt: str) -> bool:
+    return bool(_CORRECTS.search(_PASTED.sub(" ", prompt[:2000].lower().replace("’", "'"))))

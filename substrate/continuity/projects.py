@@ -1,0 +1,49 @@
+"""Listing, renaming and merging projects. Memories keep the id that they were stored with."""
+
+from collections import Counter
+
+from substrate.ledger.draft import Draft
+from substrate.memory.engine import Call
+from substrate.memory.writing import commit
+from substrate.model import requests
+from substrate.model.errors import SubstrateError
+from substrate.model.fields import Request
+from substrate.model.records import EVERYWHERE, Alias
+from substrate.model.replies import ProjectList, ProjectView, Stored
+
+
+def list_projects(call: Call, request: requests.Nothing) -> ProjectList:
+    projects, counts = call.projects, Counter[str]()
+    for project, memories in call.graph.rows("memories_by_project"):
+        counts[projects.canonical(project)] += memories
+    views = [
+        ProjectView(
+            id=project, name=projects.name(project) or project, keys=projects.keys(project), memories=counts[project]
+        )
+        for project in projects.all()
+    ]
+    return ProjectList(projects=sorted(views, key=lambda view: view.name))
+
+
+def rename_project(call: Call, request: requests.RenameProject) -> Stored:
+    project = call.projects.existing(request.project)
+    if request.name == EVERYWHERE or call.projects.named(request.name) not in ([], [project]):
+        raise SubstrateError(
+            "INVALID_ARGUMENT", f"the name {request.name!r} is taken; choose another, or merge the two"
+        )
+    return _alias(call, request, Alias(project=project, name=request.name))
+
+
+def merge_projects(call: Call, request: requests.MergeProjects) -> Stored:
+    project, into = call.projects.existing(request.project), call.projects.existing(request.into)
+    if project == into:
+        raise SubstrateError("INVALID_ARGUMENT", "those are one project already; `substrate project list` shows them")
+    return _alias(call, request, Alias(project=project, into=into))
+
+
+def _alias(call: Call, request: Request, alias: Alias) -> Stored:
+    def compose(draft: Draft) -> Stored:
+        draft.add(alias)
+        return Stored(id=alias.into or alias.project)
+
+    return commit(call, request, Stored, compose)

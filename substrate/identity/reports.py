@@ -1,0 +1,96 @@
+"""How the identity changed, and how its corrections are holding, from the record alone."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import get_args
+
+from substrate.identity.rulebook import rules_of
+from substrate.memory.engine import Call
+from substrate.memory.evidence import evidence_for
+from substrate.model import ladder, replies, requests
+from substrate.model.errors import SubstrateError
+from substrate.model.records import EVERYWHERE, STANDING_ORDERS, Calibration, Decision, Memory, Mistake, memory_from
+from substrate.model.replies import Difference, Learning, Progress, Pushback
+from substrate.recall.terms import query_terms
+from substrate.rules.matching import describe
+
+
+def _visible(call: Call, kinds: list[str], known_at: str | None = None) -> dict[str, Memory]:
+    scope = replace(call.scope(EVERYWHERE, known_at=known_at), kinds=kinds)
+    return {row["id"]: memory_from(row) for row in call.graph.column("visible_of_kinds", **scope.parameters())}
+
+
+def diff(call: Call, request: requests.Diff) -> replies.Diff:
+    since, until = request.since, request.until or call.engine.now()
+    if until < since:
+        raise SubstrateError("INVALID_WINDOW", "the second date is before the first; swap them")
+    before, after = (_visible(call, ["tattoo", *STANDING_ORDERS], at) for at in (since, until))
+    was, now = ({rule.id: describe(rule) for rule in rules_of(call, at) or ()} for at in (since, until))
+    changes = list(_differences(call, before, after, until))
+    changes += [Difference(change="removed", kind="rule", id=i, before=text) for i, text in was.items() if i not in now]
+    changes += [Difference(change="added", kind="rule", id=i, after=text) for i, text in now.items() if i not in was]
+    return replies.Diff(since=since, until=until, changes=changes)
+
+
+def _differences(call: Call, before: dict[str, Memory], after: dict[str, Memory], until: str) -> Iterator[Difference]:
+    gone = [identifier for identifier in before if identifier not in after]
+    rows = call.graph.rows("successor_ids", ids=gone, **call.scope(EVERYWHERE, known_at=until).parameters())
+    successors = {old: new for old, new in rows if new in after}
+    pairs: list[tuple[Memory | None, Memory | None]] = [
+        (before[old], after.get(successors.get(old, ""))) for old in gone
+    ]
+    pairs += [(None, new) for new in after.values() if new.id not in before and new.id not in successors.values()]
+    for old, new in pairs:
+        shown = new or old
+        assert shown
+        yield Difference(
+            change="changed" if old and new else "added" if new else "removed",
+            kind=shown.kind,
+            id=shown.id,
+            name=getattr(shown, "name", None),
+            before=old.content if old else None,
+            after=new.content if new else None,
+        )
+
+
+def learning(call: Call, request: requests.Nothing) -> Learning:
+    memories = _visible(call, ["calibration", "mistake"]).values()
+    mistakes = {m.id: m for m in memories if isinstance(m, Mistake)}
+    calibrations = [memory for memory in memories if isinstance(memory, Calibration)]
+    began = {row["id"]: row["at"] for row in call.graph.rows("first_recorded", ids=[c.id for c in calibrations])}
+    progress = [_progress(call, calibration, began[calibration.id], mistakes) for calibration in calibrations]
+    reviews = {row["decision"]: row["times"] for row in call.graph.rows("reviews", decisions=list(get_args(Decision)))}
+    progress.sort(key=lambda each: each.standing != "regressed")
+    return Learning(calibrations=progress, pushback=_pushback(call), reviews=reviews)
+
+
+def _progress(call: Call, calibration: Calibration, began: str, mistakes: dict[str, Mistake]) -> Progress:
+    evidence, gap = evidence_for(call.graph, calibration.id), call.engine.settings.evidence_gap
+    patterns = {
+        calibration.pattern_id,
+        *(mistakes[e.mistake].pattern_id for e in evidence if e.mistake in mistakes and e.mistake),
+    }
+    times = [mistake.occasion_at for mistake in mistakes.values() if mistake.pattern_id in patterns]
+    return Progress(
+        id=calibration.id,
+        principle=calibration.content,
+        standing=ladder.standing(calibration, evidence, gap),
+        held=len({e.session for e in evidence if e.outcome == "held" and not e.prompted}),
+        failed=len({e.session for e in evidence if e.outcome == "failed"}),
+        mistakes_before=sum(at <= began for at in times),
+        mistakes_after=sum(at > began for at in times),
+    )
+
+
+def _pushback(call: Call) -> list[Pushback]:
+    """One remark counts once, however many memories quote it."""
+    themes: dict[frozenset[str], Pushback] = {}
+    counted = set()
+    for row in call.graph.rows("pushback"):
+        if (row["session"], row["words"]) not in counted:
+            counted.add((row["session"], row["words"]))
+            key = frozenset(query_terms(row["theme"]))
+            theme = themes.setdefault(key, Pushback(theme=row["theme"], count=0, seen_typed=0, latest=""))
+            theme.count, theme.latest = theme.count + 1, row["words"]
+            theme.seen_typed += row["origin"] in ("user", "operator")
+    return sorted(themes.values(), key=lambda theme: -theme.count)

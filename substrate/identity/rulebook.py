@@ -1,0 +1,99 @@
+"""The operator's operations on rules, and on their own key."""
+
+import re
+
+from substrate.ledger import seal
+from substrate.ledger.draft import Draft
+from substrate.memory.engine import Call
+from substrate.memory.writing import commit
+from substrate.model import requests
+from substrate.model.clock import FOREVER
+from substrate.model.errors import SubstrateError
+from substrate.model.records import EVERYWHERE, Rule
+from substrate.model.replies import Changed, Reply, Rules, RuleView, Stored
+from substrate.rules.enforce import damaged
+from substrate.rules.matching import DEFAULTS, describe, in_force
+
+_CONDITIONS = ("agent", "project", "kinds", "operations", "pattern", "max_depth", "check")
+_WRITES = (
+    "remember", "revise", "link", "forget", "tattoo", "calibrate", "mistake", "evidence", "reflect", "consolidate",
+    "checkpoint", "review",
+)  # fmt: skip
+
+
+def rules_of(call: Call, known_at: str = FOREVER) -> list[Rule] | None:
+    """None when they are damaged."""
+    ledger, identity = call.engine.ledger, call.caller.identity
+    seen = ledger.anchors.seal(identity)
+    (book,) = call.graph.rows("rulebook")
+    return in_force(book["rules"], known_at) if seal.intact(ledger.keys, identity, book, seen) else None
+
+
+def list_rules(call: Call, request: requests.Nothing) -> Rules:
+    rules = rules_of(call)
+    views = [
+        RuleView(id=r.id, text=describe(r, call.projects.name(r.project or "")), default=r in DEFAULTS)
+        for r in rules or ()
+    ]
+    return Rules(rules=views, damaged=rules is None)
+
+
+def add_rule(call: Call, request: requests.AddRule) -> Stored:
+    if all(getattr(request, name) in (None, []) for name in _CONDITIONS):
+        raise SubstrateError("INVALID_ARGUMENT", f"a rule needs a condition; give one of {', '.join(_CONDITIONS)}")
+    if unknown := set(request.operations or ()) - set(_WRITES):
+        raise SubstrateError("INVALID_ARGUMENT", f"{unknown.pop()} is not a write; choose from {', '.join(_WRITES)}")
+    try:
+        re.compile(request.pattern or "")
+    except re.error as error:
+        raise SubstrateError("INVALID_ARGUMENT", f"pattern is not a regular expression ({error}); mend it") from None
+    project = call.projects.chosen(request.project) if request.project not in (None, EVERYWHERE) else None
+
+    def compose(draft: Draft) -> Stored:
+        _open(draft)
+        return Stored(id=draft.add(Rule.model_validate(request.model_dump() | {"project": project})).id)
+
+    return commit(call, request, Stored, compose)
+
+
+def retire_rule(call: Call, request: requests.RetireRule) -> Changed:
+    def compose(draft: Draft) -> Changed:
+        found = [rule for rule in _open(draft) if rule.id.startswith(request.id)]
+        if len(found) != 1:
+            raise SubstrateError(
+                "NOT_FOUND", f"no one rule has the id {request.id!r}; `substrate rule list` gives them"
+            )
+        if found[0] in DEFAULTS:
+            draft.add(Rule(action=found[0].action, retires=found[0].id))
+        else:
+            draft.change(found[0], status="archived")
+        return Changed(id=found[0].id, status="archived")
+
+    return commit(call, request, Changed, compose)
+
+
+def reseal_rules(call: Call, request: requests.Nothing) -> Rules:
+    """Take the rules as they now stand. `verify` still names what was done to them."""
+
+    def compose(draft: Draft) -> Reply:
+        try:
+            in_force(draft.graph.rows("rulebook")[0]["rules"])
+        except (ValueError, IndexError, TypeError):
+            raise SubstrateError("RULES_DAMAGED", "a rule cannot be read at all; delete its node, and reseal") from None
+        draft.reseal = True
+        return Reply()
+
+    commit(call, request, Reply, compose, repeatable=True)
+    return list_rules(call, request)
+
+
+def _open(draft: Draft) -> list[Rule]:
+    if draft.rules is None:
+        raise damaged()
+    draft.reseal = True
+    return in_force(draft.rules)
+
+
+def set_passphrase(call: Call, request: requests.SetPassphrase) -> Reply:
+    call.engine.ledger.keys.set_passphrase(call.caller.passphrase, request.new)
+    return Reply()

@@ -1,0 +1,1 @@
+"""The operator's rules, checked before each write."""

@@ -1,0 +1,60 @@
+"""Where the home is, and how its files are written.
+
+The tool hook runs after every tool call and imports little else, so this does without pathlib and typing.
+"""
+
+import json
+import os
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+START_FAILURE, HOOK_FAILURE = "start-failure.txt", "hook-failure.json"
+_APP = "identity-substrate"
+
+
+def user_folder(xdg_variable: str, linux: str, macos: str, windows: str) -> str:
+    if sys.platform == "win32":
+        return os.path.join(os.environ.get("LOCALAPPDATA") or "~/AppData/Local", _APP, windows)
+    if sys.platform == "darwin":
+        return os.path.join("~/Library", macos, _APP)
+    return os.path.join(os.environ.get(xdg_variable) or f"~/{linux}", _APP)
+
+
+def home_path(chosen: "str | os.PathLike[str] | None" = None) -> str:
+    default = user_folder("XDG_DATA_HOME", ".local/share", "Application Support", "home")
+    return os.path.realpath(os.path.expanduser(chosen or os.environ.get("SUBSTRATE_HOME") or default))
+
+
+def write_private(path: "str | os.PathLike[str]", text: str, *, durable: bool = True) -> None:
+    """Replace a file in one step, readable by its owner alone."""
+    folder, name = os.path.split(path)
+    if not os.path.isdir(folder):
+        os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
+    descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+        file.write(text)
+        if durable:
+            file.flush()
+            os.fsync(descriptor)
+    os.replace(draft, path)
+
+
+def read_state(path: "str | os.PathLike[str]") -> "dict[str, Any]":
+    """A JSON object that can be made again, so a missing or damaged file reads as empty."""
+    try:
+        with open(path, "rb") as file:
+            state = json.loads(file.read())
+    except (OSError, ValueError):
+        return {}
+    return state if isinstance(state, dict) else {}
+
+
+def file_name(*parts: object) -> str:
+    """A safe name for any values. hashlib would cost a hook more than all else that it does here."""
+    number = int.from_bytes(json.dumps(parts).encode(), "big") % (2**127 - 2721)
+    return f"{number:032x}"

@@ -1,0 +1,29 @@
+"""Launches the service and does not wait for it. Of two that race, one finds the lock taken and ends."""
+
+import os
+import subprocess
+import sys
+
+_LOG_BYTES = 4 << 20
+
+
+def spawn(home: str, *, adopt_settings: bool = False) -> subprocess.Popen[bytes]:
+    os.makedirs(home, mode=0o700, exist_ok=True)
+    path = os.path.join(home, "service.log")
+    if os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES:
+        os.replace(path, os.path.join(home, "service.old.log"))
+    flags = 0
+    if sys.platform == "win32":
+        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+    inherited = {name: value for name, value in os.environ.items() if name != "SUBSTRATE_PASSPHRASE"}
+    with open(path, "ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "mcp_server.service", home, *["--adopt"] * adopt_settings],
+            env=inherited | {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1"},
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            creationflags=flags,
+        )
