@@ -5,7 +5,7 @@ import pytest
 from substrate.clients.dialect import NAMES
 
 THEIRS = {
-    ".claude/settings.json": '{\n    "model": "x",\n    "hooks": {"Stop": [{"hooks": [{"type": "command", "command": "say é"}]}]}\n}',
+    ".claude/settings.json": '{\n    "model": "x",\n    "hooks": {"Stop": [{"hooks": [{"command": "say é"}]}]}\n}',
     ".claude.json": '{"mcpServers": {"other": {"command": "other", "env": {"KEY": "hunter2"}}}}',
     ".codex/config.toml": '# mine\nmodel = "x"  # keep\n\n[mcp_servers.other]\ncommand = "other"\n',
     ".gemini/settings.json": '\ufeff{\r\n\t"theme": "dark", "mcpServers": {}\r\n}\r\n',

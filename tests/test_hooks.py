@@ -46,7 +46,7 @@ class Terminal:
         if self.client == "cursor":
             fields |= {"conversation_id": self.session, "workspace_roots": [str(self.folder)], "cursor_version": "3"}
         else:
-            fields |= {"session_id": self.session, "cwd": str(self.folder), "transcript_path": None}
+            fields = {"session_id": self.session, "cwd": str(self.folder), "transcript_path": None} | fields
         print(
             json.dumps([self.commands[name], fields | {"hook_event_name": name}]), file=self.process.stdin, flush=True
         )
@@ -273,3 +273,12 @@ def test_what_reads_as_a_correction():
     corrections = ["You forgot the migration again.", "that's wrong, it returns a list", "Stop adding comments"]
     others = ["No, keep both.", "The total is wrong on the invoice page", 'It prints "you forgot your password"']
     assert [reads_as_correction(text) for text in corrections + others] == [True] * 3 + [False] * 3
+
+
+def test_geminis_routine_precompress_does_not_repeat_the_briefing(shell, terminals, tmp_path):
+    terminal, transcript, said = terminals(shell, "gemini"), tmp_path / "chat.json", []
+    for size in (2_000, 900_000, 910_000):
+        transcript.write_text("x" * size)
+        terminal.fire(4, trigger="auto", transcript_path=str(transcript))
+        said.append("briefing" in terminal.prompt("go"))
+    assert said == [False, True, False]

@@ -37,6 +37,10 @@ class Dialect:
     def folder(self, event: "dict[str, Any]") -> object:
         return event.get("cwd")
 
+    def compacts(self, event: "dict[str, Any]", kept: "dict[str, Any]") -> "dict[str, Any] | None":
+        """What to keep with the session if this compaction event is a real one, else None."""
+        return {"compacted": not self.restarts_after_compaction}
+
     def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
         context = {"hookSpecificOutput": {"hookEventName": event, "additionalContext": text}} if text else {}
         return context | ({"systemMessage": notice} if notice else {})

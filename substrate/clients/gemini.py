@@ -8,6 +8,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+_BYTES_BETWEEN_COMPRESSIONS = 500_000
+
 
 class Gemini(Dialect):
     name = "gemini"
@@ -29,6 +31,14 @@ class Gemini(Dialect):
 
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
         return {"hooks": [{"name": "substrate", "type": "command", "command": command, "timeout": 10_000}]}
+
+    def compacts(self, event: "dict[str, Any]", kept: "dict[str, Any]") -> "dict[str, Any] | None":
+        """Gemini fires PreCompress before every model call, and only then decides whether to compress."""
+        path = str(event.get("transcript_path"))
+        size = os.path.getsize(path) if os.path.isfile(path) else 0
+        if event.get("trigger") == "auto" and 0 < size < kept.get("transcript_bytes", 0) + _BYTES_BETWEEN_COMPRESSIONS:
+            return None
+        return {"compacted": True, "transcript_bytes": size}
 
 
 DIALECT = Gemini()

@@ -25,9 +25,13 @@ _BYTES_FOR_THE_PROMPT = 2_500
 def handle(hook: Hook, moment: str) -> Said:
     if moment in ("start", "subagent"):
         return _brief(hook, "subagent" if moment == "subagent" else plain(hook.event.get("source") or "startup", 40))
-    if moment in ("compact", "end"):
-        _leave(hook, hook.message("before_compaction" if moment == "compact" else "session_ended"))
-        hook.keep(compacted=moment == "compact" and not hook.client.restarts_after_compaction)
+    if moment == "end":
+        _leave(hook, hook.message("session_ended"))
+        return None, None
+    if moment == "compact":
+        if fields := hook.client.compacts(hook.event, hook.kept):
+            _leave(hook, hook.message("before_compaction"))
+            hook.keep(**fields)
         return None, None
     text = _prompt(hook) if moment == "prompt" else _stop(hook) if moment == "stop" else None
     owed = "\n".join(filter(None, [hook.kept.get("owed"), text])) or None
