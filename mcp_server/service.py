@@ -23,7 +23,7 @@ from substrate.operations import perform
 from substrate.runtime import processes
 from substrate.runtime.channel import encode
 from substrate.runtime.home import Home
-from substrate.runtime.home_path import write_private
+from substrate.runtime.home_path import START_FAILURE, write_private
 from substrate.runtime.settings import Settings
 
 _log = logging.getLogger("substrate.service")
@@ -168,7 +168,11 @@ def main(path: str, *flags: str) -> None:
     except Timeout:
         return
     with lock:
-        run(home, adopt_settings="--adopt" in flags)
+        try:
+            run(home, adopt_settings="--adopt" in flags)
+        except SubstrateError as error:
+            write_private(home.path / START_FAILURE, str(error))
+            raise
         # Threads may be deep in a download or a model, and nothing that they hold needs saving.
         os._exit(0)
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from substrate.recall.embedder import Embedder
 from substrate.transfer.dates import read_time
 from tests.support import chat_file, refused, texts
 
@@ -83,3 +84,10 @@ def test_a_file_that_cannot_be_imported_is_an_error(ada, tmp_path):
         ada.import_path(tmp_path / "notes.bin")
     with refused("BAD_FILE"):
         ada.import_path(tmp_path / "missing.jsonl")
+
+
+def test_a_broken_embedder_does_not_fail_an_import(world, ada, tmp_path):
+    world.engine.embedder = Embedder("broken")
+    world.engine.embedder.state = "failed"
+    assert ada.import_path(chat_file(tmp_path / "chat.jsonl", CHAT)).stored == 3
+    assert texts(ada.recall("noodles")) == ["Noodles again."]

@@ -317,3 +317,10 @@ def test_one_session_with_every_tool_changes_nothing_that_takes_more(new_world):
 
     run_state_machine_as_test(OneSession, settings=settings(max_examples=8, stateful_step_count=20))
     assert used == {name for name, operation in OPERATIONS.items() if operation.tool}
+
+
+def test_an_agents_link_under_a_cemented_core_tattoo_leaves_it_untouched(ada, operator):
+    calibration = ada.calibrate("Check first.", **CALIBRATION).id
+    tattoo = operator.cement(calibration, "checks", core=True, unproven=True).id
+    ada.link(calibration, ada.reflect([ada.remember("A note.").id], "A thought.").id, "derived_from")
+    assert (ada.read(tattoo).changes, ada.verify().ok) == (None, True)

@@ -34,9 +34,8 @@ class Engine:
     catalogs: Catalogs = field(default_factory=Catalogs)
     chunks_wait: threading.Event = field(default_factory=threading.Event)
 
-    @cached_property
-    def stale_briefings(self) -> StaleBriefings:
-        return StaleBriefings(str(self.home.path))
+    def __post_init__(self) -> None:
+        self.stale_briefings = StaleBriefings(str(self.home.path))
 
     @property
     def now(self) -> Callable[[], str]:

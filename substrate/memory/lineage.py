@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from substrate.ledger.draft import Draft
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
-from substrate.model.records import CURRENT, Memory, Reflection, memory_from
+from substrate.model.records import CURRENT, Memory, Reflection, Tattoo, memory_from
 
 
 def require_depth(depth: int) -> int:
@@ -29,7 +29,8 @@ def deepen(draft: Draft, memory: Memory, depth: int) -> None:
     while raised:
         depths = {}
         for heir, least in raised:
-            if least > draft.state(heir).depth:
+            # Nothing that an agent does may touch a tattoo, not even its depth.
+            if least > draft.state(heir).depth and not isinstance(heir, Tattoo):
                 draft.change(heir, depth=require_depth(least))
                 depths[heir.id] = least
         heirs = _heirs(draft, depths)

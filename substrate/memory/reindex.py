@@ -25,7 +25,8 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     if embedder.state == "loading":
         raise SubstrateError("STARTING", f"{embedder.detail or 'loading the embedder'}; try again in a moment")
     waiting = {name: n for name, n in indexer.unembedded().items() if name == PENDING or not request.pending_only}
-    if embedder.state == OFF or not waiting:
+    # An import is recallable by full text without vectors, so a broken embedder does not fail it.
+    if embedder.state == OFF or not waiting or (request.pending_only and not embedder.ready):
         return Reindexed(embedded=0, remaining=0)
     embedded = indexer.embed_some(next(iter(waiting)))
     call.engine.catalogs.discard(call.caller.identity)
