@@ -1,5 +1,6 @@
 """Brings up the database and the embedder in the background, and brings the database back when it dies."""
 
+import gc
 import logging
 import threading
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,7 @@ _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.25
 _CHORE_SECONDS = 60
 _ATTEMPTS = 5
-_LAST_CHORES_SECONDS = 15
+_LAST_CHORES_SECONDS = 25
 
 
 class Supervisor:
@@ -35,6 +36,7 @@ class Supervisor:
         self.chores: Chores | None = None
         self._chores_done = threading.Event()
         self._chores_done.set()
+        self._warm = False
         self._phase = "starting"
         self._neo4j = None if settings.neo4j_uri else ManagedNeo4j(home, settings)
         self._engine: Engine | None = None
@@ -66,6 +68,8 @@ class Supervisor:
     def require_ready(self) -> None:
         engine = self.engine()
         engine.database.unscoped("schema_version")
+        if not self._warm:
+            raise SubstrateError("STARTING", "warming up; try again")
         if engine.embedder.state == "loading":
             raise SubstrateError("STARTING", f"{engine.embedder.detail or 'loading the embedder'}; try again")
 
@@ -97,7 +101,7 @@ class Supervisor:
                 self.settings.save(self.home)
                 engine.chunks_wait.set()
                 (self.home.path / START_FAILURE).unlink(missing_ok=True)
-                self._do_chores()
+                self._do_chores(engine)
                 self._engine, self._phase = None, "restarting Neo4j"
                 engine.database.close()
         except SubstrateError as error:
@@ -109,10 +113,25 @@ class Supervisor:
         if self.failure and not self.stopping.is_set():
             write_private(self.home.path / START_FAILURE, str(self.failure))
 
-    def _do_chores(self) -> None:
+    def _warm_up(self, engine: "Engine") -> None:
+        """Calls are served meanwhile; only `substrate up` waits for it."""
+        from mcp_server.warm_up import warm_up
+
+        self._warm = False
+        try:
+            warm_up(engine)
+        except SubstrateError as error:
+            _log.warning("the warm-up was cut short: %s", error)
+        self._warm = True
+
+    def _do_chores(self, engine: "Engine") -> None:
         assert self.chores
         self._chores_done.clear()
         try:
+            self._warm_up(engine)
+            # What is loaded by now lives for good, and rescanning it would only add pauses to calls.
+            gc.freeze()
+            gc.set_threshold(20_000)
             while not self.stopping.wait(_WATCH_SECONDS) and not self.restarting:
                 self.chores.run()
             if not self.restarting:

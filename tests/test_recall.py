@@ -9,8 +9,9 @@ from hypothesis import strategies as st
 from substrate.model.records import Note
 from substrate.recall.chunks import cut
 from substrate.recall.embedder import Embedder, TorchEncoder
+from substrate.recall.hits import Hit, Pools, Question
 from substrate.recall.periods import named_period
-from substrate.recall.ranking import Hit, Pools, Question, rank
+from substrate.recall.ranking import Ranker
 from substrate.recall.repeats import are_repeats
 from substrate.recall.reranker import Reranker
 from substrate.recall.terms import identifiers, index_terms, query_terms
@@ -183,14 +184,14 @@ def hit(name, **fields):
     "worse", [{"importance": 4}, {"confidence": 0.5}, {"tier": "short"}, {"at": "2025-01-01T00:00:00.000000Z"}]
 )
 def test_standing_breaks_ties_within_bounds(worse):
-    first, second = rank(Question("q", NOW), Pools(vector=[hit("z", **worse), hit("a")])).candidates
+    first, second = Ranker(Question("q", NOW), Pools(vector=[hit("z", **worse), hit("a")])).ranked()
     assert first.hit.id == "a"
     assert 0.9 < second.score / first.score < 1
     assert second.score == pytest.approx(sum(second.parts.values()))
 
 
 def test_a_dream_has_half_weight():
-    awake, dream = rank(Question("q", NOW), Pools(vector=[hit("z", kind="dream"), hit("a")])).candidates
+    awake, dream = Ranker(Question("q", NOW), Pools(vector=[hit("z", kind="dream"), hit("a")])).ranked()
     assert dream.score <= awake.score / 2
 
 

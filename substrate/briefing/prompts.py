@@ -1,6 +1,5 @@
 """What a prompt brings into the context: only what is new and bears on it. Usually nothing."""
 
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from typing import Any
 
@@ -16,6 +15,7 @@ from substrate.model import clock, requests
 from substrate.model.ids import short
 from substrate.model.records import Calibration, Memory
 from substrate.model.replies import Context
+from substrate.recall.background import background
 from substrate.recall.candidates import Indexes
 from substrate.recall.paraphrases import relatedness_to, same_point
 from substrate.recall.terms import identifiers, query_terms
@@ -30,12 +30,11 @@ _LINE_BYTES = 600
 _JUST_NOW_SECONDS = 1800
 _SEEN = 2000
 _CORRECTION = "This reads as a correction. If it is, calibrate or mistake records it, with the user's words as quote."
-_background = ThreadPoolExecutor(4, thread_name_prefix="prompt")
 
 
 def prompted(call: Call, request: requests.Prompted) -> Context:
     at = sessions.happened_at(call, request)
-    recording = _background.submit(_record, call, request.text, at)
+    recording = background.submit(_record, call, request.text, at)
     try:
         return _context(call, request.text, at) if request.answered else Context()
     finally:
@@ -53,9 +52,11 @@ def _record(call: Call, text: str, at: str) -> None:
 
 
 def _context(call: Call, text: str, at: str) -> Context:
-    state, _, notices = sessions.state(call, notices=_NOTICES, unannounced=True)
+    looking = background.submit(_state_and_files, call, at)
+    bearing = _bearing(call, text[:2000])
+    state, notices, changed = looking.result()
     seen, changes = state.get("seen", []), dict[str, Any]()
-    memories = _unseen(call, _bearing(call, text[:2000]), seen)
+    memories = _unseen(call, bearing, seen)
     shown = [_line(call, memory) for memory in memories]
     if memories:
         changes["seen"] = [*seen, *(short(memory.id) for memory in memories)][-_SEEN:]
@@ -67,13 +68,6 @@ def _context(call: Call, text: str, at: str) -> Context:
             for n in notices
         ]
         shown.append(f"Once handled, they are acknowledged by inbox with ack={notices[-1]['seq']}.")
-    changed = call.graph.rows(
-        "files_changed_elsewhere",
-        since=state.get("files_at", ""),
-        recent=clock.shift(at, -_JUST_NOW_SECONDS),
-        session=call.caller.session,
-        projects=call.projects.members(call.projects.chosen(None)),
-    )
     if changed:
         changes["files_at"] = changed[-1]["landed_at"]
         files = list(dict.fromkeys(lines.flat(file)[-120:] for row in reversed(changed) for file in row["files"]))
@@ -84,6 +78,18 @@ def _context(call: Call, text: str, at: str) -> Context:
     return Context(
         text="\n".join([*[HEADING] * bool(shown), *shown, *[_CORRECTION] * reads_as_correction(text)]) or None
     )
+
+
+def _state_and_files(call: Call, at: str) -> tuple[dict[str, Any], list[dict[str, Any]], list[Any]]:
+    state, _, notices = sessions.state(call, notices=_NOTICES, unannounced=True)
+    changed = call.graph.rows(
+        "files_changed_elsewhere",
+        since=state.get("files_at", ""),
+        recent=clock.shift(at, -_JUST_NOW_SECONDS),
+        session=call.caller.session,
+        projects=call.projects.members(call.projects.chosen(None)),
+    )
+    return state, notices, changed
 
 
 def _bearing(call: Call, text: str) -> list[str]:

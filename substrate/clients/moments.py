@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 Said = tuple[str | None, str | None]
 """Text for the agent, and a line for the person."""
 
-_CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 2.5, 1.2
+_CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
 _PROMPT_CHARACTERS = 30_000
 _BYTES_FOR_THE_PROMPT = 2_500
 

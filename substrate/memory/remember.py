@@ -9,6 +9,7 @@ from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.records import ABOUT_THE_AGENT, ABOUT_THE_USER, EVERYWHERE, Memory, Note, Status
 from substrate.model.replies import Remembered
+from substrate.recall.background import background
 from substrate.recall.lookalikes import lookalikes
 
 
@@ -32,16 +33,19 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
 
     preview = note(call.engine.now(), [])
     call.indexer().prepare([preview])
-    alike = lookalikes(call.graph, call.engine.embedder, call.scope(request.project), preview)
+    # Hints change nothing, so they are looked for while the write commits.
+    looking = background.submit(lookalikes, call.graph, call.engine.embedder, call.scope(request.project), preview)
 
     def compose(draft: Draft) -> Remembered:
         sources = load(draft.graph, request.derived_from)
         stored = draft.add(note(draft.now, sources))
         for source in sources:
             draft.link(stored, "derived_from", source)
-        return Remembered(id=stored.id, near_duplicates=alike.duplicates or None, conflicts=alike.conflicts or None)
+        return Remembered(id=stored.id)
 
-    return commit(call, request, Remembered, compose)
+    reply = commit(call, request, Remembered, compose)
+    reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in looking.result())
+    return reply
 
 
 def status_resting_on(sources: list[Memory]) -> Status:

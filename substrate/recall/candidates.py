@@ -2,20 +2,19 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from substrate.graph.database import Graph
 from substrate.model import clock
 from substrate.model.records import SUCCESSION_STATUSES
+from substrate.recall.background import background
 from substrate.recall.chunks import scope_term
 from substrate.recall.embedder import Embedder, Vector
-from substrate.recall.ranking import Hit, Pools, Question
+from substrate.recall.hits import Hit, Pools, Question
 from substrate.recall.scope import Scope
 
 _NAME_BOOST = 0.2
 _UNRELATED = 0.05
-_background = ThreadPoolExecutor(16, thread_name_prefix="full-text")
 
 
 def read_hits(rows: Sequence[Sequence[Any]]) -> list[Hit]:
@@ -31,7 +30,7 @@ class Indexes:
 
     def pools(self, question: Question, embed: Callable[[], Vector | None], size: int, enough: int) -> Pools:
         """Full text runs in Neo4j while the query is embedded here."""
-        words = _background.submit(self.by_terms, question, size, enough)
+        words = background.submit(self.by_terms, question, size, enough)
         vector = embed()
         pools = Pools()
         if vector is not None:

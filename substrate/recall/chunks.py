@@ -98,7 +98,7 @@ def chunk_properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list
 
 
 def _card(memory: Memory, index: int, chunk: Chunk) -> str:
-    """The fields of `ranking.Hit` that never change."""
+    """The fields of `hits.Hit` that never change."""
     author, thread, position = (getattr(memory, name, None) for name in ("author", "thread_id", "position"))
     who = [memory.id, index, memory.kind, memory.at, author or memory.agent, thread, position]
     weight = [memory.importance, memory.confidence, memory.tags[:16], chunk.end - chunk.start, cues.read(chunk.text)]

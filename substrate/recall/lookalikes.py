@@ -8,7 +8,7 @@ from substrate.model.records import Memory
 from substrate.recall.candidates import Indexes
 from substrate.recall.chunks import cut
 from substrate.recall.embedder import Embedder
-from substrate.recall.ranking import Question
+from substrate.recall.hits import Question
 from substrate.recall.repeats import are_repeats, may_conflict, wording
 from substrate.recall.scope import Scope
 from substrate.recall.terms import query_terms

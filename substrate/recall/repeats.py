@@ -43,7 +43,8 @@ def wording(text: str) -> Wording:
 
 def are_repeats(first: str, second: str) -> bool:
     """One is the other, word for word and in order, but for a few added words that carry no fact."""
-    shorter, longer = sorted((wording(first), wording(second)), key=lambda w: len(w.stems))
+    a, b = wording(first), wording(second)
+    shorter, longer = (a, b) if len(a.stems) <= len(b.stems) else (b, a)
     if not shorter.stems:
         return first == second
     if len(shorter.stems) < _OVERLAP * len(longer.stems):

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 from substrate.graph.database import Graph
-from substrate.recall import ranking
 from substrate.recall.authors import without_names
 from substrate.recall.candidates import Indexes, read_hits
 from substrate.recall.embedder import Embedder, Vector
+from substrate.recall.hits import Candidate, Question
 from substrate.recall.periods import named_period
-from substrate.recall.ranking import Candidate, Pools, Question
+from substrate.recall.ranking import Ranker, seeds
 from substrate.recall.repeats import are_repeats
 from substrate.recall.reranker import Reranker
 from substrate.recall.scope import Scope
@@ -58,42 +59,42 @@ class Searcher:
         room = wanted + _SPARE
         while True:
             pools = indexes.pools(question, embed, max(_POOL, room), room)
-            ranked, passages = self._with_passages(question, pools, room)
-            offered = [c for c in ranked.candidates if _has_support(c)]
-            kept = _without_repeats([c for c in offered if c.hit.id in passages], passages, wanted)
+            ranker = Ranker(question, pools, graph="graph" in self.signals)
+            passages = self._shortlist(ranker, room)
+            offered = [
+                candidate for candidate in ranker.ranked() if candidate.hit.id in passages and _has_support(candidate)
+            ]
+            kept = _without_repeats(offered, passages, wanted)
             if len(kept) == wanted or len(offered) < room:
                 break
             room *= 4
-        scale = ranked.fit / max(1.0, kept[0].score) if kept else 0.0
+        fit = ranker.fit(kept[:10])
+        scale = fit / max(1.0, kept[0].score) if kept else 0.0
         found = [Found(passages[c.hit.id], max(0.0, c.score) * scale, c.parts) for c in kept]
-        return Answer(self._reranked(text, found)[:limit], ranked.fit, embed())
+        return Answer(self._reranked(text, found)[:limit], fit, embed())
 
-    def _with_passages(self, question: Question, pools: Pools, room: int) -> tuple[ranking.Ranking, dict[str, Passage]]:
-        """Rank the hits, fetch the best of them with their neighbours in the graph, and rank again."""
+    def _shortlist(self, ranker: Ranker, room: int) -> dict[str, Passage]:
+        """Fetch the passages of the best hits, and give the ranker their neighbours in the graph."""
         graph = "graph" in self.signals
-        first = ranking.rank(question, pools, graph=graph)
-        best = [c for c in first.candidates if _has_support(c)][:room]
+        best = _supported(ranker, room)
         # A shared tag is too weak a tie to displace a hit, so it is followed only when there is room to spare.
-        if graph and len(best) < room and (tags := {tag for c in ranking.seeds(best) for tag in c.hit.tags}):
-            pools.neighbours = Indexes(self.graph, self.embedder, self.scope).by_tags(tags, _FAN_OUT)
-            first = ranking.rank(question, pools)
-            best = [c for c in first.candidates if _has_support(c)][:room]
+        if graph and len(best) < room and (tags := {tag for c in seeds(best) for tag in c.hit.tags}):
+            ranker.add(Indexes(self.graph, self.embedder, self.scope).by_tags(tags, _FAN_OUT))
+            best = _supported(ranker, room)
         if not best:
-            return first, {}
+            return {}
         bar = best[-_SPARE].score if len(best) == room else 0.0
         (row,) = self.graph.rows(
             "shortlist",
             hits=[[c.hit.id, c.hit.chunk] for c in best],
-            turns=[list(turn) for promise, turn in first.unseen_turns[:room] if promise > bar],
-            seeds=[c.hit.id for c in ranking.seeds(best)] if graph else [],
+            turns=[list(turn) for promise, turn in ranker.unseen_turns(best)[:room] if promise > bar],
+            seeds=[c.hit.id for c in seeds(best)] if graph else [],
             fan_out=_FAN_OUT,
             **self.scope.parameters(),
         )
-        passages = {passage["id"]: passage for *_, passage in row["turns"] + row["linked"]}
-        passages |= {passage["id"]: passage for passage in row["passages"]}
-        pools.neighbours += read_hits([hit for *_, hit, _ in row["turns"] + row["linked"]])
-        pools.linked = [(seed, passage["id"]) for seed, _, passage in row["linked"]]
-        return ranking.rank(question, pools, among=passages) if pools.neighbours else first, passages
+        neighbours = row["turns"] + row["linked"]
+        ranker.add(read_hits([hit for *_, hit, _ in neighbours]), [(seed, p["id"]) for seed, _, p in row["linked"]])
+        return {passage["id"]: passage for passage in (*(passage for *_, passage in neighbours), *row["passages"])}
 
     def _reranked(self, text: str, found: list[Found]) -> list[Found]:
         if not self.reranker or not (odds := self.reranker.scores(text, [_said(f.passage) for f in found])):
@@ -116,6 +117,10 @@ def _question(text: str, bare: str, now: datetime) -> Question:
         names=frozenset(n for n, term in enumerate(terms) if term not in about),
         period=named_period(text, now),
     )
+
+
+def _supported(ranker: Ranker, most: int) -> list[Candidate]:
+    return list(islice(filter(_has_support, ranker.ranked()), most))
 
 
 def _has_support(candidate: Candidate) -> bool:
