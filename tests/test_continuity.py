@@ -78,8 +78,20 @@ def test_projects_are_renamed_and_merged_and_their_rules_follow(world, operator)
     operator.merge_projects("api", "backend")
     operator.rename_project("backend", "server")
     assert [(p.name, p.memories) for p in operator.projects().projects] == [("server", 2)]
+    assert world.agent(project="api").briefing().startswith("# Identity Substrate briefing: server")
+    assert operator.recall("note", project="sever").note.startswith("No project has that name")
     for name in ("api", "backend", "server"):
         assert sorted(texts(world.agent(project=name).recall("note"))) == ["api note", "backend note"]
         with refused("RULE_REFUSED"):
             world.agent(project=name).remember("A forbidden word.")
     assert operator.verify().ok
+
+
+def test_sessions_that_only_talked_do_not_push_out_unfinished_work(world, ada):
+    ada.checkpoint("Stream the importer", unresolved=["Resuming"], final=True)
+    for n in range(6):
+        chat = world.agent()
+        event(chat, "prompted", text=f"what is question number {n}?")
+        event(chat, "session_ended")
+    work, lately = world.agent().briefing().split("## Lately")
+    assert ("Resuming" in work, "number 5" in lately, "Left out: 4 checkpoints" in lately) == (True, True, True)

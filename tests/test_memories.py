@@ -253,3 +253,14 @@ def test_a_listing_pages_through_everything_once(ada):
         page = ada.recall(limit=3, cursor=cursor)
         listed, cursor = listed + ids(page), page.cursor
     assert listed == stored[::-1]
+
+
+def test_a_revision_keeps_a_title_unless_it_would_then_be_false(ada):
+    for title, kept in [("Rate limit", "Rate limit"), ("Limit is 10 rps", None)]:
+        old = ada.remember("The API allows 10 requests a second.", title=title).id
+        assert ada.read(ada.revise(old, "The API allows 100 requests a second.", "supersede").id).title == kept
+
+
+def test_a_misspelt_relation_is_not_taken_for_a_label(ada):
+    with refused("INVALID_ARGUMENT", "write supersedes"):
+        ada.link(ada.remember("New.").id, ada.remember("Old.").id, "supercedes")

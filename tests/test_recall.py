@@ -283,3 +283,13 @@ def test_the_cross_encoder_pass_reorders(world, ada):
     finally:
         reranker._model.close()
     assert (results[0].id, results[0].parts["reranker"]) == (answer, 1.0)
+
+
+def test_a_lookalike_of_an_identifier_is_not_passed_off_as_it_and_parts_add_up(ada):
+    ada.remember("ERR_CONN_4012 means that the pool is exhausted.")
+    assert (ada.recall("ERR_CONN_4012").note, ada.recall("ERR_CONN_4013").note) == (
+        None,
+        "None of these holds the exact identifier.",
+    )
+    (result,) = ada.explain("connection pool errors").results
+    assert result.score == pytest.approx(sum(result.parts.values()), abs=0.01)

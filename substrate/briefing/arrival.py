@@ -24,7 +24,7 @@ _SPARE = 200
 def within(call: Call, size: int, only: tuple[str, ...] | None = None) -> str:
     """Clients count tokens or UTF-16 units. A size in UTF-8 bytes is safe under both."""
     material, budget = gather(call, call.scope(), None, size), size
-    project = call.projects.name(call.projects.chosen(None)) or call.caller.project_name
+    project = call.projects.label(None)
     while len((text := render(material, project, budget, only)).encode()) > size and budget > 500:
         budget = int(budget * min(0.95, size / len(text.encode())))
     return text

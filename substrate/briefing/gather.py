@@ -8,6 +8,7 @@ from substrate.identity.agenda import agenda
 from substrate.identity.rulebook import rules_of
 from substrate.memory.engine import Call
 from substrate.memory.recall import WEAK_FIT
+from substrate.model.records import Checkpoint
 from substrate.model.replies import AgendaItem
 from substrate.recall.embedder import Vector
 from substrate.recall.repeats import are_repeats
@@ -16,8 +17,9 @@ from substrate.rules.matching import DEFAULTS, describe
 
 _NOTES = ["observation", "fact", "decision", "message"]
 _BY_BEARING = ["calibration", "preference", "profile", "style", "work", "harness", "reflection"]
-_NEWEST = {"checkpoint": 4, "journal": 1, "stance": 3, "experiment": 2}
+_NEWEST = {"checkpoint": 20, "journal": 1, "stance": 3, "experiment": 2}
 _IMPORTANT, _NEAREST, _TENSIONS = 5, 10, 3
+_SESSIONS = 4
 _SHORTEST_LINE = 60
 
 
@@ -46,6 +48,7 @@ def gather(call: Call, scope: Scope, task: str | None, budget: int) -> Material:
     groups = [Group(kind, budget // _SHORTEST_LINE, True, kind in ORDERS) for kind in _BY_BEARING]
     groups += [Group(kind, limit) for kind, limit in (_NEWEST | {"tattoo": budget}).items()]
     material.groups, material.totals = fetch_groups(call, scope, groups, Task(task, vector), budget)
+    material.groups["checkpoint"] = _handoffs(material.groups["checkpoint"], call.caller.session)
     parameters = replace(scope, kinds=_NOTES).parameters() | {"characters": budget}
     (extras,) = call.graph.rows("briefing_extras", ids=nearest, important=_IMPORTANT, tensions=_TENSIONS, **parameters)
     near, important = ([Entry.read(row, scope) for row in extras[name]] for name in ("chosen", "important"))
@@ -53,6 +56,18 @@ def gather(call: Call, scope: Scope, task: str | None, budget: int) -> Material:
     material.tensions = [(Entry.read(a, scope), Entry.read(b, scope)) for a, b in extras["tensions"]]
     material.agenda = agenda(call, scope, 1) if scope.lens.present else []
     return material
+
+
+def _handoffs(newest: list[Entry], session: str) -> list[Entry]:
+    """A session that only talked, and whose agent wrote no checkpoint, must not push out unfinished work."""
+
+    def only_talked(entry: Entry) -> bool:
+        memory = entry.memory
+        return (
+            isinstance(memory, Checkpoint) and bool(memory.task_seen) and not memory.files and memory.session != session
+        )
+
+    return [*[e for e in newest if not only_talked(e)][:_SESSIONS], *[e for e in newest if only_talked(e)][:2]]
 
 
 def _rules(call: Call, scope: Scope) -> list[tuple[str, str]]:

@@ -106,7 +106,7 @@ def session(entry: Entry) -> Item:
     """Another session's last checkpoint: whole if there is room, else its task."""
     head, *parts = checkpoint(entry)
     whole = "\n".join([head.full, *(part.full for part in parts)])
-    return Item("session", whole, head.full if len(head.full) < 500 else head.smallest)
+    return Item("checkpoint", whole, head.full if len(head.full) < 500 else head.smallest)
 
 
 def tension(first: Entry, second: Entry) -> Item:

@@ -105,11 +105,8 @@ def _bearing(call: Call, text: str) -> list[str]:
             ids += list(dict.fromkeys(h.id for h in sorted(hits, key=lambda h: -h.score) if h.score >= least))[:_EACH]
     if exact or vector is None:
         answer = replace(call.searcher(scope), signals=frozenset({"text"})).search(text, _EACH, scope.lens.as_of)
-        ids += [
-            f.passage["id"]
-            for f in answer.found
-            if f.parts.get("exact", 0) > 0.3 or (vector is None and answer.fit >= _CLEAR_FIT and f.parts["text"] > 0.2)
-        ]
+        if (exact and not answer.lacks_identifier) or (vector is None and answer.fit >= _CLEAR_FIT):
+            ids += [found.passage["id"] for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
     return list(dict.fromkeys(ids))[: 2 * _EACH]
 
 

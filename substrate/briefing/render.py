@@ -14,7 +14,7 @@ _INTERVIEW = (
     "work, what they want of you. Store it with remember (kinds profile, preference, style), and propose your "
     "first tattoos: a few lasting statements of who you are."
 )
-_COUNTED = ("tattoo", "calibration", "style", "work", "harness", "reflection", "profile", "preference")
+_COUNTED = ("tattoo", "calibration", "style", "work", "harness", "reflection", "profile", "preference", "checkpoint")
 
 
 def sections(material: Material) -> list[Section]:
@@ -50,6 +50,7 @@ def render(material: Material, project: str | None, budget: int, only: tuple[str
     offered = Counter(item.kind for section in parts for item in section.items)
     for kind in _COUNTED:
         offered[kind] = material.totals[kind]
+    offered["calibration"] -= sum(entry.other_wordings for entry in material.of("calibration"))
     if only:
         parts = [section for name in only for section in parts if section.heading == f"## {name}"]
     # The footer is at its longest when everything is left out.

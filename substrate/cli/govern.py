@@ -69,7 +69,9 @@ def verify(options: Options) -> Outcome:
     with connect() as substrate:
         reply = substrate.verify()
     sound = f"OK: {reply.events:,} events and {reply.records:,} records verify."
-    return Outcome.of(reply, "\n".join(f"FAILED: {p.message}" for p in reply.problems) or sound, ok=reply.ok)
+    remedy = "Agents are served the graph as it stands. Undo the edit in Neo4j, or restore the home from a copy."
+    failed = "\n".join([*(f"FAILED: {problem.message}" for problem in reply.problems), remedy])
+    return Outcome.of(reply, sound if reply.ok else failed, ok=reply.ok)
 
 
 def log(options: Options) -> Outcome:

@@ -66,7 +66,7 @@ def _ask(choices: list[str]) -> str:
 
 
 def _choices(item: AgendaItem) -> tuple[str, ...]:
-    return _APPROVALS if item.kind in _FOR_THE_OPERATOR else _TIDYING
+    return _APPROVALS if item.kind in _FOR_THE_OPERATOR else _TIDYING if item.other else _TIDYING[:-1]
 
 
 def _described(item: AgendaItem) -> str:

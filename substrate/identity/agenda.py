@@ -14,7 +14,7 @@ from substrate.recall.scope import Scope
 
 _ITEMS = 20
 _WHY = {
-    "directive": "A directive in the code's wording. Word it well with revise, or keep it.",
+    "directive": "A directive, copied from the last mistake's correction. Word it better with revise, or keep it.",
     "suspect": "It rests on a memory that was corrected. Keep, revise or archive it.",
     "conflict": "It contradicts another memory. Revise one, or keep both as a tension.",
     "candidate": "A proposed tattoo, not yet part of you. Back it with the tattoo tool only if this session shows it.",

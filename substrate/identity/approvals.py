@@ -13,7 +13,7 @@ from substrate.memory.lookup import load, load_one, require_current
 from substrate.memory.writing import commit
 from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
-from substrate.model.records import CURRENT, Evidence, Proposal, Relation, Status, Tattoo
+from substrate.model.records import CURRENT, Evidence, Memory, Proposal, Relation, Status, Tattoo
 from substrate.model.replies import AgendaItem, Changed, Waiting
 
 
@@ -26,7 +26,7 @@ def waiting(call: Call, request: requests.Nothing) -> Waiting:
     for proposal in _proposals(graph):
         olds = [entry.split()[2] for entry in proposal.replaces]
         steps = [("add", proposal.adds), ("replace", olds), ("archive", proposal.archives)]
-        text = "\n".join(f"{verb} {m.kind} {m.id}: {m.searchable()}" for verb, ids in steps for m in load(graph, ids))
+        text = "\n".join(f"{verb} {m.kind} {m.id}: {_in_full(m)}" for verb, ids in steps for m in load(graph, ids))
         items.append(AgendaItem(id=proposal.id, kind="held", why=f"By {proposal.agent}. {proposal.why}", text=text))
     for tattoo in tattoos.tattoos(graph, "active", "candidate"):
         outcome, kind = ("backs", "candidate") if tattoo.status == "candidate" else ("retires", "retirement")
@@ -34,8 +34,16 @@ def waiting(call: Call, request: requests.Nothing) -> Waiting:
             count = ladder.sessions_that(outcome, votes, call.engine.settings.evidence_gap)
             said = "".join(f" {vote.agent}: {vote.detail}" for vote in votes[-5:] if vote.detail)
             why = f"Asked for by {count} of {ladder.SEPARATE_SESSIONS} separate sessions.{said}"
-            items.append(AgendaItem(id=tattoo.id, kind=kind, why=why, text=f"{tattoo.name}: {tattoo.content}"))
+            old = tattoos.active_named(graph, tattoo.name) if kind == "candidate" else None
+            text = f"{tattoo.name}: {tattoo.content}" + (f"\nin place of: {old.content}" if old else "")
+            items.append(AgendaItem(id=tattoo.id, kind=kind, why=why, text=text))
     return Waiting(waiting=items)
+
+
+def _in_full(memory: Memory) -> str:
+    fields = {name: value for name, value in memory.details().items() if isinstance(value, str)}
+    shown = (f"  {name}: {value}" for name, value in fields.items() if name not in ("principle", "pattern_id"))
+    return "\n".join([memory.content, *shown])
 
 
 def _open_votes(graph: Graph, tattoo: Tattoo, outcome: str) -> list[Evidence]:

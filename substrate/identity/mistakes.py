@@ -21,7 +21,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
     project = call.projects.chosen(request.project or EVERYWHERE)
     scope = call.scope(request.project)
     lesson = "\n".join([request.pattern, request.signal, request.correction])
-    by_meaning = patterns.by_meaning(call, scope, request.pattern, lesson)
+    by_meaning, resembles = patterns.by_meaning(call, scope, request.pattern, lesson)
     ignored = patterns.calibrations_saying(call, scope, request.correction)
 
     def compose(draft: Draft) -> MistakeCounted:
@@ -50,7 +50,9 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
             reply.directive, reply.next = _promote(call, draft, mistakes, count).id, _WORD_IT
         return reply
 
-    return commit(call, request, MistakeCounted, compose)
+    reply = commit(call, request, MistakeCounted, compose)
+    reply.similar_patterns = resembles if resembles and reply.count == 1 else None
+    return reply
 
 
 def _promote(call: Call, draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:

@@ -20,6 +20,7 @@ _NEAREST = 12
 _MISSPELT = 0.83
 # A few words are thin evidence, so a name that is only fairly near needs the whole lesson to agree.
 _NAME_ALONE, _NAME_WITH_LESSON, _LESSON = 0.68, 0.4, 0.6
+_RESEMBLES = 0.3
 
 
 def phrase(pattern: str) -> str:
@@ -41,17 +42,17 @@ def _same_word(a: str, b: str) -> bool:
     return stem(a) == stem(b) or (may_be_misspelt and SequenceMatcher(None, a, b).ratio() >= _MISSPELT)
 
 
-def by_meaning(call: Call, scope: Scope, pattern: str, lesson: str) -> str | None:
+def by_meaning(call: Call, scope: Scope, pattern: str, lesson: str) -> tuple[str | None, list[str]]:
+    """The pattern that it belongs to, and the names of those that it only resembles."""
     near = _nearest(call, scope, lesson, Mistake)
-    names = relatedness_to(call.engine.embedder, phrase(pattern), [phrase(m.pattern) for m in near])
-    lessons = relatedness_to(call.engine.embedder, lesson, [m.lesson() for m in near])
-    matches = [
-        (name + whole, mistake.pattern_id)
-        for mistake, name, whole in zip(near, names or (), lessons or (), strict=False)
-        if wording(pattern).numbers == wording(mistake.pattern).numbers
-        and (name >= _NAME_ALONE or (name >= _NAME_WITH_LESSON and whole >= _LESSON))
-    ]
-    return max(matches)[1] if matches else None
+    names = relatedness_to(call.engine.embedder, phrase(pattern), [phrase(m.pattern) for m in near]) if near else None
+    lessons = relatedness_to(call.engine.embedder, lesson, [m.lesson() for m in near]) if near else None
+    scored = sorted(zip(names or (), lessons or (), near, strict=False), key=lambda row: -row[0] - row[1])
+    for name, whole, mistake in scored:
+        same_numbers = wording(pattern).numbers == wording(mistake.pattern).numbers
+        if same_numbers and (name >= _NAME_ALONE or (name >= _NAME_WITH_LESSON and whole >= _LESSON)):
+            return mistake.pattern_id, []
+    return None, list(dict.fromkeys(m.pattern for name, whole, m in scored if name + whole >= 2 * _RESEMBLES))[:3]
 
 
 def calibrations_saying(call: Call, scope: Scope, correction: str) -> list[Calibration]:

@@ -40,7 +40,10 @@ def list_rules(call: Call, request: requests.Nothing) -> Rules:
 
 def add_rule(call: Call, request: requests.AddRule) -> Stored:
     if all(getattr(request, name) in (None, []) for name in _CONDITIONS):
-        raise SubstrateError("INVALID_ARGUMENT", f"a rule needs a condition; give one of {', '.join(_CONDITIONS)}")
+        raise SubstrateError(
+            "INVALID_ARGUMENT",
+            "a rule needs a condition; give an agent, project, kind, operation, pattern, depth or check",
+        )
     if unknown := set(request.operations or ()) - set(_WRITES):
         raise SubstrateError("INVALID_ARGUMENT", f"{unknown.pop()} is not a write; choose from {', '.join(_WRITES)}")
     try:

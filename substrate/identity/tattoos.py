@@ -27,7 +27,7 @@ def _named(graph: Graph, name: str, status: str) -> list[Tattoo]:
     return [tattoo for tattoo in tattoos(graph, status) if key(tattoo.name) == key(name)]
 
 
-def _active(graph: Graph, name: str) -> Tattoo | None:
+def active_named(graph: Graph, name: str) -> Tattoo | None:
     return next(iter(_named(graph, name, "active")), None)
 
 
@@ -45,7 +45,7 @@ def set_tattoo(call: Call, request: requests.SetTattoo) -> Changed:
 
 def write(call: Call, draft: Draft, name: str, content: str, core: bool | None) -> Tattoo:
     """By the operator's hand. A tattoo stays core unless it is told otherwise."""
-    old = _active(draft.graph, name)
+    old = active_named(draft.graph, name)
     core = bool(old and old.core) if core is None else core
     if old and (old.content, old.core) == (content, core):
         return old
@@ -55,7 +55,7 @@ def write(call: Call, draft: Draft, name: str, content: str, core: bool | None) 
 
 
 def activate(draft: Draft, tattoo: Tattoo) -> None:
-    old = _active(draft.graph, tattoo.name)
+    old = active_named(draft.graph, tattoo.name)
     if old and old.core and tattoo.origin != "operator":
         raise _core(old)
     draft.change(tattoo, status="active")
@@ -86,7 +86,7 @@ def tattoo(call: Call, request: requests.Tattoo) -> Changed:
 
 def propose(call: Call, draft: Draft, request: requests.Tattoo) -> Changed:
     """Backing counts for the first wording of a point, so a later session cannot slip in another."""
-    active = _active(draft.graph, request.name)
+    active = active_named(draft.graph, request.name)
     if active and active.content.split() == request.content.split():
         return Changed(id=active.id, status="active")
     if active and active.core:
@@ -100,7 +100,7 @@ def propose(call: Call, draft: Draft, request: requests.Tattoo) -> Changed:
 
 
 def back(call: Call, draft: Draft, candidate: Tattoo, detail: str | None) -> Changed:
-    active = _active(draft.graph, candidate.name)
+    active = active_named(draft.graph, candidate.name)
     evidence = attest(call, draft, candidate, outcome="backs", detail=detail)
     # Backing that is older than the tattoo in place was not given against it.
     since = active.timeline()[-1][0] if active else ""
@@ -138,5 +138,6 @@ def _waiting(count: int, verb: str) -> str:
 
 def _core(tattoo: Tattoo) -> SubstrateError:
     return SubstrateError(
-        "PROTECTED", f"{tattoo.name!r} is a core tattoo; only the operator changes it, with `substrate tattoo set`"
+        "PROTECTED",
+        f"{tattoo.name!r} is a core tattoo; only the operator changes it, so tell your user if it should change",
     )

@@ -3,11 +3,10 @@
 from substrate.ledger.draft import Draft
 from substrate.memory.engine import Call
 from substrate.memory.lookup import load_one, require_current
-from substrate.memory.succession import require_changeable
 from substrate.memory.writing import commit
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
-from substrate.model.records import Memory, Reason, Status
+from substrate.model.records import Memory, Reason, Status, Tattoo
 from substrate.model.replies import Changed
 
 
@@ -24,7 +23,8 @@ def unforget(call: Call, request: requests.Unforget) -> Changed:
         memory = load_one(draft.graph, request.id)
         if memory.status != "archived":
             raise SubstrateError("NOT_ARCHIVED", f"{memory.id} is {memory.status}, so there is nothing to undo")
-        require_changeable(memory)
+        if isinstance(memory, Tattoo):
+            raise SubstrateError("PROTECTED", f"{memory.id} is a tattoo; set it again with `substrate tattoo set`")
         before: Status = next((s.status for _, s in reversed(memory.timeline()) if s.status != "archived"), "active")
         # Bringing back what was turned down is accepting it.
         before = "active" if before == "candidate" else before

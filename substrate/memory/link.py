@@ -1,6 +1,7 @@
 """Making and ending links."""
 
 import re
+from difflib import get_close_matches
 from typing import cast
 
 from substrate.ledger.draft import Draft
@@ -53,6 +54,10 @@ def _relation(text: str) -> tuple[Relation, str | None]:
     name = re.sub(r"[\s-]+", "_", text.lower())
     if name in (*LINEAGE, "contradicts", "relates_to"):
         return cast(Relation, name), None
+    if near := get_close_matches(name, [*LINEAGE, "contradicts"], n=1, cutoff=0.88):
+        raise SubstrateError(
+            "INVALID_ARGUMENT", f"relation {text!r} would be a mere label; write {near[0]}, or other words"
+        )
     return "relates_to", text
 
 

@@ -68,6 +68,14 @@ class Projects:
             raise SubstrateError("AMBIGUOUS_PROJECT", f"several projects are called {name!r}; pass one of {options}")
         return matches[0] if matches else self._noted(_project(f"name:{name.casefold()}", name))
 
+    def label(self, argument: str | None) -> str | None:
+        project = self.chosen(argument)
+        return None if project == EVERYWHERE else self.name(project) or argument or self._caller.project_name
+
+    def is_unknown(self, argument: str | None) -> bool:
+        """Whether an argument names neither a stored project nor the caller's own, as a typing error would."""
+        return argument not in (None, EVERYWHERE, self._caller.project_name) and self.chosen(argument) not in self._keys
+
     def existing(self, name: str) -> str:
         if (project := self.chosen(name)) not in self._keys:
             raise SubstrateError("NOT_FOUND", f"there is no project {name!r}; `substrate project list` shows them")

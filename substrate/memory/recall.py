@@ -14,6 +14,7 @@ from substrate.recall.search import SIGNALS, Answer, Passage
 from substrate.runtime.settings import OFF
 
 WEAK_FIT = 0.45
+_NO_SUCH_PROJECT = "No project has that name, so only what applies everywhere was searched."
 _LINKS_SHOWN = 4
 _REPLY_CHARACTERS = 45_000
 
@@ -40,6 +41,8 @@ def _search(call: Call, request: requests.Recall, query: str, signals: frozenset
     answer = searcher.search(query, request.limit, call.engine.now())
     results = _results(call, scope, [(found.passage, round(found.score, 2)) for found in answer.found])
     notes = _remarks(call, answer)
+    if call.projects.is_unknown(request.project):
+        notes.insert(0, _NO_SUCH_PROJECT)
     if len(results) < len(answer.found):
         notes.append("The reply is full; narrow the query for the rest.")
     return Recalled(results=results, note=" ".join(notes) or None), answer
@@ -57,6 +60,8 @@ def _remarks(call: Call, answer: Answer) -> list[str]:
         notes.append("Nothing stored fits this query.")
     elif answer.fit < WEAK_FIT:
         notes.append("Nothing stored fits this query well; these are only the nearest.")
+    elif answer.lacks_identifier:
+        notes.append("None of these holds the exact identifier.")
     if answer.vector is None:
         state = call.engine.embedder.state
         notes.append(f"Full text only: the embedder is {state if state in (OFF, 'loading') else 'failing'}.")
@@ -76,7 +81,7 @@ def _listing(call: Call, request: requests.Recall, scope: Scope) -> Recalled:
     )
     results = _results(call, scope, [(row["passage"], None) for row in rows[: request.limit]])
     if len(results) == len(rows):
-        return Recalled(results=results)
+        return Recalled(results=results, note=_NO_SUCH_PROJECT if call.projects.is_unknown(request.project) else None)
     passage, event = rows[len(results) - 1]
     return Recalled(results=results, cursor=f"{passage['at']}/{event}/{passage['id']}")
 

@@ -45,6 +45,12 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
 
     reply = commit(call, request, Remembered, compose)
     reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in looking.result())
+    if reply.conflicts:
+        reply.next = (
+            "All are kept. If one replaces another, link it with supersedes or corrects; else with contradicts."
+        )
+    if call.projects.is_unknown(request.project):
+        reply.warnings = [*(reply.warnings or ()), "No project had that name, so this starts one."]
     return reply
 
 

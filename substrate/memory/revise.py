@@ -10,19 +10,32 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import Memory
 from substrate.model.replies import Revised
 from substrate.recall.paraphrases import swings_back
+from substrate.recall.repeats import wording
 
 _NAMED = 100
+_COMPARED = 4000
 
 
 def revise(call: Call, draft: Draft, old: Memory, request: requests.Revise) -> Revised:
     times = _times(request, old, draft.now)
-    text = {"content": request.content, "title": request.title or old.title, "reason": request.reason}
+    text = {
+        "content": request.content,
+        "title": request.title or _lasting_title(old, request.content),
+        "reason": request.reason,
+    }
     earlier = draft.graph.column("earlier_wordings", id=old.id)
     swings = swings_back(call.engine.embedder, request.content, old.content, earlier) or None
     new = draft.add(succession.next_version(call, draft, old, request.quote, swings=swings, **text, **times))
     succession.carry_links(draft, new, [old])
     derived = succession.replace(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
     return Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
+
+
+def _lasting_title(old: Memory, content: str) -> str | None:
+    """A title that repeats a number or a name which the revision takes out would go on asserting it."""
+    before = wording(old.content[:_COMPARED])
+    dropped = {*before.numbers, *before.names} - set(wording(content[:_COMPARED]).stems)
+    return None if dropped.intersection(wording(old.title or "").stems) else old.title
 
 
 def _times(request: requests.Revise, old: Memory, now: str) -> dict[str, str]:

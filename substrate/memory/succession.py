@@ -18,11 +18,7 @@ _CARRIED = ["DERIVED_FROM", "CONTRADICTS", "RELATES_TO", "FOLLOWS"]
 
 def require_changeable(memory: Memory) -> None:
     if isinstance(memory, Tattoo):
-        raise SubstrateError(
-            "PROTECTED",
-            f"{memory.id} is a tattoo; propose a change with the tattoo tool, or as the operator use "
-            "`substrate tattoo set`",
-        )
+        raise SubstrateError("PROTECTED", f"{memory.id} is a tattoo; propose a change with the tattoo tool")
 
 
 def next_version(call: Call, draft: Draft, old: M, quote: str | None = None, **changes: Any) -> M:

@@ -23,6 +23,8 @@ class Stored(Reply):
 class MistakeCounted(Stored):
     count: int
     """In separate sessions."""
+    similar_patterns: list[str] | None = None
+    """Known patterns that it did not join. They are not kept with the reply."""
     directive: str | None = None
     next: str | None = None
 
@@ -34,6 +36,7 @@ class EvidenceTaken(Stored):
 class Remembered(Stored):
     near_duplicates: list[str] | None = None
     conflicts: list[str] | None = None
+    next: str | None = None
 
 
 class Revised(Stored):

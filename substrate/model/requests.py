@@ -121,7 +121,7 @@ class Revise(Quoting):
     valid_from: Time | None = None
     """When the new version became true."""
     title: Name | None = None
-    """Default: the old title."""
+    """Default: the old title, unless it states what was changed."""
 
 
 class Link(Request):
@@ -190,7 +190,7 @@ class Mistake(Quoting):
     """
 
     pattern: Name
-    """The kind of error in a few words, such as: answered without checking."""
+    """The kind of error in a few words, such as: answered without checking. Reuse a known name if it fits."""
     what_happened: Text
     signal: Text
     """The cue that you misread, and what it really meant."""

@@ -15,6 +15,7 @@ from substrate.recall.threads import Threads, cue_score
 _NOTE = {"vector": 0.55, "text": 0.3, "coverage": 0.15}
 _AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.42, 0.6, 0.35, 0.12
 _NAME_WEIGHT = 0.15
+_PART_OF_AN_IDENTIFIER = 0.3
 _SEEDS = 5
 _TIERS = {"short": 0.96, "mid": 0.98, "long": 1.0}
 _CLEAR_COSINE = 0.6
@@ -54,6 +55,9 @@ class Ranker:
     def fit(self, best: Sequence[Candidate]) -> float:
         """From 0 to 1: how well the best of them answers, on a scale that does not depend on the others."""
         return max((_fit(candidate, self._coverage) for candidate in best), default=0.0)
+
+    def holds_an_identifier(self, best: Sequence[Candidate]) -> bool:
+        return any(self._coverage.of_identifiers(candidate.matched) > _PART_OF_AN_IDENTIFIER for candidate in best)
 
     def _score(self, candidate: Candidate) -> None:
         hit, coverage = candidate.hit, self._coverage

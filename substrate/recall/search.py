@@ -37,6 +37,7 @@ class Answer(NamedTuple):
     found: list[Found]
     fit: float
     vector: Vector | None
+    lacks_identifier: bool
 
 
 @dataclass(frozen=True)
@@ -69,9 +70,14 @@ class Searcher:
                 break
             room *= 4
         fit = ranker.fit(kept[:10])
-        scale = fit / max(1.0, kept[0].score) if kept else 0.0
-        found = [Found(passages[c.hit.id], max(0.0, c.score) * scale, c.parts) for c in kept]
-        return Answer(self._reranked(text, found)[:limit], fit, embed())
+        # Ranking is relative, so the best is given its fit and the rest follow in proportion.
+        scale = fit / max(kept[0].score, 0.01) if kept else 0.0
+        found = [
+            Found(passages[c.hit.id], max(0.0, c.score) * scale, {name: part * scale for name, part in c.parts.items()})
+            for c in kept
+        ]
+        lacks_identifier = bool(question.exact) and not ranker.holds_an_identifier(kept)
+        return Answer(self._reranked(text, found)[:limit], fit, embed(), lacks_identifier)
 
     def _shortlist(self, ranker: Ranker, room: int) -> dict[str, Passage]:
         """Fetch the passages of the best hits, and give the ranker their neighbours in the graph."""

@@ -28,7 +28,7 @@ def import_path(ask: Ask, path: Path, project: str | None, report: Callable[[str
                 total.skipped += done["skipped"]
                 rejections += [Rejection(**rejection) for rejection in done["rejections"]]
                 answered = True
-                report(f"imported {total.stored + total.skipped:,} messages")
+                report(f"read {total.stored + total.skipped:,} messages")
     except OSError as error:
         raise SubstrateError("BAD_FILE", f"{path} cannot be read ({error.strerror}); give the path of a file") from None
     if not answered:
