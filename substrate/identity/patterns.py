@@ -11,7 +11,6 @@ from substrate.memory.lookup import load
 from substrate.model.records import Calibration, Memory, Mistake
 from substrate.recall.candidates import Indexes
 from substrate.recall.paraphrases import relatedness_to, same_point
-from substrate.recall.repeats import wording
 from substrate.recall.scope import Scope
 from substrate.recall.terms import stem, words
 
@@ -49,7 +48,7 @@ def by_meaning(call: Call, scope: Scope, pattern: str, lesson: str) -> tuple[str
     lessons = relatedness_to(call.engine.embedder, lesson, [m.lesson() for m in near]) if near else None
     scored = sorted(zip(names or (), lessons or (), near, strict=False), key=lambda row: -row[0] - row[1])
     for name, whole, mistake in scored:
-        same_numbers = wording(pattern).numbers == wording(mistake.pattern).numbers
+        same_numbers = re.findall(r"\d+", pattern) == re.findall(r"\d+", mistake.pattern)
         if same_numbers and (name >= _NAME_ALONE or (name >= _NAME_WITH_LESSON and whole >= _LESSON)):
             return mistake.pattern_id, []
     return None, list(dict.fromkeys(m.pattern for name, whole, m in scored if name + whole >= 2 * _RESEMBLES))[:3]

@@ -19,7 +19,8 @@ def same_point(first: str, second: str, relatedness: float | None) -> bool:
         return are_repeats(first, second)
     a, b = wording(first), wording(second)
     left, right = set(a.stems), set(b.stems)
-    if sorted(a.numbers) != sorted(b.numbers) or not (a.names <= right and b.names <= left):
+    # In an instruction, "first" nearly always means "before that".
+    if set(a.numbers) - {"first"} != set(b.numbers) - {"first"} or not (a.names <= right and b.names <= left):
         return False
     if (a.negations + len(left & _AGAINST) + b.negations + len(right & _AGAINST)) % 2:
         return False
