@@ -193,6 +193,8 @@ def test_paraphrases_take_one_slot_and_lookalikes_do_not(ada):
         "Prefer spaces over tabs.",
         "Deploy on Fridays.",
         "Never deploy on Fridays.",
+        "Avoid hotels located on busy streets.",
+        "Avoid hotels located in bustling city centers; prefer quieter areas.",
         "Retry an upload 3 times.",
         "Retry an upload 5 times.",
     ]

@@ -7,7 +7,11 @@ from substrate.recall.repeats import NEGATIONS, are_repeats, wording
 from substrate.recall.terms import STOP_WORDS, stem
 
 SAME_POINT = 0.72
-_EMPTY = frozenset(map(stem, STOP_WORDS | NEGATIONS | {"always", "make", "sure", "ensure", "every", "first", "must"}))
+# Texts on one subject are that near too, so many differing words need far more.
+_FEW_WORDS, _SAME_IN_OTHER_WORDS = 3, 0.92
+_EMPTY = frozenset(
+    map(stem, STOP_WORDS | NEGATIONS | {"always", "make", "sure", "ensure", "every", "first", "must", "prior"})
+)
 _OPPOSED = [("befor", "after"), ("more", "less"), ("over", "under"), ("on", "off"), ("all", "some")]
 _AGAINST = frozenset(map(stem, ["avoid", "stop", "skip", "dislike", "hate", "refuse"]))
 _RANKING = frozenset(map(stem, ["over", "than", "instead", "not", "before", "after"]))
@@ -26,6 +30,8 @@ def same_point(first: str, second: str, relatedness: float | None) -> bool:
         return False
     only_left, only_right = left - right, right - left
     if any({x, y} & only_left and {x, y} & only_right for x, y in _OPPOSED) or _sides_swapped(a.stems, b.stems):
+        return False
+    if len((only_left | only_right) - _EMPTY) > _FEW_WORDS and relatedness < _SAME_IN_OTHER_WORDS:
         return False
     # The same sentence with one word swapped is usually about another thing.
     swapped = bool(only_left - _EMPTY) and bool(only_right - _EMPTY)
