@@ -17,7 +17,7 @@ from substrate.runtime import launch
 
 _HOOK = [str(Path(sys.executable).with_name("substrate")), "hook", "claude-code"]
 _BARE = [sys.executable, "-c", "pass"]
-_WARM_UP, _RUNS, _COLD_RUNS = 150, 60, 9
+_WARM_UP, _RUNS, _COLD_RUNS = 100, 50, 7
 
 
 def timed(command: list[str], event: dict[str, object], expected: str = "") -> float:

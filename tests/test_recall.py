@@ -293,3 +293,12 @@ def test_a_lookalike_of_an_identifier_is_not_passed_off_as_it_and_parts_add_up(a
     )
     (result,) = ada.explain("connection pool errors").results
     assert result.score == pytest.approx(sum(result.parts.values()), abs=0.01)
+
+
+def test_a_link_reaches_a_message_whose_thread_no_index_offered(world, ada, tmp_path):
+    world.engine.embedder = Embedder("off")
+    ada.import_path(chat_file(tmp_path / "chat.jsonl", [{"thread": "t", "text": "Noodles again."}]))
+    (message,) = ids(ada.recall())
+    note = ada.remember("The walrus is grey.").id
+    ada.link(note, message, "relates_to")
+    assert ids(ada.recall("walrus")) == [note, message]

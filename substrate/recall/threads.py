@@ -33,12 +33,12 @@ class Threads:
                 answers = step == -1 and neighbour.hit.cues & cues.ASKS
                 around += (_ANSWER if answers else weight) * neighbour.strength
                 matched |= neighbour.matched
-        whole = _TURN["thread_coverage"] * self._coverage(self._matched[thread])
+        whole = _TURN["thread_coverage"] * self._coverage(self._matched.get(thread, 0))
         return {
             "vector": _TURN["vector"] * own.vector if own else 0.0,
             "text": _TURN["text"] * own.text if own else 0.0,
             "coverage": _TURN["coverage"] * self._coverage(matched),
-            "thread": around + _TURN["thread"] * self._best[thread] + whole,
+            "thread": around + _TURN["thread"] * self._best.get(thread, 0) + whole,
         }
 
     def unseen(self, best: Sequence[Candidate], hope: float) -> list[tuple[float, Turn]]:
