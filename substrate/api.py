@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from substrate.model import replies
+from substrate.model import imports, replies
 from substrate.model.errors import SubstrateError
 from substrate.operations import OPERATIONS
 from substrate.runtime.client import Client
@@ -153,10 +153,19 @@ class Substrate:
     def verify(self) -> replies.Verified:
         return self._typed(replies.Verified, "verify", {})
 
-    def import_path(self, path: str | os.PathLike[str], *, project: str | None = None) -> replies.Imported:
+    def import_path(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        project: str | None = None,
+        format: str | None = None,
+        dry_run: bool = False,
+    ) -> imports.Imported:
         from substrate.transfer.importing import import_path
 
-        return import_path(self._ask, Path(path).expanduser(), project, self._report)
+        return import_path(
+            self._ask, Path(path).expanduser(), self._report, project=project, format=format, dry_run=dry_run
+        )
 
     def reindex(self) -> replies.Reindexed:
         """Rebuild damaged chunks, and embed all that this embedder has not. It can be stopped and run again."""

@@ -8,7 +8,7 @@ import pkgutil
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from substrate.model import replies, requests
+from substrate.model import imports, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -81,9 +81,7 @@ OPERATIONS = {
     "unforget": Operation("memory.forget:unforget", requests.Unforget, replies.Changed, "operator"),
     "set_tattoo": Operation("identity.tattoos:set_tattoo", requests.SetTattoo, replies.Changed, "operator"),
     "tattoos": Operation("identity.tattoos:list_tattoos", requests.Nothing, replies.Tattoos, "read"),
-    "import_messages": Operation(
-        "transfer.messages:import_messages", requests.ImportMessages, replies.Imported, "write"
-    ),
+    "import": Operation("transfer.storing:import_batch", imports.ImportBatch, imports.Imported, "write"),
     "reindex": Operation("memory.reindex:reindex", requests.Reindex, replies.Reindexed, "write"),
     "log": Operation("memory.audit:log", requests.Log, replies.Log, "read"),
     "verify": Operation("memory.audit:verify", requests.Nothing, replies.Verified, "read"),

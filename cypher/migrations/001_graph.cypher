@@ -28,7 +28,7 @@ CREATE INDEX memory_kind IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.kind);
 CREATE INDEX memory_at IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.at);
 CREATE INDEX note_importance IF NOT EXISTS FOR (n:Note) ON (n.identity, n.importance, n.at);
 CREATE INDEX note_thread IF NOT EXISTS FOR (n:Note) ON (n.identity, n.thread_id, n.position);
-CREATE INDEX note_import_key IF NOT EXISTS FOR (n:Note) ON (n.identity, n.import_key);
+CREATE INDEX memory_import_key IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.import_key);
 CREATE INDEX checkpoint_session IF NOT EXISTS FOR (n:Checkpoint) ON (n.identity, n.session);
 CREATE INDEX reason_subject IF NOT EXISTS FOR (n:Reason) ON (n.identity, n.subject);
 CREATE INDEX chunk_embedder IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.embedder);

@@ -79,8 +79,3 @@ RETURN properties(m) ORDER BY m.event, m.id
 MATCH (m:Checkpoint {identity: $identity, session: $session})
 WHERE m.status IN ['active', 'suspect'] AND m.project = $project
 RETURN properties(m)
-
-// name: imported
-UNWIND $keys AS key
-MATCH (m:Note {identity: $identity, import_key: key})
-RETURN properties(m) ORDER BY m.event

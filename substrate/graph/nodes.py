@@ -72,6 +72,9 @@ class Memory(StructuredNode):
     reason = StringProperty()
     merged = BooleanProperty()
     swings = BooleanProperty()
+    imported_from = StringProperty()
+    ref = StringProperty()
+    metadata = StringProperty()
     status = StringProperty()
     tier = StringProperty()
     depth = IntegerProperty()
@@ -99,11 +102,8 @@ class Memory(StructuredNode):
 
 class Note(Memory):
     author = StringProperty()
-    ref = StringProperty()
-    origin_source = StringProperty(db_property="source")
     thread = StringProperty()
     position = IntegerProperty()
-    metadata = StringProperty()
 
 
 class Tattoo(Memory):

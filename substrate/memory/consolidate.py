@@ -11,7 +11,7 @@ from substrate.memory.remember import status_resting_on
 from substrate.memory.writing import commit
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
-from substrate.model.records import Calibration, Memory, Note, Reflection, Tier
+from substrate.model.records import OF_AN_IMPORT, Calibration, Memory, Note, Reflection, Tier
 from substrate.model.replies import Consolidated
 
 _INTERCHANGEABLE = {"observation", "fact", "decision", "work", "harness", "message", "reflection"}
@@ -46,6 +46,7 @@ def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: 
         "tier": max((source.tier for source in sources), key=get_args(Tier).index),
         "status": status_resting_on(sources),
     }
+    fields |= dict.fromkeys(OF_AN_IMPORT)
     if isinstance(model, Note):
         fields |= dict.fromkeys(_OF_ONE_MESSAGE)
     if isinstance(model, Reflection):

@@ -28,6 +28,7 @@ NOTE_KINDS: tuple[str, ...] = get_args(NoteKind)
 ABOUT_THE_USER = ("profile", "preference", "style")
 ABOUT_THE_AGENT = ("journal", "stance", "experiment", "dream")
 STANDING_ORDERS = ("calibration", *ABOUT_THE_USER)
+OF_AN_IMPORT = frozenset({"imported_from", "import_key", "ref", "metadata"})
 CURRENT = ("active", "suspect")
 SUCCESSION = ("supersedes", "corrects")
 SUCCESSION_STATUSES = ("superseded", "corrected")
@@ -202,26 +203,26 @@ class Memory(Record):
     reason: str | None = None
     merged: bool | None = None
     swings: bool | None = None
+    imported_from: str | None = None
+    import_key: str | None = None
+    ref: str | None = None
+    metadata: str | None = None
 
     def searchable(self) -> str:
         """The text that is cut into chunks."""
         return self.content
 
     def details(self) -> dict[str, Any]:
-        """The fields that only this type of memory has."""
-        return self.model_dump(exclude_none=True, exclude=set(Memory.model_fields))
+        """The fields that only this type of memory has, and those of an import."""
+        return self.model_dump(exclude_none=True, exclude=Memory.model_fields.keys() - OF_AN_IMPORT)
 
 
 class Note(Memory):
     labels = ("Memory", "Note")
     author: str | None = None
-    ref: str | None = None
-    source: str | None = None
     thread: str | None = None
     thread_id: str | None = None
     position: int | None = None
-    import_key: str | None = None
-    metadata: str | None = None
 
 
 class Tattoo(Memory):

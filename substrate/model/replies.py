@@ -305,19 +305,6 @@ class Verified(Reply):
     problems: list[Problem]
 
 
-class Rejection(Reply):
-    place: str
-    cause: str
-
-
-class Imported(Reply):
-    read: int = 0
-    stored: int = 0
-    skipped: int = 0
-    rejected: int = 0
-    rejections: list[Rejection] | None = None
-
-
 class Reindexed(Reply):
     embedded: int
     remaining: int

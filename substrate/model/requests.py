@@ -373,25 +373,3 @@ class Reindex(Request):
 
 class Nothing(Request):
     pass
-
-
-class Message(Request):
-    """One line of a chat."""
-
-    text: Content
-    thread: Name | None = None
-    author: Name | None = None
-    at: Time | None = None
-    ref: Name | None = None
-    metadata: Content | None = None
-    place: Name = "?"
-    key: Name
-    """What names this message within its source."""
-    follows: Name | None = None
-    """The key of the message before it in its thread."""
-
-
-class ImportMessages(Request):
-    source: Text
-    messages: Annotated[list[Message], Field(max_length=limits.LIST_ITEMS)]
-    project: Name | None = None

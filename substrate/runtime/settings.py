@@ -11,6 +11,7 @@ from substrate.runtime.home import Home
 from substrate.runtime.home_path import write_private
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
+DEFAULT_JUDGE = "cross-encoder/nli-deberta-v3-xsmall"
 OFF = "off"
 
 
@@ -27,6 +28,17 @@ class Settings(BaseModel):
     maven_mirror: str | None = None
     embedder: str = DEFAULT_EMBEDDER
     reranker: str = OFF
+    judge: str = DEFAULT_JUDGE
+    curate_minutes: float = Field(default=60, ge=0)
+    dreams: bool = True
+    reach_out: bool = False
+    llm_url: str | None = None
+    llm_model: str | None = None
+    llm_key: str | None = Field(default=None, repr=False)
+    llm_seconds: float = Field(default=60, gt=0)
+    backup_hours: float = Field(default=24, ge=0)
+    backup_folder: str | None = None
+    backups_kept: int = Field(default=7, ge=1)
     evidence_gap: float = Field(default=3600, ge=0)
     nudge_minutes: float = Field(default=45, ge=0)
     idle_seconds: float = Field(default=4 * 3600, ge=0)

@@ -7,8 +7,7 @@ from typing import IO, Any
 
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
-from substrate.model.replies import Rejection
-from substrate.model.requests import Message
+from substrate.model.imports import Message, Rejection
 from substrate.transfer.dates import read_time
 from substrate.transfer.text_files import numbered_lines
 

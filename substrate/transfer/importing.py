@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from substrate.model.errors import SubstrateError
-from substrate.model.replies import Imported, Rejection
-from substrate.model.requests import Message
+from substrate.model.imports import Imported, Message, Rejection
 from substrate.transfer.chat import SHAPE, read_chat
 from substrate.transfer.text_files import open_text
 
@@ -14,14 +13,16 @@ Ask = Callable[[str, dict[str, Any]], dict[str, Any]]
 _BATCH_MESSAGES, _BATCH_CHARACTERS = 250, 500_000
 
 
-def import_path(ask: Ask, path: Path, project: str | None, report: Callable[[str], None]) -> Imported:
+def import_path(
+    ask: Ask, path: Path, report: Callable[[str], None], *, project: str | None, format: str | None, dry_run: bool
+) -> Imported:
     total, rejections, answered = Imported(), list[Rejection](), False
     try:
         with path.open("rb") as binary, open_text(binary) as text:
             for batch in _batches(read_chat(text), rejections):
                 messages = [message.model_dump(exclude_none=True) for message in batch]
                 done = ask(
-                    "import_messages",
+                    "import",
                     {"source": str(path.resolve()), "messages": messages, "project": project},
                 )
                 total.stored += done["stored"]

@@ -7,16 +7,15 @@ from substrate.ledger.draft import Draft
 from substrate.memory import succession
 from substrate.memory.engine import Call
 from substrate.memory.writing import authorship, commit, writer
-from substrate.model import requests
 from substrate.model.ids import fingerprint, new_id
+from substrate.model.imports import ImportBatch, Imported, Message, Rejection
 from substrate.model.records import CURRENT, EVERYWHERE, Note
-from substrate.model.replies import Imported, Rejection
 from substrate.rules.enforce import screen
 
 _IMPORTANCE = 3
 
 
-def import_messages(call: Call, request: requests.ImportMessages) -> Imported:
+def import_batch(call: Call, request: ImportBatch) -> Imported:
     project = call.projects.chosen(request.project or EVERYWHERE)
 
     def plan(graph: Graph, now: str, admit: Callable[[Note, str], bool]) -> list[tuple[Note, Note | None, Note | None]]:
@@ -41,7 +40,7 @@ def import_messages(call: Call, request: requests.ImportMessages) -> Imported:
                 **authorship(call, now, origin="import", at=at, valid_from=min(at, now)),
                 project=project,
                 importance=_IMPORTANCE,
-                source=request.source,
+                imported_from=request.source,
                 import_key=keys[message.key],
                 thread_id=previous.thread_id if previous else earlier.thread_id if earlier else new_id(),
                 position=(previous.position or 0) + 1 if previous else 0,
@@ -79,9 +78,9 @@ def import_messages(call: Call, request: requests.ImportMessages) -> Imported:
 
 
 def _ours(notes: list[Note], source: str) -> Note | None:
-    return next((note for note in reversed(notes) if note.source == source), None)
+    return next((note for note in reversed(notes) if note.imported_from == source), None)
 
 
-def _says(note: Note, message: requests.Message) -> bool:
+def _says(note: Note, message: Message) -> bool:
     """From another source, only a message that is the same in every way is the same message: the file moved."""
     return (note.content, note.author, note.at) == (message.text, message.author, message.at or note.at)
