@@ -34,6 +34,7 @@ class Chores:
             if last or time.monotonic() - self._tidied > _TIDY_SECONDS:
                 self._tidied = time.monotonic()
                 self._tidy()
+            self._engine.uses.save(self._engine.database)
             refresh_cached(self._engine, at_once=last)
         except Exception:
             _log.exception("a chore failed")

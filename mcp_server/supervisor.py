@@ -10,7 +10,7 @@ from substrate.model.ids import fingerprint
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import START_FAILURE, write_private
 from substrate.runtime.neo4j_server import USER, ManagedNeo4j
-from substrate.runtime.settings import Settings
+from substrate.runtime.settings import OFF, Settings
 from substrate.runtime.status import neo4j_status
 
 if TYPE_CHECKING:
@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.25
 _CHORE_SECONDS = 60
+_ROUND_SECONDS = 60
 _ATTEMPTS = 5
 _LAST_CHORES_SECONDS = 25
 
@@ -44,7 +45,7 @@ class Supervisor:
         self._embedder_made = threading.Event()
 
     def start(self) -> None:
-        for task in (self._keep_database, self._keep_embedder):
+        for task in (self._keep_database, self._keep_embedder, self._make_rounds):
             threading.Thread(target=task, name=task.__name__, daemon=True).start()
 
     def stop(self) -> None:
@@ -160,7 +161,7 @@ class Supervisor:
         ledger = Ledger(Keyring(self.home.keys), Anchors(self.home.anchors / store))
         self._embedder_made.wait()
         assert self._embedder
-        reranker = None if settings.reranker == "off" else Reranker(settings.reranker)
+        reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
         engine = Engine(self.home, settings, database, ledger, self._embedder, reranker)
         self.chores = Chores(engine)
         return engine
@@ -185,6 +186,14 @@ class Supervisor:
                     _log.exception("embedding in the background failed")
                     self.stopping.wait(5)
                     engine.chunks_wait.set()
+
+    def _make_rounds(self) -> None:
+        pause = min(_ROUND_SECONDS, 60 * self.settings.curate_minutes or _ROUND_SECONDS)
+        while not self.stopping.wait(pause):
+            if engine := self._engine:
+                from mcp_server.rounds import make_round
+
+                make_round(engine)
 
     def _report(self, phase: str) -> None:
         self._phase = phase

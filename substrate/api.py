@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from substrate.model import imports, replies
+from substrate.model import curating, imports, replies
 from substrate.model.errors import SubstrateError
 from substrate.operations import OPERATIONS
 from substrate.runtime.client import Client
@@ -146,6 +146,24 @@ class Substrate:
 
     def merge_projects(self, project: str, into: str) -> replies.Stored:
         return self._typed(replies.Stored, "merge_projects", {}, project=project, into=into)
+
+    def why(self, id: str) -> curating.Provenance:
+        return self._typed(curating.Provenance, "why", {}, id=id)
+
+    def curate(self, *, dry_run: bool = False, dream: bool = False) -> curating.RunReport:
+        """One run over all that has changed, in every project."""
+        options = {"dry_run": dry_run, "dream": dream}
+        total = self._typed(curating.RunReport, "curate", options)
+        while total.remaining:
+            self._report(f"examined {total.examined:,} of {total.examined + total.remaining:,} memories")
+            total.extend(self._typed(curating.RunReport, "curate", options, run=total.run))
+        return total
+
+    def runs(self, run: str | None = None) -> curating.RunReports:
+        return self._typed(curating.RunReports, "runs", {}, run=run)
+
+    def undo_run(self, run: str) -> curating.RunReport:
+        return self._typed(curating.RunReport, "undo_run", {}, run=run)
 
     def log(self, **options: Any) -> replies.Log:
         return self._typed(replies.Log, "log", options)

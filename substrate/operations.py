@@ -8,7 +8,7 @@ import pkgutil
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from substrate.model import imports, replies, requests
+from substrate.model import curating, imports, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -82,6 +82,10 @@ OPERATIONS = {
     "set_tattoo": Operation("identity.tattoos:set_tattoo", requests.SetTattoo, replies.Changed, "operator"),
     "tattoos": Operation("identity.tattoos:list_tattoos", requests.Nothing, replies.Tattoos, "read"),
     "import": Operation("transfer.storing:import_batch", imports.ImportBatch, imports.Imported, "write"),
+    "curate": Operation("curator.curate:curate", curating.Curate, curating.RunReport, "write"),
+    "runs": Operation("curator.history:runs", curating.Runs, curating.RunReports, "read"),
+    "undo_run": Operation("curator.history:undo_run", curating.UndoRun, curating.RunReport, "operator"),
+    "why": Operation("memory.provenance:why", curating.Why, curating.Provenance, "read"),
     "reindex": Operation("memory.reindex:reindex", requests.Reindex, replies.Reindexed, "write"),
     "log": Operation("memory.audit:log", requests.Log, replies.Log, "read"),
     "verify": Operation("memory.audit:verify", requests.Nothing, replies.Verified, "read"),

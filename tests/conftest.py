@@ -16,10 +16,11 @@ from substrate.ledger.chain import Ledger
 from substrate.ledger.keys import Keyring
 from substrate.memory.engine import Engine
 from substrate.recall.embedder import Embedder
+from substrate.recall.judge import Judge
 from substrate.runtime import jars, launch
 from substrate.runtime.home import Home
 from substrate.runtime.neo4j_server import ManagedNeo4j
-from substrate.runtime.settings import DEFAULT_EMBEDDER, Settings
+from substrate.runtime.settings import DEFAULT_EMBEDDER, DEFAULT_JUDGE, Settings
 from tests.support import Shell, World
 
 settings.register_profile(
@@ -84,14 +85,23 @@ def embedder():
     return embedder
 
 
+@pytest.fixture(scope="session")
+def judge():
+    """One for the run. It loads when it is first asked."""
+    with closing(Judge(DEFAULT_JUDGE)) as judge:
+        yield judge
+
+
 @pytest.fixture
-def new_world(database, embedder, tmp_path_factory):
+def new_world(database, embedder, judge, tmp_path_factory):
     """The operations in this process, on the real database, with a clock that a test can move."""
 
     def make():
         home = Home(tmp_path_factory.mktemp("home"))
         ledger = Ledger(Keyring(home.keys), Anchors(home.anchors))
-        return World(Engine(home, Settings(), database, ledger, embedder))
+        engine = Engine(home, Settings(), database, ledger, embedder)
+        engine.judge = judge
+        return World(engine)
 
     return make
 

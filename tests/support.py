@@ -47,6 +47,9 @@ class World:
     def wait(self, hours):
         self._ahead += hours * 3600
 
+    def configure(self, **settings):
+        self.engine.settings = self.engine.settings.model_copy(update=settings)
+
     def agent(self, name="ada", **options):
         substrate = Substrate(**{"identity": self.identity, "agent": name, "home": self.engine.home.path} | options)
         substrate._client = InProcess(self.engine)

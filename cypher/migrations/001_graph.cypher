@@ -15,6 +15,10 @@ CREATE CONSTRAINT alias_id IF NOT EXISTS FOR (n:Alias) REQUIRE (n.identity, n.id
 CREATE CONSTRAINT notice_seq IF NOT EXISTS FOR (n:Notice) REQUIRE (n.identity, n.seq) IS UNIQUE;
 CREATE CONSTRAINT activity_key IF NOT EXISTS FOR (n:Activity) REQUIRE (n.identity, n.key) IS UNIQUE;
 
+CREATE CONSTRAINT tidying_id IF NOT EXISTS FOR (n:Tidying) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT usage_id IF NOT EXISTS FOR (n:Usage) REQUIRE (n.identity, n.id) IS UNIQUE;
+CREATE CONSTRAINT tombstone_id IF NOT EXISTS FOR (n:Tombstone) REQUIRE (n.identity, n.id) IS UNIQUE;
+
 CREATE INDEX activity_session IF NOT EXISTS FOR (n:Activity) ON (n.identity, n.session);
 CREATE INDEX activity_landed IF NOT EXISTS FOR (n:Activity) ON (n.identity, n.landed_at);
 CREATE INDEX session_ended IF NOT EXISTS FOR (n:Session) ON (n.identity, n.ended);
@@ -31,6 +35,15 @@ CREATE INDEX note_thread IF NOT EXISTS FOR (n:Note) ON (n.identity, n.thread_id,
 CREATE INDEX memory_import_key IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.import_key);
 CREATE INDEX checkpoint_session IF NOT EXISTS FOR (n:Checkpoint) ON (n.identity, n.session);
 CREATE INDEX reason_subject IF NOT EXISTS FOR (n:Reason) ON (n.identity, n.subject);
+CREATE INDEX memory_tier IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.tier, n.status);
+CREATE INDEX tidying_run IF NOT EXISTS FOR (n:Tidying) ON (n.identity, n.run);
+CREATE INDEX tidying_subject IF NOT EXISTS FOR (n:Tidying) ON (n.identity, n.subject);
+CREATE INDEX tidying_act IF NOT EXISTS FOR (n:Tidying) ON (n.identity, n.act, n.recorded_at);
+CREATE INDEX cluster_at IF NOT EXISTS FOR (n:Cluster) ON (n.identity, n.since);
+CREATE INDEX tombstone_import_key IF NOT EXISTS FOR (n:Tombstone) ON (n.identity, n.import_key);
+CREATE INDEX contradiction_identity IF NOT EXISTS FOR ()-[l:CONTRADICTS]-() ON (l.identity);
+CREATE INDEX chunk_stamp IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.stamp);
+CREATE INDEX chunk_unseen IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.unseen);
 CREATE INDEX chunk_embedder IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.embedder);
 
 // Terms are cut, folded and stemmed by substrate/recall/terms.py, since no one Lucene analyzer serves

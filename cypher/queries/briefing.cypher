@@ -37,6 +37,7 @@ RETURN COLLECT {
   MATCH (m:Memory {identity: $identity, id: id})
   RETURN #briefed(m)
 } AS chosen, COLLECT {
-  MATCH (a)-[l:CONTRADICTS]->(b) WHERE #visible(a) AND #visible(b) AND #shown(l)
+  MATCH (a)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
+  WHERE #visible(a) AND #visible(b) AND #shown(l)
   RETURN [#briefed(a), #briefed(b)] ORDER BY l.event DESC, l.id LIMIT $tensions
 } AS tensions

@@ -1,8 +1,19 @@
+// fragment: stamp
+// Chunks carry the stamp of their last change, so a service's copy of the vectors can catch up with any writer.
+MERGE (_:Identity {identity: $identity})
+SET _.stamp = coalesce(_.stamp, 0) + 1, _.epoch = coalesce(_.epoch, randomUUID())
+WITH _
+
+// fragment: void_copies
+MERGE (_:Identity {identity: $identity}) SET _.epoch = randomUUID(), _.catalog = randomUUID()
+WITH _
+
 // name: add_chunks
+#stamp(i)
 UNWIND $chunks AS chunk
 MATCH (m:Memory {identity: $identity, id: chunk.memory})
 CREATE (c:Chunk)-[:PART_OF]->(m)
-SET c = chunk.properties, c.identity = $identity
+SET c = chunk.properties, c.identity = $identity, c.stamp = i.stamp
 WITH c, chunk WHERE chunk.vector IS NOT NULL
 // The procedure stores 32-bit floats; SET would store twice the bytes.
 CALL db.create.setNodeVectorProperty(c, 'embedding', chunk.vector)
@@ -18,9 +29,12 @@ WITH c, m LIMIT $limit
 RETURN properties(m) AS memory, collect(c.index) AS indexes
 
 // name: set_vectors
+#stamp(i)
+SET i.catalog = randomUUID()
+WITH i
 UNWIND $chunks AS chunk
 MATCH (:Memory {identity: $identity, id: chunk.memory})<-[:PART_OF]-(c:Chunk {index: chunk.index})
-SET c += chunk.properties
+SET c += chunk.properties, c.stamp = i.stamp
 WITH c, chunk
 CALL db.create.setNodeVectorProperty(c, 'embedding', chunk.vector)
 
@@ -30,7 +44,8 @@ RETURN c.embedder AS embedder, count(*) AS chunks
 
 // name: note_authors
 MATCH (i:Identity {identity: $identity})
-SET i.authors = (coalesce(i.authors, []) + [a IN $authors WHERE NOT a IN coalesce(i.authors, [])])[..$most]
+SET i.authors = (coalesce(i.authors, []) + [a IN $authors WHERE NOT a IN coalesce(i.authors, [])])[..$most],
+  i.catalog = randomUUID()
 
 // name: memories_with_chunks
 MATCH (m:Memory {identity: $identity})
@@ -45,14 +60,25 @@ WHERE COUNT { (c)--() } <> 1 OR NOT EXISTS { (c)-[:PART_OF]->(:Memory {identity:
 RETURN count(c)
 
 // name: drop_chunks
+#void_copies(i)
 MATCH (m:Memory {identity: $identity})<-[:PART_OF]-(c:Chunk) WHERE m.id IN $ids
 DETACH DELETE c
 
 // name: drop_stray_chunks
+#void_copies(i)
 MATCH (c:Chunk {identity: $identity})
 WHERE COUNT { (c)--() } <> 1 OR NOT EXISTS { (c)-[:PART_OF]->(:Memory {identity: $identity}) }
 DETACH DELETE c
 
 // name: unsettle_chunks
-MATCH (m:Memory {identity: $identity})<-[:PART_OF]-(c:Chunk) WHERE m.id IN $ids AND c.settled
-SET c.settled = false
+// What comes back into view is new to the curator again.
+#stamp(i)
+MATCH (m:Memory {identity: $identity})<-[:PART_OF]-(c:Chunk) WHERE m.id IN $ids
+SET c.settled = false, c.stamp = i.stamp, c.unseen = CASE WHEN c.index = 0 AND m.id IN $revived THEN true ELSE c.unseen END
+
+// name: count_stamped
+RETURN COUNT { MATCH (c:Chunk {identity: $identity}) WHERE c.stamp > $after RETURN c LIMIT $most }
+
+// name: stamped_chunks
+MATCH (c:Chunk {identity: $identity}) WHERE c.stamp > $after AND c.embedder = $embedder
+RETURN c.card AS card, c.space AS space, c.settled AS settled, c.embedding AS vector

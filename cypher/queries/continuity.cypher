@@ -25,7 +25,7 @@ WITH s, coalesce(s.watermark, i.inbox_handled, 0) AS watermark
 RETURN coalesce(properties(s), {}) AS state, watermark, COLLECT {
   MATCH (n:Notice {identity: $identity})
   WHERE n.seq > CASE WHEN $unannounced THEN coll.max([watermark, coalesce(s.announced, 0)]) ELSE watermark END
-    AND n.project IN $projects
+    AND n.project IN $projects AND n.status = 'active'
   RETURN n {.seq, .text, .sender, at: n.recorded_at} ORDER BY n.seq LIMIT $limit
 } AS notices
 

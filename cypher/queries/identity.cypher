@@ -59,6 +59,35 @@ NOT EXISTS {
   MATCH (e:Evidence {identity: $identity, subject: _.id}) WHERE e.outcome IN ['keep', 'tension'] AND e.event >= since
 }
 
+// fragment: open_cluster
+// All of its memories still stand, nothing reflects on most of them, and nobody has chosen to keep them as they are.
+(COUNT { MATCH (m:Memory {identity: $identity}) WHERE m.id IN _.ids AND m.status = 'active' } = size(_.ids)
+  AND NOT EXISTS {
+    MATCH (e:Evidence {identity: $identity}) WHERE e.subject IN _.ids AND e.outcome = 'keep' AND e.event > _.since
+  }
+  AND (_.kind = 'merge' OR 2 * COUNT {
+    MATCH (m:Memory {identity: $identity}) WHERE m.id IN _.ids AND EXISTS { (m)<-[:DERIVED_FROM]-(:Reflection) }
+  } <= size(_.ids)))
+
+// name: suggestions
+// What the curator found: clusters, and dreams whose memories all still stand.
+CALL () {
+  MATCH (c:Cluster {identity: $identity}) WHERE c.since >= 0
+  MATCH (m:Memory {identity: $identity, id: c.ids[0]}) WHERE #visible(m)
+  WITH c ORDER BY c.since DESC
+  WITH c WHERE #open_cluster(c)
+  RETURN c.ids[0] AS id, c.kind AS kind, c.ids AS ids LIMIT $limit
+  UNION ALL
+  MATCH (m:Memory {identity: $identity, kind: 'dream'}) WHERE m.origin = 'curator' AND #visible(m)
+  WITH m, 0 AS since, COLLECT { MATCH (m)-[:RELATES_TO]->(other) RETURN other } AS others
+  WHERE others <> [] AND all(other IN others WHERE #visible(other)) AND #unreviewed(m)
+  RETURN m.id AS id, CASE size(others) WHEN 1 THEN 'challenge' ELSE 'dream' END AS kind,
+    [other IN others | other.id] AS ids ORDER BY m.event DESC LIMIT 2
+}
+RETURN id, kind, ids, COLLECT {
+  UNWIND ids AS member MATCH (m:Memory {identity: $identity, id: member}) RETURN left(m.content, 160)
+} AS texts
+
 // name: agenda
 CALL () {
   MATCH (m:Memory {identity: $identity, status: 'suspect'}) RETURN m, 'suspect' AS kind, null AS other
@@ -69,7 +98,7 @@ CALL () {
   MATCH (m:Memory {identity: $identity, swings: true})
   WITH m, 0 AS since WHERE #unreviewed(m) RETURN m, 'inquiry' AS kind, null AS other
   UNION ALL
-  MATCH (m:Memory {identity: $identity})-[l:CONTRADICTS]->(b) USING SCAN l:CONTRADICTS
+  MATCH (m)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
   WITH m, b, l, l.event AS since WHERE #visible(b) AND #shown(l) AND #unreviewed(m) AND #unreviewed(b)
   RETURN m, CASE WHEN EXISTS { (b)-[:CONTRADICTS]->(:Memory) } THEN 'inquiry' ELSE 'conflict' END AS kind, b.id AS other
   UNION ALL

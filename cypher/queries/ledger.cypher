@@ -34,7 +34,7 @@ UNWIND $links AS link
 MATCH (source:Memory {identity: $identity, id: link.source})
 MATCH (target:Memory {identity: $identity, id: link.target})
 CREATE (source)-[l:$(link.type)]->(target)
-SET l = link.properties
+SET l = link.properties, l.identity = $identity
 
 // name: change_memories
 UNWIND $changes AS change
@@ -73,7 +73,7 @@ MATCH (n:$any($labels) {identity: $identity}) RETURN labels(n) AS labels, proper
 // Every link that touches a memory, once, whatever is at its other end.
 MATCH (m:Memory {identity: $identity})-[l]-(other)
 WHERE NOT (type(l) = 'PART_OF' AND other:Chunk)
-WITH l, m, other, coalesce(other:Memory AND other.identity = $identity, false) AS inside
+WITH l, m, other, coalesce(other:Memory AND other.identity = $identity AND l.identity = $identity, false) AS inside
 WHERE startNode(l) = m OR NOT inside
 RETURN #link(l) AS properties, inside
 

@@ -1,3 +1,9 @@
+// name: versions_of_copies
+OPTIONAL MATCH (i:Identity {identity: $identity}) RETURN [i.catalog, i.epoch, coalesce(i.stamp, 0)]
+
+// name: void_catalog
+MATCH (i:Identity {identity: $identity}) SET i.catalog = randomUUID()
+
 // name: catalog
 // What a call needs to know of its identity before it can search or write.
 OPTIONAL MATCH (i:Identity {identity: $identity})
@@ -43,7 +49,7 @@ RETURN EXISTS { MATCH shortestPath((a)-[:DERIVED_FROM|SUPERSEDES|CORRECTS*]->(b)
 // name: heirs
 // One step down the lineage: who rests on, or took the place of, each memory.
 MATCH (parent:Memory {identity: $identity})<-[l:DERIVED_FROM|SUPERSEDES|CORRECTS]-(m:Memory {identity: $identity})
-WHERE parent.id IN $ids
+WHERE parent.id IN $ids AND l.status = 'active'
 RETURN parent.id AS parent, toLower(type(l)) AS relation, properties(m) AS memory
 
 // name: merged_into
@@ -52,8 +58,8 @@ MATCH (m:Memory {identity: $identity, id: $id})((newer)-[:SUPERSEDES]->(:Memory)
 RETURN DISTINCT source.id
 
 // name: current_version
-MATCH (:Memory {identity: $identity, id: $id})<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory {identity: $identity})
-WHERE NOT EXISTS { (m)<-[:SUPERSEDES|CORRECTS]-() }
+MATCH (:Memory {identity: $identity, id: $id})<-[:SUPERSEDES|CORRECTS*1.. {status: 'active'}]-(m:Memory {identity: $identity})
+WHERE NOT EXISTS { (m)<-[:SUPERSEDES|CORRECTS {status: 'active'}]-() }
 RETURN m.id LIMIT 1
 
 // name: versions
@@ -79,3 +85,19 @@ RETURN properties(m) ORDER BY m.event, m.id
 MATCH (m:Checkpoint {identity: $identity, session: $session})
 WHERE m.status IN ['active', 'suspect'] AND m.project = $project
 RETURN properties(m)
+
+// name: ancestors
+// One step up the lineage, with the event that stored each memory.
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})
+OPTIONAL MATCH (e:Event {identity: $identity, seq: m.event})
+RETURN labels(m) AS labels, properties(m) AS memory, properties(e) AS event, COLLECT {
+  MATCH (m)-[l:DERIVED_FROM|SUPERSEDES|CORRECTS {status: 'active'}]->(parent:Memory {identity: $identity})
+  RETURN [toLower(type(l)), parent.id] ORDER BY type(l) DESC, parent.event, parent.id
+} AS parents
+
+// name: count_uses
+UNWIND $uses AS use
+MATCH (:Memory {identity: $identity, id: use.id})
+MERGE (u:Usage {identity: $identity, id: use.id})
+SET u.count = coalesce(u.count, 0) + use.count, u.at = coll.max([coalesce(u.at, ''), use.at])

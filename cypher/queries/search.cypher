@@ -11,7 +11,7 @@
 
 // fragment: passage
 // What a result shows of the memory `m`, at the chunk `c`.
-_ {.id, .kind, .title, .name, .author, .ref, .at, .status, .state_at, .state_status, heading: c.heading,
+_ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, heading: c.heading,
   length: size(m.content), linked: EXISTS { (m)-[:DERIVED_FROM|CONTRADICTS|RELATES_TO]-() },
   text: CASE WHEN c.start < size(m.content) THEN substring(m.content, c.start, c.end - c.start)
     ELSE left(m.content, 800) END}
@@ -47,6 +47,9 @@ WHERE c.space IN $spaces
 WITH c, vector.similarity.cosine(c.embedding, $vector) AS score ORDER BY score DESC LIMIT $k
 WITH c, score WHERE c.identity = $identity
 RETURN collect(#hit(score))
+
+// name: states_of_hits
+RETURN COLLECT { UNWIND $ids AS id MATCH (m:Memory {identity: $identity, id: id}) RETURN [id, #wanted(m), m.status, m.tier] }
 
 // name: successors
 // For each retired memory, the version that the lens shows.

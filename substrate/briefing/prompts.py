@@ -16,7 +16,6 @@ from substrate.model.ids import short
 from substrate.model.records import Calibration, Memory
 from substrate.model.replies import Context
 from substrate.recall.background import background
-from substrate.recall.candidates import Indexes
 from substrate.recall.paraphrases import relatedness_to, same_point
 from substrate.recall.terms import identifiers, query_terms
 from substrate.rules import heard
@@ -101,7 +100,7 @@ def _bearing(call: Call, text: str) -> list[str]:
     vector, ids = embedder.query(text), list[str]()
     if vector is not None:
         for kinds, least in ((_ORDERS, _ORDER_BEARS), (_NOTES, _NOTE_BEARS)):
-            hits, _ = Indexes(call.graph, embedder, replace(scope, kinds=kinds)).by_vector(vector, 4 * _EACH, 1)
+            hits, _ = call.indexes(replace(scope, kinds=kinds)).by_vector(vector, 4 * _EACH, 1)
             ids += list(dict.fromkeys(h.id for h in sorted(hits, key=lambda h: -h.score) if h.score >= least))[:_EACH]
     if exact or vector is None:
         answer = replace(call.searcher(scope), signals=frozenset({"text"})).search(text, _EACH, scope.lens.as_of)

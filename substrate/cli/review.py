@@ -70,7 +70,8 @@ def _choices(item: AgendaItem) -> tuple[str, ...]:
 
 
 def _described(item: AgendaItem) -> str:
-    other = f" (with {item.other})" if item.other else ""
+    others = [i for i in (item.other, *(item.ids or ())) if i and i != item.id]
+    other = f" (with {', '.join(others)})" if others else ""
     return f"{item.kind} {item.id}{other}: {' '.join(item.why.split())}\n{textwrap.indent(item.text or '', '  | ')}"
 
 

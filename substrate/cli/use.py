@@ -12,6 +12,7 @@ from substrate.api import Substrate
 from substrate.cli import views
 from substrate.cli.frame import Commands, Options, Outcome, connect, given, text_or_stdin
 from substrate.model.errors import SubstrateError
+from substrate.model.replies import MemoryView
 
 _FILTERS = ("limit", "kind", "tags", "project", "as_of", "known_at")
 _PROJECT = "default: the current one; * is all"
@@ -119,14 +120,14 @@ def show(options: Options) -> Outcome:
     """Show one memory with its history and links."""
     with connect() as substrate:
         memory = substrate.read(options.id)
-        memory.content, memory.next_offset = _whole_text(substrate, memory.id), None
+        memory.content, memory.next_offset = _whole_text(substrate, memory), None
     return Outcome.of(memory, views.memory(memory))
 
 
-def _whole_text(substrate: Substrate, identifier: str) -> str:
-    pages = [substrate.read(identifier)]
+def _whole_text(substrate: Substrate, first: MemoryView) -> str:
+    pages = [first]
     while pages[-1].next_offset:
-        pages.append(substrate.read(identifier, offset=pages[-1].next_offset))
+        pages.append(substrate.read(first.id, offset=pages[-1].next_offset))
     return "".join(page.content for page in pages)
 
 
@@ -156,7 +157,7 @@ def revise(options: Options) -> Outcome:
     draft = None
     with connect() as substrate:
         if options.text is None:
-            before = _whole_text(substrate, options.id)
+            before = _whole_text(substrate, substrate.read(options.id))
             draft = _edit(before)
             text = draft.read_text(encoding="utf-8-sig", errors="surrogateescape").rstrip()
             if text == before.replace("\r\n", "\n").rstrip():

@@ -19,13 +19,21 @@ _WHY = {
     "conflict": "It contradicts another memory. Revise one, or keep both as a tension.",
     "candidate": "A proposed tattoo, not yet part of you. Back it with the tattoo tool only if this session shows it.",
     "inquiry": "Its reading has swung back and forth. When there is time, ask what is unsettled.",
+    "merge": "Several memories seem to say one thing. If they do, consolidate them; else keep the first.",
+    "reflect": "Several memories bear on one theme. If they add up to something, reflect on them; else keep the first.",
+    "dream": "A dream, not evidence: two distant memories. If a tie is real, link them. Then archive the dream.",
+    "challenge": "A dream, not evidence: does this belief still hold? Revise it if not. Then archive the dream.",
 }
 
 
 def agenda(call: Call, scope: Scope, limit: int) -> list[AgendaItem]:
-    return [
-        AgendaItem(**row, why=_WHY[row["kind"]]) for row in call.graph.rows("agenda", limit=limit, **scope.parameters())
-    ]
+    rows = call.graph.rows("agenda", limit=limit, **scope.parameters())
+    items = [AgendaItem(**row, why=_WHY[row["kind"]]) for row in rows]
+    if len(items) < limit:
+        for identifier, kind, ids, texts in call.graph.rows("suggestions", limit=limit, **scope.parameters()):
+            text = "\n".join(" ".join(text.split()) for text in texts)
+            items.append(AgendaItem(id=identifier, kind=kind, ids=ids, text=text, why=_WHY[kind]))
+    return items[:limit]
 
 
 def review(call: Call, request: requests.Review) -> Reviewed:

@@ -9,7 +9,6 @@ from substrate.graph.database import Graph
 from substrate.memory.engine import Call
 from substrate.memory.lookup import load
 from substrate.model.records import Calibration, Memory, Mistake
-from substrate.recall.candidates import Indexes
 from substrate.recall.paraphrases import relatedness_to, same_point
 from substrate.recall.scope import Scope
 from substrate.recall.terms import stem, words
@@ -74,5 +73,5 @@ def _nearest(call: Call, scope: Scope, text: str, kind: type[M]) -> list[M]:
     if not (vectors := embedder.documents([text[:800]])):
         return []
     narrowed = replace(scope, kinds=[kind.__name__.lower()])
-    hits, _ = Indexes(call.graph, embedder, narrowed).by_vector(vectors[0], _NEAREST, 1)
+    hits, _ = call.indexes(narrowed).by_vector(vectors[0], _NEAREST, 1)
     return [memory for memory in load(call.graph, [hit.id for hit in hits]) if isinstance(memory, kind)]

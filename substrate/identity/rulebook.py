@@ -17,14 +17,14 @@ from substrate.rules.matching import DEFAULTS, describe, in_force
 _CONDITIONS = ("agent", "project", "kinds", "operations", "pattern", "max_depth", "check")
 _WRITES = (
     "remember", "revise", "link", "forget", "tattoo", "calibrate", "mistake", "evidence", "reflect", "consolidate",
-    "checkpoint", "review",
+    "checkpoint", "review", "send", "import",
 )  # fmt: skip
 
 
 def rules_of(call: Call, known_at: str = FOREVER) -> list[Rule] | None:
     """None when they are damaged."""
     ledger, identity = call.engine.ledger, call.caller.identity
-    seen = ledger.anchors.seal(identity)
+    seen = ledger.anchors.seen(identity).seal
     (book,) = call.graph.rows("rulebook")
     return in_force(book["rules"], known_at) if seal.intact(ledger.keys, identity, book, seen) else None
 

@@ -14,27 +14,27 @@ class Anchor(NamedTuple):
     hash: str
 
 
+class Seen(NamedTuple):
+    heads: list[Anchor]
+    """Those that the chain was later found not to hold, and last the latest one."""
+    seal: tuple[int, str] | None
+    """The rules' seal, and the event at which it was seen."""
+
+
 class Anchors:
     def __init__(self, folder: Path) -> None:
         self._folder = folder
         self._lock = threading.Lock()
 
-    def all(self, identity: str) -> list[Anchor]:
-        """Heads that the chain was later found not to hold, and last the latest one."""
-        return [Anchor(*pair) for pair in read_state(self._file(identity)).get("heads", [])]
-
-    def latest(self, identity: str) -> Anchor | None:
-        return next(reversed(self.all(identity)), None)
-
-    def seal(self, identity: str) -> tuple[int, str] | None:
-        """The rules' seal, and the event at which it was seen."""
-        seen = read_state(self._file(identity)).get("seal")
-        return (seen[0], seen[1]) if seen else None
+    def seen(self, identity: str) -> Seen:
+        saved = read_state(self._file(identity))
+        seal = saved.get("seal")
+        return Seen([Anchor(*pair) for pair in saved.get("heads", [])], (seal[0], seal[1]) if seal else None)
 
     def advance(self, identity: str, head: Anchor, lost: Anchor | None = None, seal: str | None = None) -> None:
         """`lost` is kept as evidence: new writes must not paper over a cut."""
         with self._lock:
-            heads, seen = self.all(identity), self.seal(identity)
+            heads, seen = self.seen(identity)
             if seal and (lost or not seen or seen[0] < head.seq):
                 seen = head.seq, seal
             if heads and heads[-1] != lost:

@@ -81,7 +81,8 @@ class Ledger:
         }
 
         def work(tx: Graph) -> tuple[str, Callable[[], None] | None]:
-            anchor, seen = self.anchors.latest(graph.identity), self.anchors.seal(graph.identity)
+            heads, seen = self.anchors.seen(graph.identity)
+            anchor = heads[-1] if heads else None
             (head,) = tx.rows("lock_head", anchored=anchor.seq if anchor else 0, signer=signer.public, **marks)
             if head["reply"] is not None:
                 return head["reply"], None

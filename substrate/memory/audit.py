@@ -48,7 +48,7 @@ def verify(call: Call, request: requests.Nothing) -> Verified:
 
 def _verify(call: Call, graph: Graph) -> Verified:
     ledger = call.engine.ledger
-    anchors = ledger.anchors.all(graph.identity)
+    anchors = ledger.anchors.seen(graph.identity).heads
     events = (row[0] for row in graph.stream("all_events"))
     replay = checks.replay(events, ledger.keys.operator_public, anchors)
     problems = [replay.problem] if replay.problem else _head_problems(graph, replay)

@@ -11,10 +11,14 @@ from substrate.ledger.chain import Ledger
 from substrate.memory.catalogs import Catalogs
 from substrate.memory.projects import Projects
 from substrate.memory.stale_briefings import StaleBriefings
+from substrate.memory.uses import Uses
 from substrate.model.caller import Caller
 from substrate.model.clock import Lens
+from substrate.recall.candidates import Indexes
 from substrate.recall.embedder import Embedder
 from substrate.recall.indexing import Indexer
+from substrate.recall.judge import Judge
+from substrate.recall.mirror import Mirrors, Version
 from substrate.recall.reranker import Reranker
 from substrate.recall.scope import Scope
 from substrate.recall.search import Searcher
@@ -32,9 +36,12 @@ class Engine:
     embedder: Embedder
     reranker: Reranker | None = None
     catalogs: Catalogs = field(default_factory=Catalogs)
+    mirrors: Mirrors = field(default_factory=Mirrors)
+    uses: Uses = field(default_factory=Uses)
     chunks_wait: threading.Event = field(default_factory=threading.Event)
 
     def __post_init__(self) -> None:
+        self.judge = Judge(self.settings.judge)
         self.stale_briefings = StaleBriefings(str(self.home.path))
 
     @property
@@ -62,7 +69,11 @@ class Call:
 
     @cached_property
     def catalog(self) -> dict[str, Any]:
-        return self.engine.catalogs.of(self.graph, self.engine.embedder.name, keep=not self.engine.settings.neo4j_uri)
+        return self.engine.catalogs.of(self.graph, self.engine.embedder.name, self._versions[0])
+
+    @cached_property
+    def _versions(self) -> list[Any]:
+        return list(self.graph.value("versions_of_copies"))
 
     @cached_property
     def projects(self) -> Projects:
@@ -71,8 +82,13 @@ class Call:
     def scope(self, project: str | None = None, *, as_of: str | None = None, known_at: str | None = None) -> Scope:
         return Scope(Lens.of(self.engine.now(), as_of, known_at), self.projects.readable(project))
 
+    def indexes(self, scope: Scope) -> Indexes:
+        embedder, version = self.engine.embedder, Version(*self._versions[1:])
+        mirror = self.engine.mirrors.current(self.graph, embedder.name, version) if embedder.ready else None
+        return Indexes(self.graph, embedder, scope, mirror)
+
     def searcher(self, scope: Scope) -> Searcher:
-        return Searcher(self.graph, self.engine.embedder, scope, self.catalog["authors"])
+        return Searcher(self.indexes(scope), self.catalog["authors"])
 
     def indexer(self) -> Indexer:
         return Indexer(self.graph, self.engine.embedder, self.catalog["authors"])

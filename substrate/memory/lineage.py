@@ -18,6 +18,13 @@ def require_depth(depth: int) -> int:
     return depth
 
 
+def require_grounds(sources: Iterable[Memory], kind: str) -> None:
+    if kind != "dream" and (dream := next((source for source in sources if source.kind == "dream"), None)):
+        raise SubstrateError(
+            "NOT_EVIDENCE", f"{dream.id} is a dream, and nothing can rest on one; name the memories behind it"
+        )
+
+
 def depth_over(parent_depth: int, relation: str, heir: Memory) -> int:
     """Only reflecting adds a level. Every other step of a lineage hands the depth on."""
     return parent_depth + (relation == "derived_from" and isinstance(heir, Reflection))

@@ -30,6 +30,10 @@ def link(call: Call, request: requests.Link) -> Stored:
         source, target = load_one(draft.graph, request.source), load_one(draft.graph, request.target)
         if source.id == target.id:
             raise SubstrateError("INVALID_ARGUMENT", "source and target are the same memory; give two ids")
+        if relation != "relates_to":
+            lineage.require_grounds([target], source.kind)
+            if relation != "derived_from":
+                lineage.require_grounds([source], target.kind)
         wanted = Link(
             source=source.id,
             target=target.id,

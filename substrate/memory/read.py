@@ -5,7 +5,7 @@ from substrate.memory.evidence import evidence_for
 from substrate.memory.lookup import load_one
 from substrate.model import ladder, limits, requests
 from substrate.model.clock import open_ended
-from substrate.model.records import SUCCESSION_STATUSES, Calibration, Link, Memory
+from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, Link, Memory
 from substrate.model.replies import EvidenceView, LinkDetail, MemoryView, StateChange, Version
 
 _LINKS = 50
@@ -16,6 +16,8 @@ _INTERNAL = ("thread_id", "position", "import_key", "pattern_id", "occasion_sess
 def read(call: Call, request: requests.Read) -> MemoryView:
     graph = call.graph
     memory = load_one(graph, request.id)
+    if memory.tier != "long" and memory.status in CURRENT and not request.offset:
+        call.engine.uses.count(graph.identity, [memory.id], call.engine.now())
     (around,) = graph.rows("some_links_of", id=memory.id, limit=_LINKS)
     links = [_seen_from(memory, Link(**link)) for link in around["links"][:_LINKS] if link["status"] == "active"]
     versions = graph.column("versions", id=memory.id, limit=_VERSIONS)

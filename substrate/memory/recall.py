@@ -15,6 +15,8 @@ from substrate.runtime.settings import OFF
 
 WEAK_FIT = 0.45
 _NO_SUCH_PROJECT = "No project has that name, so only what applies everywhere was searched."
+_USED = 3
+"""A result further down was offered, not used."""
 _LINKS_SHOWN = 4
 _REPLY_CHARACTERS = 45_000
 
@@ -40,6 +42,9 @@ def _search(call: Call, request: requests.Recall, query: str, signals: frozenset
     searcher = replace(call.searcher(scope), reranker=call.engine.reranker, signals=signals)
     answer = searcher.search(query, request.limit, call.engine.now())
     results = _results(call, scope, [(found.passage, round(found.score, 2)) for found in answer.found])
+    if scope.lens.present:
+        used = [f.passage["id"] for f in answer.found[:_USED] if f.score >= WEAK_FIT and f.passage["tier"] != "long"]
+        call.engine.uses.count(call.caller.identity, used, scope.lens.as_of)
     notes = _remarks(call, answer)
     if call.projects.is_unknown(request.project):
         notes.insert(0, _NO_SUCH_PROJECT)

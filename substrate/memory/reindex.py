@@ -29,7 +29,6 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     if embedder.state == OFF or not waiting or (request.pending_only and not embedder.ready):
         return Reindexed(embedded=0, remaining=0)
     embedded = indexer.embed_some(next(iter(waiting)))
-    call.engine.catalogs.discard(call.caller.identity)
     if not embedded and next(iter(waiting)) in indexer.unembedded():
         raise SubstrateError(
             "EMBEDDER_FAILED",

@@ -2,6 +2,7 @@
 
 from substrate.ledger.draft import Draft
 from substrate.memory.engine import Call
+from substrate.memory.lineage import require_grounds
 from substrate.memory.lookup import load
 from substrate.memory.windows import require_window
 from substrate.memory.writing import authorship, commit
@@ -34,10 +35,11 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     preview = note(call.engine.now(), [])
     call.indexer().prepare([preview])
     # Hints change nothing, so they are looked for while the write commits.
-    looking = background.submit(lookalikes, call.graph, call.engine.embedder, call.scope(request.project), preview)
+    looking = background.submit(lookalikes, call.indexes(call.scope(request.project)), preview)
 
     def compose(draft: Draft) -> Remembered:
         sources = load(draft.graph, request.derived_from)
+        require_grounds(sources, request.kind)
         stored = draft.add(note(draft.now, sources))
         for source in sources:
             draft.link(stored, "derived_from", source)

@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any, TypeVar
 
 from substrate.ledger.canonical import canonical
 from substrate.ledger.chain import Write
 from substrate.ledger.draft import Draft
+from substrate.memory.copies import Copies
 from substrate.memory.engine import Call
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
-from substrate.model.records import CURRENT, Alias, Memory, Origin, Project
+from substrate.model.records import Origin
 from substrate.model.replies import Reply
 from substrate.rules.enforce import enforce
 from substrate.rules.matching import Writer
@@ -27,8 +27,6 @@ def commit(
     A write identical to the session's previous one gets that one's reply, unless it is `repeatable`: one that
     finds out for itself what is left to do.
     """
-    unembedded = stale = False
-    retired: list[str] = []
 
     def composed(draft: Draft) -> str:
         answer = compose(draft)
@@ -41,28 +39,10 @@ def commit(
             fields |= {"held": verdict.held, "status": "candidate" if draft.memories else "active"}
         return json.dumps(fields | ({"warnings": verdict.warnings} if verdict.warnings else {}))
 
-    def index(draft: Draft) -> None:
-        nonlocal unembedded, stale
-        changed = [record.id for record, _ in draft.changed.values() if isinstance(record, Memory)]
-        retired.extend(record.id for record, state in draft.changed.values() if state.status not in CURRENT)
-        call.engine.stale_briefings.mark(call.caller, retired)
-        if changed:
-            draft.graph.rows("unsettle_chunks", ids=changed)
-        if draft.memories:
-            unembedded = replace(indexer, graph=draft.graph).add(draft.memories, changed)
-        stale |= any(isinstance(record, Project | Alias) or getattr(record, "author", None) for record in draft.added)
-
-    indexer, author = call.indexer(), writer(call, getattr(request, "quote", None))
+    author = writer(call, getattr(request, "quote", None))
     write = Write(call.caller, call.operation, call.key, call.key if repeatable else canonical(request.model_dump()))
-    try:
-        stored = call.engine.ledger.commit(call.graph, write, composed, index)
-    finally:
-        # Once before the commit, in case of a crash, and again for a briefing that was cached in between.
-        call.engine.stale_briefings.mark(call.caller, retired)
-        if stale:
-            call.engine.catalogs.discard(call.caller.identity)
-    if unembedded:
-        call.engine.chunks_wait.set()
+    with Copies(call) as copies:
+        stored = call.engine.ledger.commit(call.graph, write, composed, copies.follow)
     fields = json.loads(stored)
     if "refusal" in fields:
         raise SubstrateError(*fields["refusal"])
@@ -84,7 +64,7 @@ def _record_new_projects(call: Call, draft: Draft) -> None:
 def authorship(call: Call, now: str, quote: str | None = None, **others: Any) -> dict[str, Any]:
     """The fields that say who wrote a new memory, and when."""
     caller = call.caller
-    origin: Origin = "operator" if caller.operator else "user" if call.heard_at(quote) else "agent"
+    origin: Origin = "user" if not caller.operator and call.heard_at(quote) else caller.origin
     return {
         "agent": caller.author,
         "agents": [caller.author],

@@ -3,8 +3,9 @@
 from pydantic import Field
 
 from substrate.model.fields import Name, Request, Text
+from substrate.model.records import Origin
 
-OPERATOR = "operator"
+OPERATOR, CURATOR = "operator", "curator"
 
 
 class Caller(Request):
@@ -20,5 +21,21 @@ class Caller(Request):
     def author(self) -> str:
         if self.operator:
             return OPERATOR
-        # An agent chooses its own name, so it must not be able to read as the person.
-        return f"agent:{self.agent}" if self.agent.casefold() == OPERATOR else self.agent
+        # An agent chooses its own name, so it must not be able to read as the person or the curator.
+        return f"agent:{self.agent}" if self.agent.casefold() in (OPERATOR, CURATOR) else self.agent
+
+    @property
+    def origin(self) -> Origin:
+        return "operator" if self.operator else "agent"
+
+
+class Curator(Caller):
+    """No request can ask to be this caller: only the service makes one. Its session is its run."""
+
+    @property
+    def author(self) -> str:
+        return CURATOR
+
+    @property
+    def origin(self) -> Origin:
+        return "curator"

@@ -22,6 +22,7 @@ Origin = Literal["operator", "user", "import", "agent", "curator"]
 Status = Literal["active", "candidate", "suspect", "superseded", "corrected", "archived"]
 Standing = Literal["recorded", "same_session", "reused", "under_pressure", "survived", "regressed"]
 Decision = Literal["keep", "archive", "distil", "tension"]
+Act = Literal["merge", "conflict", "expire", "promote", "reflect", "dream", "reach_out"]
 Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
 NOTE_KINDS: tuple[str, ...] = get_args(NoteKind)
@@ -29,6 +30,10 @@ ABOUT_THE_USER = ("profile", "preference", "style")
 ABOUT_THE_AGENT = ("journal", "stance", "experiment", "dream")
 STANDING_ORDERS = ("calibration", *ABOUT_THE_USER)
 OF_AN_IMPORT = frozenset({"imported_from", "import_key", "ref", "metadata"})
+CURATED = (
+    "observation", "fact", "decision", "work", "harness", "stance", "experiment", "reflection", *STANDING_ORDERS,
+)  # fmt: skip
+"""The kinds that make a claim. The others record an occasion, or are not the curator's to touch."""
 CURRENT = ("active", "suspect")
 SUCCESSION = ("supersedes", "corrects")
 SUCCESSION_STATUSES = ("superseded", "corrected")
@@ -177,6 +182,17 @@ class Proposal(Record):
     archives: list[str]
 
 
+class Tidying(Record):
+    """One step of a curator's run: what it was about, and what it added. It is archived when it is undone."""
+
+    labels = ("Tidying",)
+    run: str
+    act: Act
+    subject: str
+    others: list[str]
+    made: list[str]
+
+
 class Link(Record):
     relation: Relation
     source: str
@@ -304,7 +320,7 @@ MEMORY_TYPES: dict[str, type[Memory]] = {
     "mistake": Mistake,
     "checkpoint": Checkpoint,
 }
-NODE_LABELS = ["Memory", "Agent", "Project", "Reason", "Evidence", "Rule", "Proposal", "Alias", "Notice"]
+NODE_LABELS = ["Memory", "Agent", "Project", "Reason", "Evidence", "Rule", "Proposal", "Alias", "Notice", "Tidying"]
 
 
 def memory_from(properties: Mapping[str, Any]) -> Memory:

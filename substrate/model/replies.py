@@ -178,6 +178,7 @@ class AgendaItem(Reply):
     why: str
     text: str | None = None
     other: str | None = None
+    ids: list[str] | None = None
 
 
 class Reviewed(Reply):

@@ -98,7 +98,7 @@ class Remember(Quoting):
     confidence: Confidence | None = None
     """0 to 1."""
     tier: Annotated[Tier, AnyCase] = "long"
-    """How long it will matter: hours, days or for good."""
+    """short is archived after 6 hours unused, mid after 7 days."""
     project: Name | None = None
     """Default: the current one. * is everywhere."""
     valid_from: Time | None = None

@@ -11,6 +11,7 @@ from substrate.recall.background import background
 from substrate.recall.chunks import scope_term
 from substrate.recall.embedder import Embedder, Vector
 from substrate.recall.hits import Hit, Pools, Question
+from substrate.recall.mirror import Mirror, Near
 from substrate.recall.scope import Scope
 
 _NAME_BOOST = 0.2
@@ -23,10 +24,11 @@ def read_hits(rows: Sequence[Sequence[Any]]) -> list[Hit]:
 
 
 class Indexes:
-    def __init__(self, graph: Graph, embedder: Embedder, scope: Scope) -> None:
-        self._graph = graph
-        self._embedder = embedder
-        self._scope = scope
+    def __init__(self, graph: Graph, embedder: Embedder, scope: Scope, mirror: Mirror | None) -> None:
+        self.graph = graph
+        self.embedder = embedder
+        self.scope = scope
+        self._mirror = mirror
 
     def pools(self, question: Question, embed: Callable[[], Vector | None], size: int, enough: int) -> Pools:
         """Full text runs in Neo4j while the query is embedded here."""
@@ -36,10 +38,8 @@ class Indexes:
         if vector is not None:
             pools.vector, pools.vector_floor = self.by_vector(vector, size, enough)
             if question.period and not question.period.any_year:
-                start, end = map(clock.instant, question.period.reach)
-                inside = self._fetch("match_vector_in_period", enough, start=start, end=end, **self._near(vector))
-                kinds = self._scope.kinds
-                pools.vector += self._cosines(self._current([h for h in inside if not kinds or h.kind in kinds]))
+                period = [clock.instant(moment) for moment in question.period.reach]
+                pools.vector += self._cosines(self._current(self._nearest(vector, enough, period)))
         pools.text, pools.text_floor = words.result()
         return pools
 
@@ -47,41 +47,51 @@ class Indexes:
         if not question.terms:
             return [], 0.0
         terms = (f"{term}^{_NAME_BOOST}" if n in question.names else term for n, term in enumerate(question.terms))
-        lucene = f"+terms:({' '.join(terms)}) {self._scope.lucene_filter(self._graph.identity)}"
-        return self._surviving("match_terms", size, enough, probes=[f" {t} " for t in question.terms], lucene=lucene)
+        lucene = f"+terms:({' '.join(terms)}) {self.scope.lucene_filter(self.graph.identity)}"
+        probes = [f" {term} " for term in question.terms]
+        return self._surviving(lambda most: self._matching(lucene, most, probes), size, enough)
 
     def by_vector(self, vector: Vector, size: int, enough: int) -> tuple[list[Hit], float]:
-        parameters = self._near(vector)
-        query = "match_vector_of_kinds" if self._scope.kinds else "match_vector"
-        if self._scope.tags:
-            query, parameters["lucene"] = (
-                "match_vector_with_tags",
-                self._scope.lucene_filter(self._graph.identity),
-            )
-        hits, floor = self._surviving(query, size, enough, **parameters)
-        return self._cosines(hits), max(_UNRELATED, self._embedder.relatedness(2 * floor - 1))
+        hits, floor = self._surviving(lambda most: self._nearest(vector, most), size, enough)
+        return self._cosines(hits), max(_UNRELATED, self.embedder.relatedness(2 * floor - 1))
 
     def by_tags(self, tags: Iterable[str], size: int) -> list[Hit]:
         """The rarest tags count for most."""
-        identity = self._graph.identity
+        identity = self.graph.identity
         terms = " ".join(scope_term(identity, "tag", tag) for tag in sorted(tags))
-        lucene = f"+scope:({terms}) {self._scope.lucene_filter(identity)}"
-        return [hit for hit in self._fetch("match_terms", 2 * size, lucene=lucene) if hit.wanted]
+        lucene = f"+scope:({terms}) {self.scope.lucene_filter(identity)}"
+        return [hit for hit in self._matching(lucene, 2 * size) if hit.wanted]
 
-    def _near(self, vector: Vector) -> dict[str, Any]:
-        return {
-            "vector": vector.tolist(),
-            "spaces": self._scope.spaces(self._graph.identity, self._embedder.name),
-        }
+    def _nearest(self, vector: Vector, size: int, period: Sequence[str] = ()) -> list[Hit]:
+        scope, identity = self.scope, self.graph.identity
+        spaces = scope.spaces(identity, self.embedder.name)
+        if self._mirror is not None and not scope.tags:
+            return self._with_states(self._mirror.nearest(vector, size, spaces, scope.kinds, period))
+        parameters = scope.parameters() | {"vector": vector.tolist(), "spaces": spaces, "k": size}
+        if period:
+            rows = self.graph.value("match_vector_in_period", start=period[0], end=period[1], **parameters)
+            return [hit for hit in read_hits(rows) if not scope.kinds or hit.kind in scope.kinds]
+        query = "match_vector_with_tags" if scope.tags else "match_vector_of_kinds" if scope.kinds else "match_vector"
+        return read_hits(self.graph.value(query, lucene=scope.lucene_filter(identity), **parameters))
+
+    def _with_states(self, found: Sequence[Near]) -> list[Hit]:
+        """As the index would give them. Neo4j is asked only about memories that may be out of view."""
+        hits = read_hits([(near.card, (1 + near.cosine) / 2) for near in found])
+        present = self.scope.lens.present
+        if not (ids := {hit.id for hit, near in zip(hits, found, strict=True) if not (present and near.settled)}):
+            return hits
+        rows = self.graph.value("states_of_hits", ids=list(ids), **self.scope.parameters())
+        states = {row[0]: dict(zip(("wanted", "status", "tier"), row[1:], strict=True)) for row in rows}
+        return [hit._replace(**states.get(hit.id, {"wanted": False})) if hit.id in ids else hit for hit in hits]
 
     def _cosines(self, hits: list[Hit]) -> list[Hit]:
         # Neo4j's score is (1 + cosine) / 2.
-        return [hit._replace(score=self._embedder.relatedness(2 * hit.score - 1)) for hit in hits]
+        return [hit._replace(score=self.embedder.relatedness(2 * hit.score - 1)) for hit in hits]
 
-    def _surviving(self, query: str, size: int, enough: int, **parameters: Any) -> tuple[list[Hit], float]:
+    def _surviving(self, fetch: Callable[[int], list[Hit]], size: int, enough: int) -> tuple[list[Hit], float]:
         """Time and status filter after the index, so ask for more until enough memories are left."""
         while True:
-            found = self._fetch(query, size, **parameters)
+            found = fetch(size)
             hits = self._current(found)
             if len(found) < size:
                 return hits, 0.0
@@ -89,10 +99,8 @@ class Indexes:
                 return hits, min(hit.score for hit in found)
             size *= 4
 
-    def _fetch(self, query: str, size: int, probes: Sequence[str] = (), **parameters: Any) -> list[Hit]:
-        rows = self._graph.value(query, k=size, **parameters, **self._scope.parameters())
-        if query != "match_terms":
-            return read_hits(rows)
+    def _matching(self, lucene: str, size: int, probes: Sequence[str] = ()) -> list[Hit]:
+        rows = self.graph.value("match_terms", k=size, lucene=lucene, **self.scope.parameters())
         held = [row.pop() for row in rows]
         return [
             hit._replace(matched=[n for n, probe in enumerate(probes) if probe in terms])
@@ -102,7 +110,7 @@ class Indexes:
     def _current(self, hits: Sequence[Hit]) -> list[Hit]:
         """A hit on a retired memory counts for the version that took its place."""
         retired = list({hit.id for hit in hits if not hit.wanted and hit.status in SUCCESSION_STATUSES})
-        rows = self._graph.rows("successors", ids=retired, **self._scope.parameters()) if retired else []
+        rows = self.graph.rows("successors", ids=retired, **self.scope.parameters()) if retired else []
         successors = {row["id"]: read_hits([row["hit"]])[0] for row in rows}
         direct = [hit for hit in hits if hit.wanted]
         own = {hit.id: hit for hit in reversed(direct)}

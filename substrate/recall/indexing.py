@@ -8,7 +8,7 @@ from pydantic import ValidationError
 
 from substrate.graph.database import Graph
 from substrate.model.ids import fingerprint
-from substrate.model.records import Memory, Note, State, memory_from
+from substrate.model.records import CURATED, Memory, Note, State, memory_from
 from substrate.recall.authors import MOST_AUTHORS, without_names
 from substrate.recall.chunks import Chunk, chunk_properties, cut
 from substrate.recall.embedder import Embedder
@@ -38,6 +38,8 @@ class Indexer:
             for chunk, properties in zip(chunks, chunk_properties(self.graph.identity, memory, chunks), strict=True):
                 text = self._text(memory, chunk)
                 properties |= {"digest": fingerprint(text), "embedder": PENDING, "settled": _settled(memory)}
+                if not properties["index"] and memory.kind in CURATED:
+                    properties["unseen"] = True
                 texts[properties["digest"]] = text
                 rows.append((memory, properties))
         vectors = self._inherited(predecessors, list(texts))

@@ -3,14 +3,11 @@
 from datetime import datetime
 from typing import NamedTuple
 
-from substrate.graph.database import Graph
 from substrate.model.records import Memory
 from substrate.recall.candidates import Indexes
 from substrate.recall.chunks import cut
-from substrate.recall.embedder import Embedder
 from substrate.recall.hits import Question
 from substrate.recall.repeats import are_repeats, may_conflict, wording
-from substrate.recall.scope import Scope
 from substrate.recall.terms import query_terms
 
 _LOOKED_AT = 8
@@ -22,10 +19,10 @@ class Lookalikes(NamedTuple):
     conflicts: list[str]
 
 
-def lookalikes(graph: Graph, embedder: Embedder, scope: Scope, memory: Memory) -> Lookalikes:
+def lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
     """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
     opening = cut(memory)[0]
-    indexes = Indexes(graph, embedder, scope)
+    graph, embedder, scope = indexes.graph, indexes.embedder, indexes.scope
     if vectors := embedder.documents([opening.text]):
         hits = [hit for hit in indexes.by_vector(vectors[0], _LOOKED_AT, 0)[0] if hit.score >= _RELATED]
     else:

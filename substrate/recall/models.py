@@ -11,7 +11,7 @@ from typing import Any
 # These are read when the libraries load, so they are set before anything imports them.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", TOKENIZERS_PARALLELISM="false")
 
-_IDLE_SECONDS = 900
+_IDLE_SECONDS, _HUMBLE_IDLE_SECONDS = 900, 60
 
 
 def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
@@ -36,8 +36,20 @@ class TorchModel:
     torch holds some 900 MB, and only the end of its process gives that back.
     """
 
-    def __init__(self, class_name: str, name: str, report: Callable[[str], None] = lambda _: None) -> None:
-        self._command = [sys.executable, "-P", "-m", "substrate.recall.torch_worker", class_name, name]
+    def __init__(
+        self, class_name: str, name: str, report: Callable[[str], None] = lambda _: None, *, humble: bool = False
+    ) -> None:
+        """A `humble` one takes one core at the lowest priority, and ends soon."""
+        self._idle_seconds = _HUMBLE_IDLE_SECONDS if humble else _IDLE_SECONDS
+        self._command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "substrate.recall.torch_worker",
+            class_name,
+            name,
+            *["--humble"] * humble,
+        ]
         self._worker: subprocess.Popen[bytes] | None = None
         self._timer: threading.Timer | None = None
         self._lock = threading.RLock()
@@ -70,6 +82,6 @@ class TorchModel:
     def _close_when_idle(self) -> None:
         if self._timer:
             self._timer.cancel()
-        self._timer = threading.Timer(_IDLE_SECONDS, self.close)
+        self._timer = threading.Timer(self._idle_seconds, self.close)
         self._timer.daemon = True
         self._timer.start()

@@ -7,16 +7,14 @@ from functools import cache
 from itertools import islice
 from typing import Any, NamedTuple
 
-from substrate.graph.database import Graph
 from substrate.recall.authors import without_names
 from substrate.recall.candidates import Indexes, read_hits
-from substrate.recall.embedder import Embedder, Vector
+from substrate.recall.embedder import Vector
 from substrate.recall.hits import Candidate, Question
 from substrate.recall.periods import named_period
 from substrate.recall.ranking import Ranker, seeds
 from substrate.recall.repeats import are_repeats
 from substrate.recall.reranker import Reranker
-from substrate.recall.scope import Scope
 from substrate.recall.terms import identifiers, query_terms
 
 Passage = dict[str, Any]
@@ -42,9 +40,7 @@ class Answer(NamedTuple):
 
 @dataclass(frozen=True)
 class Searcher:
-    graph: Graph
-    embedder: Embedder
-    scope: Scope
+    indexes: Indexes
     authors: Sequence[str] = ()
     reranker: Reranker | None = None
     signals: frozenset[str] = SIGNALS
@@ -55,8 +51,8 @@ class Searcher:
         if "text" not in self.signals:
             question = replace(question, terms=(), exact=frozenset(), names=frozenset())
         wanted = max(limit, self.reranker.depth if self.reranker else 0)
-        indexes = Indexes(self.graph, self.embedder, self.scope)
-        embed = cache(lambda: self.embedder.query(bare) if "vector" in self.signals else None)
+        indexes = self.indexes
+        embed = cache(lambda: indexes.embedder.query(bare) if "vector" in self.signals else None)
         room = wanted + _SPARE
         while True:
             pools = indexes.pools(question, embed, max(_POOL, room), room)
@@ -85,18 +81,18 @@ class Searcher:
         best = _supported(ranker, room)
         # A shared tag is too weak a tie to displace a hit, so it is followed only when there is room to spare.
         if graph and len(best) < room and (tags := {tag for c in seeds(best) for tag in c.hit.tags}):
-            ranker.add(Indexes(self.graph, self.embedder, self.scope).by_tags(tags, _FAN_OUT))
+            ranker.add(self.indexes.by_tags(tags, _FAN_OUT))
             best = _supported(ranker, room)
         if not best:
             return {}
         bar = best[-_SPARE].score if len(best) == room else 0.0
-        (row,) = self.graph.rows(
+        (row,) = self.indexes.graph.rows(
             "shortlist",
             hits=[[c.hit.id, c.hit.chunk] for c in best],
             turns=[list(turn) for promise, turn in ranker.unseen_turns(best)[:room] if promise > bar],
             seeds=[c.hit.id for c in seeds(best)] if graph else [],
             fan_out=_FAN_OUT,
-            **self.scope.parameters(),
+            **self.indexes.scope.parameters(),
         )
         neighbours = row["turns"] + row["linked"]
         ranker.add(read_hits([hit for *_, hit, _ in neighbours]), [(seed, p["id"]) for seed, _, p in row["linked"]])

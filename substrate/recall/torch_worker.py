@@ -6,6 +6,7 @@ import sys
 from typing import Any
 
 import numpy as np
+import psutil
 
 
 def _load(class_name: str, name: str) -> Any:
@@ -18,7 +19,10 @@ def _load(class_name: str, name: str) -> Any:
         return model_class(name)
 
 
-def main(class_name: str, name: str) -> None:
+def main(class_name: str, name: str, *flags: str) -> None:
+    if "--humble" in flags:
+        os.environ["OMP_NUM_THREADS"] = "1"
+        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
     # Libraries print, so answers go through a copy of standard output that they do not know.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
@@ -27,7 +31,10 @@ def main(class_name: str, name: str) -> None:
         method, arguments, options = pickle.load(sys.stdin.buffer)
         try:
             model = model if model is not None else _load(class_name, name)
-            result = getattr(model, method)(*arguments, show_progress_bar=False, **options)
+            if method == "labels":
+                result = [label for _, label in sorted(model.config.id2label.items())]
+            else:
+                result = getattr(model, method)(*arguments, show_progress_bar=False, **options)
             pickle.dump((None, np.asarray(result)), answers)
         except Exception as error:
             pickle.dump((f"{name}: {error}", None), answers)

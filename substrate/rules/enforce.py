@@ -24,15 +24,7 @@ def enforce(draft: Draft, writer: Writer) -> Verdict:
         return Verdict()
     if draft.rules is None and not writer.operator:
         return _refuse(draft, DAMAGED, damaged())
-    changed = [record.model_copy(update=state._asdict()) for record, state in draft.changed.values()]
-    deepened = [new for new in changed if new.depth > draft.changed[new.id][0].depth]
-    retired = [new for new in changed if new.status not in CURRENT]
-    broken = [
-        rule
-        for rule in _rules(draft)
-        if any(applies(rule, writer, record) for record in (*draft.added, *deepened))
-        or any(applies(rule, writer, record, added=False) for record in retired)
-    ]
+    broken, retired = _broken(draft, writer)
     if rule := next((rule for rule in broken if rule.action == "refuse"), None):
         return _refuse(draft, rule.id, _refusal(rule))
     verdict = Verdict(warnings=[_cited(rule) for rule in broken if rule.action == "warn"])
@@ -42,6 +34,28 @@ def enforce(draft: Draft, writer: Writer) -> Verdict:
     if why and _hold(draft, writer, why):
         verdict.held = f"It waits for the operator's `substrate review`, and has no effect until then. {why}"
     return verdict
+
+
+def require_allowed(draft: Draft, writer: Writer) -> None:
+    """For a writer that would meet the same refusal at every run, and must not fill the ledger with it."""
+    if draft.rules is None:
+        raise damaged()
+    if rule := next((rule for rule in _broken(draft, writer)[0] if rule.action == "refuse"), None):
+        raise _refusal(rule)
+
+
+def _broken(draft: Draft, writer: Writer) -> tuple[list[Rule], list[Record]]:
+    """The rules that apply, and the records that the draft retires."""
+    changed = [record.model_copy(update=state._asdict()) for record, state in draft.changed.values()]
+    deepened = [new for new in changed if new.depth > draft.changed[new.id][0].depth]
+    retired = [new for new in changed if new.status not in CURRENT]
+    broken = [
+        rule
+        for rule in _rules(draft)
+        if any(applies(rule, writer, record) for record in (*draft.added, *deepened))
+        or any(applies(rule, writer, record, added=False) for record in retired)
+    ]
+    return broken, retired
 
 
 def screen(draft: Draft, writer: Writer, record: Record) -> SubstrateError | None:

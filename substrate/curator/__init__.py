@@ -1,0 +1,1 @@
+"""Tidies an identity, and loses nothing. One pass a file."""

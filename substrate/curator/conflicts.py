@@ -1,0 +1,44 @@
+"""Links what cannot both be true. Which side is right is for an agent or the person to say."""
+
+from collections import Counter
+
+from substrate.curator.merging import JUDGED_CHARACTERS
+from substrate.curator.neighbourhoods import Neighbourhood, Tie
+from substrate.curator.run import Run
+from substrate.ledger.draft import Draft
+from substrate.memory.engine import Call
+from substrate.model.records import Link, Memory
+from substrate.recall import claims
+
+_CONTRADICTED = 0.95
+_JUDGED_FOR_EACH = 3
+
+
+def link_conflicts(run: Run, neighbourhood: Neighbourhood) -> None:
+    asked = Counter[str]()
+    doubtful: list[tuple[Tie, tuple[str, str]]] = []
+    for tie in neighbourhood.open():
+        if asked[tie.new.id] < _JUDGED_FOR_EACH and not tie.relations - {"relates_to"} and (pair := _at_odds(tie)):
+            asked[tie.new.id] += 1
+            doubtful.append((tie, pair))
+    verdicts = run.engine.judge.both_ways("contradiction", [pair for _, pair in doubtful], _CONTRADICTED)
+    for (tie, _), contradicts in zip(doubtful, verdicts, strict=True):
+        if contradicts:
+            newest_first = sorted(tie[:2], key=lambda memory: -memory.event)
+            run.step("conflict", [memory.id for memory in newest_first], _link)
+            neighbourhood.ties[neighbourhood.ties.index(tie)] = tie._replace(relations=frozenset({"contradicts"}))
+
+
+def _at_odds(tie: Tie) -> tuple[str, str] | None:
+    """The words to judge: of long texts, the one sentence in which they differ."""
+    first, second = tie.claims
+    if tie.new.at[:10] != tie.other.at[:10] and any(map(claims.depends_on_its_day, tie.claims)):
+        return None
+    if max(len(first), len(second)) > JUDGED_CHARACTERS:
+        first, second = claims.differing_sentences(first, second)
+    fits = 0 < min(len(first), len(second)) <= max(len(first), len(second)) <= JUDGED_CHARACTERS
+    return (first, second) if fits and claims.opposed(first, second) else None
+
+
+def _link(call: Call, draft: Draft, sides: list[Memory]) -> Link:
+    return draft.add(Link(source=sides[0].id, relation="contradicts", target=sides[1].id, valid_from=draft.now))

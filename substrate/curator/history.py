@@ -1,0 +1,99 @@
+"""The reports of earlier runs, and undoing one. An undo is a write like any other: history keeps both."""
+
+from functools import partial
+
+from substrate.graph.database import Graph
+from substrate.ledger.draft import Draft
+from substrate.memory.engine import Call
+from substrate.memory.lookup import load
+from substrate.memory.writing import commit
+from substrate.model.curating import RunReport, RunReports, Runs, Step, UndoRun
+from substrate.model.errors import SubstrateError
+from substrate.model.records import CURRENT, Link, Memory, Notice, Tidying
+
+_LISTED = 20
+
+
+def runs(call: Call, request: Runs) -> RunReports:
+    found = [_one_run(call.graph, request.run)] if request.run else _runs(call.graph, "", _LISTED)
+    return RunReports(runs=[_report(tidyings, list(map(_step, tidyings))) for tidyings in found])
+
+
+def undo_run(call: Call, request: UndoRun) -> RunReport:
+    """Last step first, since a merge may have been merged again."""
+    tidyings, steps = _one_run(call.graph, request.run), list[Step]()
+    for tidying in reversed(tidyings):
+        if tidying.status == "active":
+            own = Call(call.engine, call.caller, call.operation, f"{call.key}/{tidying.id}")
+            steps.append(commit(own, request, Step, partial(_undo, tidying), repeatable=True))
+    return _report(tidyings, steps)
+
+
+def _runs(graph: Graph, prefix: str, most: int) -> list[list[Tidying]]:
+    return [[Tidying(**row) for row in rows] for rows in graph.column("tidyings", run=prefix, runs=most)]
+
+
+def _one_run(graph: Graph, prefix: str) -> list[Tidying]:
+    if len(found := _runs(graph, prefix, 2)) != 1 or len(prefix) < 6:
+        raise SubstrateError(
+            "NOT_FOUND", f"no one run that changed anything has the id {prefix!r}; `substrate curate --runs` lists them"
+        )
+    return found[0]
+
+
+def _report(tidyings: list[Tidying], steps: list[Step]) -> RunReport:
+    return RunReport(run=tidyings[0].run, at=tidyings[0].recorded_at, steps=steps)
+
+
+def _step(tidying: Tidying) -> Step:
+    outcome = "done" if tidying.status == "active" else "undone"
+    return Step(act=tidying.act, ids=[tidying.subject, *tidying.others], made=tidying.made, outcome=outcome)
+
+
+def _undo(tidying: Tidying, draft: Draft) -> Step:
+    step = _step(tidying)
+    try:
+        why = _take_back(tidying, draft, load(draft.graph, step.ids))
+    except SubstrateError as error:
+        if error.code != "NOT_FOUND":
+            raise
+        why = "part of it was erased"
+    if not why:
+        draft.change(tidying, status="archived")
+    return step.model_copy(update={"outcome": "kept" if why else "undone", "why": why})
+
+
+def _take_back(tidying: Tidying, draft: Draft, subjects: list[Memory]) -> str | None:
+    """Why it cannot be, if so: later work that stands on a step is never thrown away."""
+    graph, first = draft.graph, subjects[0]
+    if tidying.act == "conflict":
+        for properties in graph.column("links_between", source=first.id, target=subjects[1].id):
+            if properties["id"] in tidying.made:
+                draft.change(Link(**properties), status="archived")
+    elif tidying.act == "reach_out":
+        for properties in graph.column("notices_by_id", ids=tidying.made):
+            draft.change(Notice(**properties), status="archived")
+    elif tidying.act == "promote":
+        draft.change(first, tier="mid")
+    elif tidying.act == "expire":
+        if first.timeline()[-1][0] != tidying.recorded_at:
+            return f"{first.id} has changed since"
+        draft.change(first, status=first.timeline()[-2][1].status)
+    else:
+        (made,) = load(graph, tidying.made)
+        if made.status not in CURRENT:
+            return f"{made.id} is {made.status}"
+        draft.change(made, status="archived")
+        if tidying.act == "merge":
+            _unmerge(draft, made, subjects)
+    return None
+
+
+def _unmerge(draft: Draft, merged: Memory, sources: list[Memory]) -> None:
+    doubted_since = merged.status == "suspect" and merged.timeline()[0][1].status != "suspect"
+    for source in sources:
+        before = [state for at, state in source.timeline() if at < merged.recorded_at][-1]
+        draft.change(source, status="suspect" if doubted_since else before.status, valid_until=before.valid_until)
+    for properties in draft.graph.column("links_of", ids=[merged.id], types=["SUPERSEDES"]):
+        if properties["source"] == merged.id:
+            draft.change(Link(**properties), status="archived")

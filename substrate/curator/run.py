@@ -1,0 +1,82 @@
+"""One run of the curator. Each step is a write of its own, so a run that is killed leaves a valid ledger."""
+
+from collections.abc import Callable, Sequence
+
+from substrate.curator.lease import Lease
+from substrate.ledger.draft import Draft
+from substrate.memory.engine import Call, Engine
+from substrate.memory.lookup import load, require_current
+from substrate.memory.writing import commit, writer
+from substrate.model import requests
+from substrate.model.caller import Curator
+from substrate.model.curating import RunReport, Step
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import new_id
+from substrate.model.records import EVERYWHERE, Act, Memory, Record, Tidying
+from substrate.model.replies import Stored
+from substrate.rules.enforce import require_allowed
+
+Work = Callable[[Call, Draft, list[Memory]], Record | None]
+"""Drafts a step on its subjects, and returns what it made."""
+
+# Rules name operations, so each act is done under that of the tool which an agent would use.
+_OPERATIONS: dict[Act, str] = {
+    "merge": "consolidate",
+    "conflict": "link",
+    "expire": "forget",
+    "promote": "review",
+    "reflect": "reflect",
+    "dream": "remember",
+    "reach_out": "send",
+}
+_OVERTAKEN = ("NOT_CURRENT", "NOT_FOUND", "NOT_MERGEABLE")
+_REFUSED = ("RULE_REFUSED", "REFLECTION_DEPTH_EXCEEDED")
+
+
+class _OnlyPlannedError(Exception):
+    """Rolls back a step of a dry run, once it is known to be allowed."""
+
+
+class Run:
+    def __init__(self, engine: Engine, identity: str, lease: Lease, *, dry: bool, run: str | None = None) -> None:
+        self.engine = engine
+        self.graph = engine.database.scoped(identity)
+        self.dry = dry
+        self.lease = lease
+        self.report = RunReport(run=run or new_id(), at=engine.now(), dry_run=dry)
+
+    def call(self, operation: str = "curate") -> Call:
+        caller = Curator(identity=self.graph.identity, session=self.report.run, project_name=EVERYWHERE)
+        return Call(self.engine, caller, operation, new_id())
+
+    def step(self, act: Act, ids: Sequence[str], work: Work) -> bool:
+        """Whether it was done, or would be. Its subjects are read again under the identity's lock."""
+        call, step = self.call(_OPERATIONS[act]), Step(act=act, ids=list(ids))
+
+        def compose(draft: Draft) -> Stored:
+            made = work(call, draft, [require_current(draft.graph, memory) for memory in load(draft.graph, ids)])
+            require_allowed(draft, writer(call))
+            if self.dry:
+                raise _OnlyPlannedError
+            step.made = [made.id] if made else []
+            record = Tidying(run=self.report.run, act=act, subject=ids[0], others=list(ids[1:]), made=step.made)
+            return Stored(id=draft.add(record).id)
+
+        self.lease.renew()
+        try:
+            if held := commit(call, requests.Nothing(), Stored, compose, repeatable=True).held:
+                step.outcome, step.why = "held", held
+        except _OnlyPlannedError:
+            step.outcome = "planned"
+        except SubstrateError as error:
+            if error.code in _OVERTAKEN:
+                return False
+            if error.code not in _REFUSED:
+                raise
+            step.outcome, step.why = "refused", error.message
+        self.report.steps.append(step)
+        return step.outcome != "refused"
+
+    def note(self, text: str) -> None:
+        if text not in self.report.notes:
+            self.report.notes.append(text)
