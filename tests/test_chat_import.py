@@ -4,6 +4,7 @@ import pytest
 
 from substrate.recall.embedder import Embedder
 from substrate.transfer.dates import read_time
+from tests.import_samples import counts
 from tests.support import chat_file, refused, texts
 
 CHAT = [
@@ -11,10 +12,6 @@ CHAT = [
     {"thread": "standup", "author": "José", "at": "2024-03-04T09:31:00Z", "text": "Friday, après lunch.", "ref": "m2"},
     {"thread": "lunch", "author": "Mira", "at": "2024-03-05T12:00:00Z", "text": "Noodles again.", "ref": "m1"},
 ]
-
-
-def counts(reply):
-    return reply.read, reply.stored, reply.skipped, reply.rejected
 
 
 def test_messages_keep_their_author_time_and_ref_and_bring_their_neighbours(ada, tmp_path):

@@ -1,4 +1,31 @@
+// An import key starts with the key of its record, and that with the key of its document.
+
 // name: imported
+// Every version of each record, oldest first.
 UNWIND $keys AS key
-MATCH (m:Memory {identity: $identity, import_key: key})
-RETURN properties(m) ORDER BY m.event
+MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)
+WHERE m.import_key STARTS WITH key
+RETURN properties(m) ORDER BY m.event, m.status <> 'superseded'
+
+// name: erased_imports
+UNWIND $keys AS key
+MATCH (t:Tombstone {identity: $identity}) WHERE t.import_key STARTS WITH key
+RETURN t.import_key
+
+// name: links_of_pairs
+UNWIND $pairs AS pair
+MATCH (a:Memory {identity: $identity, id: pair[0]}), (b:Memory {identity: $identity, id: pair[1]})
+MATCH (a)-[l]->(b)
+RETURN #link(l)
+
+// name: imported_from_documents
+// What each document has given and is still current, with the open links that imports made from it.
+UNWIND range(0, size($documents) - 1) AS n
+WITH n, $documents[n][0] AS document, $documents[n][1] AS source
+MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)
+WHERE m.import_key STARTS WITH document AND m.imported_from = source AND m.status IN ['active', 'suspect']
+RETURN n, m.id AS id, m.import_key AS import_key, m.project AS project, COLLECT {
+  MATCH (m)-[l:RELATES_TO]->(other:Memory)
+  WHERE l.id STARTS WITH $made AND l.status = 'active' AND other.import_key IS NOT NULL
+  RETURN [#link(l), other.import_key]
+} AS links

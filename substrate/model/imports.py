@@ -1,34 +1,113 @@
 """What an import sends to the service, and what it is answered."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 from pydantic import Field
 
 from substrate.model import limits
-from substrate.model.fields import Content, Name, Request, Text, Time
+from substrate.model.fields import Confidence, Content, Importance, Name, Request, Tags, Text, Texts, Time
+from substrate.model.ids import fingerprint
+from substrate.model.records import Kind, Tier
 from substrate.model.replies import Reply
 
+KEY_LENGTH = 30
+Key = Annotated[str, Field(pattern=rf"^[0-9a-f]{{{KEY_LENGTH}}}$")]
 
-class Message(Request):
-    """One line of a chat."""
 
+def document_key(document: str) -> str:
+    return fingerprint(document)[:10]
+
+
+def record_key(document: str, *name: object) -> str:
+    """A digest of what a record is called. Those of one document start alike, so that they are found together."""
+    return document_key(document) + fingerprint(*name)
+
+
+def tie_mark(key: str, label: str | None, target: str) -> str:
+    return fingerprint(key, label, target)
+
+
+class Details(Request):
+    """The fields of calibrations, mistakes and checkpoints."""
+
+    domain: Text | None = None
+    generalization: Text | None = None
+    failure_mode: Text | None = None
+    pattern: Text | None = None
+    signal: Text | None = None
+    correction: Text | None = None
+    decisions: Texts | None = None
+    in_progress: Texts | None = None
+    files: Texts | None = None
+    snippets: Texts | None = None
+    texture: Text | None = None
+
+
+class Entry(Request):
+    """One memory to be."""
+
+    source: Text
+    place: Text
+    key: Key
+    portable: bool = False
+    """Whether the key names it in any file, as a UUID does, and not only in its source."""
+    kind: Kind = "message"
     text: Content
-    thread: Name | None = None
-    author: Name | None = None
+    title: Name | None = None
+    tags: Tags | None = None
+    importance: Importance | None = None
+    confidence: Confidence | None = None
+    tier: Tier | None = None
+    depth: Annotated[int, Field(ge=0)] = 0
     at: Time | None = None
+    saved_at: Time | None = None
+    """Stands in for `at`. It comes from around the record, so a new one does not make the record new."""
+    valid_until: Time | None = None
+    author: Name | None = None
     ref: Name | None = None
     metadata: Content | None = None
-    place: Name = "?"
-    key: Name
-    """What names this message within its source."""
-    follows: Name | None = None
-    """The key of the message before it in its thread."""
+    thread: Name | None = None
+    follows: Key | None = None
+    home: Name | None = None
+    """What the source calls its project."""
+    proposed: bool = False
+    """A tattoo in an agent's own words."""
+    details: Details | None = None
+
+
+class Tie(Request):
+    """One link to be, between two entries."""
+
+    source: Text
+    place: Text
+    key: Key
+    target: Key
+    target_source: Text | None = None
+    """None for a target that this import did not meet, though an earlier one may have."""
+    relation: Literal["relates_to", "contradicts", "derived_from", "supersedes"] = "relates_to"
+    label: Name | None = None
+    valid_from: Time | None = None
+    valid_until: Time | None = None
+    counted: bool = True
+    """Whether it is a record of its own, and not part of an entry."""
+
+
+class Contents(Request):
+    """All that a document now holds. Whatever else it once gave has been taken out of it."""
+
+    source: Text
+    document: Annotated[str, Field(pattern="^[0-9a-f]{10}$")]
+    keys: list[Key]
+    ties: list[str] | None = None
 
 
 class ImportBatch(Request):
-    source: Text
-    messages: Annotated[list[Message], Field(max_length=limits.LIST_ITEMS)]
+    entries: Annotated[list[Entry], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
+    ties: Annotated[list[Tie], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
+    contents: Annotated[list[Contents], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     project: Name | None = None
+    step: Literal["store", "embed", "count"] = "store"
+    """`embed` readies the vectors of a batch that is about to be stored, and `count` is a dry run."""
 
 
 class Rejection(Reply):
@@ -41,4 +120,37 @@ class Imported(Reply):
     stored: int = 0
     skipped: int = 0
     rejected: int = 0
+    superseded: int | None = None
+    """Of those stored, how many took the place of an earlier version."""
+    waiting: int | None = None
+    """Of those stored, how many have no effect until the operator accepts them."""
+    links: int | None = None
+    archived: int | None = None
+    """Memories that their file no longer holds."""
     rejections: list[Rejection] | None = None
+    warnings: list[str] | None = None
+    unread: list[str] | None = None
+    """Files of a folder or ZIP that are of no kind that holds memories."""
+    formats: dict[str, int] | None = None
+    """In a dry run, how many files are in each format."""
+
+    def count(self, name: str, number: int = 1) -> None:
+        if number:
+            setattr(self, name, (getattr(self, name) or 0) + number)
+            self.read = self.stored + self.skipped + self.rejected
+
+    def reject(self, place: str, cause: str) -> None:
+        self.rejections = self.rejections or []
+        self.rejections.append(Rejection(place=place, cause=cause))
+        self.count("rejected")
+
+    def warn(self, text: str) -> None:
+        self.warnings = list(dict.fromkeys([*(self.warnings or ()), text]))
+
+    def include(self, other: "Imported") -> None:
+        for name in ("stored", "skipped", "superseded", "waiting", "links", "archived"):
+            self.count(name, getattr(other, name) or 0)
+        for rejection in other.rejections or ():
+            self.reject(rejection.place, rejection.cause)
+        for warning in other.warnings or ():
+            self.warn(warning)

@@ -31,7 +31,7 @@ def read_time(value: object) -> str:
             }
             if len(readings) == 1 and re.search(r"\d{4}", text):
                 return clock.instant(readings.pop())
-    except (ValueError, OverflowError, Warning):
+    except (ValueError, ArithmeticError, Warning):
         raise ValueError(f"{text!r} is not a time; write it as 2026-03-04T09:30:00Z") from None
     raise ValueError(f"{text!r} could be more than one day; write it as 2026-03-04T09:30:00Z")
 

@@ -1,86 +1,68 @@
 """The service's side of an import: storing a batch once."""
 
 from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from typing import TypeVar
 
-from substrate.graph.database import Graph
 from substrate.ledger.draft import Draft
-from substrate.memory import succession
 from substrate.memory.engine import Call
-from substrate.memory.writing import authorship, commit, writer
-from substrate.model.ids import fingerprint, new_id
-from substrate.model.imports import ImportBatch, Imported, Message, Rejection
-from substrate.model.records import CURRENT, EVERYWHERE, Note
-from substrate.rules.enforce import screen
+from substrate.memory.writing import commit
+from substrate.model.errors import SubstrateError
+from substrate.model.imports import ImportBatch, Imported
+from substrate.transfer import removals, ties
+from substrate.transfer.entries import Placing, Progress
 
-_IMPORTANCE = 3
+R = TypeVar("R", bound=Imported)
+_OF_ONE_LINK = ("CYCLE", "REFLECTION_DEPTH_EXCEEDED", "PROTECTED")
 
 
 def import_batch(call: Call, request: ImportBatch) -> Imported:
-    project = call.projects.chosen(request.project or EVERYWHERE)
-
-    def plan(graph: Graph, now: str, admit: Callable[[Note, str], bool]) -> list[tuple[Note, Note | None, Note | None]]:
-        """Each message to store, with the one that it follows and the one that it replaces."""
-        keys = {key: fingerprint(project, key) for m in request.messages for key in (m.key, m.follows) if key}
-        stored: dict[str | None, list[Note]] = {}
-        for properties in graph.column("imported", keys=list(keys.values())):
-            stored.setdefault(properties["import_key"], []).append(Note(**properties))
-        placed = {key: _ours(stored.get(mark, []), request.source) for key, mark in keys.items()}
-        steps = []
-        for message in request.messages:
-            earlier, previous = placed[message.key], placed.get(message.follows or "")
-            rivals = [earlier] if earlier else stored.get(keys[message.key], [])
-            if same := next((note for note in rivals if _says(note, message)), None):
-                placed[message.key] = same
-                continue
-            at = message.at or now
-            note = Note(
-                kind="message",
-                content=message.text,
-                **message.model_dump(include={"author", "ref", "thread", "metadata"}),
-                **authorship(call, now, origin="import", at=at, valid_from=min(at, now)),
-                project=project,
-                importance=_IMPORTANCE,
-                imported_from=request.source,
-                import_key=keys[message.key],
-                thread_id=previous.thread_id if previous else earlier.thread_id if earlier else new_id(),
-                position=(previous.position or 0) + 1 if previous else 0,
-            )
-            if not admit(note, message.place):
-                placed[message.key] = previous
-                continue
-            placed[message.key] = note
-            steps.append((note, previous, earlier if earlier and earlier.status in CURRENT else None))
-        return steps
-
-    def compose(draft: Draft) -> Imported:
-        rejections = []
-
-        def admit(note: Note, place: str) -> bool:
-            if refusal := screen(draft, writer(call), note):
-                rejections.append(Rejection(place=place, cause=str(refusal)))
-            return not refusal
-
-        steps = plan(draft.graph, draft.now, admit)
-        for note, previous, earlier in steps:
-            draft.add(note)
-            if previous:
-                draft.link(note, "follows", previous)
-            if earlier:
-                note.valid_from = max(draft.now, earlier.valid_from)
-                succession.replace(draft, note, "supersedes", earlier)
-        skipped = len(request.messages) - len(steps) - len(rejections)
-        return Imported(read=len(request.messages), stored=len(steps), skipped=skipped, rejections=rejections)
-
-    speakers = sorted({message.author for message in request.messages if message.author})
+    speakers = sorted({entry.author for entry in request.entries if entry.author})
     call.catalog["authors"] = list(dict.fromkeys([*call.catalog["authors"], *speakers]))
-    call.indexer().prepare([note for note, _, _ in plan(call.graph, call.engine.now(), lambda *_: True)])
-    return commit(call, request, Imported, compose, repeatable=True)
+    total = Imported()
+    if request.step == "embed":
+        if call.engine.embedder.ready:
+            call.indexer().prepare(Placing(call, _unstored(call), request.project, request.entries).preview())
+        return total
+
+    def run(name: str, reply: type[R], compose: Callable[[Call, Draft], R]) -> R:
+        """Each transaction has a key of its own, so a batch that is sent again gets the same answers."""
+        part = replace(call, key=f"{call.key}:{name}")
+        part.catalog = call.catalog
+        if request.step == "count":
+            return compose(part, _unstored(call))
+        return commit(part, request, reply, partial(compose, part), repeatable=True)
+
+    def entries(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
+        chosen = request.entries if numbers is None else [request.entries[n] for n in numbers]
+        return Placing(part, draft, request.project, chosen).store(alone=numbers is not None)
+
+    def links(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
+        chosen = request.ties if numbers is None else [request.ties[n] for n in numbers]
+        return ties.store(part, draft, request, chosen, alone=numbers is not None)
+
+    if request.entries:
+        done = run("entries", Progress, partial(entries, None))
+        total.include(done)
+        # A rule holds a whole write, so what it holds is written apart from the rest.
+        for n in done.later:
+            total.include(run(f"entry {n}", Progress, partial(entries, [n])))
+    if request.ties:
+        done = run("ties", Progress, partial(links, None))
+        total.include(done)
+        # Cycles and depth are checked against the graph, which must hold each link before the next.
+        for n in done.later:
+            try:
+                total.include(run(f"tie {n}", Progress, partial(links, [n])))
+            except SubstrateError as error:
+                if error.code not in _OF_ONE_LINK:
+                    raise
+                ties.refuse(total, request.ties[n], str(error))
+    if request.contents:
+        total.include(run("contents", Imported, partial(removals.retire, request)))
+    return total
 
 
-def _ours(notes: list[Note], source: str) -> Note | None:
-    return next((note for note in reversed(notes) if note.imported_from == source), None)
-
-
-def _says(note: Note, message: Message) -> bool:
-    """From another source, only a message that is the same in every way is the same message: the file moved."""
-    return (note.content, note.author, note.at) == (message.text, message.author, message.at or note.at)
+def _unstored(call: Call) -> Draft:
+    return Draft(call.graph, call.engine.now(), call.graph.rows("rulebook")[0]["rules"])

@@ -1,0 +1,197 @@
+"""What importers give, and how they read the fields of a record."""
+
+import json
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from substrate.model import limits
+from substrate.model.errors import SubstrateError
+from substrate.model.imports import Entry, Rejection, Tie
+from substrate.transfer.dates import read_time
+from substrate.transfer.sources import File
+
+_UNIQUE_ANYWHERE = 16
+_NO_VALUE = ("", "null", "NULL", "\\N")
+
+
+class Skipped(NamedTuple):
+    """Records that hold nothing to remember."""
+
+    records: int = 1
+
+
+class Remark(NamedTuple):
+    text: str
+
+
+class Named(NamedTuple):
+    """What other notes may call a note."""
+
+    key: str
+    names: list[str]
+
+
+class Mention(NamedTuple):
+    """A link to a note by name, which can be followed once all notes are read."""
+
+    key: str
+    label: str | None
+    name: str
+
+
+class Whole(NamedTuple):
+    """The file holds all of this document, so what it lacks has been removed."""
+
+    document: str
+
+
+class Dangling(Rejection):
+    """A link to what its file does not hold."""
+
+
+Record = Entry | Tie | Rejection | Skipped | Remark | Named | Mention | Whole
+
+
+class Row(NamedTuple):
+    place: str
+    value: object
+
+
+Rows = Iterable[Row | Rejection]
+
+
+def guarded(file: File, place: str, read: Callable[..., Iterable[Record]], *arguments: Any) -> Iterator[Record]:
+    """A record that cannot be read does not take the others down with it."""
+    try:
+        yield from read(*arguments)
+    except (ValueError, SubstrateError) as error:
+        yield file.rejection(place, error)
+    except RecursionError:
+        yield file.rejection(place, "it is nested too deeply; flatten it")
+
+
+def each(file: File, rows: Rows, read: Callable[[str, "Fields"], Iterable[Record]]) -> Iterator[Record]:
+    for row in rows:
+        if isinstance(row, Rejection):
+            yield row
+        else:
+            yield from guarded(file, row.place, lambda row: read(row.place, Fields(row.value)), row)
+
+
+@lru_cache(maxsize=1024)
+def plain(name: str) -> str:
+    """One spelling for created_at, createdAt and "Created At"."""
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
+def clipped(text: str | None) -> str | None:
+    return text and " ".join(text.split()).encode(errors="replace")[: limits.NAME_BYTES].decode(errors="ignore")
+
+
+def is_portable(identifier: str | None) -> bool:
+    return len(identifier or "") >= _UNIQUE_ANYWHERE
+
+
+def scaled(value: float | None, most: int = 10) -> int | None:
+    """As an importance."""
+    return None if value is None else min(10, max(1, math.ceil(value / most * 10 - 1e-9)))
+
+
+def tag_list(value: object) -> list[str]:
+    """From a list, JSON, a Postgres array, or words with commas or # between them."""
+    if isinstance(value, str):
+        value = re.split(r"[,;]|(?:^|\s)#", value.strip().strip("[]{}"))
+    tags = (str(tag).strip(" \"'#") for tag in value if isinstance(tag, str | int)) if isinstance(value, list) else ()
+    return list(dict.fromkeys(filter(None, map(clipped, tags))))[: limits.LIST_ITEMS // 2]
+
+
+class Fields:
+    """A record's fields, under any spelling of their names. Each getter takes the first name that has a value."""
+
+    def __init__(self, value: object) -> None:
+        if not isinstance(value, dict):
+            raise ValueError("not a JSON object; write each record as one")
+        self.raw: dict[str, Any] = value
+        self._values = {plain(name): item for name, item in value.items()}
+        self._taken: set[str] = set()
+
+    def has(self, *names: str) -> bool:
+        return any(plain(name) in self._values for name in names)
+
+    def get(self, *names: str) -> Any:
+        for name in map(plain, names):
+            self._taken.add(name)
+            if (value := self._values.get(name)) is not None and value != "":
+                return value
+        return None
+
+    def text(self, *names: str) -> str | None:
+        if isinstance(value := self.get(*names), dict | list):
+            raise ValueError(f"{names[0]} should be text")
+        return None if value is None else str(value).strip() or None
+
+    def required(self, *names: str) -> str:
+        if not (text := self.text(*names)):
+            raise ValueError(f"{names[0]} is missing or blank; give it some text")
+        return text
+
+    def time(self, *names: str) -> str | None:
+        text = self.text(*names)
+        try:
+            return None if text is None or text in _NO_VALUE else read_time(text)
+        except ValueError as error:
+            raise ValueError(f"{names[0]}: {error}") from None
+
+    def number(self, *names: str) -> float | None:
+        if (text := self.text(*names)) is None or text in _NO_VALUE:
+            return None
+        if not re.fullmatch(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+            raise ValueError(f"{names[0]}: {text[:40]!r} is not a number; write it in digits")
+        return float(text.replace(",", "."))
+
+    def flag(self, *names: str) -> bool | None:
+        if (text := self.text(*names)) is None or text in _NO_VALUE:
+            return None
+        if text.lower() not in ("true", "t", "yes", "y", "1", "1.0", "false", "f", "no", "n", "0", "0.0"):
+            raise ValueError(f"{names[0]}: {text[:40]!r} is neither true nor false; write one of them")
+        return text[0].lower() in "ty1"
+
+    def items(self, *names: str) -> list[Any]:
+        if not isinstance(value := self.get(*names), list | None):
+            raise ValueError(f"{names[0]} should be a list")
+        return value or []
+
+    def inner(self, *names: str) -> "Fields":
+        if isinstance(value := self.get(*names), str) and value.lstrip().startswith("{"):
+            value = json.loads(value)
+        if not isinstance(value, dict | None):
+            raise ValueError(f"{names[0]} should be an object")
+        return Fields(value or {})
+
+    def rest(self, *dropped: str, **added: object) -> str | None:
+        """As metadata, the fields that no getter has asked for."""
+        left_out = self._taken | set(map(plain, dropped))
+        kept = {name: value for name, value in self.raw.items() if plain(name) not in left_out} | added
+        kept = {name: value for name, value in kept.items() if value not in (None, "", {}, [])}
+        return json.dumps(kept, sort_keys=True, ensure_ascii=False) if kept else None
+
+
+class Keys:
+    """Two records under one key would supersede each other at every import."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, int] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._texts
+
+    def once(self, entry: Entry) -> Entry | Skipped:
+        if entry.key not in self._texts:
+            self._texts[entry.key] = hash(entry.text)
+            return entry
+        if self._texts[entry.key] != hash(entry.text):
+            raise ValueError("an earlier record has the same id; give each its own")
+        return Skipped()
