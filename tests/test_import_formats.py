@@ -104,6 +104,13 @@ def test_dates_authors_and_tags_are_kept(tmp_path, name, expected):
     assert {field: first[field] for field in expected} == expected
 
 
+def test_what_only_looks_like_a_placeholder_is_kept(tmp_path):
+    text = "- **Pronouns**: (she/her)\n- Stack: [Go, Rust]\n(Weekdays only.)\n- [Style](a.md): obey\nUse <!-- less"
+    assert said(one(tmp_path, "USER.md", f"{text}\n- **Role:** _(optional)_\n- Name: [Your name]")[0]) == [
+        ("profile", text)
+    ]
+
+
 def test_a_table_may_have_a_title_semicolons_and_other_spellings(tmp_path):
     table = "My ledger\n\nEntry Type;WHAT;Created At\nWin;Saved a day, twice;4 March 2024\n;;\nwin;Late;03/04/2024\n"
     entries, reading = one(tmp_path, "ledger.csv", table)

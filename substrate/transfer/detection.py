@@ -146,7 +146,9 @@ def _of_rows(file: File, head: str, chosen: str | None) -> Detected | str:
         # The lines of a broken document are not records, though one of them may look it.
         if split is rows.json_document and re.match(r"\[\s*\{|\{\s*\n|\{\s*\"\w+\"\s*:\s*\[\s*\n", head):
             break
-    return causes[0] if causes else "it holds no record"
+    if file.suffix in (".csv", ".tsv"):
+        return "it has no rows under a header with the columns of a known table"
+    return ", and ".join(dict.fromkeys(causes[:1] + causes[-1:])) or "it holds no record"
 
 
 def _is_json(line: str) -> bool:

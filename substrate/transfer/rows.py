@@ -18,7 +18,7 @@ RECORD_CHARACTERS = 128 << 20
 NESTING = 200
 _LISTS = {
     "conversations", "messages", "results", "memories", "links", "entities", "relations", "data", "rows",
-    "agentledger", "agentsoul", "agentmemory",
+    "items", "agentledger", "agentsoul", "agentmemory",
 }  # fmt: skip
 _LINES_ABOVE_A_HEADER = 20
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)

@@ -12,7 +12,7 @@ from substrate.transfer.sources import File
 
 _KINDS = {"user": "profile", "feedback": "preference"}
 _LABEL = re.compile(
-    r"(?:^[-* \t]{0,8}|\*\*)(why|how to apply)(?:[*_]{0,2}:[*_]{0,2})|^#{1,6} (why|how to apply):?$",
+    r"(?:^[-* \t]{0,8}|\*\*)(why|how\sto\sapply)(?:[*_]{0,2}:[*_]{0,2})|^#{1,6} (why|how\sto\sapply):?$",
     re.IGNORECASE | re.MULTILINE,
 )
 
@@ -36,7 +36,7 @@ def read(file: File, page: Page) -> Iterator[Record]:
     principle, *rest = _LABEL.split(page.body)
     said: dict[str, str] = {}
     for inline, heading, text in zip(rest[::3], rest[1::3], rest[2::3], strict=True):
-        label = (inline or heading).lower()
+        label = " ".join((inline or heading).lower().split())
         said[label] = f"{said.get(label, '')}\n{text}".strip()
     if kind == "feedback" and said:
         fields = {

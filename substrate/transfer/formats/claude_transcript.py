@@ -14,8 +14,9 @@ from substrate.transfer.threads import Thread, text_blocks
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage")
 _WRAPPER = re.compile(
-    r"<(system-reminder|(?:local-)?command-[a-z]+|bash-(?:input|stdout|stderr)|ide_[a-z_]+|task-notification"
-    r"|[a-z-]+-hook)>.*?(?:</\1>|\Z)|\[Request interrupted by user[^\]]{0,40}\]",
+    r"<(system-reminder|command-(?:name|message|args|contents)|(?:local-command|bash)-(?:input|stdout|stderr|caveat)"
+    r"|ide_(?:selection|opened_file)|task-notification|(?:user-prompt-submit|session-start)-hook)>(?:(?!<\1>).)*?</\1>"
+    r"|\[Request interrupted by user[^\]]{0,40}\]",
     re.DOTALL,
 )
 

@@ -25,7 +25,7 @@ _BY_HEADING = {
     "profile": re.compile(r"^(about )?(the )?user( (information|profile))?$|^about me$", re.IGNORECASE),
 }
 _AGENTS_PART = re.compile(r"^[^\w\n]{0,20}self[- ]evolution\b.{0,120}$", re.IGNORECASE | re.MULTILINE)
-_COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
 _BLANK = r"[*_]{0,2}(?:\([^()]*\)|\[[^\[\]]*\]|\{\{[^{}]*\}\}|<[^<>@:]*>|todo|tbd|\.\.\.)[*_]{0,2}"
 _LABEL = r"\*\*[^*]{1,80}(?::\*\*|\*\*:)"
 _PLACEHOLDER = re.compile(
@@ -34,7 +34,10 @@ _PLACEHOLDER = re.compile(
     re.IGNORECASE,
 )
 _BARE_LABEL = re.compile(rf"[-*+] *{_LABEL}")
-_POINTER = re.compile(r"[-*+] *\[[^\[\]]*\]\([^()]*\.md\).*|@[\w~./\\-]+", re.IGNORECASE)
+# An aside that is a sentence, a pair such as (she/her) and a list such as [Go, Rust] are the writer's own.
+_MEANT = re.compile(r"(?:[.!]\)|\(\w+/\w+\)|\[(?![^\]]*(?:e\.g|your))[^\],]*,[^\]]*\])$", re.IGNORECASE)
+_INDEX_LINE = re.compile(r"[-*+] *\[[^\[\]]*\]\([^()]*\.md\)", re.IGNORECASE)
+_IMPORT_LINE = re.compile(r"@[\w~-]*[./\\][\w~./\\-]*")
 
 
 def _stem(file: File) -> str:
@@ -77,7 +80,7 @@ def read(file: File, page: Page) -> Iterator[Record]:
             name = " > ".join(heading for level, heading in path.items() if level > 1)
             title = name or path.get(1) or ("Self-evolution" if proposed else stem.lstrip(".").capitalize())
             fields = {"kind": _kind(usual, name), "proposed": bool(proposed)}
-            filled, found = _filled_in(text, choices=usual in ("tattoo", "profile")), found or bool(text.strip())
+            filled, found = _filled_in(text, stem), found or bool(text.strip())
             if usual == "stance":
                 filled, disagreements = _disagreements(filled)
                 for at, context, stance in disagreements:
@@ -98,17 +101,18 @@ def _kind(usual: str, heading: str) -> str:
     return usual
 
 
-def _filled_in(text: str, *, choices: bool) -> str:
+def _filled_in(text: str, stem: str) -> str:
     """Without what a template left, and without pointers to other files, which are never followed."""
     lines, kept = list(markdown.lines(text)), []
     for (line, prose), (following, _) in zip(lines, [*lines[1:], ("", True)], strict=True):
         bare, under = line.strip(), following.strip() if following.startswith((" ", "\t")) else ""
         unfilled = len(bare) < 400 and (
-            _PLACEHOLDER.fullmatch(bare)
+            (_PLACEHOLDER.fullmatch(bare) and not _MEANT.search(bare))
             or (_BARE_LABEL.fullmatch(bare) and (not under or _PLACEHOLDER.fullmatch(under[:400])))
-            or (choices and bare.startswith(("- [ ]", "* [ ]")))
+            or (_KINDS.get(stem) in ("tattoo", "profile") and bare.startswith(("- [ ]", "* [ ]")))
         )
-        if not (prose and (unfilled or _POINTER.fullmatch(bare))):
+        points = _IMPORT_LINE.fullmatch(bare) or (stem == "memory" and _INDEX_LINE.match(bare))
+        if not (prose and (unfilled or points)):
             kept.append(line.rstrip())
     return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
 
@@ -117,7 +121,7 @@ def _disagreements(text: str) -> tuple[str, list[tuple[dict[str, str], str, str]
     """The other lines, and the date, context and text of each bullet of five parts."""
     others, found = [], []
     for line in text.split("\n"):
-        parts = [part.strip(" *[]") for part in line.strip()[1:].split("|", 4)]
+        parts = [part.strip().strip("*[]") for part in line.strip()[1:].split("|", 4)]
         if not line.lstrip().startswith(("-", "*")) or len(parts) < 5:
             others.append(line)
             continue

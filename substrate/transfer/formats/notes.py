@@ -1,6 +1,7 @@
 """Markdown notes, as Obsidian and basic-memory keep them: one memory a file, with its links."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 from typing import Any
@@ -27,7 +28,8 @@ def fits(file: File, page: Page) -> bool:
 
 
 def spelled(name: str) -> str:
-    """One spelling for a title, a file's name and a permalink."""
+    """One spelling for a title, a file's name and a permalink. macOS stores accents apart from their letters."""
+    name = unicodedata.normalize("NFC", name)
     return re.sub(r"[\s_-]+", "-", re.sub(r"\.(md|markdown)$", "", name.strip().casefold()))
 
 
