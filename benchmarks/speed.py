@@ -1,11 +1,12 @@
-"""Speed and memory over MCP stdio: python -m benchmarks.speed locomo10.json [--large]"""
+"""Speed and memory over MCP stdio: python -m benchmarks.speed locomo10.json [--large FOLDER]"""
 
 import argparse
 import os
 import random
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -53,25 +54,29 @@ class Yardstick:
         return len(texts) / (time.perf_counter() - started)
 
 
-async def measure(tools: Tools, yardstick: Yardstick, queries: list[str], size: int) -> list[list[object]]:
+async def measure(stores: dict[int, Tools], yardstick: Yardstick, queries: list[str]) -> list[list[object]]:
     """Rounds of each call take turns with rounds of E, so that a shared machine's moods fall on all alike."""
-    await milliseconds(lambda q: tools.text("recall", query=q), queries[-_WARM_UP:])
-    actions = {
-        "E": yardstick.query,
-        "recall": lambda q: tools.text("recall", query=q),
-        "recall that finds the hub": lambda q: tools.text("recall", query=f"{_HUB}: {q.split()[-1]}"),
-        "briefing with a task": lambda q: tools.text("briefing", task=q),
-        "remember": lambda q: tools.text("remember", content=f"At {size} notes, someone wanted to know: {q}"),
-    }
-    times: dict[str, list[float]] = {name: [] for name in actions}
+    actions: dict[tuple[str, str], Callable[[str], Awaitable[object]]] = {("", "E"): yardstick.query}
+    for size, tools in stores.items():
+        calls = calls_of(tools)
+        await milliseconds(calls["recall"], queries[-_WARM_UP:])
+        actions |= {(f"{size:,}", name): call for name, call in calls.items()}
+    times: dict[tuple[str, str], list[float]] = {name: [] for name in actions}
     for n in range(_ROUNDS + 1):
         for name, action in actions.items():
             taken = await milliseconds(action, queries[n * _IN_A_ROUND : (n + 1) * _IN_A_ROUND])
             times[name] += taken if n else []
-    e = median(times["E"])
-    return [
-        [f"{size:,}", name, f"{median(t):.1f}", f"{p95(t):.1f}", f"{median(t) / e:.2f}"] for name, t in times.items()
-    ]
+    e = median(times["", "E"])
+    return [[*name, f"{median(t):.1f}", f"{p95(t):.1f}", f"{median(t) / e:.2f}"] for name, t in times.items()]
+
+
+def calls_of(tools: Tools) -> dict[str, Callable[[str], Awaitable[object]]]:
+    return {
+        "recall": lambda q: tools.text("recall", query=q),
+        "recall that asks for the hub": lambda q: tools.text("recall", query=f"{_HUB}: {q.split()[-1]}"),
+        "briefing with a task": lambda q: tools.text("briefing", task=q),
+        "remember": lambda q: tools.text("remember", content=f"Someone wanted to know: {q}"),
+    }
 
 
 def resident_mb(home: Home) -> str:
@@ -89,31 +94,47 @@ def add_hub(substrate: Substrate, links: int) -> None:
         cursor = page.cursor
 
 
-async def run(conversations: list[locomo.Conversation], sizes: dict[int, int]) -> None:
+def fill(home: Home, messages: list[dict[str, Any]], hub_links: int, yardstick: Yardstick) -> None:
+    with Substrate() as substrate:
+        if substrate.log(limit=1).events:
+            return
+        path, started = write_chat(home.path / "notes.jsonl", messages), time.perf_counter()
+        substrate.import_path(path)
+        rate = len(messages) / (time.perf_counter() - started)
+        alone = yardstick.rate([message["text"] for message in messages[:2000]])
+        print(
+            f"import: {rate:.0f} a second, {rate / alone:.2f} of sentence-transformers alone ({alone:.0f})", flush=True
+        )
+        add_hub(substrate, hub_links)
+
+
+async def run(conversations: list[locomo.Conversation], large: Path | None) -> None:
     queries = [question.text for c in conversations for question in c.questions]
     random.Random(0).shuffle(queries)
-    yardstick, held = Yardstick(), 0
-    with own_home() as home, Substrate() as substrate:
-        for size, hub_links in sizes.items():
-            messages = list(notes(conversations, held, size - held))
-            path, started = write_chat(home.path / f"{size}.jsonl", messages), time.perf_counter()
-            substrate.import_path(path)
-            rate = len(messages) / (time.perf_counter() - started)
-            alone = yardstick.rate([message["text"] for message in messages[:2000]])
-            add_hub(substrate, hub_links)
-            async with connect() as tools:
-                table(["notes", "call", "median ms", "p95 ms", "in E"], await measure(tools, yardstick, queries, size))
-            print(f"import: {rate:.0f} a second, {rate / alone:.2f} of sentence-transformers alone ({alone:.0f})")
-            print(resident_mb(home), end="\n\n", flush=True)
-            held = size
+    yardstick, homes, stores = Yardstick(), {}, {}
+    async with AsyncExitStack() as running:
+        for size, hub_links, folder in [(10_000, 0, None), *[(100_000, 5_000, large)] * bool(large)]:
+            homes[size] = running.enter_context(
+                own_home(folder, SUBSTRATE_CURATE_MINUTES="0", SUBSTRATE_BACKUP_HOURS="0")
+            )
+            fill(homes[size], list(notes(conversations, 0, size)), hub_links, yardstick)
+            stores[size] = await running.enter_async_context(connect())
+        table(["notes", "call", "median ms", "p95 ms", "in E"], await measure(stores, yardstick, queries))
+        for size, home in homes.items():
+            print(f"{size:,} notes: {resident_mb(home)}")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
-    parser.add_argument("--large", action="store_true", help="go on to 100,000 notes, with a hub of 5,000 links")
+    parser.add_argument(
+        "--large",
+        type=Path,
+        metavar="FOLDER",
+        help="also 100,000 notes with a hub of 5,000 links, in a home that is kept here",
+    )
     options = parser.parse_args()
-    anyio.run(run, locomo.load(options.path), {10_000: 0} | ({100_000: 5_000} if options.large else {}))
+    anyio.run(run, locomo.load(options.path), options.large)
 
 
 if __name__ == "__main__":

@@ -3,8 +3,10 @@
 import gc
 import logging
 import threading
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 from substrate.runtime.home import Home
@@ -12,9 +14,11 @@ from substrate.runtime.home_path import START_FAILURE, write_private
 from substrate.runtime.neo4j_server import USER, ManagedNeo4j
 from substrate.runtime.settings import OFF, Settings
 from substrate.runtime.status import neo4j_status
+from substrate.runtime.store_swap import finish_swap
 
 if TYPE_CHECKING:
     from mcp_server.chores import Chores
+    from substrate.graph.database import Database
     from substrate.memory.engine import Engine
     from substrate.recall.embedder import Embedder
 
@@ -144,6 +148,7 @@ class Supervisor:
         settings = self.settings
         uri, user, password = settings.neo4j_uri or "", settings.neo4j_user, settings.neo4j_password
         if self._neo4j:
+            finish_swap(self.home)
             uri, user, password = self._neo4j.start(self._report), USER, self._neo4j.password
         from mcp_server.chores import Chores
         from substrate.graph.database import Database
@@ -156,7 +161,7 @@ class Supervisor:
 
         self._report("preparing the database")
         database = Database(uri, user, password, "neo4j" if self._neo4j else settings.neo4j_database)
-        migrate(database)
+        migrate(database, before=partial(self._back_up, database))
         store = "managed" if self._neo4j else fingerprint(uri, settings.neo4j_database)
         ledger = Ledger(Keyring(self.home.keys), Anchors(self.home.anchors / store))
         self._embedder_made.wait()
@@ -165,6 +170,12 @@ class Supervisor:
         engine = Engine(self.home, settings, database, ledger, self._embedder, reranker)
         self.chores = Chores(engine)
         return engine
+
+    def _back_up(self, database: "Database") -> None:
+        from substrate.transfer.backups.taking import take_backup
+
+        self._report("taking a backup before the store is upgraded")
+        take_backup(self.home, self.settings, database, clock.now(), occasion="-before-upgrade")
 
     def _keep_embedder(self) -> None:
         from substrate.memory.reindex import embed_pending

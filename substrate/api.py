@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from substrate.model import curating, imports, replies
+from substrate.model import curating, imports, owning, replies
 from substrate.model.errors import SubstrateError
 from substrate.operations import OPERATIONS
 from substrate.runtime.client import Client
@@ -13,6 +13,10 @@ from substrate.runtime.home import Home
 from substrate.runtime.workplace import describe_caller
 
 R = TypeVar("R", bound=replies.Reply)
+
+
+def _whole(path: str | os.PathLike[str]) -> str:
+    return str(Path(path).expanduser().resolve())
 
 
 class Substrate:
@@ -168,8 +172,32 @@ class Substrate:
     def log(self, **options: Any) -> replies.Log:
         return self._typed(replies.Log, "log", options)
 
-    def verify(self) -> replies.Verified:
-        return self._typed(replies.Verified, "verify", {})
+    def verify(self, path: str | os.PathLike[str] | None = None, *, accept: bool = False) -> replies.Verified:
+        """With a path it checks an export, and starts nothing."""
+        if path is None:
+            return self._typed(replies.Verified, "accept" if accept else "verify", {})
+        from substrate.transfer.exports.checking import verify_file
+
+        return verify_file(Path(_whole(path)))
+
+    def export(
+        self, path: str | os.PathLike[str], *, format: str = "jsonl", project: str | None = None
+    ) -> owning.Exported:
+        return self._typed(owning.Exported, "export", {}, path=_whole(path), format=format, project=project)
+
+    def backup(self, path: str | os.PathLike[str] | None = None) -> owning.BackedUp:
+        return self._typed(owning.BackedUp, "backup", {}, path=path and _whole(path))
+
+    def restore(self, path: str | os.PathLike[str], key: str, *, merge: bool = False) -> owning.Restored:
+        """`key` is the text of the key file."""
+        done = self._typed(owning.Restored, "restore", {}, path=_whole(path), key=key, merge=merge)
+        for identity in done.identities:
+            self._await_vectors(self._caller | {"identity": identity})
+        return done
+
+    def erase(self, id: str | None = None, **options: Any) -> owning.Erased:
+        """Without `confirm=True` it only says what it would erase."""
+        return self._typed(owning.Erased, "erase", options, id=id)
 
     def import_path(
         self,
@@ -179,8 +207,15 @@ class Substrate:
         format: str | None = None,
         dry_run: bool = False,
     ) -> imports.Imported:
+        from substrate.transfer.exports.lines import is_export
         from substrate.transfer.importing import import_path
 
+        if format == "substrate" or (format is None and is_export(Path(_whole(path)))):
+            done = self._typed(
+                imports.Imported, "import_export", {}, path=_whole(path), project=project, dry_run=dry_run
+            )
+            self._await_vectors(self._caller)
+            return done
         return import_path(
             self._ask, Path(path).expanduser(), self._report, project=project, format=format, dry_run=dry_run
         )
@@ -203,6 +238,10 @@ class Substrate:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _await_vectors(self, caller: dict[str, Any]) -> None:
+        while remaining := self._client.call("reindex", {"pending_only": True}, caller)["remaining"]:
+            self._report(f"embedding: {remaining:,} chunks to go")
 
     def _typed(self, reply: type[R], operation: str, options: dict[str, Any], /, **arguments: Any) -> R:
         return reply.model_validate(self._ask(operation, options | arguments))

@@ -8,7 +8,7 @@ import pkgutil
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from substrate.model import curating, imports, replies, requests
+from substrate.model import curating, imports, owning, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -86,6 +86,14 @@ OPERATIONS = {
     "runs": Operation("curator.history:runs", curating.Runs, curating.RunReports, "read"),
     "undo_run": Operation("curator.history:undo_run", curating.UndoRun, curating.RunReport, "operator"),
     "why": Operation("memory.provenance:why", curating.Why, curating.Provenance, "read"),
+    "export": Operation("transfer.exports.operations:export", owning.Export, owning.Exported, "operator"),
+    "import_export": Operation(
+        "transfer.exports.operations:import_export", owning.ImportExport, imports.Imported, "operator"
+    ),
+    "backup": Operation("transfer.backups.taking:backup", owning.Backup, owning.BackedUp, "operator"),
+    "restore": Operation("transfer.backups.restoring:restore", owning.Restore, owning.Restored, "operator"),
+    "erase": Operation("transfer.erasure:erase", owning.Erase, owning.Erased, "operator"),
+    "accept": Operation("memory.accept:accept", requests.Nothing, replies.Verified, "operator"),
     "reindex": Operation("memory.reindex:reindex", requests.Reindex, replies.Reindexed, "write"),
     "log": Operation("memory.audit:log", requests.Log, replies.Log, "read"),
     "verify": Operation("memory.audit:verify", requests.Nothing, replies.Verified, "read"),

@@ -6,10 +6,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from substrate.memory.catalogs import Catalogs
 from substrate.model.records import Note
 from substrate.recall.chunks import cut
 from substrate.recall.embedder import Embedder, TorchEncoder
 from substrate.recall.hits import Hit, Pools, Question
+from substrate.recall.mirror import Mirrors
 from substrate.recall.periods import named_period
 from substrate.recall.ranking import Ranker
 from substrate.recall.repeats import are_repeats
@@ -253,8 +255,7 @@ def test_another_embedder_of_the_same_width_is_detected_and_reindex_mends_it(wor
     other = Embedder("intfloat/e5-small-v2")
     other.load()
     try:
-        engine = ada._client.engine = replace(world.engine, embedder=other)
-        engine.catalogs.discard(world.identity)
+        ada._client.engine = replace(world.engine, embedder=other, catalogs=Catalogs(), mirrors=Mirrors())
         before = ada.recall("walrus")
         assert (ids(before), "substrate reindex" in before.note) == ([stored], True)
         assert ids(ada.recall("arctic sea mammal")) == []

@@ -40,6 +40,7 @@ CREATE INDEX tidying_run IF NOT EXISTS FOR (n:Tidying) ON (n.identity, n.run);
 CREATE INDEX tidying_subject IF NOT EXISTS FOR (n:Tidying) ON (n.identity, n.subject);
 CREATE INDEX tidying_act IF NOT EXISTS FOR (n:Tidying) ON (n.identity, n.act, n.recorded_at);
 CREATE INDEX cluster_at IF NOT EXISTS FOR (n:Cluster) ON (n.identity, n.since);
+CREATE INDEX tombstone_subject IF NOT EXISTS FOR (n:Tombstone) ON (n.identity, n.subject);
 CREATE INDEX tombstone_import_key IF NOT EXISTS FOR (n:Tombstone) ON (n.identity, n.import_key);
 CREATE INDEX contradiction_identity IF NOT EXISTS FOR ()-[l:CONTRADICTS]-() ON (l.identity);
 CREATE INDEX chunk_stamp IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.stamp);

@@ -8,6 +8,10 @@ WITH _
 MERGE (_:Identity {identity: $identity}) SET _.epoch = randomUUID(), _.catalog = randomUUID()
 WITH _
 
+// name: void_copies
+#void_copies(i)
+FINISH
+
 // name: add_chunks
 #stamp(i)
 UNWIND $chunks AS chunk

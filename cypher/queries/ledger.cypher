@@ -8,7 +8,7 @@ WITH i
 OPTIONAL MATCH (anchored:Event {identity: $identity, seq: $anchored})
 OPTIONAL MATCH (receipt:Receipt {identity: $identity, key: $call})
 OPTIONAL MATCH (session:Session {identity: $identity, id: $session})
-RETURN coalesce(i.seq, 0) AS seq, i.head AS hash, i.at AS at, i.operator AS operator,
+RETURN coalesce(i.seq, 0) AS seq, i.head AS hash, i.at AS at, i.operator AS operator, i.adopting AS adopting,
   anchored.hash AS anchored,
   coalesce(receipt.reply, CASE WHEN session.last_request = $request THEN session.last_reply END) AS reply,
   EXISTS { (:Agent {identity: $identity, id: $signer}) } AS enrolled,
@@ -17,7 +17,7 @@ RETURN coalesce(i.seq, 0) AS seq, i.head AS hash, i.at AS at, i.operator AS oper
 // name: append_events
 MATCH (i:Identity {identity: $identity})
 SET i.seq = last($events).seq, i.head = last($events).hash, i.at = last($events).at, i.operator = $operator,
-  i.rules_seal = $seal
+  i.rules_seal = $seal, i.adopting = null
 FOREACH (event IN $events | CREATE (e:Event) SET e = event, e.identity = $identity)
 CREATE (:Receipt {identity: $identity, key: $call, reply: $reply, at: i.at})
 MERGE (session:Session {identity: $identity, id: $session})
@@ -54,11 +54,14 @@ SET l += change.state
 // name: head
 MATCH (i:Identity {identity: $identity}) RETURN i.seq AS seq, i.head AS hash
 
+// name: acceptances
+MATCH (e:Event {identity: $identity}) WHERE e.seq > $after AND e.operation = 'accept' RETURN properties(e) ORDER BY e.seq DESC
+
 // name: hold_writers
 MATCH (i:Identity {identity: $identity}) SET i.locked = true REMOVE i.locked
 
 // name: all_events
-MATCH (e:Event {identity: $identity}) RETURN properties(e) ORDER BY e.seq
+MATCH (e:Event {identity: $identity}) WHERE e.seq IS NOT NULL RETURN properties(e) ORDER BY e.identity, e.seq
 
 // name: latest_events
 MATCH (e:Event {identity: $identity}) WHERE e.seq < $before
@@ -73,9 +76,9 @@ MATCH (n:$any($labels) {identity: $identity}) RETURN labels(n) AS labels, proper
 // Every link that touches a memory, once, whatever is at its other end.
 MATCH (m:Memory {identity: $identity})-[l]-(other)
 WHERE NOT (type(l) = 'PART_OF' AND other:Chunk)
-WITH l, m, other, coalesce(other:Memory AND other.identity = $identity AND l.identity = $identity, false) AS inside
+WITH l, m, other, coalesce(other:Memory AND other.identity = $identity, false) AS inside
 WHERE startNode(l) = m OR NOT inside
-RETURN #link(l) AS properties, inside
+RETURN #link(l) AS properties, inside AND coalesce(l.identity = $identity, false) AS inside
 
 // fragment: rules
 COLLECT { MATCH (_:Rule {identity: $identity}) WHERE _.id IS NOT NULL RETURN properties(_) ORDER BY _.event, _.id }
@@ -83,3 +86,14 @@ COLLECT { MATCH (_:Rule {identity: $identity}) WHERE _.id IS NOT NULL RETURN pro
 // name: rulebook
 OPTIONAL MATCH (i:Identity {identity: $identity})
 RETURN coalesce(i.seq, 0) AS seq, i.rules_seal AS seal, #rules(r) AS rules
+
+// name: drop_records
+UNWIND $records AS record
+MATCH (n:$(record.label) {identity: $identity, id: record.id})
+CALL (n) { MATCH (n)<-[:PART_OF]-(c:Chunk) DETACH DELETE c }
+DETACH DELETE n
+
+// name: drop_link
+MATCH (source:Memory {identity: $identity, id: $source})-[l]->({id: $target})
+WHERE toLower(type(l)) = $relation AND (l.id = $id OR (l.id IS NULL AND $id IS NULL))
+DELETE l

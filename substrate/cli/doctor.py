@@ -8,12 +8,14 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
+from pathlib import Path
 from typing import NamedTuple
 
 from substrate.api import Substrate
 from substrate.clients.connections import Connection, connections
+from substrate.model import clock
 from substrate.model.errors import SubstrateError
-from substrate.runtime import jars
+from substrate.runtime import backup_index, jars
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import HOOK_FAILURE, START_FAILURE, read_state
 from substrate.runtime.settings import Settings
@@ -35,6 +37,7 @@ def examine(home: Home) -> list[Check]:
         "home": _home,
         "settings": _settings,
         "keys": _keys,
+        "backups": _backups,
         "neo4j": _neo4j,
         **{f"client {c.client.name} {c.project or ''}".strip(): partial(_client, c) for c in connections(home)},
         "service": _service,
@@ -95,6 +98,17 @@ def _keys(home: Home) -> Iterator[Check]:
         if error.code != "OPERATOR_LOCKED":
             raise
         yield Check("keys", True, "readable; the operator's has a passphrase")
+
+
+def _backups(home: Home) -> Iterator[Check]:
+    made, hours = backup_index.entries(home), Settings.saved(home).backup_hours
+    last = next((entry for entry in reversed(made) if Path(entry.path).exists()), None)
+    age = f"the last is {clock.seconds_between(last.at, clock.now()) / 3600:,.1f} hours old" if last else "none yet"
+    plan = f"one is taken every {hours:g} hours if anything changed" if hours else "`substrate backup` takes one"
+    if made and not home.backup_key.exists():
+        yield Check("backups", False, f"{age}, and {home.backup_key} is missing", "put your copy of the key back")
+    else:
+        yield Check("backups", True, f"{age}; {plan}. Keep a copy of the key, {home.backup_key}, elsewhere")
 
 
 def _neo4j(home: Home) -> Iterator[Check]:

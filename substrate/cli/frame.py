@@ -73,10 +73,13 @@ class Progress:
 progress = Progress()
 
 
-def connect(*, operator: bool = False) -> Substrate:
+def connect(*, operator: bool = False, identity: str | None = None) -> Substrate:
     """A person at the command line is the operator, unless SUBSTRATE_AGENT says that an agent is typing."""
     return Substrate(
-        operator=operator or not os.environ.get("SUBSTRATE_AGENT"), passphrase=_passphrase, progress=progress
+        identity=identity,
+        operator=operator or not os.environ.get("SUBSTRATE_AGENT"),
+        passphrase=_passphrase,
+        progress=progress,
     )
 
 

@@ -6,6 +6,7 @@ import sys
 
 from substrate.cli.frame import Commands, Options, Outcome, connect, given, minute, one_line, text_or_stdin
 from substrate.model.errors import SubstrateError
+from substrate.model.replies import LoggedEvent
 
 
 def register(commands: Commands) -> None:
@@ -22,7 +23,9 @@ def register(commands: Commands) -> None:
     parser.add_argument("--unproven", action="store_true", help="even though it has not survived")
     commands.add("passphrase", passphrase).add_argument("--remove", action="store_true")
 
-    commands.add("verify", verify)
+    checked = commands.add("verify", verify).add_mutually_exclusive_group()
+    checked.add_argument("file", nargs="?", help="an export, checked with no database")
+    checked.add_argument("--accept", action="store_true", help="sign for edits that you made by hand")
     parser = commands.add("log", log)
     parser.add_argument("--limit", type=int)
     parser.add_argument("--before", type=int, metavar="SEQ", help="only events before this one")
@@ -66,12 +69,19 @@ def passphrase(options: Options) -> Outcome:
 
 def verify(options: Options) -> Outcome:
     """Check the ledger's chain and signatures, and that the graph says what the ledger says."""
-    with connect() as substrate:
-        reply = substrate.verify()
-    sound = f"OK: {reply.events:,} events and {reply.records:,} records verify."
-    remedy = "Agents are served the graph as it stands. Undo the edit in Neo4j, or restore the home from a copy."
-    failed = "\n".join([*(f"FAILED: {problem.message}" for problem in reply.problems), remedy])
-    return Outcome.of(reply, sound if reply.ok else failed, ok=reply.ok)
+    with connect(operator=options.accept) as substrate:
+        reply = substrate.verify(options.file, accept=options.accept)
+    lines = [f"Accepted: {problem.message}" for problem in reply.accepted or ()]
+    lines += [f"FAILED: {problem.message}" for problem in reply.problems]
+    if reply.ok:
+        signer = f" Its operator's key is {reply.operator}." if reply.operator else ""
+        lines.append(f"OK: {reply.events:,} events and {reply.records:,} records verify.{signer}")
+    elif not options.file:
+        lines.append(
+            "Agents are served the graph as it stands. Undo the edit, sign for it with --accept if it was yours, "
+            "or restore a backup into a new home."
+        )
+    return Outcome.of(reply, "\n".join(lines), ok=reply.ok)
 
 
 def log(options: Options) -> Outcome:
@@ -79,8 +89,12 @@ def log(options: Options) -> Outcome:
     with connect() as substrate:
         reply = substrate.log(**given(options, "limit", "before"))
     lines = [
-        f"{e.seq:>6}  {minute(e.at)}  {one_line(e.agent, 16):<16}  {e.operation:<12}  "
-        + one_line(", ".join([*e.added, *e.changed, *(f"refused by {r}" for r in e.refused or ())]), 90)
+        f"{e.seq:>6}  {minute(e.at)}  {one_line(e.agent, 16):<16}  {e.operation:<12}  " + one_line(_entries(e), 90)
         for e in reply.events
     ]
     return Outcome.of(reply, "\n".join(lines) or "Nothing has been written yet.")
+
+
+def _entries(event: LoggedEvent) -> str:
+    marked = {"erased": event.erased, "accepted": event.accepted, "refused by": event.refused}
+    return ", ".join([*(f"{how} {i}" for how, ids in marked.items() for i in ids or ()), *event.added, *event.changed])

@@ -34,7 +34,9 @@ def register(commands: Commands) -> None:
 
 def import_path(options: Options) -> Outcome:
     """Import notes, identity files, chats or another tool's memory. Importing again adds only what changed."""
-    with connect() as substrate:
+    from substrate.transfer.exports.lines import is_export
+
+    with connect(operator=is_export(Path(options.path).expanduser())) as substrate:
         reply = substrate.import_path(
             options.path, project=options.project, format=options.format, dry_run=options.dry_run
         )

@@ -39,6 +39,10 @@ class Database:
         """The first column of a query in store.cypher."""
         return self.execute(queries()[name], **parameters)
 
+    def stream_unscoped(self, name: str) -> Iterator[Any]:
+        with self.session(neo4j.READ_ACCESS) as session:
+            yield from (row[0] for row in session.run(queries()[name]))
+
     def execute(self, statement: str, /, **parameters: Any) -> list[Any]:
         with self.session(neo4j.WRITE_ACCESS) as session:
             return [row[0] for row in session.run(statement, parameters)]

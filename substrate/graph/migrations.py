@@ -1,6 +1,7 @@
 """Brings a database up to this release's schema. Migrations go forward only."""
 
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from substrate.graph.database import Database
@@ -40,8 +41,11 @@ def require_usable(database: Database) -> int:
     return int(stored)
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, before: Callable[[], None] = lambda: None) -> None:
+    """`before` is called if a store in use is about to change."""
     stored = require_usable(database)
+    if 0 < stored < max(migrations()):
+        before()
     for version, file in migrations().items():
         if version > stored:
             for statement in without_comments(file.read_text(encoding="utf-8")).rstrip(";").split(";"):

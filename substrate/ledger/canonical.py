@@ -7,7 +7,6 @@ from typing import Any
 
 from substrate.model.records import STATE_PROPERTIES
 
-LINK = "Link"
 _OUTSIDE_A_DIGEST = STATE_PROPERTIES | {"identity"}
 _OUTSIDE_A_HASH = frozenset({"identity", "hash", "signature"})
 

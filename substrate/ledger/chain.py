@@ -1,7 +1,7 @@
 """Appending to an identity's hash chain. `Ledger.commit` is the only way that history is written."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
@@ -12,6 +12,7 @@ from substrate.ledger.anchors import Anchor, Anchors
 from substrate.ledger.canonical import canonical, event_hash
 from substrate.ledger.draft import Draft
 from substrate.ledger.keys import EVENT, Keyring, Signer
+from substrate.ledger.verify import ADOPT
 from substrate.model import clock
 from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
@@ -86,6 +87,11 @@ class Ledger:
             (head,) = tx.rows("lock_head", anchored=anchor.seq if anchor else 0, signer=signer.public, **marks)
             if head["reply"] is not None:
                 return head["reply"], None
+            if head["adopting"]:
+                raise SubstrateError(
+                    "ADOPTION_UNFINISHED",
+                    "an import or restore into this identity is under way or was cut off; wait, or run it again",
+                )
             self._require_our_chain(graph.identity, head["operator"])
             sound = seal.intact(self.keys, graph.identity, head, seen)
             draft = Draft(tx, self.now(), head["rules"] if sound else None)
@@ -115,15 +121,31 @@ class Ledger:
             _log.exception("the write is committed, but its anchor could not be saved")
         return reply
 
+    def take_over(self, graph: Graph, last: Mapping[str, Any]) -> None:
+        """Go on from the `last` event of a chain that was copied into an empty identity, with this home's keys."""
+        keys = self.keys
+
+        def work(tx: Graph) -> Anchor:
+            tail = _Tail(last["seq"], last["hash"], last["at"], self.now())
+            tail.append(keys.service, ADOPT, [self._root()], "")
+            tx.rows("hold_writers")
+            sealed = seal.seal(keys, graph.identity, tx.rows("rulebook")[0]["rules"])
+            marks = {"call": tail.head.hash, "session": ADOPT, "request": None, "reply": "{}", "agent": ADOPT}
+            tx.rows("append_events", events=tail.events, operator=keys.operator_public, seal=sealed, **marks)
+            return tail.head
+
+        self.anchors.reset(graph.identity, graph.transaction(work))
+
+    def _root(self) -> dict[str, Any]:
+        keys = self.keys
+        return {
+            "root": {"operator": keys.operator_public, "service": keys.service.public, "certificate": keys.certificate}
+        }
+
     def _introduce(self, tx: Graph, tail: _Tail, newcomer: Agent | None) -> None:
         keys = self.keys
         if tail.head.seq == 0:
-            root = {
-                "operator": keys.operator_public,
-                "service": keys.service.public,
-                "certificate": keys.certificate,
-            }
-            tail.append(keys.service, "genesis", [{"root": root}], "")
+            tail.append(keys.service, "genesis", [self._root()], "")
         if newcomer:
             enrolment = Draft(tx, tail.at)
             enrolment.add(newcomer)

@@ -1,13 +1,30 @@
 """What one write adds and changes, gathered before it becomes an event."""
 
+from collections.abc import Iterable, Sequence
 from typing import Any, TypeVar
 
 from substrate.graph.database import Graph
-from substrate.ledger.canonical import LINK, record_digest
-from substrate.model.records import Link, Memory, Record, Relation, State, state_properties
+from substrate.ledger.canonical import record_digest
+from substrate.model.records import LINK, Link, Memory, Record, Relation, State, state_properties
 
 R = TypeVar("R", bound=Record)
 _SHOWN_BY_THE_LINK_ITSELF = ("relation", "source", "target")
+
+
+def store(graph: Graph, records: Iterable[tuple[Sequence[str], dict[str, Any]]]) -> None:
+    """Each is its labels and its properties."""
+    nodes, links = [], []
+    for labels, properties in records:
+        if LINK in labels:
+            own = {name: value for name, value in properties.items() if name not in _SHOWN_BY_THE_LINK_ITSELF}
+            relation, source, target = (properties[name] for name in _SHOWN_BY_THE_LINK_ITSELF)
+            links.append({"type": relation.upper(), "source": source, "target": target, "properties": own})
+        else:
+            nodes.append({"labels": list(labels), "properties": properties})
+    if nodes:
+        graph.rows("add_records", records=nodes)
+    if links:
+        graph.rows("add_links", links=links)
 
 
 class Draft:
@@ -18,13 +35,15 @@ class Draft:
         """The stored rules, or None when they are damaged."""
         self.reseal = False
         self.refusals: list[str] = []
+        self.attested: list[dict[str, Any]] = []
+        """Entries for what the operator's write does to the graph itself: an erasure, or an accepted edit."""
         self.graph = graph
         self.now = now
         self.added: list[Record] = []
         self.changed: dict[str, tuple[Record, State]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.changed or self.refusals or self.reseal)
+        return bool(self.added or self.changed or self.refusals or self.reseal or self.attested)
 
     @property
     def memories(self) -> list[Memory]:
@@ -50,23 +69,15 @@ class Draft:
 
     def apply(self, seq: int, at: str) -> list[dict[str, Any]]:
         """Write it to the graph, and return the entries of its event."""
-        entries: list[dict[str, Any]] = []
-        nodes: list[dict[str, Any]] = []
-        links: list[dict[str, Any]] = []
+        entries = list(self.attested)
+        stored = []
         for record in self.added:
             record.event, record.recorded_at = seq, at
             properties, labels = record.properties(), record.labels or (LINK,)
             digest = record_digest(labels, properties)
             entries.append({"add": record.id, "type": labels[-1], "digest": digest, "state": record.state})
-            if isinstance(record, Link):
-                relation, source, target = (properties.pop(name) for name in _SHOWN_BY_THE_LINK_ITSELF)
-                links.append({"type": relation.upper(), "source": source, "target": target, "properties": properties})
-            else:
-                nodes.append({"labels": list(labels), "properties": properties})
-        if nodes:
-            self.graph.rows("add_records", records=nodes)
-        if links:
-            self.graph.rows("add_links", links=links)
+            stored.append((labels, properties))
+        store(self.graph, stored)
         self._apply_changes(at)
         entries += [{"change": record.id, "state": state} for record, state in self.changed.values()]
         return entries + [{"refused": rule} for rule in self.refusals]

@@ -12,6 +12,8 @@ from substrate.model.records import STATE_PROPERTIES, State, state_properties
 from substrate.model.replies import Problem
 
 Properties = Mapping[str, Any]
+ADOPT = "adopt"
+"""The operation by which another home's keys take a chain over."""
 
 
 @dataclass(slots=True)
@@ -35,7 +37,8 @@ class Replay:
     operator: str = ""
     service: str = ""
     root: int = 1
-    agents: set[str] = field(default_factory=set)
+    agents: dict[str, str] = field(default_factory=dict)
+    """Each agent's key, with that of the service which enrolled it."""
     promises: dict[str, Promise] = field(default_factory=dict)
     problem: Problem | None = None
 
@@ -84,12 +87,12 @@ def _take(state: Replay, event: Properties) -> str | None:
         entries = json.loads(event["entries"])
         if entries and "root" in entries[0] and (fault := _take_root(state, entries.pop(0)["root"], event)):
             return fault
-        if event["key"] not in (state.operator, state.service) and event["key"] not in state.agents:
+        if event["key"] not in (state.operator, state.service) and state.agents.get(event["key"]) != state.service:
             return "is signed by a key that was never enrolled"
         if event["at"] < state.at:
             return "is dated before the event that it follows"
         return next(filter(None, (_take_entry(state, entry, event) for entry in entries)), None)
-    except (KeyError, TypeError, ValueError):
+    except (LookupError, TypeError, ValueError, RecursionError):
         return "is malformed"
 
 
@@ -98,7 +101,7 @@ def _take_root(state: Replay, root: Properties, event: Properties) -> str | None
         root["operator"], SERVICE, root["service"], root["certificate"]
     ):
         return "is not signed by a service key that the operator certified"
-    if state.operator:
+    if state.operator and event["operation"] != ADOPT:
         return "starts the chain a second time"
     state.operator, state.service, state.root = root["operator"], root["service"], event["seq"]
     return None
@@ -108,6 +111,8 @@ def _take_entry(state: Replay, entry: Properties, event: Properties) -> str | No
     if "refused" in entry:
         return None
     by_operator = event["key"] == state.operator
+    if "erase" in entry or "accept" in entry:
+        return _take_attested(state, entry, event)
     moment = (event["at"], State(*entry["state"]))
     if "change" in entry:
         promise = state.promises[entry["change"]]
@@ -119,8 +124,19 @@ def _take_entry(state: Replay, entry: Properties, event: Properties) -> str | No
     if entry["type"] == "Agent":
         if event["key"] != state.service:
             return "enrols a key without the service's signature"
-        state.agents.add(entry["add"])
+        state.agents[entry["add"]] = state.service
     state.promises[entry["add"]] = Promise(entry["type"], event["seq"], entry["digest"], [moment], by_operator)
+    return None
+
+
+def _take_attested(state: Replay, entry: Properties, event: Properties) -> str | None:
+    if event["key"] != state.operator:
+        return "erases or accepts without the operator's signature"
+    if "erase" in entry:
+        state.promises.pop(entry["erase"], None)
+    else:
+        timeline = [(at, State(*values)) for at, values in entry["timeline"]]
+        state.promises[entry["accept"]] = Promise(entry["type"], event["seq"], entry["digest"], timeline, True)
     return None
 
 

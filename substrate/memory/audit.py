@@ -6,11 +6,10 @@ from itertools import chain, islice
 
 from substrate.graph.database import Graph
 from substrate.ledger import verify as checks
-from substrate.ledger.canonical import LINK
 from substrate.memory.engine import Call
 from substrate.model import replies, requests
 from substrate.model.caller import OPERATOR
-from substrate.model.records import NODE_LABELS
+from substrate.model.records import LINK, NODE_LABELS
 from substrate.model.replies import LoggedEvent, Problem, Verified
 from substrate.recall.indexing import Indexer
 
@@ -29,6 +28,8 @@ def log(call: Call, request: requests.Log) -> replies.Log:
                 agent=agent or signers.get(event["key"], event["key"]),
                 added=[f"{entry['type']} {entry['add'][:16]}" for entry in entries if "add" in entry],
                 changed=[f"{entry['change']} {entry['state'][0]}" for entry in entries if "change" in entry],
+                erased=[entry["erase"] for entry in entries if "erase" in entry] or None,
+                accepted=[entry["accept"] for entry in entries if "accept" in entry] or None,
                 refused=[entry["refused"] for entry in entries if "refused" in entry] or None,
             )
         )
@@ -48,10 +49,7 @@ def verify(call: Call, request: requests.Nothing) -> Verified:
 
 def _verify(call: Call, graph: Graph) -> Verified:
     ledger = call.engine.ledger
-    anchors = ledger.anchors.seen(graph.identity).heads
-    events = (row[0] for row in graph.stream("all_events"))
-    replay = checks.replay(events, ledger.keys.operator_public, anchors)
-    problems = [replay.problem] if replay.problem else _head_problems(graph, replay)
+    replay, problems = replayed(call, graph)
     if not problems:
         found = list(islice(checks.compare(replay.promises, records(graph)), 10_000))
         problems = sorted(found, key=lambda problem: problem.event or 2**62)[:_PROBLEMS]
@@ -65,6 +63,13 @@ def _verify(call: Call, graph: Graph) -> Verified:
         head=replay.head.hash or None,
         problems=problems,
     )
+
+
+def replayed(call: Call, graph: Graph) -> tuple[checks.Replay, list[Problem]]:
+    """What the chain promises, and what is wrong with the chain itself."""
+    ledger, events = call.engine.ledger, (row[0] for row in graph.stream("all_events"))
+    replay = checks.replay(events, ledger.keys.operator_public, ledger.anchors.seen(graph.identity).heads)
+    return replay, [replay.problem] if replay.problem else _head_problems(graph, replay)
 
 
 def records(graph: Graph) -> Iterator[tuple[list[str], checks.Properties]]:

@@ -19,6 +19,3 @@ class Catalogs:
                 self._kept.clear()
             kept = self._kept[graph.identity] = version, dict(graph.rows("catalog", embedder=embedder)[0])
         return dict(kept[1])
-
-    def discard(self, identity: str) -> None:
-        self._kept.pop(identity, None)

@@ -3,6 +3,7 @@
 import json
 from typing import Any
 
+from substrate.graph.database import Graph
 from substrate.ledger.canonical import event_hash, record_digest
 from substrate.ledger.keys import EVENT, signed_by
 from substrate.memory.engine import Call
@@ -25,8 +26,9 @@ def why(call: Call, request: Why) -> Provenance:
     while waiting:
         level, relation, identifier = waiting.pop()
         row, repeated = found[identifier], identifier in shown
-        memory, event = row["memory"], row["event"] or {}
-        facts = {"level": level, "relation": relation, "repeated": repeated or None, "verified": _signed_for(row)}
+        memory, signed = row["memory"], _signed_for(call.graph, row)
+        event = signed or row["event"] or {}
+        facts = {"level": level, "relation": relation, "repeated": repeated or None, "verified": bool(signed)}
         signing = {name: event.get(name) for name in ("key", "signature")}
         tree.append(Ancestor.model_validate(memory | facts | signing | {"text": memory["content"][:_CHARACTERS]}))
         shown.add(identifier)
@@ -34,12 +36,18 @@ def why(call: Call, request: Why) -> Provenance:
     return Provenance(tree=tree, left_out=len(frontier) or None)
 
 
-def _signed_for(row: Any) -> bool:
-    """Whether its event is signed and holds these very words. The chain around that event is for `verify`."""
-    event, digest = row["event"], record_digest(row["labels"], row["memory"])
-    return bool(
-        event
-        and event.get("hash") == event_hash(event)
-        and signed_by(event["key"], EVENT, event["hash"], event["signature"])
-        and any(entry.get("digest") == digest for entry in json.loads(event["entries"]))
-    )
+def _signed_for(graph: Graph, row: Any) -> dict[str, Any] | None:
+    """The signed event that holds these very words. The chain around that event is for `verify`."""
+    digest = record_digest(row["labels"], row["memory"])
+
+    def holds(event: dict[str, Any] | None) -> bool:
+        return bool(
+            event
+            and event.get("hash") == event_hash(event)
+            and signed_by(event["key"], EVENT, event["hash"], event["signature"])
+            and any(entry.get("digest") == digest for entry in json.loads(event["entries"]))
+        )
+
+    if holds(row["event"]):
+        return dict(row["event"])
+    return next(filter(holds, graph.column("acceptances", after=row["memory"]["event"])), None)

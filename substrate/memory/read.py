@@ -20,6 +20,7 @@ def read(call: Call, request: requests.Read) -> MemoryView:
         call.engine.uses.count(graph.identity, [memory.id], call.engine.now())
     (around,) = graph.rows("some_links_of", id=memory.id, limit=_LINKS)
     links = [_seen_from(memory, Link(**link)) for link in around["links"][:_LINKS] if link["status"] == "active"]
+    links.sort(key=lambda link: (link.valid_from, link.link_id))
     versions = graph.column("versions", id=memory.id, limit=_VERSIONS)
     evidence, gap = evidence_for(graph, memory.id), call.engine.settings.evidence_gap
     end = request.offset + limits.READ_CHARACTERS

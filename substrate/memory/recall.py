@@ -94,9 +94,8 @@ def _listing(call: Call, request: requests.Recall, scope: Scope) -> Recalled:
 def _results(call: Call, scope: Scope, scored: list[tuple[Passage, float | None]]) -> list[Result]:
     links: dict[str, list[LinkView]] = {}
     if ids := [passage["id"] for passage, _ in scored if passage["linked"]]:
-        for owner, relation, other, incoming in call.graph.value(
-            "result_links", ids=ids, fan_out=_LINKS_SHOWN, **scope.parameters()
-        ):
+        rows = call.graph.value("result_links", ids=ids, fan_out=_LINKS_SHOWN, **scope.parameters())
+        for owner, relation, other, incoming in sorted(rows, key=lambda row: (row[1] != "contradicts", row)):
             links.setdefault(owner, []).append(LinkView(relation=relation, id=other, incoming=incoming or None))
     results, room = [], _REPLY_CHARACTERS
     for passage, score in scored:

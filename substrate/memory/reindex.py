@@ -18,10 +18,7 @@ _REBUILT_TOGETHER = 100
 def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     indexer, embedder = call.indexer(), call.engine.embedder
     if request.rebuild:
-        call.graph.write("drop_stray_chunks")
-        damaged = list(indexer.damaged())
-        for start in range(0, len(damaged), _REBUILT_TOGETHER):
-            call.graph.transaction(partial(_rebuild, indexer, damaged[start : start + _REBUILT_TOGETHER]))
+        rebuild_chunks(call)
     if embedder.state == "loading":
         raise SubstrateError("STARTING", f"{embedder.detail or 'loading the embedder'}; try again in a moment")
     waiting = {name: n for name, n in indexer.unembedded().items() if name == PENDING or not request.pending_only}
@@ -35,6 +32,14 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
             f"{embedder.name} does not work ({embedder.detail}); `substrate doctor` says more",
         )
     return Reindexed(embedded=embedded, remaining=max(0, sum(waiting.values()) - embedded))
+
+
+def rebuild_chunks(call: Call) -> None:
+    indexer = call.indexer()
+    call.graph.write("drop_stray_chunks")
+    damaged = list(indexer.damaged())
+    for start in range(0, len(damaged), _REBUILT_TOGETHER):
+        call.graph.transaction(partial(_rebuild, indexer, damaged[start : start + _REBUILT_TOGETHER]))
 
 
 def _rebuild(indexer: Indexer, ids: list[str], graph: Graph) -> None:

@@ -27,6 +27,12 @@ class StaleBriefings:
                 if text != briefing["markdown"]:
                     cached_briefings.save(self._home, caller.identity, briefing | {"markdown": text})
 
+    def drop(self, caller: Caller) -> None:
+        """For a change that no id describes."""
+        self.mark(caller)
+        with self._lock:
+            cached_briefings.drop(self._home, caller.identity)
+
     def take(self, *, at_once: bool) -> dict[str, set[Place]]:
         """The identities whose writes have paused, with the projects that they were made in."""
         now = time.monotonic()

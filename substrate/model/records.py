@@ -1,7 +1,7 @@
 """What the graph holds. A record's fields are its properties in Neo4j."""
 
 import secrets
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple, get_args
 
 from pydantic import BaseModel, Field
@@ -193,6 +193,14 @@ class Tidying(Record):
     made: list[str]
 
 
+class Tombstone(Record):
+    """Stands for an erased memory or project, so that no import brings it back."""
+
+    labels = ("Tombstone",)
+    subject: str
+    import_key: str | None = None
+
+
 class Link(Record):
     relation: Relation
     source: str
@@ -320,7 +328,18 @@ MEMORY_TYPES: dict[str, type[Memory]] = {
     "mistake": Mistake,
     "checkpoint": Checkpoint,
 }
-NODE_LABELS = ["Memory", "Agent", "Project", "Reason", "Evidence", "Rule", "Proposal", "Alias", "Notice", "Tidying"]
+_OTHER_NODES = (Agent, Project, Reason, Evidence, Rule, Proposal, Alias, Notice, Tidying, Tombstone)
+NODE_LABELS = ["Memory", *(node.labels[0] for node in _OTHER_NODES)]
+LINK = "Link"
+
+
+def record_from(labels: Sequence[str], properties: Mapping[str, Any]) -> Record:
+    """Raises ValueError for what is no record."""
+    types: list[type[Record]] = [*_OTHER_NODES, MEMORY_TYPES.get(str(properties.get("kind")), Note), Link]
+    for record in types:
+        if sorted(record.labels or [LINK]) == sorted(labels):
+            return record.model_validate(properties)
+    raise ValueError(f"its labels, {', '.join(labels)}, are not those of its kind")
 
 
 def memory_from(properties: Mapping[str, Any]) -> Memory:

@@ -284,6 +284,8 @@ class LoggedEvent(Reply):
     agent: str
     added: list[str]
     changed: list[str]
+    erased: list[str] | None = None
+    accepted: list[str] | None = None
     refused: list[str] | None = None
     hash: str
 
@@ -304,6 +306,9 @@ class Verified(Reply):
     records: int
     head: str | None = None
     problems: list[Problem]
+    operator: str | None = None
+    """The public key that a file's chain names."""
+    accepted: list[Problem] | None = None
 
 
 class Reindexed(Reply):

@@ -46,7 +46,7 @@ _OPPOSITES = {
     full:empty always:sometimes include:exclude show:hide keep:delete win:lose love:hate like:hate happy:sad
     quick:slow hot:cold wet:dry day:night old:new early:late sit:stand""".split()  # noqa: SIM905
 }
-_DIGITS = {word: str(n) for n, word in enumerate("two three four five six seven eight nine ten".split(), 2)}  # noqa: SIM905
+_DIGITS = {stem(word): str(n) for n, word in enumerate("two three four five six seven eight nine ten".split(), 2)}  # noqa: SIM905
 _PAST, _PRESENT = _stems("was were"), _stems("is are")
 
 
@@ -70,8 +70,8 @@ def same_particulars(first: str, second: str) -> bool:
     changed_tense = any(x & _PAST - y and y & _PRESENT - x for x, y in ((left, right), (right, left)))
     return (
         _numbers(a) == _numbers(b)
-        and a.names <= right
-        and b.names <= left
+        and a.names <= {*right, *a.numbers}
+        and b.names <= {*left, *b.numbers}
         and a.negations == b.negations
         and not (left ^ right) & (_CALENDAR | _HEDGES)
         and not changed_tense
@@ -81,7 +81,7 @@ def same_particulars(first: str, second: str) -> bool:
 
 
 def _numbers(text: Wording) -> Counter[str]:
-    return Counter(_DIGITS.get(number, number) for number in text.numbers if number != "one")
+    return Counter(_DIGITS.get(stem(number), number) for number in text.numbers if number != "one")
 
 
 def _other_subject(a: Wording, b: Wording) -> bool:
@@ -105,6 +105,7 @@ def same_roles(first: str, second: str) -> bool:
     """
     a, b = wording(first).stems, wording(second).stems
     adverbs = {stem(word) for word in re.findall(r"\b[a-z]{3,}ly\b", first)} - _HEDGES
+    a, b = (tuple(_DIGITS.get(word, word) for word in stems) for stems in (a, b))
     shared = (set(a) & set(b)) - (_EMPTY - _RELATIONS - {"not"}) - (adverbs if len(adverbs) == 1 else set())
     if _passive(a) != _passive(b):
         a, b = _active(a), _active(b)

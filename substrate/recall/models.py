@@ -39,7 +39,7 @@ class TorchModel:
     def __init__(
         self, class_name: str, name: str, report: Callable[[str], None] = lambda _: None, *, humble: bool = False
     ) -> None:
-        """A `humble` one takes one core at the lowest priority, and ends soon."""
+        """A `humble` one takes one core at a low priority, and ends soon."""
         self._idle_seconds = _HUMBLE_IDLE_SECONDS if humble else _IDLE_SECONDS
         self._command = [
             sys.executable,

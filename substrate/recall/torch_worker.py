@@ -22,7 +22,7 @@ def _load(class_name: str, name: str) -> Any:
 def main(class_name: str, name: str, *flags: str) -> None:
     if "--humble" in flags:
         os.environ["OMP_NUM_THREADS"] = "1"
-        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", 19))
+        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", None) or max(10, psutil.Process().nice()))
     # Libraries print, so answers go through a copy of standard output that they do not know.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

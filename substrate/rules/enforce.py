@@ -1,6 +1,8 @@
 """Holds a drafted write to the rules, inside its transaction."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 from substrate.ledger.draft import Draft
 from substrate.model.errors import SubstrateError
@@ -37,8 +39,8 @@ def enforce(draft: Draft, writer: Writer) -> Verdict:
 
 
 def require_allowed(draft: Draft, writer: Writer) -> None:
-    """For a writer that would meet the same refusal at every run, and must not fill the ledger with it."""
-    if draft.rules is None:
+    """Refuse by rolling the write back, with no event: for the curator, which would meet it at every run."""
+    if draft.rules is None and not writer.operator:
         raise damaged()
     if rule := next((rule for rule in _broken(draft, writer)[0] if rule.action == "refuse"), None):
         raise _refusal(rule)
@@ -64,6 +66,11 @@ def screen(draft: Draft, writer: Writer, record: Record) -> SubstrateError | Non
     if rule:
         draft.refusals.append(rule.id)
     return _refusal(rule) if rule else None
+
+
+def any_rule_stops(stored: list[dict[str, Any]], writer: Writer) -> Callable[[Record], bool]:
+    rules = [rule for rule in in_force(stored) if rule.action != "warn"]
+    return lambda record: any(applies(rule, writer, record) for rule in rules)
 
 
 def damaged() -> SubstrateError:

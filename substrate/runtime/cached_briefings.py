@@ -30,6 +30,12 @@ def every(home: str, identity: str) -> "list[dict[str, Any]]":
     return [briefing for name in names if (briefing := read_state(os.path.join(folder, name)))]
 
 
+def drop(home: str, identity: str) -> None:
+    import shutil
+
+    shutil.rmtree(os.path.dirname(_path(home, identity, None, None)), ignore_errors=True)
+
+
 def without(markdown: str, short_ids: "set[str]") -> str:
     """Drop the items that name any of these ids, with their indented parts."""
     kept, dropping = [], False

@@ -23,6 +23,9 @@ class Home:
         self.keys = self.path / "keys"
         self.anchors = self.path / "anchors"
         self.neo4j = self.path / "neo4j"
+        self.backup_key = self.keys / "backup.key"
+        self.backup_index = self.path / "backups.json"
+        self.scratch = self.path / "scratch"
         self.connections = self.path / "connections.json"
 
     def create(self) -> None:

@@ -1,0 +1,68 @@
+// name: with_versions
+// A calibration that corrects a note is no version of it.
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})-[l:SUPERSEDES|CORRECTS]-(other:Memory {identity: $identity})
+WHERE type(l) = 'SUPERSEDES' OR m:Calibration = other:Calibration
+RETURN DISTINCT other.id
+
+// name: memories_of
+MATCH (m:Memory {identity: $identity})
+WHERE m.id IS NOT NULL AND ($everything OR m.session = $session OR m.project IN $projects)
+RETURN m.id
+
+// name: curated_from
+// The curator's merges hold a source's very words, and its dreams name their subjects.
+UNWIND $ids AS id
+MATCH (:Memory {identity: $identity, id: id})<-[l:SUPERSEDES|RELATES_TO]-(m:Memory {identity: $identity, origin: 'curator'})
+WHERE type(l) = 'SUPERSEDES' OR m.kind = 'dream'
+RETURN DISTINCT m.id
+
+// name: glimpses
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})
+RETURN m {.id, .kind, .event, .session, .import_key, text: left(m.content, 200)}
+
+// name: heir_ids
+UNWIND $ids AS id
+MATCH (:Memory {identity: $identity, id: id})<-[:DERIVED_FROM|SUPERSEDES|CORRECTS]-(m:Memory {identity: $identity})
+RETURN DISTINCT m.id
+
+// name: attached_to
+// The links and the other records that go with some memories.
+RETURN COLLECT {
+  UNWIND $ids AS id MATCH (:Memory {identity: $identity, id: id})-[l]-(:Memory) WHERE l.id IS NOT NULL RETURN DISTINCT l.id
+} AS links, COLLECT {
+  UNWIND $ids AS id MATCH (n:Evidence {identity: $identity, subject: id}) RETURN {label: 'Evidence', id: n.id}
+} + COLLECT {
+  UNWIND $ids AS id MATCH (n:Reason {identity: $identity, subject: id}) RETURN {label: 'Reason', id: n.id}
+} + COLLECT {
+  MATCH (n:Proposal {identity: $identity}) WHERE n.id IS NOT NULL
+    AND any(id IN n.adds + n.archives + [entry IN n.replaces | last(split(entry, ' '))] WHERE id IN $ids)
+  RETURN {label: 'Proposal', id: n.id}
+} AS records
+
+// name: records_of
+// What a session, a project or an identity holds besides memories. Agents stay, since they name the ledger's keys.
+MATCH (n:Evidence|Reason|Proposal|Notice|Alias|Project|Rule {identity: $identity})
+WHERE $everything OR n.session = $session OR (NOT n:Rule AND (n.project IN $projects OR n.id IN $projects))
+RETURN {label: head(labels(n)), id: n.id}
+
+// name: drop_working_state
+// A prompt or a tool's line may hold what is erased, and so may a reply that is kept for retries.
+CALL () {
+  MATCH (a:Activity {identity: $identity}) WHERE $everything OR a.session IN $sessions OR a.project IN $projects RETURN a AS old
+  UNION ALL
+  MATCH (s:Session {identity: $identity}) WHERE $everything OR s.id = $session OR s.project IN $projects RETURN s AS old
+  UNION ALL
+  MATCH (h:Heard {identity: $identity}) RETURN h AS old
+  UNION ALL
+  MATCH (r:Receipt {identity: $identity}) WHERE r.reply CONTAINS '"rejections"' RETURN r AS old
+  UNION ALL
+  MATCH (u:Usage {identity: $identity}) WHERE NOT EXISTS { (:Memory {identity: $identity, id: u.id}) } RETURN u AS old
+}
+DELETE old
+
+// name: recount_authors
+MATCH (i:Identity {identity: $identity})
+WITH i, COLLECT { MATCH (m:Note {identity: $identity}) WHERE m.author IS NOT NULL RETURN DISTINCT m.author } AS left
+SET i.authors = [author IN coalesce(i.authors, []) WHERE author IN left]

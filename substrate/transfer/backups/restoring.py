@@ -1,0 +1,71 @@
+"""Restores a backup. All of it is decrypted and verified before anything is stored."""
+
+import shutil
+import tarfile
+import zlib
+from pathlib import Path
+
+import pyrage
+
+from substrate.memory.engine import Call
+from substrate.model.errors import SubstrateError
+from substrate.model.owning import Restore, Restored
+from substrate.transfer.backups.taking import read_key, save_key, scratch
+from substrate.transfer.exports.adoption import is_empty
+from substrate.transfer.exports.lines import read_header, read_lines
+from substrate.transfer.exports.operations import absolute, require_verified, take_in
+
+
+def restore(call: Call, request: Restore) -> Restored:
+    home, key, done = call.engine.home, read_key(request.key), Restored(identities={})
+    with scratch(home) as work:
+        plan = []
+        for file in _unpacked(absolute(request.path), key, work):
+            events = require_verified(file)
+            caller = call.caller.read(call.caller.model_dump() | {"identity": read_header(file).get("identity")})
+            own, head = Call(call.engine, caller, "import", call.key), next(read_lines(file, "end")).value["head"]
+            if own.graph.value("event_hash", seq=events) == head and not is_empty(own.graph):
+                done.identities[caller.identity] = "already here"
+            elif is_empty(own.graph) or request.merge:
+                done.identities[caller.identity] = "restored" if is_empty(own.graph) else "merged"
+                plan.append((own, file, events))
+            else:
+                raise SubstrateError(
+                    "NOT_EMPTY",
+                    f"the identity {caller.identity!r} is in use here, so nothing was changed; restore into a new "
+                    "SUBSTRATE_HOME, or pass --merge",
+                )
+        for own, file, events in plan:
+            taken = take_in(own, file, events)
+            said = [*(taken.warnings or ()), *(rejection.cause for rejection in taken.rejections or ())]
+            done.warnings = [*(done.warnings or ()), *said] or None
+    # The key that the person already keeps safe goes on opening their backups.
+    if not home.backup_key.exists():
+        save_key(home, key)
+    return done
+
+
+def _unpacked(path: Path, key: "pyrage.x25519.Identity", work: Path) -> list[Path]:
+    if not path.is_file():
+        raise SubstrateError("BAD_FILE", f"{path} is not a file; give the path of a backup")
+    files = []
+    try:
+        with path.open("rb") as sealed, (work / "backup.tar.gz").open("wb") as plain:
+            pyrage.decrypt_io(sealed, plain, [key])
+        with tarfile.open(work / "backup.tar.gz", "r:gz") as archive:
+            # Names in the archive are never used as paths.
+            for n, member in enumerate(archive):
+                if source := archive.extractfile(member) if member.isfile() else None:
+                    files.append(work / f"{n}.jsonl")
+                    with files[-1].open("wb") as target:
+                        shutil.copyfileobj(source, target)
+    except (pyrage.DecryptError, OSError, EOFError, tarfile.TarError, zlib.error) as error:
+        if "no matching keys" in str(error).lower():
+            raise SubstrateError(
+                "WRONG_KEY",
+                "this key does not open that backup, so nothing was changed; give the key of the home that made it",
+            ) from None
+        raise SubstrateError(
+            "DAMAGED_FILE", f"{path} is damaged or is no backup ({error}), so nothing was changed; use another copy"
+        ) from None
+    return files

@@ -1,0 +1,1 @@
+"""Our own formats: writing them, checking them, and taking them in again."""

@@ -1,0 +1,70 @@
+"""The operations that write an export, and take one in."""
+
+from pathlib import Path
+
+from substrate.memory.engine import Call
+from substrate.model.errors import SubstrateError
+from substrate.model.imports import Imported
+from substrate.model.owning import Export, Exported, ImportExport
+from substrate.model.records import EVERYWHERE
+from substrate.transfer.exports.adoption import adopt, is_empty
+from substrate.transfer.exports.checking import verify_file
+from substrate.transfer.exports.graphml import export_graphml
+from substrate.transfer.exports.lines import blaming, damaged, read_header, read_lines
+from substrate.transfer.exports.merging import Merge
+from substrate.transfer.exports.project import export_project
+from substrate.transfer.exports.selection import select
+from substrate.transfer.exports.vault import export_vault
+from substrate.transfer.exports.whole import export_identity
+
+
+def absolute(path: str) -> Path:
+    if not Path(path).is_absolute():
+        raise SubstrateError("INVALID_ARGUMENT", "path is relative, and the service has another folder; give all of it")
+    return Path(path)
+
+
+def export(call: Call, request: Export) -> Exported:
+    path, project = absolute(request.path), None if request.project == EVERYWHERE else request.project
+    if request.format == "jsonl" and not project:
+        call.engine.uses.save(call.engine.database)
+        return export_identity(call.graph, path)
+    selection = select(call, project)
+    if request.format == "markdown":
+        return export_vault(call, selection.current(), path)
+    if request.format == "graphml":
+        return export_graphml(call, selection.current() if project else selection, path)
+    return export_project(call, selection, str(project), path)
+
+
+def import_export(call: Call, request: ImportExport) -> Imported:
+    path = absolute(request.path)
+    header = read_header(path)
+    if header.get("scope") == "project":
+        with blaming(1):
+            name, key = str(header["project"]["name"]), header["project"]["key"]
+            place = {"project_name": name, "project_key": key}
+            there = Call(call.engine, call.caller.read(call.caller.model_dump() | place), call.operation, call.key)
+        call = call if request.project else there
+        return Merge(call, path, call.projects.chosen(request.project), dry_run=request.dry_run).run()
+    if request.project not in (None, EVERYWHERE):
+        raise SubstrateError("INVALID_ARGUMENT", "an identity's export keeps its own projects; leave the project out")
+    return take_in(call, path, require_verified(path), dry_run=request.dry_run)
+
+
+def require_verified(path: Path) -> int:
+    """Return how many events it has."""
+    verdict = verify_file(path)
+    if not verdict.ok:
+        raise damaged(f"the export does not verify: {verdict.problems[0].message}")
+    return verdict.events
+
+
+def take_in(call: Call, path: Path, events: int, *, dry_run: bool = False) -> Imported:
+    if not is_empty(call.graph) or not events:
+        return Merge(call, path, None, dry_run=dry_run).run()
+    done = Imported()
+    done.count("stored", sum("Memory" in line.value["labels"] for line in read_lines(path, "node")))
+    if not dry_run:
+        adopt(call, path)
+    return done

@@ -1,0 +1,99 @@
+"""A backup covers a whole database, so these have a managed one of their own."""
+
+import io
+import tarfile
+import uuid
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import pyrage
+import pytest
+
+from substrate.graph import migrations
+from substrate.graph.database import Database
+from substrate.runtime import backup_index, launch
+from substrate.runtime.home import Home
+from substrate.runtime.settings import Settings
+from substrate.transfer.backups.taking import back_up_if_due, read_key
+from tests.support import Shell, refused, texts
+
+WORD = "zanzibarite"
+
+
+@pytest.fixture(scope="module")
+def owner(tmp_path_factory):
+    shell = Shell(Home(tmp_path_factory.mktemp("owner")), {"SUBSTRATE_BACKUPS_KEPT": "2"})
+    yield shell.but(SUBSTRATE_IDENTITY=uuid.uuid4().hex)
+    launch.stop(shell.home)
+
+
+@pytest.fixture(scope="module")
+def backed_up(owner):
+    owner.json("up")
+    owner.json("remember", "The walrus sleeps on ice.")
+    secret = owner.json("remember", f"The code is {WORD}.")["id"]
+    owner.but(SUBSTRATE_IDENTITY=owner.variables["SUBSTRATE_IDENTITY"] + "2").json("remember", "Another's note.")
+    return secret, [Path(owner.json("backup")["path"]) for _ in range(3)]
+
+
+def test_a_backup_is_an_age_file_that_restores_from_the_key_alone(owner, backed_up, new_world, tmp_path):
+    files, key = backed_up[1], owner.home.backup_key.read_text()
+    assert [file.exists() for file in files] == [False, True, True]
+    sealed, machine = files[-1].read_bytes(), new_world()
+    with tarfile.open(fileobj=io.BytesIO(pyrage.decrypt(sealed, [read_key(key)]))) as archive:
+        assert WORD.encode() in archive.extractfile("identity-0.jsonl").read()
+    machine.identity, operator = owner.variables["SUBSTRATE_IDENTITY"], machine.operator()
+
+    with refused("WRONG_KEY"):
+        operator.restore(files[-1], str(pyrage.x25519.Identity.generate()))
+    for damaged in (sealed[:-20], sealed[:-40] + b"x" * 40, b"", b"text"):
+        (tmp_path / "damaged").write_bytes(damaged)
+        with refused("DAMAGED_FILE"):
+            operator.restore(tmp_path / "damaged", key)
+    assert machine.agent().verify().events == 0
+
+    assert list(operator.restore(files[-1], key).identities.values()) == ["restored"] * 2
+    assert texts(machine.agent().recall("arctic sea mammal"))[0] == "The walrus sleeps on ice."
+    assert machine.agent().verify().ok
+    assert list(operator.restore(files[-1], key).identities.values()) == ["already here"] * 2
+    owner.json("remember", "Later.")
+    later = owner.json("backup", tmp_path / "later.age")["path"]
+    with refused("NOT_EMPTY"):
+        operator.restore(later, key)
+    assert operator.restore(later, key, merge=True).identities[machine.identity] == "merged"
+    assert "Later." in texts(machine.agent().recall())
+
+
+def test_backups_are_taken_nightly_and_before_a_migration(owner, backed_up, world, tmp_path, monkeypatch):
+    neo4j = owner.json("status")["neo4j"]
+    with closing(Database(neo4j["uri"], "neo4j", Path(neo4j["password_file"]).read_text())) as database:
+        engine = replace(world.engine, database=database, settings=Settings())
+        assert back_up_if_due(engine) is None
+        world.wait(25)
+        assert back_up_if_due(engine).identities == 2
+        world.wait(25)
+        assert (back_up_if_due(engine), len(backup_index.entries(engine.home))) == (None, 1)
+
+        known = migrations.migrations()
+        migrations.migrate(database, before=lambda: 1 / 0)
+        monkeypatch.setattr(migrations, "migrations", lambda: known | {max(known) + 1: tmp_path / "never read"})
+        with pytest.raises(ZeroDivisionError):
+            migrations.migrate(database, before=lambda: 1 / 0)
+
+
+def test_after_a_purge_no_byte_of_the_home_holds_the_text(owner, backed_up):
+    def holders():
+        return [
+            file for file in owner.home.path.rglob("*") if file.is_file() and WORD[:8].encode() in file.read_bytes()
+        ]
+
+    secret, files = backed_up
+    asked = owner.run("erase", secret)
+    assert (asked.returncode, str(files[-1]) in asked.stdout, bool(holders())) == (1, True, True)
+    assert str(files[-1]) in owner.json("erase", secret, "--yes", "--purge")["backups"]
+    assert holders() == []
+    owner.json("up")
+    assert owner.json("recall", "arctic sea mammal")["results"][0]["text"] == "The walrus sleeps on ice."
+    checks = {check["name"]: check for check in owner.json("doctor")["checks"]}
+    assert (checks["ledger"]["ok"], "hours old" in checks["backups"]["detail"]) == (True, True)
