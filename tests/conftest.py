@@ -33,6 +33,9 @@ for name in [name for name in os.environ if name.startswith("SUBSTRATE_")]:
     if name not in ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR"):
         del os.environ[name]
 
+# These JVMs live for seconds or minutes, so optimising compilation would cost far more than it gains.
+os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+
 
 def docker_answers():
     return shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
