@@ -13,6 +13,7 @@ from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.operations import perform
+from substrate.rules import heard
 from substrate.runtime import spool
 from substrate.runtime.client_process import is_alive
 from substrate.runtime.home_path import read_state
@@ -64,7 +65,9 @@ class Chores:
             call = Call(engine, Caller(identity=identity, session=new_id()), "checkpoint", new_id())
             save_others(call, live_ones=False)
             call.graph.write("drop_old_activity", before=day_ago)
-            call.graph.write("drop_old_working_state", heard=day_ago, receipts=month_ago)
+            call.graph.write(
+                "drop_old_working_state", heard=clock.shift(engine.now(), -heard.KEPT_SECONDS), receipts=month_ago
+            )
         for file in engine.home.path.glob("processes/[0-9]*.json"):
             if not is_alive(file.stem):
                 file.unlink(missing_ok=True)

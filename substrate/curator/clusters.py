@@ -1,7 +1,5 @@
 """Puts on the agenda what takes judgement: a merged wording for near repeats, a reflection for a theme."""
 
-import networkx as nx
-
 from substrate.curator.neighbourhoods import Neighbourhood, Tie
 from substrate.curator.run import Run
 from substrate.model import limits
@@ -32,10 +30,15 @@ def suggest(run: Run, neighbourhood: Neighbourhood) -> None:
 
 def _communities(ties: list[Tie], least: int) -> list[list[str]]:
     """Of each, the members that are most tied to the rest."""
+    if not ties:
+        return []
+    # It stays in memory once it is loaded, and most rounds have nothing to do.
+    import networkx as nx
+
     graph: nx.Graph[str] = nx.Graph()
     graph.add_weighted_edges_from((tie.new.id, tie.other.id, tie.nearness) for tie in ties)
     # The resolution is low because these graphs are small, and modularity would split a single theme.
-    groups = nx.community.louvain_communities(graph, resolution=0.5, seed=0) if ties else []
+    groups = nx.community.louvain_communities(graph, resolution=0.5, seed=0)
     return [
         sorted(group, key=lambda member: (-graph.degree(member, "weight"), member))[:_MEMBERS]
         for group in groups

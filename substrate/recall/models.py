@@ -6,6 +6,8 @@ import subprocess
 import sys
 import threading
 from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
 from typing import Any
 
 # These are read when the libraries load, so they are set before anything imports them.
@@ -16,11 +18,16 @@ _IDLE_SECONDS, _HUMBLE_IDLE_SECONDS = 900, 60
 
 def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
     """A model's file. Once it is cached, no request is made."""
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-    from tqdm import tqdm
+    from huggingface_hub.constants import HF_HUB_CACHE
 
-    if isinstance(cached := try_to_load_from_cache(repository, file), str):
-        return cached
+    # The cache is read directly, since the client that downloads would stay in memory for good.
+    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
+    with suppress(OSError):
+        if (cached := folder / "snapshots" / (folder / "refs" / "main").read_text().strip() / file).is_file():
+            return str(cached)
+
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
 
     class Progress(tqdm):  # type: ignore[misc]
         def display(self, *_: object, **__: object) -> None:

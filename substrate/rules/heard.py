@@ -7,7 +7,7 @@ from substrate.graph.database import Graph
 from substrate.ledger.keys import Keyring
 from substrate.model import clock
 
-_KEPT_SECONDS = 24 * 3600
+KEPT_SECONDS = 24 * 3600
 _MOST_WORDS = 4000
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+")
 
@@ -26,5 +26,5 @@ def hear(graph: Graph, keys: Keyring, prompt: str, at: str) -> None:
 
 def when(graph: Graph, keys: Keyring, quote: str, now: str) -> str | None:
     marks = _marks(keys, _WORD.findall(quote.casefold()))
-    at: str | None = graph.value("heard_at", marks=marks, since=clock.shift(now, -_KEPT_SECONDS)) if marks else None
+    at: str | None = graph.value("heard_at", marks=marks, since=clock.shift(now, -KEPT_SECONDS)) if marks else None
     return at

@@ -12,8 +12,8 @@ from substrate.model.errors import SubstrateError
 from substrate.model.owning import Restore, Restored
 from substrate.transfer.backups.taking import read_key, save_key, scratch
 from substrate.transfer.exports.adoption import is_empty
-from substrate.transfer.exports.lines import read_header, read_lines
-from substrate.transfer.exports.operations import absolute, require_verified, take_in
+from substrate.transfer.exports.lines import absolute, read_header, read_lines
+from substrate.transfer.exports.operations import require_verified, take_in
 
 
 def restore(call: Call, request: Restore) -> Restored:

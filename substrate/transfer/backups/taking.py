@@ -19,8 +19,7 @@ from substrate.runtime import backup_index
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import write_private
 from substrate.runtime.settings import Settings
-from substrate.transfer.exports.lines import replacing
-from substrate.transfer.exports.operations import absolute
+from substrate.transfer.exports.lines import absolute, replacing
 from substrate.transfer.exports.whole import export_identity
 
 _one_at_a_time = threading.Lock()

@@ -54,6 +54,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
             draft.unlink()
 
 
+def absolute(path: str) -> Path:
+    if not Path(path).is_absolute():
+        raise SubstrateError("INVALID_ARGUMENT", "path is relative, and the service has another folder; give all of it")
+    return Path(path)
+
+
 def unwritable(path: Path, error: OSError) -> SubstrateError:
     return SubstrateError("BAD_FILE", f"{path} cannot be written ({error.strerror}); give another path")
 

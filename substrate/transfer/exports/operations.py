@@ -10,18 +10,12 @@ from substrate.model.records import EVERYWHERE
 from substrate.transfer.exports.adoption import adopt, is_empty
 from substrate.transfer.exports.checking import verify_file
 from substrate.transfer.exports.graphml import export_graphml
-from substrate.transfer.exports.lines import blaming, damaged, read_header, read_lines
+from substrate.transfer.exports.lines import absolute, blaming, damaged, read_header, read_lines
 from substrate.transfer.exports.merging import Merge
 from substrate.transfer.exports.project import export_project
 from substrate.transfer.exports.selection import select
 from substrate.transfer.exports.vault import export_vault
 from substrate.transfer.exports.whole import export_identity
-
-
-def absolute(path: str) -> Path:
-    if not Path(path).is_absolute():
-        raise SubstrateError("INVALID_ARGUMENT", "path is relative, and the service has another folder; give all of it")
-    return Path(path)
 
 
 def export(call: Call, request: Export) -> Exported:
