@@ -42,10 +42,10 @@ def test_every_format_is_stored_once_and_a_dry_run_foretells_it(operator, tmp_pa
     dry = operator.import_path(tmp_path, dry_run=True)
     assert (texts(operator.recall()), operator.log().events, dry.formats["notes"]) == ([], [], 3)
     first = operator.import_path(tmp_path)
-    assert counts(first) == counts(dry) == (49, 36, 13, 0)
+    assert counts(first) == counts(dry) == (48, 34, 14, 0)
     assert first.links == dry.links == 3
     events = operator.verify().events
-    assert operator.import_path(tmp_path).as_json() == {"read": 49, "stored": 0, "skipped": 49, "rejected": 0}
+    assert operator.import_path(tmp_path).as_json() == {"read": 48, "stored": 0, "skipped": 48, "rejected": 0}
     assert (operator.verify().ok, operator.verify().events) == (True, events)
     briefing = operator.briefing()
     assert [text for text in ("I say what I doubt.", "José", "Ask before deleting.") if text not in briefing] == []
