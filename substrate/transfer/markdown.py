@@ -16,6 +16,8 @@ from substrate.transfer.records import Fields
 from substrate.transfer.sources import File
 
 PAGE_BYTES = 64 << 20
+# The YAML scanner's time grows with the square of their depth.
+_BRACKETS = 400
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.{0,65536}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY = re.compile(r"^([ \t]*)([\w-][\w -]{0,80}):(?:[ \t]+(.*))?$")
 _FENCE = re.compile(r" {0,3}(```|~~~)")
@@ -44,9 +46,11 @@ def read_page(file: File) -> Page:
 
 def _matter(raw: str) -> dict[str, Any]:
     by_line = _by_line(raw)
+    if not by_line or raw.count("[") + raw.count("{") > _BRACKETS:
+        return by_line
     with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
         # Aliases can make a few lines expand without bound. The base loader leaves dates and "no" as text.
-        if by_line and not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(raw, yaml.BaseLoader)):
+        if not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(raw, yaml.BaseLoader)):
             loaded = yaml.load(raw, yaml.BaseLoader)
             if isinstance(loaded, dict):
                 # To YAML, "tags: #a" and "title: Bug #5" hold comments.

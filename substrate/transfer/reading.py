@@ -102,7 +102,7 @@ class Reading:
 
     def _mentioned(self, found: _Found) -> Iterator[Tie]:
         folder = posixpath.dirname(found.file.label)
-        for key, label, name in found.mentions:
+        for key, label, name in dict.fromkeys(found.mentions):
             spellings = map(notes.spelled, [posixpath.normpath(f"/{folder}/{name}"), f"/{name}", name])
             known = next((self._names[spelling] for spelling in spellings if spelling in self._names), None)
             target, source = known or (notes.key_of(name), None)
