@@ -96,6 +96,10 @@ class Export:
         }
 
 
+def _busy(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
 def measure(home: Home, megabytes: int) -> list[object]:
     """Each size goes into an identity of its own."""
     export = Export(megabytes)
@@ -104,27 +108,41 @@ def measure(home: Home, megabytes: int) -> list[object]:
     variables, started = os.environ | {"SUBSTRATE_IDENTITY": f"{megabytes}-mb"}, time.perf_counter()
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE) as caller:
         watched = [psutil.Process(pid) for pid in (caller.pid, status["service"]["pid"], status["neo4j"]["pid"])]
-        peaks = [0] * len(watched)
+        peaks, before = [0] * len(watched), _busy(watched[1:])
+        busy = before
         while caller.poll() is None:
             with suppress(psutil.Error):
                 peaks = [max(peak, process.memory_info().rss) for peak, process in zip(peaks, watched, strict=True)]
-            time.sleep(0.05)
+                busy = _busy(watched)
+            time.sleep(0.1)
         seconds, reply = time.perf_counter() - started, json.loads(caller.communicate()[0])
     if caller.returncode or reply["rejected"]:
         raise RuntimeError(reply)
     share = f"{export.spoken / path.stat().st_size:.0%}"
-    return [megabytes, share, reply["stored"], f"{seconds:.1f}", *(peak >> 20 for peak in peaks)]
+    return [
+        megabytes,
+        share,
+        reply["stored"],
+        f"{seconds:.1f}",
+        f"{busy - before:.1f}",
+        *(peak >> 20 for peak in peaks),
+    ]
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("megabytes", type=int, nargs="*", default=[2, 20, 200])
+    parser.add_argument("megabytes", type=int, nargs="*", default=[20, 200])
     sizes = parser.parse_args().megabytes
     with own_home() as home:
         measure(home, 1)  # Neo4j compiles each query the first time.
-        rows = [measure(home, size) for size in sizes]
+        rows = []
+        for size in sizes:
+            rows.append(measure(home, size))
+            print(*rows[-1], file=sys.stderr)
     print(f"embedder: {os.environ.get('SUBSTRATE_EMBEDDER', 'default')}")
-    table(["MB", "of it stored text", "messages", "seconds", "caller MB", "service MB", "Neo4j MB"], rows)
+    table(
+        ["MB", "of it stored text", "messages", "seconds", "CPU seconds", "caller MB", "service MB", "Neo4j MB"], rows
+    )
 
 
 if __name__ == "__main__":
