@@ -7,7 +7,6 @@ import tempfile
 import textwrap
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
-from pathlib import Path
 from typing import Any
 
 import anyio
@@ -22,8 +21,7 @@ from substrate.model.ids import short
 from substrate.runtime import launch
 from substrate.runtime.client import Client
 from substrate.runtime.home import Home
-
-_KEPT_VARIABLES = ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR")
+from substrate.runtime.sample_home import enter
 
 
 class Story:
@@ -83,11 +81,7 @@ def _home_of_its_own() -> Iterator[Home]:
     """No setting of the user's may point the demo at their own store."""
     saved = dict(os.environ)
     with tempfile.TemporaryDirectory(prefix="substrate-demo-") as folder:
-        for name in saved:
-            if name.startswith("SUBSTRATE_") and name not in _KEPT_VARIABLES:
-                del os.environ[name]
-        os.environ.update(SUBSTRATE_HOME=folder, SUBSTRATE_PROJECT="checkout", SUBSTRATE_IDLE_SECONDS="600")
-        home = Home(Path(folder))
+        home = enter(Home(folder), SUBSTRATE_PROJECT="checkout", SUBSTRATE_IDLE_SECONDS="600")
         try:
             yield home
         finally:

@@ -9,15 +9,36 @@ from substrate.runtime.status import read_status
 
 
 def register(commands: Commands) -> None:
-    for command in (demo, up, down, status, doctor, mcp):
+    commands.add("demo", demo).add_argument(
+        "--sample", action="store_true", help="instead, build a synthetic identity of twenty weeks' work, and keep it"
+    )
+    for command in (up, down, status, doctor, mcp):
         commands.add(command.__name__, command)
+    parser = commands.add("browse", browse)
+    parser.add_argument("--sample", action="store_true", help="show the synthetic sample in place of your identity")
+    parser.add_argument("--no-open", action="store_true", help="only print the address, as --json does")
 
 
 def demo(options: Options) -> Outcome:
     """Watch one agent's memory reach the next, in a home of its own."""
+    if options.sample:
+        from substrate.cli.sample import run_sample
+
+        return run_sample()
     from substrate.cli.demo import run_demo
 
     return run_demo(quiet=options.json)
+
+
+def browse(options: Options) -> Outcome:
+    """Open Neo4j Browser on your identity, and say how to sign in."""
+    from substrate.cli.browse import run_browse
+
+    if options.sample:
+        from substrate.cli.sample import ensure_sample
+
+        ensure_sample()
+    return run_browse(Home(), open_it=not (options.no_open or options.json))
 
 
 def up(options: Options) -> Outcome:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from substrate.model.errors import SubstrateError
-from substrate.runtime import jars, processes
+from substrate.runtime import browser_page, jars, processes
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import read_state, write_private
 from substrate.runtime.settings import Settings
@@ -129,12 +129,13 @@ class ManagedNeo4j:
 
         heap = f"-Xmx{self._settings.neo4j_heap_mb}m"
         inherited = {name: value for name, value in os.environ.items() if not name.startswith("NEO4J_")}
+        class_path = os.pathsep.join([*browser_page.class_path(), str(jars.folder() / "*")])
         self._end()
         with self._launching, self.log.open("ab") as log:
             if self._stopped:
                 raise SubstrateError("SERVICE_UNAVAILABLE", "the service is stopping; try again")
             java = subprocess.Popen(
-                [JAVA, heap, *_JVM_OPTIONS, "-cp", jars.folder() / "*", *arguments],
+                [JAVA, heap, *_JVM_OPTIONS, "-cp", class_path, *arguments],
                 env=inherited | {"NEO4J_HOME": str(self._folder), "MALLOC_ARENA_MAX": "2"},
                 cwd=self._folder,
                 stdin=subprocess.DEVNULL,

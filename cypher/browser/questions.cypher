@@ -1,0 +1,88 @@
+// The saved queries of Neo4j Browser; the first runs at sign-in. `substrate browse` writes the name in for $identity.
+// People read and edit these, so each stands alone, and includes no fragment.
+
+// question: Who is this agent?
+MATCH (m:Tattoo|Calibration {identity: $identity})
+WITH m, toString(datetime({timezone: 'UTC'})) AS now
+WHERE m.status IN ['active', 'suspect', 'superseded'] AND m.valid_from <= now < m.valid_until
+WITH m ORDER BY m:Tattoo DESC, m.importance DESC, m.event DESC LIMIT 25
+RETURN m, COLLECT {
+  MATCH path = (m)-[:DERIVED_FROM]->(source:Memory) WHERE source.status IN ['active', 'suspect']
+  RETURN path ORDER BY source.importance DESC, source.event DESC LIMIT 3
+} AS rests_on
+
+// question: What does it know about me?
+MATCH (m:Note {identity: $identity})
+WITH m, toString(datetime({timezone: 'UTC'})) AS now
+WHERE m.kind IN ['profile', 'preference', 'style']
+  AND m.status IN ['active', 'suspect', 'superseded'] AND m.valid_from <= now < m.valid_until
+RETURN m.kind AS kind, left(m.content, 300) AS memory, left(m.valid_from, 10) AS since, m.agent AS by, left(m.id, 8) AS id
+ORDER BY kind, m.importance DESC, since
+
+// question: Where did this belief come from?
+// Put some of its words, or its id, between the quotes. With none, it is the latest memory that rests on another.
+WITH '' AS words
+MATCH (m:Memory {identity: $identity})
+WHERE CASE words
+  WHEN '' THEN m.status IN ['active', 'suspect'] AND EXISTS { (m)-[:DERIVED_FROM]->(:Memory) }
+  ELSE m.id STARTS WITH words OR toLower(m.content) CONTAINS toLower(words)
+END
+WITH m ORDER BY m.status IN ['active', 'suspect'] DESC, m.event DESC LIMIT 1
+MATCH (m)-[:DERIVED_FROM|SUPERSEDES|CORRECTS*0..]->(source:Memory)
+WITH DISTINCT source LIMIT 100
+RETURN source, COLLECT {
+  MATCH path = (source)-[:DERIVED_FROM|SUPERSEDES|CORRECTS]->(:Memory) RETURN path LIMIT 50
+} AS links
+
+// question: What changed this week?
+WITH toString(datetime({timezone: 'UTC'}) - duration({days: 7})) AS since
+MATCH (m:Memory {identity: $identity})
+WITH m, coalesce(last(m.state_at), m.recorded_at) AS at WHERE at >= since
+RETURN replace(left(at, 16), 'T', ' ') AS utc,
+  CASE WHEN m.recorded_at >= since AND m.status = 'active' THEN 'added' ELSE 'now ' + m.status END AS change,
+  m.kind AS kind, left(m.content, 300) AS memory, left(m.id, 8) AS id
+ORDER BY at DESC, change LIMIT 300
+
+// question: What conflicts?
+MATCH (a:Memory {identity: $identity})-[link:CONTRADICTS]->(b:Memory)
+WITH a, link, b, toString(datetime({timezone: 'UTC'})) AS now
+WHERE all(x IN [a, link, b] WHERE x.status IN ['active', 'suspect', 'superseded'] AND x.valid_from <= now < x.valid_until)
+RETURN a, link, b ORDER BY link.event DESC LIMIT 100
+
+// question: Which corrections hold?
+// Sessions in which each held unprompted, and in which it failed. `substrate learning` gives its standing.
+MATCH (m:Calibration {identity: $identity}) WHERE m.status IN ['active', 'suspect']
+OPTIONAL MATCH (e:Evidence {identity: $identity, subject: m.id})
+WHERE e.outcome = 'failed' OR (e.outcome = 'held' AND NOT e.prompted)
+WITH m, e ORDER BY e.event
+WITH m, coalesce(last(collect(e.outcome)), 'untested') AS lately,
+  count(DISTINCT CASE e.outcome WHEN 'held' THEN e.session END) AS held,
+  count(DISTINCT CASE e.outcome WHEN 'failed' THEN e.session END) AS failed
+RETURN left(m.content, 300) AS calibration, lately, held, failed, left(m.id, 8) AS id
+ORDER BY lately, held DESC
+
+// question: What was true on a date?
+// Put a date between the quotes, such as 2026-03-04. With none, it is 30 days ago.
+WITH '' AS day
+WITH CASE day WHEN '' THEN toString(date() - duration({days: 30})) ELSE toString(date(day)) END + 'T00:00:00.000000Z' AS at
+MATCH (m:Memory {identity: $identity})
+WHERE m.status IN ['active', 'suspect', 'superseded'] AND m.valid_from <= at < m.valid_until
+RETURN m.kind AS kind, left(m.content, 300) AS memory, left(m.valid_from, 10) AS since,
+  CASE WHEN m.valid_until STARTS WITH '9999' THEN '' ELSE left(m.valid_until, 10) END AS until, left(m.id, 8) AS id
+ORDER BY m.valid_until, m.importance DESC, since DESC LIMIT 300
+
+// question: What has it concluded?
+MATCH (m:Reflection {identity: $identity}) WHERE m.status IN ['active', 'suspect']
+WITH m ORDER BY m.event DESC LIMIT 8
+RETURN m, COLLECT { MATCH path = (m)-[:DERIVED_FROM]->(:Memory) RETURN path LIMIT 5 } AS rests_on
+
+// question: The newest 150 memories
+MATCH (m:Memory {identity: $identity}) WHERE m.status IN ['active', 'suspect']
+WITH m ORDER BY m.event DESC LIMIT 150
+WITH collect(m) AS shown, toString(datetime({timezone: 'UTC'})) AS now
+UNWIND shown AS m
+RETURN m, COLLECT {
+  MATCH path = (m)-[link]->(other:Memory)
+  WHERE other IN shown AND link.status = 'active' AND link.valid_from <= now < link.valid_until
+  RETURN path
+} AS links

@@ -1,0 +1,18 @@
+// An identity's whole history, for substrate.analysis, which applies the two clocks itself.
+
+// name: every_memory
+MATCH (m:Memory {identity: $identity}) WHERE m.id IS NOT NULL RETURN properties(m) ORDER BY m.event, m.id
+
+// name: every_memory_link
+MATCH (:Memory {identity: $identity})-[l:DERIVED_FROM|SUPERSEDES|CORRECTS|CONTRADICTS|RELATES_TO|FOLLOWS]->(:Memory {identity: $identity})
+RETURN #link(l) ORDER BY l.event, l.id
+
+// name: every_piece_of_evidence
+MATCH (e:Evidence {identity: $identity}) WHERE e.id IS NOT NULL RETURN properties(e) ORDER BY e.event
+
+// name: opening_vectors
+// The vector of each memory's first chunk.
+UNWIND $ids AS id
+MATCH (:Memory {identity: $identity, id: id})<-[:PART_OF]-(c:Chunk {index: 0})
+WHERE c.embedder = $embedder AND c.embedding IS NOT NULL
+RETURN id, c.embedding AS vector

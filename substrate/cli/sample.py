@@ -1,0 +1,141 @@
+"""`substrate demo --sample`: plays sample.yaml through the real operations, on a private clock."""
+
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import yaml
+from filelock import FileLock
+
+from substrate.api import Substrate
+from substrate.cli.frame import Outcome, progress
+from substrate.graph.access import open_database
+from substrate.ledger.anchors import Anchors
+from substrate.ledger.chain import Ledger
+from substrate.ledger.keys import Keyring
+from substrate.memory.engine import Call, Engine
+from substrate.model import clock
+from substrate.model.caller import OPERATOR, Caller
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import fingerprint, new_id
+from substrate.model.version import __version__
+from substrate.operations import perform
+from substrate.recall.embedder import Embedder
+from substrate.runtime import launch
+from substrate.runtime.client import Client
+from substrate.runtime.home import Home
+from substrate.runtime.home_path import read_state, write_private
+from substrate.runtime.sample_home import IDENTITY, enter_sample
+from substrate.runtime.settings import Settings
+
+_DAY, _FIRST_SESSION, _BETWEEN_SESSIONS, _BETWEEN_STEPS = 86400, 9 * 3600, 2 * 3600, 420
+# Nothing may change the sample unasked, and its service need not linger.
+_SETTINGS = {"curate_minutes": 0, "backup_hours": 0, "idle_seconds": 1800}
+
+
+def run_sample() -> Outcome:
+    home, built = ensure_sample()
+    with Substrate(progress=progress) as anyone:
+        verdict = anyone.verify()
+    lines = [
+        f"{'Built' if built else 'Found'} a synthetic identity: twenty weeks of made-up work, in {home.path}",
+        f"verify: OK, {verdict.events} signed events."
+        if verdict.ok
+        else "verify: FAILED. Delete that folder, and run this again.",
+        "",
+        "See it:  substrate browse --sample",
+        f"Ask it:  any command, with SUBSTRATE_HOME set to that folder and SUBSTRATE_IDENTITY={IDENTITY}",
+    ]
+    data = {"ok": verdict.ok, "home": str(home.path), "identity": IDENTITY, "built": built, "events": verdict.events}
+    return Outcome(data, "\n".join(lines), verdict.ok)
+
+
+def ensure_sample() -> tuple[Home, bool]:
+    """Point this process at the sample. Return its home, and whether it had to be built."""
+    home = enter_sample()
+    story = Path(__file__).with_name("sample.yaml").read_text(encoding="utf-8")
+    marker, edition = home.path / "sample.json", fingerprint(story, __version__)
+    try:
+        home.create()
+        with FileLock(home.path.with_suffix(".lock")):
+            if read_state(marker).get("edition") == edition:
+                return home, False
+            _empty(home)
+            _build(home, yaml.safe_load(story))
+            write_private(marker, f'{{"edition": "{edition}"}}')
+    except OSError as error:
+        raise SubstrateError(
+            "BAD_HOME", f"the sample cannot be built in {home.path} ({error}); set SUBSTRATE_CACHE to another folder"
+        ) from None
+    return home, True
+
+
+def _empty(home: Home) -> None:
+    """Of an older or half-built sample, only the settings are kept."""
+    launch.stop(home)
+    settings = Settings.saved(home).overlaid(os.environ).model_copy(update=_SETTINGS)
+    shutil.rmtree(home.path)
+    settings.save(home)
+
+
+def _build(home: Home, sessions: list[dict[str, Any]]) -> None:
+    settings = Settings.saved(home)
+    with closing(open_database(home, progress)) as database:
+        embedder = Embedder(settings.embedder)
+        embedder.load()
+        store = fingerprint(settings.neo4j_uri, settings.neo4j_database) if settings.neo4j_uri else "managed"
+        ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / store))
+        for day in _Play(Engine(home, settings, database, ledger, embedder), sessions).days():
+            progress(f"building the sample: day {day} of {sessions[-1]['day']}")
+
+
+class _InProcess(Client):
+    """The service keeps the real time and no call can change that, so the operations run here."""
+
+    def __init__(self, engine: Engine) -> None:
+        super().__init__(engine.home)
+        self._engine = engine
+
+    def call(self, operation: str, arguments: dict[str, Any], caller: dict[str, Any]) -> dict[str, Any]:
+        return perform(Call(self._engine, Caller.read(caller), operation, new_id()), arguments).as_json()
+
+
+class _Play:
+    def __init__(self, engine: Engine, sessions: list[dict[str, Any]]) -> None:
+        self._client, self._sessions = _InProcess(engine), sessions
+        self._start = self._now = clock.shift(clock.parse(clock.now()[:10]), -(sessions[-1]["day"] + 1) * _DAY)
+        self._ids: dict[str, str] = {}
+        engine.ledger.now = lambda: self._now
+
+    def days(self) -> Iterator[int]:
+        for session in self._sessions:
+            yield session["day"]
+            self._now = max(self._morning(session["day"]), clock.shift(self._now, _BETWEEN_SESSIONS))
+            agent = session["agent"]
+            caller = Substrate(agent=agent, operator=agent == OPERATOR, project=session.get("project", "*"))
+            caller._client = self._client
+            for step in session["steps"]:
+                self._now = clock.shift(self._now, _BETWEEN_STEPS)
+                self._take(caller, step)
+
+    def _take(self, caller: Substrate, step: dict[str, Any]) -> None:
+        arguments = {name: self._meant(value) for name, value in step.items()}
+        names = {"id": arguments.pop("as", None), "directive": arguments.pop("directive_as", None)}
+        method = next(iter(arguments))
+        reply = getattr(caller, method)(arguments.pop(method), **arguments)
+        self._ids |= {name: getattr(reply, field) for field, name in names.items() if name}
+
+    def _meant(self, value: Any) -> Any:
+        if isinstance(value, list):
+            return [self._meant(item) for item in value]
+        if isinstance(value, str) and value.startswith("^"):
+            return self._ids[value[1:]]
+        if isinstance(value, str) and value.startswith("day "):
+            return self._morning(int(value[4:]))
+        return value
+
+    def _morning(self, day: int) -> str:
+        return clock.shift(self._start, day * _DAY + _FIRST_SESSION)
