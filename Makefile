@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo test lint
+.PHONY: setup demo notebooks test lint
 
 setup: .venv/.installed
 
@@ -15,6 +15,13 @@ setup: .venv/.installed
 
 demo: setup
 	$(BIN)/substrate demo
+
+# Left alone, JupyterLab asks outside hosts for news, updates and a list of extensions.
+notebooks: setup
+	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[notebooks]'
+	$(BIN)/substrate demo --sample
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab notebooks --LabApp.news_url=None \
+		--LabApp.extension_manager=readonly --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate
 
 test: setup
 	$(BIN)/pytest

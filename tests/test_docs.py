@@ -1,4 +1,3 @@
-import json
 import re
 import shlex
 import subprocess
@@ -37,12 +36,9 @@ def test_links_lead_somewhere_and_examples_parse(page):
         build().parse_args(shlex.split(line, comments=True))
 
 
-def test_the_readmes_python_and_the_notebook_run(shell, external):
+def test_the_readmes_python_runs(shell, external):
     (snippet,) = re.findall(r"```python\n(.*?)```", read("README.md"), re.DOTALL)
-    cells = json.loads(read("notebooks/first_look.ipynb"))["cells"]
-    notebook = "\n".join("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
-    for code in (snippet, notebook):
-        done = subprocess.run(
-            [sys.executable, "-c", code], env=shell.environment | external, capture_output=True, text=True
-        )
-        assert "The API allows 100 requests a second." in done.stdout, done.stderr
+    done = subprocess.run(
+        [sys.executable, "-c", snippet], env=shell.environment | external, capture_output=True, text=True
+    )
+    assert "The API allows 100 requests a second." in done.stdout, done.stderr

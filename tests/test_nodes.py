@@ -1,4 +1,3 @@
-import neomodel
 import pytest
 
 from substrate.graph import nodes
@@ -18,13 +17,26 @@ def test_the_neomodel_classes_have_the_real_schema(record):
     assert set(node.inherited_labels()) == set(record.labels)
 
 
-def test_they_read_and_follow_links_and_refuse_to_write(world, ada, database):
+def test_they_read_one_identity_and_follow_links_and_refuse_to_write(world, ada, new_world, served_home):
     fact = ada.remember("A fact.").id
     thought = ada.reflect([fact], "A thought.").id
-    neomodel.db.set_connection(driver=database._driver)
-    reflection = nodes.Reflection.nodes.get(identity=world.identity, uid=thought)
+    stranger = new_world().agent().remember("Another's fact.").id
+    nodes.connect(home=served_home.path, identity=world.identity)
+    assert {memory.uid for memory in nodes.Memory.nodes.all()} == {fact, thought}
+    assert nodes.Note.nodes.get_or_none(uid=stranger) is None
+    reflection = nodes.Reflection.nodes.get(uid=thought)
     (source,) = reflection.derived_from.all()
     assert (type(source), source.uid, source.content) == (nodes.Note, fact, "A fact.")
-    for write in (source.save, source.delete, lambda: source.relates_to.connect(reflection), nodes.Note.create):
+    notes = nodes.Note.nodes
+    for write in (
+        source.save,
+        source.delete,
+        nodes.Note.create,
+        lambda: source.relates_to.connect(reflection),
+        lambda: notes.bulk_save([source]),
+        lambda: notes.bulk_create({"content": "x"}),
+        lambda: notes.bulk_create_or_update({"content": "x"}),
+        lambda: notes.bulk_get_or_create({"content": "x"}),
+    ):
         with refused("READ_ONLY"):
             write()

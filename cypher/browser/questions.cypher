@@ -37,7 +37,7 @@ RETURN source, COLLECT {
 // question: What changed this week?
 WITH toString(datetime({timezone: 'UTC'}) - duration({days: 7})) AS since
 MATCH (m:Memory {identity: $identity})
-WITH m, coalesce(last(m.state_at), m.recorded_at) AS at WHERE at >= since
+WITH m, since, coalesce(last(m.state_at), m.recorded_at) AS at WHERE at >= since
 RETURN replace(left(at, 16), 'T', ' ') AS utc,
   CASE WHEN m.recorded_at >= since AND m.status = 'active' THEN 'added' ELSE 'now ' + m.status END AS change,
   m.kind AS kind, left(m.content, 300) AS memory, left(m.id, 8) AS id

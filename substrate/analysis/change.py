@@ -46,21 +46,24 @@ def _changes(versions: "nx.DiGraph[str]", before: set[str], after: set[str]) -> 
 
 def learning(view: View) -> pd.DataFrame:
     versions = view.lineage("supersedes")
+    mistakes = [memory for memory in view.shown.values() if isinstance(memory, Mistake)]
     rows = []
     for memory in view.shown.values():
         if isinstance(memory, Calibration):
             earlier = (view.known[identifier] for identifier in nx.descendants(versions, memory.id))
             wordings = sorted((m for m in (*earlier, memory) if isinstance(m, Calibration)), key=lambda m: m.event)
-            events = sorted((e for e in _events(view, wordings) if e["at"] <= view.end), key=lambda e: e["at"])
+            events = sorted(
+                (e for e in _events(view, wordings, mistakes) if e["at"] <= view.end), key=lambda e: e["at"]
+            )
             rows += [{"calibration": memory.id, "principle": memory.content} | event for event in events]
     return frame(rows, ("calibration", "principle", "at", "event", "standing", "detail"))
 
 
-def _events(view: View, wordings: list[Calibration]) -> Iterator[dict[str, Any]]:
+def _events(view: View, wordings: list[Calibration], mistakes: list[Mistake]) -> Iterator[dict[str, Any]]:
     """A mistake made after the first wording is there already, as a failure."""
     patterns = {wording.pattern_id for wording in wordings}
-    for memory in view.shown.values():
-        if isinstance(memory, Mistake) and memory.pattern_id in patterns and memory.occasion_at <= wordings[0].at:
+    for memory in mistakes:
+        if memory.pattern_id in patterns and memory.occasion_at <= wordings[0].at:
             yield {"at": memory.occasion_at, "event": "mistake", "detail": memory.content}
     for n, wording in enumerate(wordings):
         standing = ladder.standing(wording, [], view.history.gap)

@@ -64,7 +64,7 @@ class Snapshot:
         return change.learning(self._view)
 
     def fallout(self, id: str | None = None) -> pd.DataFrame:
-        """A corrected memory, then all that its correction made suspect. By default, the correction that reached most."""
+        """A corrected memory, then all that its correction made suspect. With no id, the one that reached most."""
         return structure.fallout(self._view, id)
 
     def provenance(self, id: str) -> pd.DataFrame:

@@ -54,7 +54,9 @@ def fallout(view: View, identifier: str | None) -> pd.DataFrame:
             (new, old) for new, old in corrections if new == named
         ]
         if not corrections:
-            raise SubstrateError("INVALID_ARGUMENT", f"{named} was not corrected and corrects nothing; give one that is")
+            raise SubstrateError(
+                "INVALID_ARGUMENT", f"{named} was not corrected and corrects nothing; give one that is"
+            )
     heirs = view.lineage(*LINEAGE).reverse()
     reaches = [(old, *_reach(view, heirs, new, old)) for new, old in corrections]
     if not reaches:

@@ -3,7 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import networkx as nx
 import numpy as np
@@ -33,7 +33,7 @@ def find(view: View, limit: int) -> Themes:
     for a, b, weight in (*linked, *_by_tag(view, ids), *_by_meaning(view, ids)):
         pair = min(number[a], number[b]), max(number[a], number[b])
         weights[pair] = weights.get(pair, 0) + weight
-    graph: nx.Graph[int] = nx.Graph()
+    graph: nx.Graph[Any] = nx.Graph()
     graph.add_nodes_from(range(len(ids)))
     graph.add_weighted_edges_from((*pair, weight) for pair, weight in weights.items())
     found = sorted(nx.community.louvain_communities(graph, seed=0), key=lambda group: (-len(group), min(group)))

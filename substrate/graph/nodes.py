@@ -2,22 +2,58 @@
 would fail `verify`, so these refuse to make one.
 """
 
-from typing import Any, NoReturn
+import atexit
+import os
+from typing import Any, ClassVar, NoReturn, TypeVar
 
 from neomodel import (
     ArrayProperty,
     BooleanProperty,
     FloatProperty,
     IntegerProperty,
+    NodeSet,
     RelationshipFrom,
     RelationshipTo,
     StringProperty,
     StructuredNode,
     StructuredRel,
     ZeroOrMore,
+    db,
+    get_config,
 )
 
+from substrate.graph.access import chosen_identity, open_database
+from substrate.graph.database import Database
 from substrate.model.errors import SubstrateError
+from substrate.runtime.home import Home
+
+__all__ = ["Calibration", "Checkpoint", "Link", "Memory", "Mistake", "Note", "Reflection", "Tattoo", "connect"]
+N = TypeVar("N", bound=StructuredNode)
+
+
+class _Nodes:
+    """`Memory.nodes`: those of the connected identity, else of the one that a call would get."""
+
+    database: ClassVar[Database | None] = None
+    identity: ClassVar[str] = ""
+
+    def __get__(self, _: object, owner: type[N]) -> NodeSet[N]:
+        return NodeSet[N](owner).filter(identity=self.identity or chosen_identity())
+
+
+def connect(*, home: str | os.PathLike[str] | None = None, identity: str | None = None) -> None:
+    """Point the classes at one identity. The service is started if it is down."""
+    name, database = chosen_identity(identity), open_database(Home(home))
+    get_config().database_name = database._name
+    db.set_connection(driver=database._driver)
+    _disconnect()
+    _Nodes.database, _Nodes.identity = database, name
+
+
+@atexit.register
+def _disconnect() -> None:
+    if _Nodes.database:
+        _Nodes.database.close()
 
 
 def _refuse(*_: object, **__: object) -> NoReturn:
@@ -96,8 +132,11 @@ class Memory(StructuredNode):
     related_from = _from("RELATES_TO")
     follows = _to("FOLLOWS")
 
+    nodes = _Nodes()
+
     save = delete = _refuse
-    create = create_or_update = get_or_create = staticmethod(_refuse)
+    create = create_or_update = get_or_create = bulk_save = staticmethod(_refuse)
+    _bulk_create = _bulk_create_or_update = _bulk_get_or_create = staticmethod(_refuse)
 
 
 class Note(Memory):

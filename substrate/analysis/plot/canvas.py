@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 else:
     Figure = Any
 
-__all__ = ["Figure"]
+__all__ = ["Figure"]  # For type checkers, which take no imported name as exported.
 INK, MUTED, FAINT = "#1B1F27", "#667080", "#E3E6EB"
 GOOD, BAD, DOUBT = "#2A9D72", "#D6452D", "#E58A00"
 _WIDTH, _HEADING = 10, 0.8

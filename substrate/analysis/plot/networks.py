@@ -37,7 +37,8 @@ def graph(snapshot: Snapshot, limit: int = 400, *, retired: bool = False) -> Fig
     depth = height + _LINE * (len(hubs) + 0.5)
     figure, axes = canvas.start(title, about, 0.7 + 9.6 * depth)
     scale = min(1.0, 150 / len(drawn))
-    for source, target, relation in drawn.edges(data="relation"):
+    links = [(source, target, fields["relation"]) for source, target, fields in drawn.edges(data=True)]
+    for source, target, relation in links:
         axes.plot(*zip(places[source], places[target], strict=True), color=colour(relation), linewidth=1.2, zorder=1)
     edges = [colour(drawn.nodes[node]["type"]) for node in places]
     fills = [fill if node in snapshot._view.shown else "white" for node, fill in zip(places, edges, strict=True)]
@@ -48,8 +49,8 @@ def graph(snapshot: Snapshot, limit: int = 400, *, retired: bool = False) -> Fig
         axes.text(0.015, height + _LINE * n, f"{n}  {label(drawn.nodes[hub]['content'], 125)}", size=9, color=INK)
     axes.set(xlim=(0, 1), ylim=(depth, 0))
     axes.set_axis_off()
-    relations = sorted({relation for *_, relation in drawn.edges(data="relation")})
-    marks = canvas.types((kind for _, kind in drawn.nodes(data="type")), "o")
+    relations = sorted({relation for *_, relation in links})
+    marks = canvas.types((drawn.nodes[node]["type"] for node in drawn), "o")
     canvas.legend(figure, marks | {name.replace("_", " "): {"color": colour(name)} for name in relations})
     return figure
 
@@ -65,7 +66,7 @@ def _islands(simple: "nx.Graph[str]", order: Mapping[str, str]) -> tuple[Places,
         if x + side > width or (side == 1 and shelf > 1):
             x, y, shelf = 0.0, y + shelf, 0.0
         shelf = max(shelf, side)
-        for node, place in _spread(simple, [node for node in simple if node in group]).items():
+        for node, place in _spread(simple, sorted(group)).items():
             places[node] = (np.array([x + side / 2, y + shelf / 2]) + place * (side - 1) / 2) / width
         x += side
     return places, (y + shelf) / width
@@ -76,7 +77,7 @@ def _spread(whole: "nx.Graph[str]", nodes: list[str]) -> Places:
     part: nx.Graph[str] = nx.Graph()
     part.add_nodes_from(nodes)
     part.add_edges_from(whole.subgraph(nodes).edges())
-    return dict(nx.kamada_kawai_layout(part) if nx.is_connected(part) else nx.circular_layout(part))
+    return dict(nx.kamada_kawai_layout(part)) if len(nodes) > 1 else {nodes[0]: np.zeros(2)}
 
 
 def themes(snapshot: Snapshot, limit: int = 2000) -> Figure:
@@ -94,12 +95,10 @@ def themes(snapshot: Snapshot, limit: int = 2000) -> Figure:
     for axes, (name, group) in zip(grid.flat, shown.items(), strict=False):
         strength = dict(found.graph.subgraph(group).degree(weight="weight"))
         central = sorted(group, key=lambda node: -strength[node])[:_IN_A_THEME]
-        # Weak ties pull as hard as strong ones, or the core would be one blot.
-        part = found.graph.subgraph(central)
-        places = nx.spring_layout(part, k=1.2, pos=_spread(found.graph, central), weight=None, seed=0)
-        for a, b in part.edges():
-            axes.plot(*zip(places[a], places[b], strict=True), color=colour("Memory"), linewidth=0.8, zorder=1)
-        sizes = [min(1, 20 / len(central)) * (40 + 130 * strength[node] / strength[central[0]]) for node in central]
+        places = {node: _seed(n, len(central)) for n, node in enumerate(central)}
+        for a, b in found.graph.subgraph(central).edges():
+            axes.plot(*zip(places[a], places[b], strict=True), color=FAINT, linewidth=0.8, zorder=1)
+        sizes = [min(1, 20 / len(central)) * (70 + 150 * strength[node] / strength[central[0]]) for node in central]
         fills = [colour(view.known[node].labels[-1]) for node in central]
         rims = [INK, *["white"] * (len(central) - 1)]
         axes.scatter(*np.array([places[node] for node in central]).T, sizes, fills, edgecolors=rims, zorder=2)
@@ -108,6 +107,12 @@ def themes(snapshot: Snapshot, limit: int = 2000) -> Figure:
         axes.text(0, -1.25, label(view.known[central[0]].content, 46, 2), size=8.5, color=MUTED, ha="center", va="top")
     canvas.legend(figure, canvas.types((view.known[i].labels[-1] for group in shown.values() for i in group), "o"))
     return figure
+
+
+def _seed(n: int, total: int) -> tuple[float, float]:
+    """As in a sunflower: the first in the middle, and none upon another."""
+    radius, angle = math.sqrt(n / total), n * math.pi * (3 - math.sqrt(5))
+    return radius * math.cos(angle), radius * math.sin(angle)
 
 
 def fallout(snapshot: Snapshot, id: str | None = None) -> Figure:
@@ -147,7 +152,7 @@ def _tree(snapshot: Snapshot, table: pd.DataFrame, title: str, about: str, *, do
     for source, target in nx.transitive_reduction(links.subgraph(places)).edges:
         relations.add(relation := links[source][target]["relation"])
         ends = {"patchA": cards[source], "patchB": cards[target], "shrinkA": 3, "shrinkB": 3}
-        bend = 0.35 * (abs(places[source][1] - places[target][1]) > 1)
+        bend = 0.25 * (abs(places[source][1] - places[target][1]) > 1)
         arrow = {"arrowstyle": "-|>", "color": colour(relation), "connectionstyle": f"arc3,rad={bend}", **ends}
         axes.annotate("", places[target], places[source], arrowprops=arrow, zorder=4)
     if left_out := len(table) - len(places):

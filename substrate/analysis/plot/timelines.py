@@ -46,7 +46,11 @@ def drift(snapshot: Snapshot, steps: int = 20) -> Figure:
     changes.set_ylim(0, below.max() * 1.1 or 1)
     distance.plot(times, table["distance"] * 100, color=INK, marker=".")
     distance.set_ylim(-6, 106)
-    headings = ("Memories that make up the self", "Changes since the step before", "Distance from the latest self, in %")
+    headings = (
+        "Memories that make up the self",
+        "Changes since the step before",
+        "Distance from the latest self, in %",
+    )
     for axes, heading in zip((parts, changes, distance), headings, strict=True):
         axes.set_title(heading, loc="left", size=10)
         axes.grid(axis="y", color=FAINT)
