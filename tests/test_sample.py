@@ -161,7 +161,7 @@ def test_a_browser_without_our_page_gets_files_and_a_first_query(served_home, mo
     assert saved == list(browse.questions_about("mine").values())
 
 
-def test_the_notebooks_are_kept_without_outputs_and_run(user):
+def test_the_notebooks_are_kept_without_outputs_and_run(user, tmp_path):
     books = [nbformat.read(path, as_version=4) for path in NOTEBOOKS]
     assert len(books) == 4
     assert not any(cell.get("outputs") for book in books for cell in book.cells)
@@ -169,8 +169,9 @@ def test_the_notebooks_are_kept_without_outputs_and_run(user):
     cells = [cell for book in books for cell in (nbformat.v4.new_code_cell("%reset -f"), *book.cells)]
     for n, cell in enumerate(cells):
         cell.id = f"cell-{n}"
-    NotebookClient(nbformat.v4.new_notebook(cells=cells), timeout=300).execute(env=user.environment)
-    for cell in cells:
+    executed = NotebookClient(nbformat.v4.new_notebook(cells=cells), timeout=300).execute(env=user.environment)
+    nbformat.write(executed, tmp_path / "executed.ipynb")
+    for cell in executed.cells:
         outputs = cell.get("outputs", [])
         assert [output.text for output in outputs if output.get("name") == "stderr"] == []
         if cell.source.splitlines()[-1].startswith("plot."):
