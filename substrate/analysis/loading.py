@@ -18,7 +18,7 @@ from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Evidence, Link, memory_from
 from substrate.runtime.home import Home
-from substrate.runtime.sample_home import enter_sample
+from substrate.runtime.sample_home import enter_sample, is_built
 from substrate.runtime.settings import Settings
 
 
@@ -64,9 +64,15 @@ def _project_names(graph: Graph, ids: set[str], embedder: str) -> dict[str, str 
 
 def use_sample() -> None:
     """Point this process at the synthetic sample, which is built the first time, in place of the user's home."""
+    if not is_built():
+        _build_sample()
+    enter_sample()
+
+
+def _build_sample() -> None:
+    """In a process of its own, which takes the embedder's memory with it when it ends."""
     command = [sys.executable, "-P", "-m", "substrate", "demo", "--sample"]
     done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
     if done.returncode:
         cause = (done.stdout.splitlines()[1:2] or done.stderr.splitlines()[-1:] or ["it printed nothing"])[0]
         raise SubstrateError("SAMPLE_FAILED", f"{cause}; `substrate demo --sample` says more")
-    enter_sample()

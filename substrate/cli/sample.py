@@ -4,7 +4,6 @@ import os
 import shutil
 from collections.abc import Iterator
 from contextlib import closing
-from pathlib import Path
 from typing import Any
 
 import yaml
@@ -21,14 +20,12 @@ from substrate.model import clock
 from substrate.model.caller import OPERATOR, Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint, new_id
-from substrate.model.version import __version__
 from substrate.operations import perform
 from substrate.recall.embedder import Embedder
 from substrate.runtime import launch
 from substrate.runtime.client import Client
 from substrate.runtime.home import Home
-from substrate.runtime.home_path import read_state, write_private
-from substrate.runtime.sample_home import IDENTITY, enter_sample
+from substrate.runtime.sample_home import IDENTITY, enter_sample, is_built, mark_built, story
 from substrate.runtime.settings import Settings
 
 _DAY, _FIRST_SESSION, _BETWEEN_SESSIONS, _BETWEEN_STEPS = 86400, 9 * 3600, 2 * 3600, 420
@@ -56,16 +53,14 @@ def run_sample() -> Outcome:
 def ensure_sample() -> tuple[Home, bool]:
     """Point this process at the sample. Return its home, and whether it had to be built."""
     home = enter_sample()
-    story = Path(__file__).with_name("sample.yaml").read_text(encoding="utf-8")
-    marker, edition = home.path / "sample.json", fingerprint(story, __version__)
     try:
         home.create()
         with FileLock(home.path.with_suffix(".lock")):
-            if read_state(marker).get("edition") == edition:
+            if is_built():
                 return home, False
             _empty(home)
-            _build(home, yaml.safe_load(story))
-            write_private(marker, f'{{"edition": "{edition}"}}')
+            _build(home, yaml.safe_load(story()))
+            mark_built()
     except OSError as error:
         raise SubstrateError(
             "BAD_HOME", f"the sample cannot be built in {home.path} ({error}); set SUBSTRATE_CACHE to another folder"
