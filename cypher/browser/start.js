@@ -31,7 +31,7 @@ function prepare({ style, questions }) {
   }));
   update("udc", {}, (usage) => ({ ...usage, consentBannerShownCount: 5 }));
 
-  // Browser has no setting that opens the saved queries, makes a graph tall, or keeps it clear of the side panel.
+  // Browser has no setting that opens the saved queries, makes a graph tall, or centres it beside the side panel.
   new MutationObserver((_, observer) => {
     const star = document.querySelector('[data-testid="navigationFavorites"]');
     if (!star) return;
@@ -41,7 +41,7 @@ function prepare({ style, questions }) {
   document.head.appendChild(document.createElement("style")).textContent = `
     [data-testid="frame"] div:has(#svg-vis) { max-height: none !important; }
     div:has(> #svg-vis) { min-height: calc(100vh - 160px); }
-    #svg-vis .neod3viz { max-width: max(60%, 100% - 310px); }`;
+    #svg-vis .neod3viz { translate: -150px; overflow: visible; }`;
 
   addEventListener("hashchange", () => location.reload());
 }
