@@ -41,7 +41,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
         for calibration in {c.id: c for c in (*calibrations, *ignored) if c.status in CURRENT}.values():
             attest(call, draft, calibration, outcome="failed", mistake=new.id)
         gap = call.engine.settings.evidence_gap
-        occasions = [(m.occasion_at, m.occasion_session) for m in mistakes]
+        occasions = [(m.occasion_at, m.occasion_session) for m in mistakes if m.occasion_session]
         count = ladder.separate(occasions, gap)
         reply = MistakeCounted(id=new.id, count=count)
         if directive := next((c for c in calibrations if c.directive), None):

@@ -5,6 +5,8 @@ import os
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -37,7 +39,11 @@ class OnnxMiniLM:
         self._tokenizer.enable_truncation(self._TOKENS)
         self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = min(4, os.cpu_count() or 1)
+        # A query is embedded while Neo4j searches its words, and threads that share a core with that wait on each
+        # other. So one text takes few threads, and many texts are spread over the cores instead.
+        cores = os.cpu_count() or 1
+        options.intra_op_num_threads = 1 if cores < 4 else 2
+        self._workers = ThreadPoolExecutor(min(4, cores // options.intra_op_num_threads), thread_name_prefix="embed")
         # Spinning threads would take the cores that Neo4j needs next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.enable_cpu_mem_arena = False
@@ -48,11 +54,13 @@ class OnnxMiniLM:
         tokens = [self._tokenizer.encode(text).ids for text in texts]
         # Texts of like length go together, so that little of a batch is padding.
         waiting = sorted(range(len(texts)), key=lambda n: -len(tokens[n]))
-        vectors: dict[int, Vector] = {}
+        batches: list[list[int]] = []
         while waiting:
             size = self._TOKENS_IN_A_BATCH // len(tokens[waiting[0]])
-            batch, waiting = waiting[:size], waiting[size:]
-            vectors.update(zip(batch, self._mean_pooled([tokens[n] for n in batch]), strict=True))
+            batches, waiting = [*batches, waiting[:size]], waiting[size:]
+        rows = [[tokens[n] for n in batch] for batch in batches]
+        pooled = self._workers.map(self._mean_pooled, rows) if len(rows) > 1 else map(self._mean_pooled, rows)
+        vectors = dict(zip(chain(*batches), chain(*pooled), strict=True))
         return np.stack([vectors[n] for n in range(len(texts))])
 
     def _mean_pooled(self, rows: list[list[int]]) -> Vector:

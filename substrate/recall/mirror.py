@@ -6,18 +6,21 @@ import json
 import threading
 from collections import OrderedDict
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from contextlib import suppress
+from typing import Any, NamedTuple, get_args
 
 import numpy as np
 
 from substrate.graph.database import Graph
+from substrate.model.records import Kind
 from substrate.recall.background import background
 from substrate.recall.embedder import Vector
 
 _MOST_CHUNKS = 30_000
 """Of all identities together: 46 MB for the default model."""
 _WORTH_WAITING_FOR = 1500
-_ROW = np.dtype([("space", "S20"), ("kind", "S12"), ("at", "S27"), ("settled", "?")])
+_ROW = np.dtype([("space", "i8"), ("kind", "i1"), ("at", "S27"), ("settled", "?")], align=True)
+_KINDS = get_args(Kind)
 
 
 class Version(NamedTuple):
@@ -31,6 +34,10 @@ class Near(NamedTuple):
     card: str
     cosine: float
     settled: bool
+
+
+def _code(space: str) -> int:
+    return int(space[:15], 16)
 
 
 class Mirror:
@@ -54,9 +61,9 @@ class Mirror:
             if not (count := len(self)):
                 return []
             rows, cosines = self._rows[:count], self._vectors[:count] @ vector
-        wanted = np.isin(rows["space"], np.array(spaces, "S"))
+        wanted = np.isin(rows["space"], [_code(space) for space in spaces])
         if kinds:
-            wanted &= np.isin(rows["kind"], np.array(kinds, "S"))
+            wanted &= np.isin(rows["kind"], [_KINDS.index(kind) for kind in kinds])
         if period:
             wanted &= (rows["at"] >= period[0].encode()) & (rows["at"] < period[1].encode())
         places = np.flatnonzero(wanted)
@@ -69,14 +76,16 @@ class Mirror:
     def catch_up(self, graph: Graph, embedder: str, to: Version, coming: int) -> None:
         try:
             for chunk in graph.stream("stamped_chunks", after=self.version.stamp, embedder=embedder):
-                self._put(chunk, coming)
+                # A chunk that was damaged by hand is left out, and `verify` names it.
+                with suppress(ValueError, TypeError):
+                    self._put(chunk, coming)
             self.version = to
         finally:
             self.loading = False
 
     def _put(self, chunk: Any, coming: int) -> None:
         card, space, settled, vector = chunk
-        place = self._places.setdefault(card, len(self))
+        place = self._places.get(card, len(self))
         if place == len(self._rows):
             room = place + max(coming, place // 8, 8)
             vectors, rows = np.empty((room, len(vector)), np.float32), np.zeros(room, _ROW)
@@ -84,8 +93,9 @@ class Mirror:
                 vectors[:place], rows[:place] = self._vectors, self._rows
             self._vectors, self._rows = vectors, rows
         _, _, kind, at, *_ = json.loads(card)
-        self._vectors[place], self._rows[place] = vector, (space, kind, at, settled)
+        self._vectors[place], self._rows[place] = vector, (_code(space), _KINDS.index(kind), at, bool(settled))
         if place == len(self):
+            self._places[card] = place
             self._cards.append(card)
 
 
