@@ -25,12 +25,17 @@ from substrate.runtime.home import Home
 DATA = Path(__file__).with_name("data")
 
 
-@contextmanager
-def own_home(kept_in: Path | None = None, **variables: str) -> Iterator[Home]:
-    """A running service in a temporary home. Of the user's settings it takes only the models."""
+def forget_settings() -> None:
+    """Of the user's settings, a benchmark takes only the models."""
     kept = ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR", "SUBSTRATE_EMBEDDER", "SUBSTRATE_RERANKER")
     for name in [name for name in os.environ if name.startswith("SUBSTRATE_") and name not in kept]:
         del os.environ[name]
+
+
+@contextmanager
+def own_home(kept_in: Path | None = None, **variables: str) -> Iterator[Home]:
+    """A running service in a temporary home."""
+    forget_settings()
     with tempfile.TemporaryDirectory(prefix="substrate-benchmark-") as scratch:
         folder = str(kept_in or scratch)
         os.environ.update(SUBSTRATE_HOME=folder, SUBSTRATE_PROJECT="bench", **variables)

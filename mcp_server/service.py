@@ -79,8 +79,11 @@ class Service(socketserver.ThreadingTCPServer):
                 supervisor.require_ready()
                 return {}
             engine = supervisor.engine()
+            from substrate.access.desk import Desk
             from substrate.memory.engine import Call
 
+            if message["operation"] == "desk":
+                return {"it": getattr(Desk(engine), message["action"])(**message["arguments"])}
             if supervisor.chores:
                 supervisor.chores.land_spool()
             call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])

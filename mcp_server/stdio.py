@@ -29,7 +29,7 @@ def serve_stdio(home: Home) -> None:
         params = context.session.client_params
         named = caller | {"agent": caller["agent"] or (params.client_info.name[:100] if params else None)}
         # The client's session changes under a running server, at /clear or a resume.
-        named["session"] = recorded_session(str(home.path), process) or caller["session"]
+        named["session"] = recorded_session(client.folder, process) or caller["session"]
         return await run_sync(client.call, operation, arguments, named, abandon_on_cancel=True)
 
     def wake() -> None:
@@ -41,5 +41,6 @@ def serve_stdio(home: Home) -> None:
         async with stdio_server() as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    threading.Thread(target=wake, daemon=True).start()
+    if not client.remote:
+        threading.Thread(target=wake, daemon=True).start()
     anyio.run(serve)

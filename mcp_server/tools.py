@@ -74,7 +74,7 @@ def tools() -> list[types.Tool]:
     return listed
 
 
-def build_server(perform: Perform) -> Server[Any]:
+def build_server(perform: Perform, may_write: Callable[[Context], bool] = lambda _: True) -> Server[Any]:
     async def briefing(context: Context, arguments: dict[str, Any]) -> str:
         try:
             return str((await perform(context, "lane" if "lane" in arguments else "briefing", arguments))["markdown"])
@@ -82,7 +82,8 @@ def build_server(perform: Perform) -> Server[Any]:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
-        return types.ListToolsResult(tools=tools())
+        usable = [tool for tool in tools() if may_write(context) or OPERATIONS[tool.name].access == "read"]
+        return types.ListToolsResult(tools=usable)
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from substrate.model import curating, imports, owning, replies
+from substrate.model import access, curating, imports, owning, replies
 from substrate.model.errors import SubstrateError
 from substrate.operations import OPERATIONS
 from substrate.runtime.client import Client
@@ -135,6 +135,15 @@ class Substrate:
         """None removes it."""
         self._ask("set_passphrase", {"new": new})
         self._caller["passphrase"] = new
+
+    def create_token(self, name: str, **options: Any) -> access.CreatedToken:
+        return self._typed(access.CreatedToken, "create_token", options, name=name)
+
+    def tokens(self) -> access.Tokens:
+        return self._typed(access.Tokens, "tokens", {})
+
+    def revoke_token(self, id: str) -> access.Revoked:
+        return self._typed(access.Revoked, "revoke_token", {}, id=id)
 
     def send(self, text: str, **options: Any) -> replies.Sent:
         return self._typed(replies.Sent, "send", options, text=text)

@@ -8,7 +8,7 @@ import pkgutil
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Literal
 
-from substrate.model import curating, imports, owning, replies, requests
+from substrate.model import access, curating, imports, owning, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -77,6 +77,9 @@ OPERATIONS = {
     "turn_ended": Operation("continuity.turns:turn_ended", requests.TurnEnded, replies.Context, "write"),
     "before_compaction": Operation("continuity.handoffs:before_compaction", requests.HookEvent, Reply, "write"),
     "session_ended": Operation("continuity.handoffs:session_ended", requests.HookEvent, Reply, "write"),
+    "create_token": Operation("access.tokens:create_token", access.CreateToken, access.CreatedToken, "operator"),
+    "tokens": Operation("access.tokens:list_tokens", requests.Nothing, access.Tokens, "operator"),
+    "revoke_token": Operation("access.tokens:revoke_token", access.RevokeToken, access.Revoked, "operator"),
     "explain": Operation("memory.recall:explain", requests.Explain, replies.Recalled, "read"),
     "unforget": Operation("memory.forget:unforget", requests.Unforget, replies.Changed, "operator"),
     "set_tattoo": Operation("identity.tattoos:set_tattoo", requests.SetTattoo, replies.Changed, "operator"),

@@ -14,7 +14,8 @@ from tests.support import ROOT
 
 LAYERS = [
     "model", "runtime", "graph", "ledger", "rules", "recall", "memory", "identity", "continuity", "curator",
-    "briefing", "transfer", "analysis", "operations", "mcp_server", "api", "clients", "cli", "__main__", "__init__",
+    "briefing", "transfer", "analysis", "access", "operations", "mcp_server", "api", "clients", "cli", "__main__",
+    "__init__",
 ]  # fmt: skip
 SOURCES = [*(ROOT / "substrate").rglob("*.py"), *(ROOT / "mcp_server").rglob("*.py")]
 

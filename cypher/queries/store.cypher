@@ -43,3 +43,29 @@ CREATE (a)-[l:$(link.type)]->(b) SET l = link.properties
 
 // name: count_everything
 RETURN [COUNT { (n) WHERE NOT n:SubstrateMigration }, COUNT { ()-->() }]
+
+// name: token_by_secret
+// It is what finds the identity. Like all here it runs on a cluster's leader, so a revocation shows at once.
+MATCH (s:Secret {hash: $hash})-[:OPENS]->(t:Token)
+WHERE s.kind IN $kinds AND s.expires_at > $now AND #usable(t)
+RETURN t {.*, terms: s.terms}
+
+// name: add_oauth_client
+MERGE (c:OAuthClient {id: $id}) SET c.metadata = $metadata, c.created_at = $now
+
+// name: oauth_client
+MATCH (c:OAuthClient {id: $id}) RETURN c.metadata
+
+// name: keep_oauth_client
+MATCH (c:OAuthClient {id: $id}) SET c.approved = true
+
+// name: drop_unapproved_clients
+// Anyone may register, so what nobody signed in to does not stay.
+MATCH (c:OAuthClient) WHERE c.approved IS NULL AND c.created_at < $before
+WITH c LIMIT 1000
+DELETE c
+
+// name: drop_expired_secrets
+MATCH (s:Secret) WHERE s.expires_at < $now
+WITH s LIMIT 1000
+DETACH DELETE s

@@ -1,5 +1,10 @@
 """Commands that connect clients."""
 
+import getpass
+import os
+import sys
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -10,6 +15,7 @@ from substrate.clients.dialect import NAMES, dialect
 from substrate.model.errors import SubstrateError
 from substrate.runtime import launch
 from substrate.runtime.home import Home, cache_folder
+from substrate.runtime.remote import Remote
 
 
 def register(commands: Commands) -> None:
@@ -20,6 +26,12 @@ def register(commands: Commands) -> None:
             "--project", nargs="?", const=".", metavar="FOLDER", help="for this folder alone, not the user"
         )
         parser.add_argument("--dry-run", action="store_true", help="show the changes, and make none")
+        if command is connect:
+            parser.add_argument(
+                "--remote",
+                metavar="URL",
+                help="use that `substrate serve`, with SUBSTRATE_TOKEN or a token it asks for",
+            )
     commands.add("uninstall", uninstall)
     parser = commands.add("hook", hook)
     parser.add_argument("client", choices=[name for name in NAMES if dialect(name).events])
@@ -43,9 +55,33 @@ def _shown(files: list[ConfigFile], options: Options, done: str, idle: str) -> O
 
 def connect(options: Options) -> Outcome:
     """Add the hooks and the MCP server to a client's settings, keeping all else in them."""
-    connection = _connection(options)
-    done = f"Connected {options.client}. {connection.client.after_connecting()} `substrate doctor` checks it."
+    connection, where = _connection(options), ""
+    if url := options.remote or os.environ.get("SUBSTRATE_REMOTE"):
+        remote, where = _remote(connection.home, url, dry_run=options.dry_run)
+        connection = replace(connection, remote=remote)
+    done = f"Connected {options.client}{where}. {connection.client.after_connecting()} `substrate doctor` checks it."
     return _shown(connection.connect(dry_run=options.dry_run), options, done, "It is connected already.")
+
+
+def _remote(home: Home, url: str, *, dry_run: bool) -> tuple[Remote, str]:
+    """The service, and whom it takes the token for. A dry run asks nothing of it."""
+    from substrate.runtime.remote_channel import RemoteChannel, read_address
+
+    remote = Remote(str(home.path), url, os.environ.get("SUBSTRATE_TOKEN", ""))
+    read_address(remote.url)
+    if dry_run:
+        return remote, ""
+    if not remote.token:
+        remote = Remote(remote.home, url, getpass.getpass("Token: ") if sys.stdin.isatty() else sys.stdin.readline())
+    try:
+        with closing(RemoteChannel(remote, 10)) as channel:
+            who = channel.ask({"operation": "whoami"}, 10)
+    except OSError:
+        raise SubstrateError(
+            "SERVICE_UNAVAILABLE",
+            f"{remote.url} did not answer, so nothing was changed; check the address, and the tunnel if there is one",
+        ) from None
+    return remote, f" to {who['identity']!r} at {remote.url}, as {who['agent']}{', read only' * who['read_only']}"
 
 
 def disconnect(options: Options) -> Outcome:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
@@ -15,6 +16,7 @@ from substrate.clients.dialect import Dialect, dialect
 from substrate.model.errors import SubstrateError
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import read_state, write_private
+from substrate.runtime.remote import FILE, FOLDER, Remote, find_remote
 
 SERVER = "substrate"
 
@@ -24,6 +26,7 @@ class Connection:
     home: Home
     client: Dialect
     project: str | None
+    remote: Remote | None = None
 
     def connect(self, *, dry_run: bool) -> list[ConfigFile]:
         """Return the files that change. All are parsed before any is written."""
@@ -35,14 +38,20 @@ class Connection:
             raise files[self.client.mcp_file(self.project)].refusal(f"has another server called {SERVER}")
         # Whatever else the user has set on our entry stays.
         entry = servers.setdefault(SERVER, {})
-        entry.update(self._server() | {"env": dict(entry.get("env", {})) | self._server()["env"]})
+        variables = dict(entry.get("env", {}))
+        if self._registry().get(self._name, {}).get("remote"):
+            variables.pop("SUBSTRATE_HOME", None)
+        entry.update(self._server() | {"env": variables | self._server()["env"]})
         changed = [file for file in files.values() if file.changed]
         if not dry_run:
             known = self._registry()
             originals = {str(f.path): f.original for f in changed} | known.get(self._name, {}).get("originals", {})
-            self._save_registry(
-                known | {self._name: {"client": self.client.name, "project": self.project, "originals": originals}}
-            )
+            entry = {"client": self.client.name, "project": self.project, "originals": originals}
+            if remote := self.remote:
+                self.home.create()
+                write_private(os.path.join(remote.folder, FILE), json.dumps({"url": remote.url, "token": remote.token}))
+                entry["remote"] = remote.folder
+            self._save_registry(known | {self._name: entry})
             for file in changed:
                 file.save()
         return changed
@@ -134,6 +143,8 @@ class Connection:
 
     def _chosen(self) -> dict[str, str]:
         """Clients pass on little of the environment, so these are written into their files."""
+        if self.remote:
+            return {"home": self.remote.folder}
         home = (
             {"home": str(self.home.path)} if os.environ.get("SUBSTRATE_HOME") or os.environ.get("XDG_DATA_HOME") else {}
         )
@@ -156,13 +167,22 @@ class Connection:
         return read_state(self.home.connections)
 
     def _save_registry(self, known: dict[str, Any]) -> None:
+        """A token that no connection uses any more is not kept."""
+        unused = {entry.get("remote") for entry in self._registry().values()}
+        unused -= {entry.get("remote") for entry in known.values()}
         self.home.create()
         write_private(self.home.connections, json.dumps(known, indent=2))
+        for folder in (self.home.path / FOLDER).glob("*"):
+            if str(folder) in unused:
+                shutil.rmtree(folder, ignore_errors=True)
 
 
 def connections(home: Home) -> list[Connection]:
     return [
-        Connection(home, dialect(known["client"]), known["project"]) for known in read_state(home.connections).values()
+        Connection(
+            home, dialect(known["client"]), known["project"], known.get("remote") and find_remote(known["remote"])
+        )
+        for known in read_state(home.connections).values()
     ]
 
 

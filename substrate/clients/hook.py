@@ -13,6 +13,7 @@ from substrate.clients.dialect import Dialect, dialect
 from substrate.runtime import spool
 from substrate.runtime.home_path import HOOK_FAILURE, file_name, home_path, read_state, write_private
 from substrate.runtime.ignored import is_ignored
+from substrate.runtime.remote import find_remote
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,13 +27,15 @@ class Hook:
     """One event of one session."""
 
     def __init__(self, client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> None:
-        self.client, self.event, self.home = client, event, home
+        self.client, self.event, self.given_home = client, event, home
+        self.remote = find_remote(home)
+        self.home = self.remote.folder if self.remote else home
         self.sent_at = time.time()
         folder = client.folder(event)
         self.folder = folder if isinstance(folder, str) and folder else os.getcwd()
         self.session = os.environ.get("SUBSTRATE_SESSION") or plain(client.session(event) or os.getppid(), 120)
         identity = identity or os.environ.get("SUBSTRATE_IDENTITY") or "default"
-        self._file = os.path.join(home, "sessions", file_name(identity, self.session) + ".json")
+        self._file = os.path.join(self.home, "sessions", file_name(identity, self.session) + ".json")
         self.kept = read_state(self._file)
         agent = os.environ.get("SUBSTRATE_AGENT") or client.name
         self.caller: dict[str, Any] = {"identity": identity, "agent": agent, "session": self.session}
@@ -45,7 +48,8 @@ class Hook:
 
             place = describe_project(None, self.folder)
         self.caller |= place
-        if is_ignored(self.home, place["project_key"], place["project_name"], os.path.realpath(self.folder)):
+        local = self.remote.home if self.remote else self.home
+        if is_ignored(local, place["project_key"], place["project_name"], os.path.realpath(self.folder)):
             return False
         self.keep(folder=self.folder, place=place)
         return True
@@ -81,7 +85,7 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
         from substrate.clients.tool_lines import describe_tool
 
         line, files = describe_tool(event, hook.folder)
-        spool.append(home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
+        spool.append(hook.home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
         if "tool" not in client.injects or not (hook.kept.get("compacted") or hook.kept.get("owed")):
             return {}
     from substrate.clients.moments import handle

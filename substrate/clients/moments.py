@@ -14,15 +14,28 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from substrate.runtime.remote_channel import RemoteChannel
+
 Said = tuple[str | None, str | None]
 """Text for the agent, and a line for the person."""
 
 _CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
+_REMOTE_CONNECT_SECONDS = 0.8
 _PROMPT_CHARACTERS = 30_000
 _BYTES_FOR_THE_PROMPT = 2_500
 
 
 def handle(hook: Hook, moment: str) -> Said:
+    said = _handle(hook, moment)
+    # A remote service cannot see the spool, and a hook has no time to send it.
+    if hook.remote and spool.waiting(hook.home):
+        from substrate.runtime.spawn import spawn_courier
+
+        spawn_courier(hook.given_home).returncode = 0
+    return said
+
+
+def _handle(hook: Hook, moment: str) -> Said:
     if moment in ("start", "subagent"):
         return _brief(hook, "subagent" if moment == "subagent" else plain(hook.event.get("source") or "startup", 40))
     if moment == "end":
@@ -112,13 +125,22 @@ def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: boo
 def _leave(hook: Hook, message: "dict[str, Any]") -> None:
     """Clients allow these moments as little as a second, so they do not wait for the service."""
     spool.append(hook.home, message)
-    _ask(hook, {"operation": "status", "arguments": {}}, _CONNECT_SECONDS)
+    if not hook.remote:
+        _ask(hook, {"operation": "status", "arguments": {}}, _CONNECT_SECONDS)
+
+
+def _open(hook: Hook) -> "Channel | RemoteChannel":
+    if hook.remote:
+        from substrate.runtime.remote_channel import RemoteChannel
+
+        return RemoteChannel(hook.remote, _REMOTE_CONNECT_SECONDS)
+    return Channel(os.path.join(hook.home, "service.json"), _CONNECT_SECONDS)
 
 
 def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[str, Any] | None, str]":
     """The reply, or else what is wrong."""
     try:
-        channel = Channel(os.path.join(hook.home, "service.json"), _CONNECT_SECONDS)
+        channel = _open(hook)
         try:
             return channel.ask(message | {"arguments": message["arguments"] | {"answered": True}}, seconds), ""
         finally:
@@ -128,6 +150,8 @@ def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[s
     except TimeoutError:
         return None, "the service is slow to answer"
     except OSError:
+        if hook.remote:
+            return None, f"{hook.remote.url} does not answer"
         from substrate.runtime.spawn import spawn
 
         # Nobody waits for the child, which is the point.

@@ -15,6 +15,7 @@ def probe(connection: Connection) -> str:
     """Say what worked, or raise what did not."""
     client = connection.client
     again = f"substrate connect {client.name}" + (f" --project {connection.project}" if connection.project else "")
+    again += f" --remote {connection.remote.url or 'URL'}" if connection.remote else ""
     commands, server = connection.configured()
     if missing := [event for event, _ in client.events if event not in commands] + ["the MCP server"] * (not server):
         raise SubstrateError("NOT_CONNECTED", f"its settings lack {', '.join(missing)}; run `{again}`")

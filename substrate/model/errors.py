@@ -1,6 +1,6 @@
 """The one error that the product raises."""
 
-RETRYABLE = frozenset({"STARTING", "DATABASE_UNAVAILABLE", "SERVICE_UNAVAILABLE"})
+RETRYABLE = frozenset({"STARTING", "DATABASE_UNAVAILABLE", "SERVICE_UNAVAILABLE", "RATE_LIMITED"})
 
 
 class SubstrateError(Exception):

@@ -3,16 +3,26 @@
 import os
 import time
 from collections.abc import Callable
-from typing import Any
+from contextlib import suppress
+from typing import Any, Protocol
 
 from substrate.model.errors import SubstrateError
 from substrate.runtime.channel import Channel
 from substrate.runtime.home import Home
+from substrate.runtime.remote import find_remote
 
 _CONNECT_SECONDS = 5
 _RETRY_SECONDS = 0.15
 # A managed Neo4j that is on its way back answers STARTING; any other may be down for long.
 _GIVE_UP_SECONDS = {"DATABASE_UNAVAILABLE": 3, "SERVICE_UNAVAILABLE": 90}
+# Nothing that is done here brings a remote service back.
+_REMOTE_PATIENCE, _REMOTE_SECONDS = 3, 60
+
+
+class _Line(Protocol):
+    def ask(self, message: dict[str, Any], timeout: float | None) -> dict[str, Any]: ...
+
+    def close(self) -> None: ...
 
 
 class Client:
@@ -31,11 +41,14 @@ class Client:
         report: Callable[[str], None] | None = None,
     ) -> None:
         self.home = home
-        self._patience = patience
+        self.remote = find_remote(str(home.path))
+        self.folder = self.remote.folder if self.remote else str(home.path)
+        """Where the hooks of this service's callers keep their files."""
+        self._patience = min(patience, _REMOTE_PATIENCE) if self.remote else patience
         self._download_patience = download_patience
-        self._timeout = timeout
+        self._timeout = timeout or (_REMOTE_SECONDS if self.remote else None)
         self._report = report
-        self._idle: list[Channel] = []
+        self._idle: list[_Line] = []
 
     def call(self, operation: str, arguments: dict[str, Any], caller: dict[str, Any]) -> dict[str, Any]:
         key = os.urandom(16).hex()
@@ -58,8 +71,10 @@ class Client:
             time.sleep(_RETRY_SECONDS)
 
     def close(self) -> None:
-        while self._idle:
-            self._idle.pop().close()
+        # Another thread may take the last one first.
+        with suppress(IndexError):
+            while True:
+                self._idle.pop().close()
 
     def _ask(self, message: dict[str, Any], adopt_settings: bool) -> dict[str, Any]:
         channel = self._channel(adopt_settings)
@@ -72,16 +87,20 @@ class Client:
             channel.close()
             if isinstance(error, OSError):
                 self.close()
-                raise _unavailable() from None
+                raise self._unavailable() from None
             raise
         self._idle.append(channel)
         return reply
 
-    def _channel(self, adopt_settings: bool) -> Channel:
+    def _channel(self, adopt_settings: bool) -> _Line:
         try:
             return self._idle.pop()
         except IndexError:
             pass
+        if self.remote:
+            from substrate.runtime.remote_channel import RemoteChannel
+
+            return RemoteChannel(self.remote, _CONNECT_SECONDS)
         try:
             return Channel(self.home.address, _CONNECT_SECONDS)
         except OSError:
@@ -92,10 +111,9 @@ class Client:
         try:
             return Channel(self.home.address, _CONNECT_SECONDS)
         except OSError:
-            raise _unavailable() from None
+            raise self._unavailable() from None
 
-
-def _unavailable() -> SubstrateError:
-    return SubstrateError(
-        "SERVICE_UNAVAILABLE", "the service did not answer; try again, and if it lasts run `substrate doctor`"
-    )
+    def _unavailable(self) -> SubstrateError:
+        service = self.remote.url if self.remote else "the service"
+        remedy = "check the network or tunnel, and `substrate serve`" if self.remote else "run `substrate doctor`"
+        return SubstrateError("SERVICE_UNAVAILABLE", f"{service} did not answer; try again, and if it lasts {remedy}")

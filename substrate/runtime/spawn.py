@@ -1,4 +1,4 @@
-"""Launches the service and does not wait for it. Of two that race, one finds the lock taken and ends."""
+"""Launches the service, or a courier, and does not wait. Of two services that race, one finds the lock taken."""
 
 import os
 import subprocess
@@ -8,22 +8,30 @@ _LOG_BYTES = 4 << 20
 
 
 def spawn(home: str, *, adopt_settings: bool = False) -> subprocess.Popen[bytes]:
+    return _detach("mcp_server.service", home, *["--adopt"] * adopt_settings)
+
+
+def spawn_courier(home: str) -> subprocess.Popen[bytes]:
+    return _detach("substrate.runtime.courier", home)
+
+
+def _detach(module: str, home: str, *flags: str) -> subprocess.Popen[bytes]:
     os.makedirs(home, mode=0o700, exist_ok=True)
     path = os.path.join(home, "service.log")
     if os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES:
         os.replace(path, os.path.join(home, "service.old.log"))
-    flags = 0
+    detached = 0
     if sys.platform == "win32":
-        flags = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+        detached = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
     inherited = {name: value for name, value in os.environ.items() if name != "SUBSTRATE_PASSPHRASE"}
     with open(path, "ab") as log:
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "mcp_server.service", home, *["--adopt"] * adopt_settings],
+            [sys.executable, "-P", "-m", module, home, *flags],
             env=inherited | {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1"},
             cwd=home,
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=log,
             start_new_session=True,
-            creationflags=flags,
+            creationflags=detached,
         )

@@ -1,0 +1,1 @@
+"""`substrate serve`: the door from the network to a home's service."""

@@ -1,0 +1,162 @@
+"""The provider behind the SDK's OAuth routes."""
+
+import re
+import time
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from mcp.server.auth import provider as sdk
+from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
+from pydantic import AnyUrl
+
+from mcp_server.web.backend import Backend
+from substrate.model.access import ACCESS_SECONDS, Grant, hashed, new_secret
+from substrate.model.ids import new_id
+from substrate.runtime.remote import is_loopback
+
+SCOPES = ["read", "write"]
+SIGN_IN_PATH = "/sign-in"
+_NOT_AN_APP = {"javascript", "vbscript", "data", "blob", "file", "filesystem", "about", "view-source", "ftp", "ws"}
+
+
+class Client(OAuthClientInformationFull):
+    def validate_redirect_uri(self, redirect_uri: AnyUrl | None) -> AnyUrl:
+        """A program on the person's machine listens on whichever port is free (RFC 8252)."""
+        if redirect_uri and _without_loopback_port(redirect_uri) in map(
+            _without_loopback_port, self.redirect_uris or ()
+        ):
+            return redirect_uri
+        return super().validate_redirect_uri(redirect_uri)
+
+    @property
+    def label(self) -> str:
+        """Without the characters that would reorder or hide the text around it."""
+        return "".join(filter(str.isprintable, self.client_name or "")).strip()[:80] or "An unnamed client"
+
+
+class Access(sdk.AccessToken):
+    grant: Grant
+
+
+class Code(sdk.AuthorizationCode):
+    grant: Grant
+
+
+class Refresh(sdk.RefreshToken):
+    grant: Grant
+
+
+class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
+    def __init__(self, backend: Backend, origin: str) -> None:
+        self.backend = backend
+        self.origin = origin
+        self.resource = f"{origin}/mcp"
+
+    async def register_client(self, client_info: OAuthClientInformationFull) -> None:
+        if not all(map(_is_safe_to_return_to, client_info.redirect_uris or ())):
+            raise sdk.RegistrationError(
+                "invalid_redirect_uri",
+                "a redirect URI must be HTTPS, loopback or an app's own scheme, with no user name and no fragment",
+            )
+        client_info.scope = " ".join(SCOPES)
+        metadata = client_info.model_dump_json(exclude={"client_secret"}, exclude_none=True)
+        secret = await self.backend.desk("register", id=client_info.client_id, metadata=metadata)
+        client_info.client_secret = client_info.client_secret and secret
+
+    async def get_client(self, client_id: str) -> Client | None:
+        found = await self.backend.desk("client", id=client_id) if re.fullmatch(r"[\da-f-]{36}", client_id) else None
+        if not found:
+            return None
+        client = Client.model_validate_json(found[0])
+        client.client_secret = None if client.token_endpoint_auth_method == "none" else found[1]
+        return client
+
+    async def authorize(self, client: OAuthClientInformationFull, params: sdk.AuthorizationParams) -> str:
+        """The request rides in the page's address and is checked again there, so nothing is stored for a stranger."""
+        if params.resource and params.resource.rstrip("/").lower() not in (self.resource, self.origin):
+            raise sdk.AuthorizeError("invalid_target", f"the only resource here is {self.resource}")
+        if not re.fullmatch(r"[\w-]{43}", params.code_challenge, re.ASCII):
+            raise sdk.AuthorizeError("invalid_request", "code_challenge is not a SHA-256 digest in base64url")
+        query = urlencode({"client": client.client_id, "request": params.model_dump_json(exclude={"resource"})})
+        return f"{self.origin}{SIGN_IN_PATH}?{query}"
+
+    async def approve(self, client: Client, params: sdk.AuthorizationParams, parent: Grant, *, write: bool) -> str:
+        """Return the authorization code."""
+        code = new_secret(token_id := f"t{new_id()[1:]}")
+        fields = {
+            "agent": parent.agent,
+            "write": write and parent.write,
+            "parent": parent.id,
+            "client_id": client.client_id,
+            "client": client.label,
+            "resource": self.resource,
+        }
+        terms = params.model_dump_json()
+        await self.backend.desk(
+            "approve", identity=parent.identity, id=token_id, fields=fields, code=hashed(code), terms=terms
+        )
+        return code
+
+    async def load_authorization_code(self, client: OAuthClientInformationFull, authorization_code: str) -> Code | None:
+        if not (grant := await self._find(authorization_code, "code")):
+            return None
+        terms = sdk.AuthorizationParams.model_validate_json(grant.terms or "")
+        fields = terms.model_dump(include={"code_challenge", "redirect_uri", "redirect_uri_provided_explicitly"})
+        # The store gives only what has not expired.
+        return Code(code=authorization_code, expires_at=time.time() + 60, **fields, **_described(grant))
+
+    async def exchange_authorization_code(
+        self, client: OAuthClientInformationFull, authorization_code: Code
+    ) -> OAuthToken:
+        return await self._exchange(authorization_code.grant, authorization_code.code, authorization_code.scopes)
+
+    async def load_refresh_token(self, client: OAuthClientInformationFull, refresh_token: str) -> Refresh | None:
+        grant = await self._find(refresh_token, "refresh")
+        # A client may ask again for all that it first asked for, and gets no more than it was given.
+        return Refresh(token=refresh_token, **_described(grant, SCOPES)) if grant else None
+
+    async def exchange_refresh_token(
+        self, client: OAuthClientInformationFull, refresh_token: Refresh, scopes: list[str]
+    ) -> OAuthToken:
+        return await self._exchange(refresh_token.grant, refresh_token.token, scopes)
+
+    async def load_access_token(self, token: str) -> Access | None:
+        grant = await self._find(token, "access", "bearer")
+        return Access(token=token, **_described(grant)) if grant else None
+
+    verify_token = load_access_token
+
+    async def revoke_token(self, token: Access | Refresh) -> None:
+        await self.backend.desk("revoke", identity=token.grant.identity, id=token.grant.id)
+
+    async def _find(self, secret: str, *kinds: str) -> Grant | None:
+        """A sign-in holds only at the address where it was made."""
+        grant = await self.backend.find(secret, *kinds)
+        return grant if grant and grant.resource in (None, self.resource) else None
+
+    async def _exchange(self, grant: Grant, spent: str, scopes: list[str]) -> OAuthToken:
+        access, refresh, write = new_secret(grant.id), new_secret(grant.id), grant.write and "write" in scopes
+        hashes = {"spent": hashed(spent), "access": hashed(access), "refresh": hashed(refresh)}
+        if not await self.backend.desk("exchange", identity=grant.identity, id=grant.id, write=write, **hashes):
+            raise sdk.TokenError("invalid_grant", "it was used before, so this sign-in has ended; sign in again")
+        scope = " ".join(_scopes(write))
+        return OAuthToken(access_token=access, refresh_token=refresh, expires_in=ACCESS_SECONDS, scope=scope)
+
+
+def _scopes(write: bool) -> list[str]:
+    return SCOPES if write else ["read"]
+
+
+def _described(grant: Grant, scopes: list[str] | None = None) -> dict[str, Any]:
+    return {"grant": grant, "client_id": grant.client_id or grant.id, "scopes": scopes or _scopes(grant.write)}
+
+
+def _is_safe_to_return_to(uri: AnyUrl) -> bool:
+    if uri.fragment is not None or uri.username or uri.password or uri.scheme in _NOT_AN_APP:
+        return False
+    return uri.scheme != "http" or is_loopback(uri.host)
+
+
+def _without_loopback_port(uri: AnyUrl) -> str:
+    local = uri.scheme == "http" and is_loopback(uri.host) and not (uri.username or uri.password)
+    return urlsplit(str(uri))._replace(netloc=uri.host or "").geturl() if local else str(uri)

@@ -1,0 +1,1 @@
+"""Tokens and OAuth sign-ins. They are kept in Neo4j, as hashes, so that any service can answer any request."""

@@ -1,0 +1,85 @@
+"""What `substrate serve` asks of the service in order to let a caller in.
+
+These are not operations, since they come before an identity is known. Each is safe to repeat, and gets only hashes.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from substrate.graph.database import Graph
+from substrate.memory.engine import Engine
+from substrate.model import clock
+from substrate.model.access import ACCESS_SECONDS
+from substrate.model.ids import new_id
+
+_CODE_SECONDS = 5 * 60
+_REFRESH_SECONDS = 30 * 86400
+_UNAPPROVED_SECONDS = 7 * 86400
+
+
+@dataclass
+class Desk:
+    engine: Engine
+
+    def find(self, hash: str, kinds: list[str]) -> dict[str, Any] | None:
+        found = self.engine.database.unscoped("token_by_secret", hash=hash, kinds=kinds, now=self.engine.now())
+        return found[0] if found else None
+
+    def touch(self, identity: str, id: str, idle_seconds: float) -> str:
+        """Note that a token is in use, and return its session."""
+        times = {"now": self.engine.now(), "idle_since": self._in(-idle_seconds)}
+        (row,) = self.engine.database.scoped(identity).write("touch_token", id=id, fresh=new_id(), **times)
+        return str(row[0])
+
+    def stored_size(self, identity: str) -> int:
+        return int(self.engine.database.scoped(identity).value("stored_size"))
+
+    def register(self, id: str, metadata: str) -> str:
+        """Return the client's secret."""
+        self.engine.database.unscoped("drop_unapproved_clients", before=self._in(-_UNAPPROVED_SECONDS))
+        self.engine.database.unscoped("add_oauth_client", id=id, metadata=metadata, now=self.engine.now())
+        return self._client_secret(id)
+
+    def client(self, id: str) -> tuple[str, str] | None:
+        """Its metadata and its secret."""
+        found = self.engine.database.unscoped("oauth_client", id=id)
+        return (found[0], self._client_secret(id)) if found else None
+
+    def approve(self, identity: str, id: str, fields: dict[str, Any], code: str, terms: str) -> None:
+        """Start a sign-in. It lasts only as long as its code, unless that is exchanged."""
+        until = self._in(_CODE_SECONDS)
+        self.engine.database.unscoped("keep_oauth_client", id=fields["client_id"])
+        self.engine.database.scoped(identity).write(
+            "add_token",
+            id=id,
+            fields=fields | {"created_at": self.engine.now(), "expires_at": until},
+            secret={"hash": code, "kind": "code", "expires_at": until, "terms": terms},
+        )
+
+    def exchange(self, identity: str, id: str, spent: str, access: str, refresh: str, write: bool) -> bool:
+        """Trade a code or a refresh token for new secrets. One that comes twice has been copied: the sign-in ends."""
+        until = self._in(_REFRESH_SECONDS)
+        secrets = [
+            {"hash": access, "kind": "access", "expires_at": self._in(ACCESS_SECONDS)},
+            {"hash": refresh, "kind": "refresh", "expires_at": until},
+        ]
+
+        def work(graph: Graph) -> bool:
+            if graph.value("spend_secret", hash=spent, attempt=access):
+                graph.rows("renew_token", id=id, secrets=secrets, expires_at=until, write=write)
+                return True
+            graph.rows("revoke_token", id=id, now=self.engine.now())
+            return False
+
+        self.engine.database.unscoped("drop_expired_secrets", now=self.engine.now())
+        return self.engine.database.scoped(identity).transaction(work)
+
+    def revoke(self, identity: str, id: str) -> None:
+        self.engine.database.scoped(identity).write("revoke_token", id=id, now=self.engine.now())
+
+    def _client_secret(self, id: str) -> str:
+        # The SDK compares it in the clear, so it is derived from the service's key and stored nowhere.
+        return self.engine.ledger.keys.blind(f"oauth client {id}")
+
+    def _in(self, seconds: float) -> str:
+        return clock.shift(self.engine.now(), seconds)
