@@ -1,7 +1,34 @@
-# A Neo4j of your own, in place of the managed one:
-#   SUBSTRATE_NEO4J_PASSWORD=... docker compose up -d
-# and then the same password, with SUBSTRATE_NEO4J_URI=bolt://127.0.0.1:7687, for `substrate up`.
+# Neo4j and the service, both published on loopback only. Put SUBSTRATE_NEO4J_PASSWORD=... in .env, and then:
+#   docker compose up -d --wait
+#   docker compose exec substrate substrate token create NAME
+# `docker compose up -d neo4j` starts the database alone. See docs/operations.md.
 services:
+  substrate:
+    build: .
+    init: true
+    restart: unless-stopped
+    depends_on:
+      neo4j:
+        condition: service_healthy
+    ports:
+      - "127.0.0.1:8765:8765"
+    # The port is published on loopback, so what arrives from Docker's network has come through the host's proxy.
+    command: [serve, --host, 0.0.0.0, --access-log, "-", --trust-proxy, "${SUBSTRATE_PROXY:-172.16.0.0/12}"]
+    environment:
+      SUBSTRATE_NEO4J_URI: bolt://neo4j:7687
+      SUBSTRATE_NEO4J_PASSWORD: "${SUBSTRATE_NEO4J_PASSWORD:?choose a password of at least 8 characters}"
+      # Where your TLS proxy answers. OAuth needs it; until it is set, tokens work at http://localhost:8765/mcp.
+      SUBSTRATE_PUBLIC_URL: "${SUBSTRATE_PUBLIC_URL:-https://localhost}"
+      SUBSTRATE_METRICS_TOKEN: "${SUBSTRATE_METRICS_TOKEN:-}"
+    volumes:
+      - substrate-home:/data
+      - models:/models
+    healthcheck:
+      test: ["CMD", "python", "-c", "import urllib.request; urllib.request.urlopen('http://127.0.0.1:8765/readyz')"]
+      interval: 15s
+      timeout: 8s
+      start_period: 5m
+
   neo4j:
     image: neo4j:2026.08.1
     restart: unless-stopped
@@ -27,4 +54,6 @@ services:
       retries: 30
 
 volumes:
+  substrate-home:
+  models:
   neo4j-data:

@@ -14,7 +14,7 @@ from substrate.runtime.home import Home
 
 _log = logging.getLogger(__name__)
 _PATIENCE, _RETRY_SECONDS = 3, 0.2
-_DESK_SECONDS, _CALL_SECONDS = 5, 45
+_DESK_SECONDS, _CALL_SECONDS = 8, 45
 # More calls at once than this only make the service's threads fight, so the rest wait their turn here.
 _AT_ONCE = 8
 # Their messages name the server's files and addresses, and remedies that only its operator has.

@@ -21,6 +21,13 @@ _UNAPPROVED_SECONDS = 7 * 86400
 class Desk:
     engine: Engine
 
+    def warm_up(self) -> None:
+        """Have Neo4j plan what a first request needs. No such token or identity exists, so nothing is written."""
+        nobody, now = new_id(), self.engine.now()
+        self.find(nobody, ["bearer"])
+        self.stored_size(nobody)
+        self.engine.database.scoped(nobody).write("touch_token", id=nobody, fresh=nobody, now=now, idle_since=now)
+
     def find(self, hash: str, kinds: list[str]) -> dict[str, Any] | None:
         found = self.engine.database.unscoped("token_by_secret", hash=hash, kinds=kinds, now=self.engine.now())
         return found[0] if found else None

@@ -2,15 +2,16 @@
 
 import json
 import os
+import sys
 
-from substrate.cli.frame import Commands, Options, Outcome, connect, given, minute, one_line, progress
+from substrate.cli.frame import Commands, Options, Outcome, connect, given, minute, one_line, printable, progress
 from substrate.model.access import TokenView
 from substrate.runtime.home import Home
 
 _OF_SERVE = (
     ("--host", str, "where to listen; 127.0.0.1 unless told, and beyond loopback only with --public-url"),
     ("--port", int, "8765 unless told; 0 takes a free one"),
-    ("--public-url", str, "the HTTPS address at which clients reach it"),
+    ("--public-url", str, "the HTTPS address at which clients reach it; else SUBSTRATE_PUBLIC_URL"),
     ("--tls-cert", str, "a PEM certificate chain, to speak HTTPS without a proxy"),
     ("--tls-key", str, "its key"),
     (
@@ -44,7 +45,8 @@ def serve(options: Options) -> None:
     from mcp_server.web.options import WebOptions
 
     chosen = given(options, "allow_origin", *(flag[2:].replace("-", "_") for flag, _, _ in _OF_SERVE))
-    checked = WebOptions(metrics_token=os.environ.get("SUBSTRATE_METRICS_TOKEN"), **chosen)
+    variables = {name: os.environ.get(f"SUBSTRATE_{name.upper()}") for name in ("public_url", "metrics_token")}
+    checked = WebOptions(**variables | chosen)
 
     def announce(url: str) -> None:
         progress.clear()
@@ -61,8 +63,11 @@ def create(options: Options) -> Outcome:
     with connect(operator=True) as substrate:
         reply = substrate.create_token(options.name, **given(options, "read_only", "days"))
     what = f"{one_line(reply.name)} {'read' if reply.read_only else 'read and write'} {one_line(reply.identity)!r}"
-    note = f"It lets {what}, and is not shown again. `substrate token revoke {reply.id}` ends it."
-    return Outcome.of(reply, f"{reply.token}\n\n{note}")
+    note = f"This token lets {what}, and is not shown again. `substrate token revoke {reply.id}` ends it."
+    if not options.json:
+        # Standard output holds the token alone, for a script to take.
+        print(printable(note), file=sys.stderr)
+    return Outcome.of(reply, reply.token)
 
 
 def list_tokens(options: Options) -> Outcome:
