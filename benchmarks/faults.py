@@ -124,6 +124,8 @@ def _await_progress(writers: list[Writer]) -> None:
         if time.monotonic() > deadline:
             raise TimeoutError("the writes did not resume")
         time.sleep(0.05)
+    retries = dict(sum((writer.errors.copy() for writer in writers), Counter()))
+    print(f"{time.strftime('%X')} {goal} writes; retries: {retries}", file=sys.stderr)
 
 
 def _stored(substrate: Substrate) -> dict[str, str]:
