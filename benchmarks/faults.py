@@ -47,7 +47,7 @@ class Deployment:
             if self.servings:
                 shutil.copytree(self.homes[0].keys, home.keys)
             variables = {"SUBSTRATE_NEO4J_URI": address, "SUBSTRATE_NEO4J_PASSWORD": self.neo4j.password}
-            self.servings.append(Serving(home, "--rate", 0, port=0, **variables))
+            self.servings.append(Serving(home, "--rate", 0, port=0, SUBSTRATE_CURATE_MINUTES="0", **variables))
         self.ports = [serving.port for serving in self.servings]
 
     def kill_service(self, n: int, *, door_too: bool) -> None:

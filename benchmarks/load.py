@@ -151,7 +151,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("part", choices=parts)
     part = parts[parser.parse_args().part]
-    with own_home() as home, Serving(home, "--rate", 0) as serving:
+    with own_home(SUBSTRATE_CURATE_MINUTES="0") as home, Serving(home, "--rate", 0) as serving:
         part(serving)
 
 

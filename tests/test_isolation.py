@@ -10,6 +10,7 @@ import shutil
 import time
 import uuid
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import pytest
 from pydantic import TypeAdapter, ValidationError
@@ -30,6 +31,8 @@ from tests.support import CALIBRATION, World
 
 NAME, TERMS, SECRET = "harbour", "lighthouse keeper ZX-4417", "quillfeather"
 """The other identity uses NAME for all that has a name. SECRET is in all of its texts, and is never asked for."""
+# A backup is the operator's, and holds every identity by design.
+ROWS = [name for name in OPERATIONS if name != "backup"]
 IDS = ("note", "calibration", "candidate", "archived", "rule", "token")
 TEXTS = (TERMS, NAME, "2020-01-01", "1-1")
 # A full-text index has one set of term statistics, so a neighbour moves scores a little. The manual says so.
@@ -84,12 +87,14 @@ def choices(schema, definitions, ids):
     return [*TEXTS, *ids]
 
 
-def usable_choices(request, name, schema, ids):
-    """Those that the field takes: every id where it is one, else the texts and a single id."""
+def usable_choices(request, name, schema, ids, folder):
+    """Those that the field takes: every id where it is one, else two."""
+    if name == "path":
+        return [str(folder / "written")]
     field = request.model_fields[name]
     adapter, kept = TypeAdapter(field.rebuild_annotation()), []
     takes_ids = repr(Id.__metadata__[-1]) in repr(field.rebuild_annotation())
-    for value in choices(schema["properties"][name], schema.get("$defs", {}), ids if takes_ids else ids[:1]):
+    for value in choices(schema["properties"][name], schema.get("$defs", {}), ids):
         try:
             adapter.validate_python(value)
         except ValidationError:
@@ -98,10 +103,10 @@ def usable_choices(request, name, schema, ids):
     return [value for value in kept if not takes_ids or any(id in str(value) for id in ids)][: None if takes_ids else 2]
 
 
-def generated(request, ids):
-    """The required fields in all their choices, and then each choice of each optional field."""
+def generated(request, ids, folder):
+    """The required fields in all their choices, then each choice of each optional one, then those with each flag."""
     schema = request.model_json_schema()
-    fields = {name: usable_choices(request, name, schema, ids) for name in request.model_fields}
+    fields = {name: usable_choices(request, name, schema, ids, folder) for name in request.model_fields}
     required = {name: fields[name] for name in schema.get("required", ())}
     assert all(required.values()), f"no value could be made for a field of {request.__name__}: add one to TEXTS"
 
@@ -109,7 +114,10 @@ def generated(request, ids):
         return {name: values[(n + k) % len(values)] for k, (name, values) in enumerate(among.items()) if values}
 
     calls = [turn(n, required) for n in range(max(map(len, required.values()), default=1))]
-    calls += [turn(0, required) | {name: v} for name, values in fields.items() if name not in required for v in values]
+    flags = [name for name, values in fields.items() if values and values[0] is True and name not in required]
+    others = {name: values for name, values in fields.items() if name not in {*required, *flags}}
+    calls += [turn(0, required) | {name: value} for name, values in others.items() for value in values]
+    calls += [call | {flag: True} for flag in flags for call in calls]
     return [*calls, turn(0, fields)]
 
 
@@ -125,12 +133,15 @@ class Twin:
         keys = self.engine.home.keys
         # A row may lock the home's keys.
         shutil.copytree(keys, kept := keys.with_name("kept"), dirs_exist_ok=True)
-        answers = []
-        for arguments in generated(OPERATIONS[name].request, [*(self.theirs[kind] for kind in IDS), own]):
+        answers, folder = [], self.engine.home.path.with_name(caller.identity)
+        folder.mkdir(parents=True)
+        for arguments in generated(OPERATIONS[name].request, [*(self.theirs[kind] for kind in IDS), own], folder):
             text = json.dumps([arguments, self._ask(caller, name, arguments)])
             for kind, id in self.theirs.items():
                 text = text.replace(id, f"<{kind}>").replace(id[:8], f"<{kind}>")
             answers.append(FRESH.sub("<fresh>", UNCOMPARED.sub("<score>", text)))
+            for file in filter(Path.is_file, folder.rglob("*")):
+                assert SECRET.encode() not in file.read_bytes()
         shutil.copytree(kept, keys, dirs_exist_ok=True)
         return answers
 
@@ -159,7 +170,7 @@ def engine(database, embedder, tmp_path_factory):
 def alone(engine):
     """What each row answers before the other identity exists."""
     twin = Twin(engine, {kind: new_id() for kind in IDS})
-    return {name: twin.answers(name) for name in OPERATIONS}
+    return {name: twin.answers(name) for name in ROWS}
 
 
 @pytest.fixture(scope="module")
@@ -168,7 +179,7 @@ def other(engine, alone):
     return world, settle_in(world)
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
+@pytest.mark.parametrize("name", ROWS)
 def test_another_identity_neither_shows_nor_changes(name, engine, alone, other):
     world, ids = other
     before, answers = everything_of(world), Twin(engine, ids).answers(name)
