@@ -167,9 +167,10 @@ def test_a_rate_limit_never_lets_more_through_and_its_wait_is_enough(per_minute,
 def test_bad_requests_are_refused_and_the_service_goes_on(http, shell):
     token = new_token(shell).token
     headers = bearer(token) | {"Content-Type": "application/json"}
+    broken = [b'{"operation": "recall", "arguments": %s}' % text for text in (b"1", rb'{"\ud83d": 1}')]
     for path in ("/mcp", "/call"):
         assert http.post(path, content=b" " * (5 << 20), headers=headers).status_code == 413
-        for body in (b"", b"{", b"[]", b"\xff", b"[" * 100_000, b'{"operation": "recall", "arguments": 1}'):
+        for body in (b"", b"{", b"[]", b"\xff", b"[" * 100_000, *broken):
             assert http.post(path, content=body, headers=headers).status_code == 400, (path, body[:40])
     assert http.post("/register", content=iter([b" " * 9000] * 3)).status_code == 413
     assert (http.get("/elsewhere").status_code, status_with(http, token)) == (404, 200)

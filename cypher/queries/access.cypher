@@ -50,6 +50,8 @@ CALL () {
   UNION ALL MATCH (n:Reason {identity: $identity}) WHERE n.id IS NOT NULL RETURN n
   UNION ALL MATCH (n:Evidence {identity: $identity}) WHERE n.id IS NOT NULL RETURN n
   UNION ALL MATCH (n:Proposal {identity: $identity}) WHERE n.id IS NOT NULL RETURN n
+  UNION ALL MATCH (n:Session {identity: $identity}) WHERE n.id IS NOT NULL RETURN n
+  UNION ALL MATCH (n:Heard {identity: $identity}) WHERE n.at IS NOT NULL RETURN n
   UNION ALL MATCH (n:Activity {identity: $identity}) WHERE n.key IS NOT NULL RETURN n
 }
 UNWIND keys(n) AS name

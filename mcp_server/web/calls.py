@@ -62,8 +62,8 @@ class Calls:
             )
         OPERATIONS[name].request.read(arguments)
         if name == "session_started":
-            # A process on another machine would look dead from here.
-            arguments = arguments | {"process": None}
+            # A process on another machine would look dead from here, and no briefing is cached there.
+            arguments = arguments | {"process": None, "served": None}
             if not grant.write:
                 # These two sources give the briefing and record nothing.
                 return arguments | {"source": "subagent" if arguments["source"] == "subagent" else "doctor"}
