@@ -1,6 +1,7 @@
 """What every request passes through: the checks of Host and Origin, the limits on strangers, and the log."""
 
 import hmac
+from asyncio import CancelledError
 from functools import lru_cache
 
 from prometheus_client import CONTENT_TYPE_LATEST
@@ -52,6 +53,10 @@ class App:
         except SubstrateError as error:
             visit.outcome = error.code
             await refusal(error, scope["path"])(scope, receive, noting)
+        except CancelledError:
+            # Only a shutdown that has waited long enough does this, and the task ends here anyway.
+            stopping = SubstrateError("SERVICE_UNAVAILABLE", "the service is stopping; try again")
+            await refusal(stopping, scope["path"])(scope, receive, noting)
         except ClientDisconnect:
             visit.status = 499
         finally:
