@@ -105,7 +105,7 @@ def tenants(serving: Serving) -> None:
         times, rankings = [], []
         with closing(Line(serving.port, token)) as line:
             # The first passes warm the JVM, which would otherwise flatter the second measurement.
-            for query in queries * (2000 // len(queries)):
+            for query in queries * (1000 // len(queries)):
                 started = time.perf_counter()
                 results = line.tool("recall", query=query["query"])["results"]
                 times.append(1000 * (time.perf_counter() - started))
@@ -114,7 +114,7 @@ def tenants(serving: Serving) -> None:
         return [f"{statistics.median(last):.1f}", f"{p95(last):.1f}", *measures(queries, rankings[-len(queries) :])]
 
     def move_in(n: int) -> None:
-        texts = random.Random(n).sample(_QUERIES, 3)
+        texts = random.Random(n).sample(_QUERIES, 2)
         with Substrate(identity=f"tenant{n}") as neighbour:
             for text in texts:
                 neighbour.remember(text)
@@ -122,7 +122,7 @@ def tenants(serving: Serving) -> None:
     alone = measure()
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(move_in, range(999)))
-    print(f"{_NOTES_EACH} notes and {len(queries)} queries; the others have 3 notes each")
+    print(f"{_NOTES_EACH} notes and {len(queries)} queries; the others have 2 notes each")
     header = ["identities", "median ms", "p95 ms", "first", "in top 5", "in top 10", "MRR"]
     table(header, [[1, *alone], [1000, *measure()]])
 
