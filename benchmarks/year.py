@@ -1,12 +1,14 @@
 """A year of simulated use, and what a curator's run costs: python -m benchmarks.year"""
 
 import argparse
+import json
 import random
 import threading
 import time
 from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta
 from itertools import islice, product
+from pathlib import Path
 from statistics import median
 from typing import NamedTuple
 
@@ -84,12 +86,13 @@ def a_year(substrate: Substrate, notes: int) -> None:
     print(f"a further run takes {len(substrate.curate().steps)} steps; the ledger verifies: {substrate.verify().ok}")
 
 
-def costs(substrate: Substrate, sizes: list[int]) -> None:
+def costs(substrate: Substrate, sizes: list[int], folder: Path) -> None:
     """The same kind of change at each size: 40 new facts, 10 of them said twice."""
     new, held, measured = facts(random.Random(2)), 0, []
     for size in sizes:
-        for fact in islice(new, size - held):
-            substrate.remember(fact.said(), kind="fact")
+        rows = [{"id": f"{size}-{n}", "memory": fact.said()} for n, fact in enumerate(islice(new, size - held))]
+        (folder / f"{size}.json").write_text(json.dumps(rows), encoding="utf-8")
+        substrate.import_path(folder / f"{size}.json", project="bench", format="mem0")
         held, seconds = size, []
         during = recalls_during_a_run(substrate)
         for _ in range(5):
@@ -126,9 +129,9 @@ def main() -> None:
     parser.add_argument("--notes", type=int, default=5000)
     parser.add_argument("--costs", action="store_true", help="measure a run's cost at 1,000 and 10,000 notes instead")
     options = parser.parse_args()
-    with own_home(SUBSTRATE_CURATE_MINUTES="0") as _, Substrate() as substrate:
+    with own_home(SUBSTRATE_CURATE_MINUTES="0") as home, Substrate() as substrate:
         if options.costs:
-            costs(substrate, [1000, 10_000])
+            costs(substrate, [1000, 10_000], home.path)
         else:
             a_year(substrate, options.notes)
 

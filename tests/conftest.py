@@ -36,6 +36,9 @@ for name in [name for name in os.environ if name.startswith("SUBSTRATE_")]:
 # These JVMs live for seconds or minutes, so optimising compilation would cost far more than it gains.
 os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
 
+# The run's database is shared, so a service must not curate or back up other tests' identities.
+ONLY_WHEN_ASKED = {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_BACKUP_HOURS": "0"}
+
 
 def docker_answers():
     return shutil.which("docker") and subprocess.run(["docker", "info"], capture_output=True).returncode == 0
@@ -127,7 +130,7 @@ def operator(world):
 @pytest.fixture(scope="session")
 def external(neo4j, database):
     """The variables that point a service at the run's Neo4j."""
-    return {"SUBSTRATE_NEO4J_URI": neo4j[0], "SUBSTRATE_NEO4J_PASSWORD": neo4j[1]}
+    return {"SUBSTRATE_NEO4J_URI": neo4j[0], "SUBSTRATE_NEO4J_PASSWORD": neo4j[1]} | ONLY_WHEN_ASKED
 
 
 @pytest.fixture(scope="session")

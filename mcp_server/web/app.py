@@ -22,7 +22,7 @@ from mcp_server.web.watch import Visit, Watch
 from substrate.model.errors import SubstrateError
 
 _SIGN_INS_A_MINUTE, _REGISTRATIONS_A_MINUTE, _OAUTH_REQUESTS_A_MINUTE = 10, 30, 600
-_PROBES = ("/healthz", "/readyz", "/metrics")
+PROBES = ("/healthz", "/readyz", "/metrics")
 
 
 class App:
@@ -71,7 +71,7 @@ class App:
         path, headers = scope["path"], Headers(scope=scope)
         origin = self._options.origin_for(",".join(headers.getlist("host")))
         # A load balancer or a scraper asks by a bare address.
-        if path in _PROBES:
+        if path in PROBES:
             visit.route = path
             return await self._metrics(headers, origin) if path == "/metrics" else await self._health(path)
         if not origin:

@@ -17,7 +17,6 @@ from substrate.runtime import cached_briefings
 # The smallest of the clients' caps, less room for the line that gives its age.
 _CACHED_BYTES = 7_600
 _CACHED_PROJECTS = 12
-_SUBAGENT = ("Who you are", "Calibrations")
 _SPARE = 200
 
 
@@ -36,7 +35,9 @@ def shown_ids(markdown: str) -> list[str]:
 
 def session_started(call: Call, request: requests.SessionStarted) -> Context:
     if request.source in ("subagent", "doctor"):
-        return Context(text=within(call, request.size, _SUBAGENT if request.source == "subagent" else None))
+        return Context(
+            text=within(call, request.size, cached_briefings.FOR_A_SUBAGENT if request.source == "subagent" else None)
+        )
     at = sessions.happened_at(call, request)
     handoffs.save_others(call, live_ones=request.source != "compact")
     if request.source == "compact":

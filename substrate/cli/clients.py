@@ -8,7 +8,8 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from substrate.cli.frame import Commands, Options, Outcome
+from substrate.cli.frame import Commands, Options, Outcome, printable
+from substrate.cli.imports import offer_imports
 from substrate.clients.config_files import ConfigFile
 from substrate.clients.connections import Connection, connections
 from substrate.clients.dialect import NAMES, dialect
@@ -60,7 +61,12 @@ def connect(options: Options) -> Outcome:
         remote, where = _remote(connection.home, url, dry_run=options.dry_run)
         connection = replace(connection, remote=remote)
     done = f"Connected {options.client}{where}. {connection.client.after_connecting()} `substrate doctor` checks it."
-    return _shown(connection.connect(dry_run=options.dry_run), options, done, "It is connected already.")
+    outcome = _shown(connection.connect(dry_run=options.dry_run), options, done, "It is connected already.")
+    if connection.remote or options.json:
+        return outcome
+    print(printable(outcome.text), flush=True)
+    folder = Path(connection.project) if connection.project else None
+    return outcome._replace(text="\n".join(["", *offer_imports(options.client, folder, ask=not options.dry_run)]))
 
 
 def _remote(home: Home, url: str, *, dry_run: bool) -> tuple[Remote, str]:

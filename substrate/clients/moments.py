@@ -85,7 +85,7 @@ def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str]:
         return text, f"Substrate: no briefing yet; {trouble}."
     head, *sections = cached["markdown"].split("\n\n")
     if source == "subagent":
-        sections = [section for section in sections if section.startswith(("## Who you are", "## Calibrations"))]
+        sections = [section for section in sections if section[3:].startswith(cached_briefings.FOR_A_SUBAGENT)]
     age = _age(time.time() - cached["at"])
     mark = f"This is a cached briefing, {age} old. The briefing tool gives the present one in a moment."
     return "\n\n".join([f"{head}\n{mark}", *sections]), f"Substrate: loaded a cached briefing, {age} old; {trouble}."

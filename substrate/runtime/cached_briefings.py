@@ -9,6 +9,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+FOR_A_SUBAGENT = ("Who you are", "Calibrations")
+
 
 def _path(home: str, identity: str, project_key: str | None, project_name: str | None) -> str:
     return os.path.join(home, "briefings", file_name(identity), file_name(project_key or project_name) + ".json")

@@ -1,0 +1,49 @@
+"""What a release has promised: its public surface, and that what was stored with it still opens."""
+
+import tarfile
+
+import pytest
+
+from tests.support import ROOT, refused, texts
+from tests.surface import PINNED, surface
+
+FORMATS = sorted((ROOT / "tests" / "fixtures").glob("format-*"))
+NOW, THEN = "The API allows 100 requests a second.", "The API allows 10 requests a second."
+
+
+def test_the_public_surface_is_the_pinned_one():
+    pinned, present = set(PINNED.read_text(encoding="utf-8").splitlines()), set(surface())
+    assert pinned - present == set(), "a released name is gone"
+    assert present - pinned == set(), "if these are meant to be public, run python -m tests.surface"
+    assert FORMATS
+
+
+def check_whole(agent):
+    assert agent.verify().ok
+    assert [texts(agent.recall("rate limit of the API", as_of=at))[0] for at in (None, "2024-06-01")] == [NOW, THEN]
+    assert texts(agent.recall("arctic sea mammal"))[0] == "The walrus sleeps on ice. 東京"
+    assert all(text in agent.briefing() for text in ("I find the cause first.", "Raise the limit", "a load test"))
+    with refused("RULE_REFUSED"):
+        agent.remember("A forbidden word.")
+    agent.remember("A later note.")
+    assert agent.verify().ok
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_its_exports_open(folder, new_world):
+    adopter, teammate = new_world(), new_world()
+    adopter.operator().import_path(folder / "identity.jsonl")
+    check_whole(adopter.agent(project="shop"))
+    teammate.operator().import_path(folder / "project.jsonl")
+    assert texts(teammate.agent(project="shop").recall("rate limit of the API"))[0] == NOW
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_its_store_and_its_backup_open(folder, fresh_shell):
+    fresh_shell.home.create()
+    with tarfile.open(folder / "home.tar.xz") as archive:
+        archive.extractall(fresh_shell.home.path, filter="data")
+    fresh_shell.json("up")
+    with fresh_shell.api(project="shop") as agent:
+        check_whole(agent)
+    assert fresh_shell.json("restore", folder / "backup.tar.gz.age")["identities"] == {"default": "already here"}
