@@ -45,8 +45,8 @@ def serve(options: Options) -> None:
     from mcp_server.web.options import WebOptions
 
     chosen = given(options, "allow_origin", *(flag[2:].replace("-", "_") for flag, _, _ in _OF_SERVE))
-    variables = {name: os.environ.get(f"SUBSTRATE_{name.upper()}") for name in ("public_url", "metrics_token")}
-    checked = WebOptions(**variables | chosen)
+    chosen.setdefault("public_url", os.environ.get("SUBSTRATE_PUBLIC_URL"))
+    checked = WebOptions(metrics_token=os.environ.get("SUBSTRATE_METRICS_TOKEN"), **chosen)
 
     def announce(url: str) -> None:
         progress.clear()
