@@ -1,6 +1,7 @@
 """The briefing as a start hook gets it, and the copy that is kept for when the service is cold."""
 
 import re
+import socket
 import time
 from collections import Counter
 
@@ -45,7 +46,7 @@ def session_started(call: Call, request: requests.SessionStarted) -> Context:
     text = within(call, request.size - _SPARE) if request.answered else request.served or ""
     # The context is new, so what was shown before may be shown again, and unhandled events must be.
     fields = {"seen": shown_ids(text), "announced": 0, "briefed_at": at, "process": request.process}
-    sessions.update(call, at, **fields)
+    sessions.update(call, at, machine=socket.gethostname(), **fields)
     call.engine.stale_briefings.mark(call.caller)
     if not request.answered:
         return Context()

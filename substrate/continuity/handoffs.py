@@ -1,5 +1,6 @@
 """Checkpoints made from what the hooks saw, for an agent that wrote none."""
 
+import socket
 from dataclasses import replace
 from typing import Any
 
@@ -36,7 +37,9 @@ def save_others(call: Call, *, live_ones: bool) -> None:
     """Hand off the sessions that ended without a word. A live one gets a checkpoint, which it will replace."""
     for state in call.graph.column("unfinished_sessions", session=call.caller.session):
         idle = clock.seconds_between(state["active_at"], call.engine.now())
-        over = idle > _ABANDONED_SECONDS or ("process" in state and not is_alive(state["process"]))
+        # A process id says nothing to a service on another machine.
+        local = "process" in state and state.get("machine") == socket.gethostname()
+        over = idle > _ABANDONED_SECONDS or (local and not is_alive(state["process"]))
         if not over and not live_ones:
             continue
         fields = {name: state.get(name) for name in ("agent", "project_key", "project_name")}
