@@ -16,7 +16,7 @@ from substrate.recall import models
 from substrate.runtime.settings import DEFAULT_EMBEDDER, OFF
 
 Vector = NDArray[np.float32]
-_REMEMBERED = 2048
+_REMEMBERED = 1024
 _log = logging.getLogger(__name__)
 
 
@@ -47,7 +47,7 @@ class OnnxMiniLM:
         # Spinning threads would take the cores that Neo4j needs next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.enable_cpu_mem_arena = False
-        weights = models.fetch(self._REPOSITORY, "onnx/model.onnx", report)
+        weights = models.with_mapped_vocabulary(models.fetch(self._REPOSITORY, "onnx/model.onnx", report))
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, texts: Sequence[str], *, query: bool) -> Vector:

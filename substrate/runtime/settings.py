@@ -24,7 +24,7 @@ class Settings(BaseModel):
     neo4j_password: str | None = Field(default=None, repr=False)
     neo4j_database: str = "neo4j"
     neo4j_heap_mb: int = Field(default=512, ge=128)
-    neo4j_page_cache_mb: int = Field(default=64, ge=16)
+    neo4j_page_cache_mb: int = Field(default=32, ge=16)
     maven_mirror: str | None = None
     embedder: str = DEFAULT_EMBEDDER
     reranker: str = OFF
