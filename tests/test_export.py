@@ -127,14 +127,14 @@ def test_a_second_laptop_catches_up(world, ada, operator, new_world, tmp_path):
 
     revised, theirs = (ada.revise(i, f"Newer {i}.", "supersede").id for i in (plain, forked))
     right, new = ada.revise(wrong, "Right.", "correct").id, ada.remember("New.", project="shop").id
-    ada.forget(stale)
+    ada.forget(stale), ada.revise(secret, "Still secret.", "supersede")
     operator.set_tattoo("craft", "I ask first.")
     ours, built = bob.revise(forked, "Otherwise.", "supersede").id, bob.remember("Built.", derived_from=[wrong]).id
     laptop.operator().erase(secret, confirm=True)
     operator.export(file)
     assert laptop.operator().import_path(file, dry_run=True).stored == 5
     done = laptop.operator().import_path(file)
-    assert (done.read, done.stored, done.skipped, done.waiting) == (11, 5, 6, 1)
+    assert (done.read, done.stored, done.skipped, done.waiting) == (12, 5, 7, 1)
     assert {*ids(bob.recall(kind="note", project="*"))} == {revised, theirs, ours, right, new, built}
     assert (bob.read(new).project, bob.read(new).agent, bob.read(built).status) == ("shop", "ada", "suspect")
     assert [(t.content, t.status) for t in bob.tattoos().tattoos] == [
@@ -193,6 +193,8 @@ def test_markdown_and_graphml(ada, operator, tmp_path):
     assert f"- explains [[{target.stem}]]" in source.read_text()
     assert yaml.safe_load(target.read_text().split("---\n")[1])["title"] == "../a: [b]"
 
+    with refused("BAD_FILE", "folder"):
+        operator.export(vault)
     graph = nx.read_graphml(operator.export(tmp_path / "g.graphml", format="graphml").path)
     assert (graph.nodes[second]["content"], graph.edges[second, first]["label"]) == (ODD[0], "explains")
 

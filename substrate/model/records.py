@@ -194,7 +194,7 @@ class Tidying(Record):
 
 
 class Tombstone(Record):
-    """Stands for an erased memory or project, so that no import brings it back."""
+    """Stands for an erased memory, so that no import brings it back."""
 
     labels = ("Tombstone",)
     subject: str

@@ -81,10 +81,7 @@ def _erase_memories(ids: list[str], draft: Draft) -> Reply:
 
 
 def _erase_the_rest(request: Erase, chosen: dict[str, Any], erased: list[dict[str, Any]], draft: Draft) -> Reply:
-    records = [] if request.id else draft.graph.column("records_of", **chosen)
-    _drop(draft, records)
-    for project in (record["id"] for record in records if record["label"] == "Project"):
-        draft.add(Tombstone(subject=project))
+    _drop(draft, [] if request.id else draft.graph.column("records_of", **chosen))
     draft.graph.rows("drop_working_state", sessions=list({request.session, *(g["session"] for g in erased)}), **chosen)
     draft.graph.rows("recount_authors")
     draft.graph.rows("void_copies")

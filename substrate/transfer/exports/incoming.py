@@ -12,7 +12,7 @@ from substrate.model import limits
 from substrate.model.clock import FOREVER
 from substrate.model.fields import Id, Time
 from substrate.model.ids import fingerprint
-from substrate.model.records import LINEAGE, Link, Memory, Record, State
+from substrate.model.records import LINEAGE, SUCCESSION, Link, Memory, Project, Record, State
 from substrate.transfer.exports.checking import record_of
 from substrate.transfer.exports.lines import blaming, damaged, read_lines
 from substrate.transfer.exports.selection import SHARED_KINDS
@@ -31,6 +31,11 @@ class Incoming:
     changed_at: dict[str, str] = field(default_factory=dict)
     """When each memory or link last changed state. A project's export does not say."""
     links: list[Link] = field(default_factory=list)
+    projects: list[Project] = field(default_factory=list)
+
+    def with_versions(self, ids: list[str]) -> set[str]:
+        versions = nx.Graph([(link.source, link.target) for link in self.links if link.relation in SUCCESSION])
+        return set(ids).union(*(group for group in nx.connected_components(versions) if not group.isdisjoint(ids)))
 
     def note(self, record: Record) -> None:
         self.states[record.id] = record.state
@@ -53,6 +58,8 @@ def survey(path: Path, *, shared: bool) -> Incoming:
                 _require_shareable(record)
         if isinstance(record, Link):
             incoming.links.append(record)
+        elif isinstance(record, Project):
+            incoming.projects.append(record)
         elif isinstance(record, Memory):
             sorts[record.id] = record.model_construct(depth=record.depth)
         incoming.note(record)

@@ -39,8 +39,8 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file for its owner alone, which takes its name only once it is whole."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
-        if path.is_dir():
-            raise IsADirectoryError(21, "it is a folder")
+        if path.exists() and not path.is_file():
+            raise OSError(0, "it is a folder or a device")
         path.parent.mkdir(parents=True, exist_ok=True)
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             yield file

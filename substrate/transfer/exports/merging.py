@@ -21,7 +21,6 @@ from substrate.model.records import (
     Calibration,
     Evidence,
     Memory,
-    Project,
     Proposal,
     Reason,
     Record,
@@ -46,11 +45,11 @@ class Merge:
         self._call, self._path, self._project, self._dry_run = call, path, project, dry_run
         self._incoming = survey(path, shared=project is not None)
         self._total = Imported()
+        self._erased = self._incoming.with_versions(call.graph.column("erased_ids", ids=list(self._incoming.states)))
 
     def run(self) -> Imported:
-        for lines in batches(read_lines(self._path, "node")):
-            records = [record_of(line) for line in lines]
-            self._store([record for record in records if isinstance(record, Project | Alias)], self._others)
+        # A project is recorded with its first memory, so one that was erased here comes back only with a new one.
+        self._call.projects.unrecorded |= {project.id: afresh(project) for project in self._incoming.projects}
         for lines in batches(read_lines(self._path, "node")):
             self._store_memories({line.number: m for line in lines if isinstance(m := record_of(line), Memory)})
         catch_up = CatchUp(self._incoming, self._call.projects.members(self._project) if self._project else None)
@@ -60,7 +59,9 @@ class Merge:
             self._store(ids, catch_up.states)
         for lines in batches(read_lines(self._path, "node")):
             records = [record_of(line) for line in lines]
-            self._store([r for r in records if isinstance(r, Evidence | Reason | Tombstone | Rule)], self._others)
+            self._store(
+                [r for r in records if isinstance(r, Evidence | Reason | Tombstone | Rule | Alias)], self._others
+            )
         return self._total
 
     def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> None:
@@ -73,7 +74,7 @@ class Merge:
     def _store_memories(self, found: dict[int, Memory]) -> None:
         """One that a rule stops is stored alone, so that it does not take the others with it."""
         call = self._call
-        new = {number: self._arrived(memory) for number, memory in found.items()}
+        new = {number: self._arrived(memory) for number, memory in found.items() if memory.id not in self._erased}
         wanted = {memory.id for memory in _wanted(call.graph, list(new.values()))}
         self._total.count("skipped", len(found) - len(wanted))
         self._total.count("stored", len(wanted) * self._dry_run)
@@ -130,7 +131,7 @@ class Merge:
             elif isinstance(record, Evidence | Reason):
                 if subject and not isinstance(subject, Tattoo):
                     draft.add(afresh(record))
-            elif not draft.graph.column("erased_ids", ids=[getattr(record, "project", record.id)]):
+            elif isinstance(record, Alias) and draft.graph.value("project_exists", id=record.project):
                 draft.add(afresh(record))
         return done
 
