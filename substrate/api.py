@@ -166,6 +166,7 @@ class Substrate:
     def curate(self, *, dry_run: bool = False, dream: bool = False) -> curating.RunReport:
         """One run over all that has changed, in every project."""
         options = {"dry_run": dry_run, "dream": dream}
+        self._report("curating; a first run fetches and loads its model")
         total = self._typed(curating.RunReport, "curate", options)
         while total.remaining:
             self._report(f"examined {total.examined:,} of {total.examined + total.remaining:,} memories")

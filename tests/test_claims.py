@@ -20,6 +20,9 @@ def may_merge(first, second):
         ("Copy from staging to production.", "Copy to staging from production."),
         ("The job may fail.", "The job must fail."),
         ("The build was green.", "The build is green."),
+        ("The cap is 10 MB.", "The cap is 10 Mb."),
+        ("The link carries 10 Mb/s.", "The link carries 10 mb/s."),
+        ("The code is Hunter2x.", "The code is hunter2X."),
         ("Run it with -v.", "Run it with -V."),
         ("Use `a < b` here.", "Use `a <= b` here."),
         ("服务器在东京", "服务器在大阪"),
@@ -35,6 +38,7 @@ def test_the_guards_keep_lookalikes_apart(first, second):
     [
         ("The scheduler starts the export.", "The export is started by the scheduler."),
         ("On Fridays we freeze the branch.", "We freeze the branch on Fridays."),
+        ("Bob starts the export.", "The export is started by Bob."),
         ("The build log is kept.", "The log of the build is kept."),
         ("It retries five times.", "It retries 5 times."),
     ],

@@ -193,8 +193,9 @@ def test_markdown_and_graphml(ada, operator, tmp_path):
     assert f"- explains [[{target.stem}]]" in source.read_text()
     assert yaml.safe_load(target.read_text().split("---\n")[1])["title"] == "../a: [b]"
 
-    with refused("BAD_FILE", "folder"):
-        operator.export(vault)
+    for taken in (vault, target):
+        with refused("BAD_FILE", "give another path"):
+            operator.export(taken)
     graph = nx.read_graphml(operator.export(tmp_path / "g.graphml", format="graphml").path)
     assert (graph.nodes[second]["content"], graph.edges[second, first]["label"]) == (ODD[0], "explains")
 

@@ -16,7 +16,7 @@ MATCH (t:Token {identity: $identity}) WHERE #usable(t)
 RETURN properties(t) ORDER BY t.created_at
 
 // name: revoke_token
-MATCH (t:Token {identity: $identity}) WHERE t.id = $id
+MATCH (t:Token {identity: $identity}) WHERE size($id) >= 8 AND t.id STARTS WITH $id
 SET t.revoked_at = coalesce(t.revoked_at, $now)
 RETURN t.id
 

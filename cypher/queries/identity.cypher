@@ -105,7 +105,9 @@ CALL () {
   MATCH (m:Memory {identity: $identity, status: 'candidate'}) WHERE m:Tattoo RETURN m, 'candidate' AS kind, null AS other
 }
 WITH m, kind, other WHERE kind = 'candidate' OR #visible(m)
-RETURN m.id AS id, kind, other, left(m.content, 300) AS text
+RETURN m.id AS id, kind, other, left(m.content, 300) + coalesce(head(COLLECT {
+  MATCH (b:Memory {identity: $identity, id: other}) RETURN '\nagainst: ' + left(b.content, 300)
+}), '') AS text
 ORDER BY coll.indexOf(['directive', 'suspect', 'conflict', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
 
 // name: hear

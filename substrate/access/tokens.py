@@ -30,7 +30,7 @@ def revoke_token(call: Call, request: access.RevokeToken) -> access.Revoked:
     _require_the_operators_key(call)
     if not call.graph.write("revoke_token", id=request.id, now=call.engine.now()):
         raise SubstrateError(
-            "NOT_FOUND", "this identity has no token of that id; `substrate token list` gives the whole ids"
+            "NOT_FOUND", "this identity has no token of that id; `substrate token list` gives the ids"
         )
     return access.Revoked(id=request.id)
 

@@ -52,6 +52,7 @@ def _in_full(report: RunReport) -> str:
         + (f" -> {step.made[0]}" if step.made and step.act != "conflict" else "")
         + _outcome(step)
         + (f": {one_line(step.why)}" if step.why else "")
+        + "".join(f"\n    | {one_line(text, 110)}" for text in step.texts or ())
         for step in report.steps[:_STEPS_SHOWN]
     ]
     more = ["  and more; --json gives them all"] * (len(report.steps) > _STEPS_SHOWN)

@@ -12,7 +12,9 @@ from substrate.runtime.home import Home
 def register(commands: Commands) -> None:
     parser = commands.add("export", export)
     parser.add_argument("path")
-    parser.add_argument("--format", choices=["jsonl", "markdown", "graphml"], default="jsonl")
+    parser.add_argument(
+        "--format", choices=["jsonl", "markdown", "graphml"], help="default: graphml for a .graphml file, else jsonl"
+    )
     parser.add_argument("--project", help="only this project, and nothing personal: for a team")
     commands.add("backup", backup).add_argument("path", nargs="?", help="a file or folder; default: the backups' own")
     parser = commands.add("restore", restore)
@@ -33,7 +35,8 @@ def register(commands: Commands) -> None:
 def export(options: Options) -> Outcome:
     """Write the identity to a lossless file, a Markdown folder or GraphML."""
     with connect(operator=True) as substrate:
-        reply = substrate.export(options.path, format=options.format, project=options.project)
+        implied = "graphml" if options.path.lower().endswith(".graphml") else "jsonl"
+        reply = substrate.export(options.path, format=options.format or implied, project=options.project)
     return Outcome.of(reply, f"Wrote {reply.memories:,} memories and {reply.links:,} links to {reply.path}.")
 
 
@@ -53,7 +56,7 @@ def restore(options: Options) -> Outcome:
     except OSError as error:
         raise SubstrateError(
             "BAD_KEY",
-            f"the key file cannot be read ({error.strerror}); give --key the file keys/backup.key of the old home",
+            f"{file} cannot be read ({error.strerror}); give --key the file keys/backup.key of the old home",
         ) from None
     with connect(operator=True) as substrate:
         reply = substrate.restore(options.path, key or "none", merge=options.merge)
@@ -70,7 +73,14 @@ def erase(options: Options) -> Outcome:
         options.parser.error("name a memory, or give --session, --project or --identity a name")
     if options.purge:
         require_managed(Home())
-    outcome = _erase(options, chosen) if chosen else Outcome({}, "")
+    try:
+        outcome = _erase(options, chosen) if chosen else Outcome({}, "")
+    except SubstrateError as error:
+        if error.code == "NOT_FOUND" and options.purge:
+            raise SubstrateError(
+                error.code, f"{error.message}. If it is erased already, run `substrate erase --purge`"
+            ) from None
+        raise
     if options.purge and outcome.ok:
         purge(Home(), progress)
         return Outcome(outcome.data | {"purged": True}, f"{outcome.text}\nThe store was rewritten.".strip())

@@ -54,7 +54,9 @@ class Run:
         call, step = self.call(_OPERATIONS[act]), Step(act=act, ids=list(ids))
 
         def compose(draft: Draft) -> Stored:
-            made = work(call, draft, [require_current(draft.graph, memory) for memory in load(draft.graph, ids)])
+            subjects = [require_current(draft.graph, memory) for memory in load(draft.graph, ids)]
+            step.texts = list(dict.fromkeys(memory.content[:160] for memory in subjects))
+            made = work(call, draft, subjects)
             require_allowed(draft, writer(call))
             if self.dry:
                 raise _OnlyPlannedError

@@ -29,6 +29,8 @@ class Step(Reply):
     outcome: str = "done"
     """Or planned, held, refused, undone or kept."""
     why: str | None = None
+    texts: list[str] | None = None
+    """How its subjects begin. Only the run that takes the step reports them."""
 
 
 class RunReport(Reply):

@@ -77,6 +77,7 @@ def same_particulars(first: str, second: str) -> bool:
         and not changed_tense
         and not _other_subject(a, b)
         and _symbols(first) == _symbols(second)
+        and not _other_case(first, second)
     )
 
 
@@ -89,6 +90,13 @@ def _other_subject(a: Wording, b: Wording) -> bool:
     return a.stems[1:2] == b.stems[1:2] and any(
         x.stems and x.stems[0] not in _EMPTY and x.stems[0] not in y.stems for x, y in ((a, b), (b, a))
     )
+
+
+def _other_case(first: str, second: str) -> bool:
+    """As in MB and Mb. Only a sentence's first capital means nothing."""
+    openers = {word.casefold() for word in re.findall(r"(?:^|[.!?:] )\W*([A-Z][a-z]*)\b", f"{first}. {second}")}
+    left, right = (set(re.findall(r"\w+", text)) for text in (first, second))
+    return bool({word.casefold() for word in left - right} & {word.casefold() for word in right - left} - openers)
 
 
 def _symbols(text: str) -> set[str]:

@@ -21,8 +21,8 @@ def restore(call: Call, request: Restore) -> Restored:
     with scratch(home) as work:
         plan = []
         for file in _unpacked(absolute(request.path), key, work):
-            events = require_verified(file)
             caller = call.caller.read(call.caller.model_dump() | {"identity": read_header(file).get("identity")})
+            events = require_verified(file, f"the backup's copy of {caller.identity!r}")
             own, head = Call(call.engine, caller, "import", call.key), next(read_lines(file, "end")).value["head"]
             if own.graph.value("event_hash", seq=events) == head and not is_empty(own.graph):
                 done.identities[caller.identity] = "already here"

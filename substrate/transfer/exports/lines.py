@@ -36,11 +36,13 @@ def write_header(file: IO[bytes], **fields: object) -> None:
 
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
-    """A file for its owner alone, which takes its name only once it is whole."""
+    """A file for its owner alone, which takes its name only once it is whole. It replaces only one of its like."""
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}")
     try:
         if path.exists() and not path.is_file():
             raise OSError(0, "it is a folder or a device")
+        if path.exists() and not _is_ours(path):
+            raise OSError(0, "a file is there that is no export or backup")
         path.parent.mkdir(parents=True, exist_ok=True)
         with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600), "wb") as file:
             yield file
@@ -52,6 +54,12 @@ def replacing(path: Path) -> Iterator[IO[bytes]]:
     finally:
         with suppress(OSError):
             draft.unlink()
+
+
+def _is_ours(path: Path) -> bool:
+    with path.open("rb") as file:
+        start = file.read(200)
+    return not start or start.startswith(b"age-encryption.org/") or b"<graphml" in start or is_export(path)
 
 
 def absolute(path: str) -> Path:
@@ -74,9 +82,9 @@ def is_export(path: Path) -> bool:
 
 
 def read_header(path: Path) -> dict[str, Any]:
-    first = next(read_lines(path), None)
+    first = next(read_lines(path), None) if is_export(path) or not path.is_file() else None
     if not first or first.sort != "export" or first.value.get("format") != FORMAT:
-        raise SubstrateError("UNKNOWN_FORMAT", f"{path} is not an export; `substrate export` writes one")
+        raise SubstrateError("UNKNOWN_FORMAT", f"{path} is not an export in JSON Lines; `substrate export` writes one")
     if first.value.get("version") != VERSION:
         raise SubstrateError(
             "FILE_TOO_NEW", f"{path} is not of version {VERSION}, which this release reads; upgrade identity-substrate"

@@ -46,11 +46,11 @@ def import_export(call: Call, request: ImportExport) -> Imported:
     return take_in(call, path, require_verified(path), dry_run=request.dry_run)
 
 
-def require_verified(path: Path) -> int:
+def require_verified(path: Path, name: str = "the export") -> int:
     """Return how many events it has."""
     verdict = verify_file(path)
     if not verdict.ok:
-        raise damaged(f"the export does not verify: {verdict.problems[0].message}")
+        raise damaged(f"{name} does not verify: {verdict.problems[0].message}")
     return verdict.events
 
 
