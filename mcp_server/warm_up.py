@@ -8,7 +8,8 @@ from substrate.operations import perform
 
 _OF_HOOKS = (
     "update_session", "session_state", "news", "unfinished_sessions", "record_activity", "files_changed_elsewhere",
-    "lock_head", "add_records", "add_chunks", "append_events", "shortlist",
+    "lock_head", "add_records", "add_chunks", "append_events", "shortlist", "count_stamped", "stamped_chunks",
+    "states_of_hits", "unsettle_chunks",
 )  # fmt: skip
 
 

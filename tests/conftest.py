@@ -33,11 +33,22 @@ for name in [name for name in os.environ if name.startswith("SUBSTRATE_")]:
     if name not in ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR"):
         del os.environ[name]
 
-# These JVMs live for seconds or minutes, so optimising compilation would cost far more than it gains.
-os.environ["JAVA_TOOL_OPTIONS"] = "-XX:TieredStopAtLevel=1"
+# These JVMs live for seconds or minutes, so optimising and verifying their code would cost far more than it gains.
+os.environ["JAVA_TOOL_OPTIONS"] = (
+    "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
+)
 
 # The run's database is shared, so a service must not curate or back up other tests' identities.
 ONLY_WHEN_ASKED = {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_BACKUP_HOURS": "0"}
+
+
+class SteadyNeo4j(ManagedNeo4j):
+    """The run's store keeps doubling, and planning every query again each time would take minutes."""
+
+    def _configure(self, ports):
+        super()._configure(ports)
+        with (self._folder / "conf" / "neo4j.conf").open("a") as settings:
+            settings.write("dbms.cypher.min_replan_interval=1h\n")
 
 
 def docker_answers():
@@ -69,7 +80,7 @@ def neo4j(tmp_path_factory):
             yield container.get_connection_url(), container.password
         return
     home = Home(tmp_path_factory.mktemp("neo4j"))
-    server = ManagedNeo4j(home, Settings().overlaid(os.environ))
+    server = SteadyNeo4j(home, Settings(neo4j_page_cache_mb=128).overlaid(os.environ))
     try:
         yield server.start(print), server.password
     finally:
@@ -146,7 +157,7 @@ def served_home(external, tmp_path_factory):
 @pytest.fixture
 def shell(served_home):
     """The installed command, with a running service."""
-    return Shell(served_home, {"SUBSTRATE_IDENTITY": uuid.uuid4().hex})
+    return Shell(served_home, {"SUBSTRATE_IDENTITY": uuid.uuid4().hex, "_SUBSTRATE_HOOK_PATIENCE": "10"})
 
 
 @pytest.fixture

@@ -51,4 +51,5 @@ def test_the_guards_let_grammar_through(first, second):
 def test_another_subject_is_no_reason_for_a_conflict():
     assert claims.opposed("The timeout is 30 seconds.", "The timeout is 60 seconds.")
     assert not claims.opposed("Server 3 listens on port 80.", "Server 4 listens on port 90.")
+    assert not claims.opposed("billing listens on port 80.", "search listens on port 90.")
     assert not claims.opposed("Mira likes tea.", "Omar likes coffee.")

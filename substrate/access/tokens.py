@@ -29,9 +29,7 @@ def list_tokens(call: Call, request: requests.Nothing) -> access.Tokens:
 def revoke_token(call: Call, request: access.RevokeToken) -> access.Revoked:
     _require_the_operators_key(call)
     if not call.graph.write("revoke_token", id=request.id, now=call.engine.now()):
-        raise SubstrateError(
-            "NOT_FOUND", "this identity has no token of that id; `substrate token list` gives the ids"
-        )
+        raise SubstrateError("NOT_FOUND", "this identity has no token of that id; `substrate token list` gives the ids")
     return access.Revoked(id=request.id)
 
 

@@ -23,6 +23,11 @@ _DEADLINE_SECONDS = 4
 _STDIN_BYTES = 64 << 20
 
 
+def patience() -> float:
+    """Stretches every deadline. It is for tests, whose results must not depend on how busy the machine is."""
+    return float(os.environ.get("_SUBSTRATE_HOOK_PATIENCE", 1))
+
+
 class Hook:
     """One event of one session."""
 
@@ -105,7 +110,7 @@ def run(client: str, home: str | None, identity: str | None) -> int:
 
 
 def _end_at_the_deadline() -> None:
-    time.sleep(_DEADLINE_SECONDS)
+    time.sleep(_DEADLINE_SECONDS * patience())
     os._exit(0)
 
 

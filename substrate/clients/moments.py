@@ -3,7 +3,7 @@
 import os
 import time
 
-from substrate.clients.hook import Hook, plain
+from substrate.clients.hook import Hook, patience, plain
 from substrate.model.errors import SubstrateError
 from substrate.runtime import cached_briefings, spool
 from substrate.runtime.channel import Channel
@@ -133,8 +133,8 @@ def _open(hook: Hook) -> "Channel | RemoteChannel":
     if hook.remote:
         from substrate.runtime.remote_channel import RemoteChannel
 
-        return RemoteChannel(hook.remote, _REMOTE_CONNECT_SECONDS)
-    return Channel(os.path.join(hook.home, "service.json"), _CONNECT_SECONDS)
+        return RemoteChannel(hook.remote, _REMOTE_CONNECT_SECONDS * patience())
+    return Channel(os.path.join(hook.home, "service.json"), _CONNECT_SECONDS * patience())
 
 
 def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[str, Any] | None, str]":
@@ -142,7 +142,9 @@ def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[s
     try:
         channel = _open(hook)
         try:
-            return channel.ask(message | {"arguments": message["arguments"] | {"answered": True}}, seconds), ""
+            return channel.ask(
+                message | {"arguments": message["arguments"] | {"answered": True}}, seconds * patience()
+            ), ""
         finally:
             channel.close()
     except SubstrateError as error:

@@ -162,6 +162,8 @@ def opposed(first: str, second: str) -> bool:
     a, b = wording(first), wording(second)
     left, right = ([word for word in w.stems if word not in _EMPTY] for w in (a, b))
     particular = a.names | b.names | {*a.numbers, *b.numbers} | _CALENDAR
+    if _other_subject(a, b) and (a.names, a.numbers) != (b.names, b.numbers):
+        return False
     swaps = [
         {*left[i:j], *right[k:m]}
         for tag, i, j, k, m in SequenceMatcher(None, left, right, autojunk=False).get_opcodes()

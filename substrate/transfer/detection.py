@@ -51,7 +51,7 @@ _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 _MEMORY_FOLDERS = {"memory", "memories", "journal", "dreams"}
 _BESIDE_AN_EXPORT = re.compile(
     r"(users?|user_settings|message_feedback|model_comparisons|shared_conversations|export_manifest|group_chats"
-    r"|sora|shopping|sessions-index|settings(\.local)?|agent-.*\.meta)\.json",
+    r"|sora|shopping|sessions-index|settings(\.local)?|agent-.*\.meta|\.substrate-export)\.json",
     re.IGNORECASE,
 )
 _LOOKS_LIKE_MARKDOWN = re.compile(r"\A\s*---\n[\w-]+:|^## \S|\[\[[^\[\]\n]{1,200}\]\]", re.MULTILINE)
