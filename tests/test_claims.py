@@ -39,6 +39,7 @@ def test_the_guards_keep_lookalikes_apart(first, second):
         ("The scheduler starts the export.", "The export is started by the scheduler."),
         ("On Fridays we freeze the branch.", "We freeze the branch on Fridays."),
         ("Bob starts the export.", "The export is started by Bob."),
+        ("The queue of web-billing holds 12 jobs.", "The queue of web-billing contains 12 jobs."),
         ("The build log is kept.", "The log of the build is kept."),
         ("It retries five times.", "It retries 5 times."),
     ],
@@ -50,6 +51,9 @@ def test_the_guards_let_grammar_through(first, second):
 
 def test_another_subject_is_no_reason_for_a_conflict():
     assert claims.opposed("The timeout is 30 seconds.", "The timeout is 60 seconds.")
+    assert claims.opposed("The blog runs on MySQL 8.", "The blog runs on PostgreSQL 16.")
+    assert claims.opposed("web-billing needs 12 workers.", "web-billing requires 3 workers.")
     assert not claims.opposed("Server 3 listens on port 80.", "Server 4 listens on port 90.")
     assert not claims.opposed("billing listens on port 80.", "search listens on port 90.")
+    assert not claims.opposed("The suite of web-app has 11 cases.", "The suite of mail-api contains 68 cases.")
     assert not claims.opposed("Mira likes tea.", "Omar likes coffee.")

@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from difflib import SequenceMatcher
-from itertools import takewhile
+from itertools import pairwise, takewhile
 
 from substrate.recall.repeats import NEGATIONS, Wording, wording
 from substrate.recall.terms import STOP_WORDS, stem
@@ -164,12 +164,16 @@ def opposed(first: str, second: str) -> bool:
     particular = a.names | b.names | {*a.numbers, *b.numbers} | _CALENDAR
     if _other_subject(a, b) and (a.names, a.numbers) != (b.names, b.numbers):
         return False
+    if _other_name(a, b) and _other_name(b, a) and a.numbers and b.numbers and a.numbers != b.numbers:
+        return False
     swaps = [
         {*left[i:j], *right[k:m]}
         for tag, i, j, k, m in SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
         if tag == "replace"
     ]
-    subjects = [set(takewhile(lambda word: word not in _EMPTY, w.stems[:2])) for w in (a, b)]
+    subjects = [
+        set(takewhile(lambda word: word not in _EMPTY, w.stems[: 1 + "".join(w.stems[:1]).isalpha()])) for w in (a, b)
+    ]
     swapped = [n for n, swap in enumerate(swaps) if swap & particular]
     if any(swaps[n] & subjects[0] and swaps[n] & subjects[1] for n in swapped) or len(swapped) > 1:
         return False
@@ -182,6 +186,13 @@ def opposed(first: str, second: str) -> bool:
         return not same_roles(first, second)
     overlap = len(set(left) & set(right)) / max(1, min(len(set(left)), len(set(right))))
     return overlap >= 0.5 and not _PASSING.search(f"{first}\n{second}") and (len(swaps) < 2 or 0 not in swapped)
+
+
+def _other_name(text: Wording, other: Wording) -> bool:
+    identifiers = {word for word in text.stems[:1] if not word.isalpha()}
+    # A name and its version, as in MySQL 8, are one value.
+    versioned = {word for word, after in pairwise(text.stems) if after in text.numbers and word.isalpha()}
+    return bool((text.names | identifiers) - {*text.numbers, *other.stems} - _CALENDAR - versioned)
 
 
 def _opposites(left: set[str], right: set[str]) -> bool:

@@ -33,10 +33,11 @@ def wording(text: str) -> Wording:
     if tokens[:1] == ["A"]:
         del tokens[0]
     lowered = [token.casefold() for token in tokens]
+    stems = tuple(stem(token) if token.isalpha() else token for token in lowered)
     return Wording(
-        stems=tuple(stem(token) if token.isalpha() else token for token in lowered),
+        stems=stems,
         numbers=tuple(t for t in lowered if t in NUMBER_WORDS or any(map(str.isdigit, t))),
-        names=frozenset(stem(t) for t in tokens[1:] if not t.islower() or not t.isalpha()),
+        names=frozenset(s for s, t in zip(stems[1:], tokens[1:], strict=True) if not t.islower() or not t.isalpha()),
         negations=sum(token in NEGATIONS for token in lowered),
     )
 
