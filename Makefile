@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo notebooks test lint
+.PHONY: setup demo notebooks test test-all lint
 
 setup: .venv/.installed
 
@@ -24,6 +24,9 @@ notebooks: setup
 		--LabApp.extension_manager=readonly --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate
 
 test: setup
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow'
+
+test-all: setup
 	$(BIN)/pytest -n 2 --dist loadfile
 
 lint: setup

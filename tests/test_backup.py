@@ -18,6 +18,7 @@ from substrate.runtime.settings import Settings
 from substrate.transfer.backups.taking import back_up_if_due, read_key
 from tests.support import Shell, refused, texts
 
+pytestmark = pytest.mark.slow
 WORD = "zanzibarite"
 
 

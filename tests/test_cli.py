@@ -2,6 +2,8 @@ import shlex
 import subprocess
 import sys
 
+import pytest
+
 from substrate.runtime.workplace import normalise_origin, repository
 from tests.support import chat_file
 
@@ -97,6 +99,7 @@ def test_an_origin_has_one_spelling_and_no_credentials():
     assert {normalise_origin(url) for url in spellings} == {"example.com/acme/api"}
 
 
+@pytest.mark.slow
 def test_the_demo_tells_its_story_and_ignores_the_users_settings(fresh_shell):
     done = fresh_shell.but(SUBSTRATE_NEO4J_URI="not-a-scheme://", SUBSTRATE_AGENT="someone").run("demo")
     assert done.returncode == 0, done.stdout + done.stderr

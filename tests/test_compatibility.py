@@ -39,6 +39,7 @@ def test_its_exports_open(folder, new_world):
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+@pytest.mark.slow
 def test_its_store_and_its_backup_open(folder, fresh_shell):
     fresh_shell.home.create()
     with tarfile.open(folder / "home.tar.xz") as archive:

@@ -250,6 +250,7 @@ def test_a_write_survives_a_failing_embedder_and_is_embedded_later(world, ada):
     assert ids(ada.recall("arctic sea mammal")) == [stored]
 
 
+@pytest.mark.slow
 def test_another_embedder_of_the_same_width_is_detected_and_reindex_mends_it(world, ada):
     stored = ada.remember("The walrus sleeps on ice.").id
     other = Embedder("intfloat/e5-small-v2")
@@ -275,6 +276,7 @@ def test_the_onnx_model_gives_sentence_transformers_vectors(embedder):
         reference._model.close()
 
 
+@pytest.mark.slow
 def test_the_cross_encoder_pass_reorders(world, ada):
     answer = ada.remember("About 3.6 million people live in Berlin.").id
     ada.remember("How many people live in Berlin? We must look that up.")

@@ -116,6 +116,7 @@ def test_a_saved_query_shows_only_one_identitys_memories(ask, title):
     assert f"| {title} |" in (ROOT / "docs" / "browser.md").read_text(encoding="utf-8")
 
 
+@pytest.mark.slow
 def test_browser_opens_in_our_colours_and_asks_no_other_host(user, neo4j):
     found = user.json("browse", "--sample")
     assert (found["opened"], found["files"]) == (False, None)

@@ -43,6 +43,7 @@ def managed(tmp_path_factory):
         launch.stop(shell.home)
 
 
+@pytest.mark.slow
 def test_racing_callers_get_one_service_and_one_neo4j_on_loopback_only(managed):
     status = managed.json("up")
     assert processes_of(managed.home) == ["Neo4jCommunity", "mcp_server.service", "watchdog.py"]
@@ -56,6 +57,7 @@ def test_racing_callers_get_one_service_and_one_neo4j_on_loopback_only(managed):
 
 
 @pytest.mark.parametrize("victim", ["service", "neo4j"])
+@pytest.mark.slow
 def test_kill_9_amid_writes_loses_and_doubles_nothing(managed, victim):
     acknowledged, enough = [], threading.Event()
 
@@ -85,6 +87,7 @@ def test_kill_9_amid_writes_loses_and_doubles_nothing(managed, victim):
     assert processes_of(managed.home) == ["Neo4jCommunity", "mcp_server.service", "watchdog.py"]
 
 
+@pytest.mark.slow
 def test_a_killed_service_leaves_no_orphan_even_if_nobody_calls_again(managed):
     os.kill(managed.json("up")["service"]["pid"], signal.SIGKILL)
     eventually(lambda: processes_of(managed.home) == [])
