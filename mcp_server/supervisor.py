@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
-from substrate.model.ids import fingerprint
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import START_FAILURE, write_private
 from substrate.runtime.neo4j_server import USER, ManagedNeo4j
@@ -75,8 +74,7 @@ class Supervisor:
         engine.database.unscoped("schema_version")
         if not self._warm:
             raise SubstrateError("STARTING", "warming up; try again")
-        if engine.embedder.state == "loading":
-            raise SubstrateError("STARTING", f"{engine.embedder.detail or 'loading the embedder'}; try again")
+        engine.embedder.require_loaded()
 
     def status(self) -> dict[str, Any]:
         settings, embedder = self.settings, self._embedder
@@ -162,8 +160,7 @@ class Supervisor:
         self._report("preparing the database")
         database = Database(uri, user, password, "neo4j" if self._neo4j else settings.neo4j_database)
         migrate(database, before=partial(self._back_up, database))
-        store = "managed" if self._neo4j else fingerprint(uri, settings.neo4j_database)
-        ledger = Ledger(Keyring(self.home.keys), Anchors(self.home.anchors / store))
+        ledger = Ledger(Keyring(self.home.keys), Anchors(self.home.anchors / settings.store_name))
         self._embedder_made.wait()
         assert self._embedder
         reranker = None if settings.reranker == OFF else Reranker(settings.reranker)

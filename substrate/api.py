@@ -224,11 +224,13 @@ class Substrate:
             done = self._typed(
                 imports.Imported, "import_export", {}, path=_whole(path), project=project, dry_run=dry_run
             )
+        else:
+            done = import_path(
+                self._ask, Path(path).expanduser(), self._report, project=project, format=format, dry_run=dry_run
+            )
+        if not dry_run:
             self._await_vectors(self._caller)
-            return done
-        return import_path(
-            self._ask, Path(path).expanduser(), self._report, project=project, format=format, dry_run=dry_run
-        )
+        return done
 
     def reindex(self) -> replies.Reindexed:
         """Rebuild damaged chunks, and embed all that this embedder has not. It can be stopped and run again."""

@@ -98,3 +98,16 @@ def test_after_a_purge_no_byte_of_the_home_holds_the_text(owner, backed_up):
     assert owner.json("recall", "arctic sea mammal")["results"][0]["text"] == "The walrus sleeps on ice."
     checks = {check["name"]: check for check in owner.json("doctor")["checks"]}
     assert (checks["ledger"]["ok"], "hours old" in checks["backups"]["detail"]) == (True, True)
+
+
+def test_one_damaged_identity_costs_the_others_nothing(owner, backed_up, new_world, tmp_path):
+    damaged, neo4j = owner.variables["SUBSTRATE_IDENTITY"] + "2", owner.json("up")["neo4j"]
+    with closing(Database(neo4j["uri"], "neo4j", Path(neo4j["password_file"]).read_text())) as database:
+        database.execute("MATCH (m:Memory {identity: $identity}) SET m.content = 'Forged.'", identity=damaged)
+    third = uuid.uuid4().hex
+    owner.but(SUBSTRATE_IDENTITY=third).json("remember", "A sound note.")
+    taken, machine = owner.json("backup", tmp_path / "backup.age", code=1), new_world()
+    done = machine.operator().restore(taken["path"], owner.home.backup_key.read_text(), merge=True)
+    assert (done.identities[damaged], damaged in done.warnings[0]) == ("left out", True)
+    assert texts(machine.agent(identity=third).recall()) == ["A sound note."]
+    assert "Forged." not in texts(machine.agent(identity=damaged).recall())

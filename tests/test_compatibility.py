@@ -2,6 +2,7 @@
 
 import tarfile
 
+import pyrage
 import pytest
 
 from tests.support import ROOT, refused, texts
@@ -36,6 +37,23 @@ def test_its_exports_open(folder, new_world):
     check_whole(adopter.agent(project="shop"))
     teammate.operator().import_path(folder / "project.jsonl")
     assert texts(teammate.agent(project="shop").recall("rate limit of the API"))[0] == NOW
+
+
+@pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)
+def test_its_backup_opens_with_its_key_alone(folder, world, tmp_path):
+    with tarfile.open(folder / "home.tar.xz") as archive:
+        key = archive.extractfile(next(m for m in archive if m.name.endswith("backup.key"))).read().decode()
+    backup, operator = folder / "backup.tar.gz.age", world.operator()
+    (tmp_path / "cut").write_bytes(backup.read_bytes()[:-20])
+    with refused("WRONG_KEY"):
+        operator.restore(backup, str(pyrage.x25519.Identity.generate()))
+    with refused("DAMAGED_FILE"):
+        operator.restore(tmp_path / "cut", key)
+    try:
+        assert operator.restore(backup, key).identities == {"default": "restored"}
+        check_whole(world.agent(identity="default", project="shop"))
+    finally:
+        world.cypher("MATCH (n {identity: 'default'}) DETACH DELETE n")
 
 
 @pytest.mark.parametrize("folder", FORMATS, ids=lambda folder: folder.name)

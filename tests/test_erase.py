@@ -2,6 +2,12 @@ import json
 
 import pytest
 
+from substrate.briefing.arrival import refresh_cached
+from substrate.memory.writing import commit
+from substrate.runtime import cached_briefings
+from substrate.runtime.home import Home
+from substrate.runtime.store_swap import finish_swap
+from substrate.transfer import erasure
 from tests.support import CALIBRATION, chat_file, ids, refused, texts
 
 WORD = "zanzibarite"
@@ -95,3 +101,53 @@ def test_the_operator_can_sign_for_edits_made_by_hand(world, ada, operator):
     world.cypher("MATCH (e:Event {identity: $identity, seq: 3}) DELETE e")
     with refused("LEDGER_BROKEN"):
         operator.verify(accept=True)
+
+
+@pytest.mark.parametrize("commits", [1, 2])
+def test_an_erasure_that_is_cut_off_leaves_no_words_that_asking_again_cannot_reach(
+    commits, world, operator, monkeypatch
+):
+    versions, home = [], str(world.engine.home.path)
+    for session in ("first", "second"):
+        agent = world.agent(session=session)
+        agent._ask("prompted", {"text": f"the code is {WORD}", "sent_at": 2**40})
+        words = f"The {session} code is {WORD}."
+        versions.append((agent.revise(versions[0], words, "supersede") if versions else agent.remember(words)).id)
+    refresh_cached(world.engine, at_once=True)
+    assert WORD in str(cached_briefings.every(home, world.identity))
+    committed = []
+
+    def dying(*arguments, **options):
+        committed.append(commit(*arguments, **options))
+        if len(committed) == commits:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(erasure, "_TOGETHER", 1), patch.setattr(erasure, "commit", dying)
+        operator.erase(versions[0], confirm=True)
+    if commits < len(versions):
+        assert operator.erase(versions[0], confirm=True).count == 1
+    assert (held(world), cached_briefings.every(home, world.identity), operator.verify().ok) == (False, [], True)
+
+
+def test_erasing_an_identity_revokes_its_tokens(operator):
+    operator.create_token("laptop"), operator.erase(operator.remember("One.").id, confirm=True)
+    assert len(operator.tokens().tokens) == 1
+    operator.remember("Two."), operator.erase(everything=True, confirm=True)
+    assert operator.tokens().tokens == []
+
+
+@pytest.mark.parametrize(
+    ("files", "kept"),
+    [
+        (["neo4j/data/old", "scratch/neo4j/data/half"], "old"),
+        (["neo4j/data/old", "neo4j/logs/old", "rewritten-data/new"], "new"),
+        (["rewritten-data/new"], "new"),
+    ],
+)
+def test_a_purge_that_is_cut_off_leaves_one_whole_store(files, kept, tmp_path):
+    (tmp_path / "neo4j").mkdir()
+    for file in map(tmp_path.joinpath, files):
+        file.parent.mkdir(parents=True), file.touch()
+    finish_swap(Home(tmp_path))
+    assert [file for file in tmp_path.rglob("*") if file.is_file()] == [tmp_path / "neo4j" / "data" / kept]

@@ -95,6 +95,17 @@ def test_a_killed_service_leaves_no_orphan_even_if_nobody_calls_again(managed):
     assert managed.json("down") == {"stopped": False}
 
 
+@pytest.mark.slow
+def test_the_service_curates_and_backs_up_unasked(managed):
+    managed.json("down")
+    eager = managed.but(SUBSTRATE_CURATE_MINUTES="0.02", SUBSTRATE_BACKUP_HOURS="0.0001", SUBSTRATE_JUDGE="off")
+    eager.json("up")
+    twins = [eager.json("remember", "The walrus sleeps on ice.")["id"] for _ in range(2)]
+    with managed.api() as reader:
+        eventually(lambda: {reader.read(twin).status for twin in twins} == {"superseded"})
+        assert (list(managed.home.path.glob("backups/*.age")) != [], reader.verify().ok) == (True, True)
+
+
 @pytest.fixture
 def light(fresh_shell, external):
     """A home of its own on the run's Neo4j, which starts in a second."""

@@ -20,6 +20,10 @@ MATCH (t:Token {identity: $identity}) WHERE size($id) >= 8 AND t.id STARTS WITH 
 SET t.revoked_at = coalesce(t.revoked_at, $now)
 RETURN t.id
 
+// name: revoke_every_token
+MATCH (t:Token {identity: $identity}) WHERE t.revoked_at IS NULL
+SET t.revoked_at = $now
+
 // name: spend_secret
 // Writing to the token first puts racing spenders in line. The same attempt may be made again.
 MATCH (s:Secret {hash: $hash})-[:OPENS]->(t:Token {identity: $identity})

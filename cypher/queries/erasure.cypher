@@ -47,10 +47,15 @@ MATCH (n:Evidence|Reason|Proposal|Notice|Alias|Project|Rule {identity: $identity
 WHERE $everything OR n.session = $session OR (NOT n:Rule AND (n.project IN $projects OR n.id IN $projects))
 RETURN {label: head(labels(n)), id: n.id}
 
+// name: drop_activity
+// A prompt or a tool's line may hold what is erased.
+MATCH (a:Activity {identity: $identity}) WHERE a.session IN $sessions
+DELETE a
+
 // name: drop_working_state
-// A prompt or a tool's line may hold what is erased, and so may a reply that is kept for retries.
+// A reply that is kept for retries may hold it too.
 CALL () {
-  MATCH (a:Activity {identity: $identity}) WHERE $everything OR a.session IN $sessions OR a.project IN $projects RETURN a AS old
+  MATCH (a:Activity {identity: $identity}) WHERE $everything OR a.session = $session OR a.project IN $projects RETURN a AS old
   UNION ALL
   MATCH (s:Session {identity: $identity}) WHERE $everything OR s.id = $session OR s.project IN $projects RETURN s AS old
   UNION ALL

@@ -61,7 +61,9 @@ def restore(options: Options) -> Outcome:
     with connect(operator=True) as substrate:
         reply = substrate.restore(options.path, key or "none", merge=options.merge)
     lines = [f"{one_line(identity)}: {outcome}" for identity, outcome in reply.identities.items()]
-    return Outcome.of(reply, "\n".join(lines) or "The backup holds no identity.")
+    return Outcome.of(
+        reply, "\n".join(lines) or "The backup holds no identity.", ok="left out" not in reply.identities.values()
+    )
 
 
 def erase(options: Options) -> Outcome:

@@ -19,7 +19,7 @@ from substrate.memory.engine import Call, Engine
 from substrate.model import clock
 from substrate.model.caller import OPERATOR, Caller
 from substrate.model.errors import SubstrateError
-from substrate.model.ids import fingerprint, new_id
+from substrate.model.ids import new_id
 from substrate.operations import perform
 from substrate.recall.embedder import Embedder
 from substrate.runtime import launch
@@ -81,8 +81,7 @@ def _build(home: Home, sessions: list[dict[str, Any]]) -> None:
     with closing(open_database(home, progress)) as database:
         embedder = Embedder(settings.embedder)
         embedder.load()
-        store = fingerprint(settings.neo4j_uri, settings.neo4j_database) if settings.neo4j_uri else "managed"
-        ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / store))
+        ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / settings.store_name))
         for day in _Play(Engine(home, settings, database, ledger, embedder), sessions).days():
             progress(f"building the sample: day {day} of {sessions[-1]['day']}")
 

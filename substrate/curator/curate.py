@@ -19,8 +19,7 @@ _TOGETHER = 40
 
 def curate(call: Call, request: Curate) -> RunReport:
     engine = call.engine
-    if engine.embedder.state == "loading":
-        raise SubstrateError("STARTING", f"{engine.embedder.detail or 'loading the embedder'}; try again in a moment")
+    engine.embedder.require_loaded()
     lease = Lease(call.graph, engine.home)
     run = Run(engine, call.caller.identity, lease, dry=request.dry_run, run=request.run)
     if not call.graph.rows("last_curated"):

@@ -24,8 +24,7 @@ def undo_run(call: Call, request: UndoRun) -> RunReport:
     tidyings, steps = _one_run(call.graph, request.run), list[Step]()
     for tidying in reversed(tidyings):
         if tidying.status == "active":
-            own = Call(call.engine, call.caller, call.operation, f"{call.key}/{tidying.id}")
-            steps.append(commit(own, request, Step, partial(_undo, tidying), repeatable=True))
+            steps.append(commit(call.part(tidying.id), request, Step, partial(_undo, tidying), repeatable=True))
     return _report(tidyings, steps)
 
 

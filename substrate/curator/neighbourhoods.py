@@ -82,7 +82,7 @@ def around(call: Call, changed: list[tuple[Memory, list[float] | None]]) -> Neig
 
 def _near(indexes: Indexes, memory: Memory, stored: list[float] | None) -> dict[str, float]:
     """By their openings. With no embedder, nearness is the share of this one's words that the other holds."""
-    opening, size = cut(memory)[0].text, _NEIGHBOURS + 1
+    opening, size = cut(memory, 1)[0].text, _NEIGHBOURS + 1
     vectors = [np.array(stored, np.float32)] if stored else indexes.embedder.documents([opening])
     if vectors:
         hits = indexes.by_vector(vectors[0], 2 * size, size)[0]

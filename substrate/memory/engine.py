@@ -57,6 +57,10 @@ class Call:
     key: str
     _heard: dict[str, str | None] = field(default_factory=dict)
 
+    def part(self, name: str, operation: str | None = None) -> "Call":
+        """For one of the several writes that a request makes. Each has a key of its own, so a retry lands once."""
+        return Call(self.engine, self.caller, operation or self.operation, f"{self.key}/{name}")
+
     def heard_at(self, quote: str | None) -> str | None:
         """When the prompt hook last saw the person type these words."""
         if quote and quote not in self._heard:

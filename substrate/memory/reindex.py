@@ -7,6 +7,7 @@ from substrate.graph.database import Graph
 from substrate.memory.engine import Call, Engine
 from substrate.memory.lookup import load
 from substrate.model import requests
+from substrate.model.batches import batches
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import Reindexed
 from substrate.recall.indexing import PENDING, Indexer
@@ -19,8 +20,7 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     indexer, embedder = call.indexer(), call.engine.embedder
     if request.rebuild:
         rebuild_chunks(call)
-    if embedder.state == "loading":
-        raise SubstrateError("STARTING", f"{embedder.detail or 'loading the embedder'}; try again in a moment")
+    embedder.require_loaded()
     waiting = {name: n for name, n in indexer.unembedded().items() if name == PENDING or not request.pending_only}
     # An import is recallable by full text without vectors, so a broken embedder does not fail it.
     if embedder.state == OFF or not waiting or (request.pending_only and not embedder.ready):
@@ -37,9 +37,8 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
 def rebuild_chunks(call: Call) -> None:
     indexer = call.indexer()
     call.graph.write("drop_stray_chunks")
-    damaged = list(indexer.damaged())
-    for start in range(0, len(damaged), _REBUILT_TOGETHER):
-        call.graph.transaction(partial(_rebuild, indexer, damaged[start : start + _REBUILT_TOGETHER]))
+    for ids in batches(list(indexer.damaged()), _REBUILT_TOGETHER):
+        call.graph.transaction(partial(_rebuild, indexer, ids))
 
 
 def _rebuild(indexer: Indexer, ids: list[str], graph: Graph) -> None:

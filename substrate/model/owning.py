@@ -47,8 +47,11 @@ class Restore(Request):
 
 
 class Restored(Reply):
-    identities: dict[str, Literal["restored", "merged", "already here"]]
+    identities: dict[str, Literal["restored", "merged", "already here", "left out"]]
     warnings: list[str] | None = None
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings = [*(self.warnings or ()), *warnings] or None
 
 
 class Erase(Request):

@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 from substrate.model.ids import fingerprint
@@ -24,16 +25,18 @@ class Chunk(NamedTuple):
     """With its title path, as it is indexed and embedded."""
 
 
-def cut(memory: Memory) -> list[Chunk]:
+def cut(memory: Memory, most: int | None = None) -> list[Chunk]:
     text = memory.searchable()
+    return list(islice(_chunks(memory, text), most)) or [Chunk(0, len(text), "", text)]
+
+
+def _chunks(memory: Memory, text: str) -> Iterator[Chunk]:
     title = memory.title or (memory.name if isinstance(memory, Tattoo) else "")
-    chunks = []
     # The fields beyond the content are a chunk of their own, so that they do not blur its vector.
-    for start, end, path in [*_sections(memory.content), (len(memory.content), len(text), [])]:
+    for start, end, path in chain(_sections(memory.content), [(len(memory.content), len(text), [])]):
         context = " > ".join(dict.fromkeys(filter(None, [title, *path])))
         for first, last in _pieces(text, start, end):
-            chunks.append(Chunk(first, last, " > ".join(path), f"{context}\n{text[first:last]}".lstrip()))
-    return chunks or [Chunk(0, len(text), "", text)]
+            yield Chunk(first, last, " > ".join(path), f"{context}\n{text[first:last]}".lstrip())
 
 
 def _sections(text: str) -> Iterator[tuple[int, int, list[str]]]:

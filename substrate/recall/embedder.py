@@ -12,6 +12,7 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from substrate.model.errors import SubstrateError
 from substrate.recall import models
 from substrate.runtime.settings import DEFAULT_EMBEDDER, OFF
 
@@ -111,6 +112,10 @@ class Embedder:
     @property
     def ready(self) -> bool:
         return self.state == "ready"
+
+    def require_loaded(self) -> None:
+        if self.state == "loading":
+            raise SubstrateError("STARTING", f"{self.detail or 'loading the embedder'}; try again in a moment")
 
     def load(self) -> None:
         if self.state in (OFF, "ready"):

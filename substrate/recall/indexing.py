@@ -28,7 +28,7 @@ class Indexer:
 
     def prepare(self, memories: Sequence[Memory]) -> None:
         """Embed ahead of the transaction, so that other writers do not wait for the model."""
-        self.embedder.documents([self._text(m, c) for m in memories for c in cut(m)[:_EMBEDDED_WITH_THE_WRITE]])
+        self.embedder.documents([self._text(m, c) for m in memories for c in cut(m, _EMBEDDED_WITH_THE_WRITE)])
 
     def add(self, memories: Sequence[Memory], predecessors: Sequence[str] = ()) -> bool:
         """Chunks that a predecessor has too keep its vectors. Return whether any is left to embed."""

@@ -21,7 +21,7 @@ class Lookalikes(NamedTuple):
 
 def lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
     """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
-    opening = cut(memory)[0]
+    opening = cut(memory, 1)[0]
     graph, embedder, scope = indexes.graph, indexes.embedder, indexes.scope
     if vectors := embedder.documents([opening.text]):
         hits = [hit for hit in indexes.by_vector(vectors[0], _LOOKED_AT, 0)[0] if hit.score >= _RELATED]

@@ -7,6 +7,7 @@ from typing import Self
 from pydantic import BaseModel, ConfigDict, Field, ValidationError
 
 from substrate.model.errors import SubstrateError
+from substrate.model.ids import fingerprint
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import write_private
 
@@ -42,6 +43,11 @@ class Settings(BaseModel):
     evidence_gap: float = Field(default=3600, ge=0)
     nudge_minutes: float = Field(default=45, ge=0)
     idle_seconds: float = Field(default=4 * 3600, ge=0)
+
+    @property
+    def store_name(self) -> str:
+        """A home may be pointed at another database, whose ledgers have anchors of their own."""
+        return fingerprint(self.neo4j_uri, self.neo4j_database) if self.neo4j_uri else "managed"
 
     @classmethod
     def saved(cls, home: Home) -> Self:

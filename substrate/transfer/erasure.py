@@ -1,6 +1,5 @@
 """The one way that text leaves the store. The ledger keeps that something was erased, and nothing of what."""
 
-from collections.abc import Iterable
 from functools import partial
 from typing import Any
 
@@ -9,6 +8,7 @@ from substrate.ledger.draft import Draft
 from substrate.memory.engine import Call
 from substrate.memory.lookup import load_one
 from substrate.memory.writing import commit
+from substrate.model.batches import batches
 from substrate.model.errors import SubstrateError
 from substrate.model.owning import Erase, Erased, Glimpse
 from substrate.model.records import Tombstone
@@ -37,9 +37,8 @@ def erase(call: Call, request: Erase) -> Erased:
     backups = backup_index.holding(call.engine.home, graph.identity, first_event)
     if request.confirm:
         # The memory that was named goes last, so an erasure that is cut off can be asked for again.
-        for start in reversed(range(0, len(ids), _TOGETHER)):
-            _commit(call, request, f"memories {start}", partial(_erase_memories, ids[start : start + _TOGETHER]))
-        _commit(call, request, "the rest", partial(_erase_the_rest, request, chosen, glimpses))
+        for n, batch in reversed(list(enumerate(batches(ids, _TOGETHER))) or [(0, [])]):
+            commit(call.part(str(n)), request, Reply, partial(_erase, call, batch, chosen, not n), repeatable=True)
         _sweep(call)
     return Erased(
         erased=request.confirm,
@@ -66,33 +65,28 @@ def _closure(graph: Graph, query: str, ids: list[str]) -> list[str]:
     return list(found)
 
 
-def _commit(call: Call, request: Erase, part: str, compose: "partial[Reply]") -> None:
-    own = Call(call.engine, call.caller, call.operation, f"{call.key}/{part}")
-    commit(own, request, Reply, compose, repeatable=True)
-
-
-def _erase_memories(ids: list[str], draft: Draft) -> Reply:
-    glimpses = draft.graph.column("glimpses", ids=ids)
-    ((links, records),) = draft.graph.rows("attached_to", ids=ids)
-    _drop(draft, [*({"label": "Memory", "id": glimpse["id"]} for glimpse in glimpses), *records], links)
+def _erase(call: Call, ids: list[str], chosen: dict[str, Any], last: bool, draft: Draft) -> Reply:
+    """All that may hold a memory's words goes with it, since nothing can find that by the memory afterwards."""
+    graph = draft.graph
+    glimpses = graph.column("glimpses", ids=ids)
+    ((links, attached),) = graph.rows("attached_to", ids=ids)
+    others = graph.column("records_of", **chosen) if last and any(chosen.values()) else []
+    records = {r["id"]: r for r in (*({"label": "Memory", "id": g["id"]} for g in glimpses), *attached, *others)}
+    graph.rows("drop_records", records=list(records.values()))
+    draft.attested += [{"erase": identifier} for identifier in (*records, *links)]
     for glimpse in glimpses:
         draft.add(Tombstone(subject=glimpse["id"], import_key=glimpse["import_key"]))
+    graph.rows("drop_activity", sessions=list({glimpse["session"] for glimpse in glimpses}))
+    if last:
+        graph.rows("drop_working_state", **chosen)
+        graph.rows("recount_authors")
+        draft.reseal = chosen["everything"]
+        if chosen["everything"]:
+            graph.rows("revoke_every_token", now=draft.now)
+    graph.rows("void_copies")
+    # Once before the commit, in case of a crash, and again at the end for a briefing that was cached in between.
+    _sweep(call)
     return Reply()
-
-
-def _erase_the_rest(request: Erase, chosen: dict[str, Any], erased: list[dict[str, Any]], draft: Draft) -> Reply:
-    _drop(draft, [] if request.id else draft.graph.column("records_of", **chosen))
-    draft.graph.rows("drop_working_state", sessions=list({request.session, *(g["session"] for g in erased)}), **chosen)
-    draft.graph.rows("recount_authors")
-    draft.graph.rows("void_copies")
-    draft.reseal = request.everything
-    return Reply()
-
-
-def _drop(draft: Draft, records: list[dict[str, str]], links: Iterable[str] = ()) -> None:
-    draft.graph.rows("drop_records", records=records)
-    draft.graph.rows("void_copies")
-    draft.attested += [{"erase": identifier} for identifier in (*(record["id"] for record in records), *links)]
 
 
 def _sweep(call: Call) -> None:

@@ -37,8 +37,6 @@ def import_path(
             moved = send(Reading(files, chosen)).stored
             total.count("stored", moved)
             total.count("skipped", -moved)
-    while not dry_run and (remaining := ask("reindex", {"pending_only": True})["remaining"]):
-        report(f"embedding chunks: {remaining:,} to go")
     reply = reading.tally
     reply.include(total)
     reply.unread, reply.formats = reading.unread or None, dict(reading.formats) if dry_run else None

@@ -10,13 +10,13 @@ from filelock import FileLock, Timeout
 
 from substrate.graph.database import Database
 from substrate.graph.migrations import migrate
+from substrate.model.batches import batches
 from substrate.model.errors import SubstrateError
 from substrate.runtime import launch
 from substrate.runtime.home import Home
 from substrate.runtime.neo4j_server import USER, ManagedNeo4j
 from substrate.runtime.settings import Settings
 from substrate.runtime.store_swap import finish_swap, rewritten
-from substrate.transfer.exports.adoption import batches
 
 _CREDENTIALS = ("password", "data/dbms/auth.ini")
 

@@ -1,7 +1,6 @@
 """The service's side of an import: storing a batch once."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TypeVar
 
@@ -27,8 +26,7 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
         return total
 
     def run(name: str, reply: type[R], compose: Callable[[Call, Draft], R]) -> R:
-        """Each transaction has a key of its own, so a batch that is sent again gets the same answers."""
-        part = replace(call, key=f"{call.key}:{name}")
+        part = call.part(name)
         part.catalog = call.catalog
         if request.step == "count":
             return compose(part, _unstored(call))

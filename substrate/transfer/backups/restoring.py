@@ -10,7 +10,7 @@ import pyrage
 from substrate.memory.engine import Call
 from substrate.model.errors import SubstrateError
 from substrate.model.owning import Restore, Restored
-from substrate.transfer.backups.taking import read_key, save_key, scratch
+from substrate.transfer.backups.taking import UNVERIFIED, read_key, save_key, scratch
 from substrate.transfer.exports.adoption import is_empty
 from substrate.transfer.exports.lines import absolute, read_header, read_lines
 from substrate.transfer.exports.operations import require_verified, take_in
@@ -20,8 +20,16 @@ def restore(call: Call, request: Restore) -> Restored:
     home, key, done = call.engine.home, read_key(request.key), Restored(identities={})
     with scratch(home) as work:
         plan = []
-        for file in _unpacked(absolute(request.path), key, work):
+        files = _unpacked(absolute(request.path), key, work)
+        for file in files:
             caller = call.caller.read(call.caller.model_dump() | {"identity": read_header(file).get("identity")})
+            # One identity that was damaged when the backup was taken must not cost the others theirs.
+            if file.stem.endswith(UNVERIFIED) and not all(other.stem.endswith(UNVERIFIED) for other in files):
+                done.identities[caller.identity] = "left out"
+                done.warn(
+                    f"{caller.identity!r} failed `verify` when this backup was taken; restore it from an older one."
+                )
+                continue
             events = require_verified(file, f"the backup's copy of {caller.identity!r}")
             own, head = Call(call.engine, caller, "import", call.key), next(read_lines(file, "end")).value["head"]
             if own.graph.value("event_hash", seq=events) == head and not is_empty(own.graph):
@@ -37,8 +45,7 @@ def restore(call: Call, request: Restore) -> Restored:
                 )
         for own, file, events in plan:
             taken = take_in(own, file, events)
-            said = [*(taken.warnings or ()), *(rejection.cause for rejection in taken.rejections or ())]
-            done.warnings = [*(done.warnings or ()), *said] or None
+            done.warn(*taken.warnings or (), *(rejection.cause for rejection in taken.rejections or ()))
     # The key that the person already keeps safe goes on opening their backups.
     if not home.backup_key.exists():
         save_key(home, key)
@@ -56,7 +63,7 @@ def _unpacked(path: Path, key: "pyrage.x25519.Identity", work: Path) -> list[Pat
             # Names in the archive are never used as paths.
             for n, member in enumerate(archive):
                 if source := archive.extractfile(member) if member.isfile() else None:
-                    files.append(work / f"{n}.jsonl")
+                    files.append(work / f"{n}-{UNVERIFIED * member.name.startswith(UNVERIFIED)}.jsonl")
                     with files[-1].open("wb") as target:
                         shutil.copyfileobj(source, target)
     except (pyrage.DecryptError, OSError, EOFError, tarfile.TarError, zlib.error) as error:

@@ -22,6 +22,8 @@ from substrate.runtime.settings import Settings
 from substrate.transfer.exports.lines import absolute, replacing
 from substrate.transfer.exports.whole import export_identity
 
+UNVERIFIED = "unverified"
+"""How the archive names the export of an identity that failed `verify`."""
 _one_at_a_time = threading.Lock()
 
 
@@ -57,7 +59,7 @@ def take_backup(
         with tarfile.open(work / "backup.tar.gz", "w:gz", compresslevel=3) as archive:
             for n, (identity, _) in enumerate(database.unscoped("heads")):
                 done = export_identity(database.scoped(identity), work / "identity.jsonl")
-                archive.add(work / "identity.jsonl", f"identity-{n}.jsonl")
+                archive.add(work / "identity.jsonl", f"{UNVERIFIED if done.warnings else 'identity'}-{n}.jsonl")
                 heads[identity], warnings = done.events or 0, warnings + (done.warnings or [])
         with (work / "backup.tar.gz").open("rb") as plain, replacing(path) as sealed:
             pyrage.encrypt_io(plain, sealed, [_own_key(home).to_public()])

@@ -1,14 +1,13 @@
 """An empty identity takes over an export's ids and its chain."""
 
-from collections.abc import Iterable, Iterator
 from functools import partial
-from itertools import islice
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from substrate.graph.database import Graph
 from substrate.ledger.draft import store
 from substrate.memory.engine import Call
+from substrate.model.batches import batches
 from substrate.model.errors import SubstrateError
 from substrate.model.records import NODE_LABELS, Memory
 from substrate.recall.embedder import Embedder
@@ -16,15 +15,6 @@ from substrate.recall.indexing import Indexer
 from substrate.runtime.settings import OFF
 from substrate.transfer.exports.checking import parts_of, record_of
 from substrate.transfer.exports.lines import Line, read_header, read_lines
-
-T = TypeVar("T")
-_TOGETHER = 200
-
-
-def batches(items: Iterable[T]) -> Iterator[list[T]]:
-    remaining = iter(items)
-    while batch := list(islice(remaining, _TOGETHER)):
-        yield batch
 
 
 def is_empty(graph: Graph) -> bool:

@@ -12,6 +12,7 @@ from substrate.memory.engine import Call
 from substrate.memory.evidence import attest
 from substrate.memory.writing import commit, writer
 from substrate.model import requests
+from substrate.model.batches import batches
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.model.imports import Imported
@@ -29,7 +30,6 @@ from substrate.model.records import (
     Tombstone,
 )
 from substrate.rules.enforce import any_rule_stops
-from substrate.transfer.exports.adoption import batches
 from substrate.transfer.exports.catching_up import CatchUp, afresh, known
 from substrate.transfer.exports.checking import record_of
 from substrate.transfer.exports.incoming import survey
@@ -66,9 +66,8 @@ class Merge:
 
     def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> None:
         if items and not self._dry_run:
-            call = self._call
-            own = Call(call.engine, call.caller, "import", new_id())
-            own.projects.unrecorded = call.projects.unrecorded
+            own = self._call.part(new_id(), "import")
+            own.projects.unrecorded = self._call.projects.unrecorded
             self._total.include(commit(own, requests.Nothing(), Imported, partial(compose, items), repeatable=True))
 
     def _store_memories(self, found: dict[int, Memory]) -> None:
