@@ -57,3 +57,14 @@ def test_another_subject_is_no_reason_for_a_conflict():
     assert not claims.opposed("billing listens on port 80.", "search listens on port 90.")
     assert not claims.opposed("The suite of web-app has 11 cases.", "The suite of mail-api contains 68 cases.")
     assert not claims.opposed("Mira likes tea.", "Omar likes coffee.")
+
+
+def test_a_plain_denial_denies_nothing_but_the_others_words():
+    assert claims.plainly_denied("The nightly job rebuilds the search index.", "No job rebuilds the index.")
+    assert not claims.plainly_denied("The job rebuilds the index.", "The job does not rebuild the index on Sundays.")
+    assert not claims.plainly_denied("The job rebuilds the index.", "The job rebuilds the index.")
+
+
+def test_swapped_roles_conflict_only_where_they_last():
+    assert claims.opposed("The proxy calls the gateway.", "The gateway calls the proxy.")
+    assert not claims.opposed("The proxy is calling the gateway.", "The gateway is calling the proxy.")

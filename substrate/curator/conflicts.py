@@ -10,7 +10,8 @@ from substrate.memory.engine import Call
 from substrate.model.records import Link, Memory
 from substrate.recall import claims
 
-_CONTRADICTED = 0.95
+# Where the words themselves deny a claim, the model need only agree.
+_CONTRADICTED, _DENIED = 0.95, 0.5
 _JUDGED_FOR_EACH = 3
 
 
@@ -21,7 +22,9 @@ def link_conflicts(run: Run, neighbourhood: Neighbourhood) -> None:
         if asked[tie.new.id] < _JUDGED_FOR_EACH and not tie.relations - {"relates_to"} and (pair := _at_odds(tie)):
             asked[tie.new.id] += 1
             doubtful.append((tie, pair))
-    verdicts = run.engine.judge.both_ways("contradiction", [pair for _, pair in doubtful], _CONTRADICTED)
+    pairs = [pair for _, pair in doubtful]
+    least = [_DENIED if claims.plainly_denied(*pair) else _CONTRADICTED for pair in pairs]
+    verdicts = run.engine.judge.both_ways("contradiction", pairs, least)
     for (tie, _), contradicts in zip(doubtful, verdicts, strict=True):
         if contradicts:
             newest_first = sorted(tie[:2], key=lambda memory: -memory.event)

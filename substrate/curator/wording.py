@@ -67,7 +67,7 @@ def _reflects(run: Run, text: str, sources: list[Memory]) -> bool:
     return (
         near[len(near) // 2] >= _ON_THE_THEME
         and not any(are_repeats(text, old) or text in old for old in given)
-        and not any(run.engine.judge.finds("contradiction", opposed, _CONTRADICTED))
+        and not any(run.engine.judge.odds("contradiction", opposed) >= _CONTRADICTED)
     )
 
 

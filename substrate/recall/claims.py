@@ -178,14 +178,28 @@ def opposed(first: str, second: str) -> bool:
     if any(swaps[n] & subjects[0] and swaps[n] & subjects[1] for n in swapped) or len(swapped) > 1:
         return False
     if a.negations != b.negations:
-        denied, other = (left, right) if a.negations > b.negations else (right, left)
-        return len(set(denied) - set(other) - {"one"}) <= max(1, len(denied) // 2)
+        denied, unmet = _denial(a, b)
+        return len(unmet) <= max(1, len(denied) // 2)
     if _opposites(set(a.stems) - set(b.stems), set(b.stems) - set(a.stems)):
         return len(swaps) < 3
+    lasting = not _PASSING.search(f"{first}\n{second}")
     if not swaps and sorted(left) == sorted(right):
-        return not same_roles(first, second)
+        return lasting and not same_roles(first, second)
     overlap = len(set(left) & set(right)) / max(1, min(len(set(left)), len(set(right))))
-    return overlap >= 0.5 and not _PASSING.search(f"{first}\n{second}") and (len(swaps) < 2 or 0 not in swapped)
+    return overlap >= 0.5 and lasting and (len(swaps) < 2 or 0 not in swapped)
+
+
+def plainly_denied(first: str, second: str) -> bool:
+    """One is a denial, and all that it denies stands in the other, in those words."""
+    a, b = wording(first), wording(second)
+    return a.negations != b.negations and not _denial(a, b)[1]
+
+
+def _denial(a: Wording, b: Wording) -> tuple[list[str], set[str]]:
+    """The words of the one that denies, and those of them that the other lacks."""
+    denying, other = (a, b) if a.negations > b.negations else (b, a)
+    denied = [word for word in denying.stems if word not in _EMPTY]
+    return denied, set(denied) - set(other.stems) - {"one"}
 
 
 def _other_name(text: Wording, other: Wording) -> bool:

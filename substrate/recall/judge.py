@@ -1,6 +1,10 @@
 """A local entailment model: whether two texts say the same, or cannot both hold."""
 
 from collections.abc import Sequence
+from itertools import compress
+
+import numpy as np
+from numpy.typing import NDArray
 
 from substrate.model.errors import SubstrateError
 from substrate.recall.models import TorchModel
@@ -15,19 +19,20 @@ class Judge:
         self._model = TorchModel("CrossEncoder", name, humble=True)
         self._labels: list[str] = []
 
-    def both_ways(self, label: str, pairs: Sequence[Pair], least: float) -> list[bool]:
-        there = self.finds(label, pairs, least)
-        back = iter(self.finds(label, [(b, a) for (a, b), found in zip(pairs, there, strict=True) if found], least))
-        return [found and next(back) for found in there]
+    def both_ways(self, label: str, pairs: Sequence[Pair], least: float | Sequence[float]) -> list[bool]:
+        bars = np.broadcast_to(least, len(pairs))
+        found = self.odds(label, pairs) >= bars
+        found[found] = self.odds(label, [(b, a) for a, b in compress(pairs, found)]) >= bars[found]
+        return list(map(bool, found))
 
-    def finds(self, label: str, pairs: Sequence[Pair], least: float) -> list[bool]:
-        """For each (premise, hypothesis), whether `label`, entailment or contradiction, is at least so likely."""
+    def odds(self, label: str, pairs: Sequence[Pair]) -> NDArray[np.float64]:
+        """For each (premise, hypothesis), how likely `label` is: entailment or contradiction."""
         if not pairs or self.name == OFF:
-            return [False] * len(pairs)
+            return np.zeros(len(pairs))
         try:
             self._labels = self._labels or [str(name).lower() for name in self._model.call("labels")]
             odds = self._model.call("predict", list(pairs), apply_softmax=True, batch_size=16)
-            return [bool(chance >= least) for chance in odds[:, self._labels.index(label)]]
+            return np.asarray(odds[:, self._labels.index(label)], np.float64)
         except Exception as error:
             cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
             raise SubstrateError(
