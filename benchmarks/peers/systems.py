@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 
 from benchmarks.harness import connect, own_home, write_chat
 from substrate import Substrate
+from substrate.model.batches import batches
 from substrate.model.version import __version__
 from substrate.recall.embedder import Embedder
 from substrate.recall.terms import STOP_WORDS
@@ -49,10 +50,6 @@ def line(note: Note) -> str:
     """Neither peer takes a note's author or date as a field, so both go in the text, the date as questions put it."""
     at = datetime.fromisoformat(note["at"])
     return f"{note['author']} ({at.day} {at:%B %Y}): {note['text']}"
-
-
-def batches(items: list[Any]) -> list[list[Any]]:
-    return [items[n : n + _BATCH] for n in range(0, len(items), _BATCH)]
 
 
 def named(package: str, command: str) -> str:
@@ -104,7 +101,7 @@ def served_minilm() -> Iterator[str]:
 
 @asynccontextmanager
 async def ours(notes: list[Note]) -> AsyncIterator[System]:
-    with own_home() as home:
+    with own_home(SUBSTRATE_CURATE_MINUTES="0") as home:
         with Substrate() as substrate:
             substrate.import_path(write_chat(home.path / "chat.jsonl", notes))
         async with connect() as tools:
@@ -138,7 +135,7 @@ async def neo4j_memory(command: str, notes: list[Note]) -> AsyncIterator[System]
             uri = neo4j.start(lambda _: None)
             variables |= {"NEO4J_URI": uri, "NEO4J_USERNAME": USER, "NEO4J_PASSWORD": neo4j.password}
             async with connect([command], **variables) as tools:
-                for batch in batches([entity(name, line(note)) for name, note in by_name.items()]):
+                for batch in batches([entity(name, line(note)) for name, note in by_name.items()], _BATCH):
                     await tools.text("create_entities", entities=batch)
                 yield System(
                     {named("mcp-neo4j-memory", command): lambda q: tools.text("search_memories", query=keywords(q))},
@@ -177,7 +174,7 @@ async def mempalace(command: str, notes: list[Note]) -> AsyncIterator[System]:
                 return reply
 
             refs: dict[str, str] = {}
-            for batch in batches(notes):
+            for batch in batches(notes, _BATCH):
                 places = [note["thread"].split("/") for note in batch]
                 items = [{"wing": w, "room": r, "content": line(n)} for n, (w, r) in zip(batch, places, strict=True)]
                 # No similarity reaches 2, so no note is dropped as a near copy of another.
