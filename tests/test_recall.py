@@ -305,3 +305,11 @@ def test_a_link_reaches_a_message_whose_thread_no_index_offered(world, ada, tmp_
     note = ada.remember("The walrus is grey.").id
     ada.link(note, message, "relates_to")
     assert ids(ada.recall("walrus")) == [note, message]
+
+
+def test_a_checkpoint_that_is_found_by_a_decision_shows_it(ada):
+    ada.checkpoint("Fix the late webhook 🐢", decisions=["Payment states only move forward"])
+    assert texts(ada.recall("can a payment state go back")) == [
+        "Fix the late webhook 🐢\nPayment states only move forward"
+    ]
+    assert texts(ada.recall("late webhook")) == texts(ada.recall()) == ["Fix the late webhook 🐢"]

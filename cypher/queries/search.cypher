@@ -14,7 +14,8 @@
 _ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, heading: c.heading,
   length: size(m.content), linked: EXISTS { (m)-[:DERIVED_FROM|CONTRADICTS|RELATES_TO]-() },
   text: CASE WHEN c.start < size(m.content) THEN substring(m.content, c.start, c.end - c.start)
-    ELSE left(m.content, 800) END}
+    ELSE left(m.content, 800) END,
+  aside: CASE WHEN c.start >= size(m.content) AND m.kind IN ['checkpoint', 'mistake'] THEN [properties(m), c.start, c.end] END}
 
 // name: match_terms
 // One collected row travels faster than many.

@@ -66,7 +66,7 @@ def _reflects(run: Run, text: str, sources: list[Memory]) -> bool:
     opposed = [(old, text) for old in given if claims.opposed(old, text)]
     return (
         near[len(near) // 2] >= _ON_THE_THEME
-        and not any(are_repeats(text, old) or text in old for old in given)
+        and not any(are_repeats(text, old) or text in old or old in text for old in given)
         and not any(run.engine.judge.odds("contradiction", opposed) >= _CONTRADICTED)
     )
 

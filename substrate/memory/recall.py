@@ -7,7 +7,7 @@ from substrate.memory.engine import Call
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.records import NOTE_KINDS
+from substrate.model.records import NOTE_KINDS, memory_from
 from substrate.model.replies import LinkView, Recalled, Result
 from substrate.recall.scope import Scope
 from substrate.recall.search import SIGNALS, Answer, Passage
@@ -103,7 +103,7 @@ def _results(call: Call, scope: Scope, scored: list[tuple[Passage, float | None]
             id=passage["id"],
             kind=passage["kind"],
             title=title_of(passage),
-            text=passage["text"],
+            text=text_of(passage),
             at=passage["at"][:19] + "Z",
             score=score,
             ref=passage["ref"],
@@ -122,6 +122,14 @@ def title_of(passage: Passage) -> str:
     speaker = f"from {passage['author']}" if passage["author"] else None
     path = (passage["heading"] or "").split(" > ")
     return " > ".join(dict.fromkeys(filter(None, [passage["title"] or passage["name"] or speaker, *path])))
+
+
+def text_of(passage: Passage) -> str:
+    """A checkpoint or a mistake that was found by its other fields shows them, since its opening would not say why."""
+    if not passage["aside"]:
+        return str(passage["text"])
+    properties, start, end = passage["aside"]
+    return f"{passage['text']}\n{memory_from(properties).searchable()[start:end]}"
 
 
 def is_suspect(passage: Passage, scope: Scope) -> bool:
