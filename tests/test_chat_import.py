@@ -40,6 +40,11 @@ def test_the_same_words_twice_are_two_messages_and_so_are_the_same_refs_in_two_f
     assert sorted(texts(ada.recall())) == ["ok", "ok", "one", "two"]
 
 
+def test_a_ref_that_a_data_frame_gave_a_point_is_the_same_ref(ada, tmp_path):
+    paths = (chat_file(tmp_path / "chat.jsonl", [{"text": "Seven.", "ref": ref}]) for ref in (7, 7.0))
+    assert [ada.import_path(path).stored for path in paths] == [1, 0]
+
+
 def test_a_thread_stays_one_chain_across_batches(world, ada, tmp_path):
     ada.import_path(chat_file(tmp_path / "long.jsonl", [{"thread": "t", "text": f"turn {n}"} for n in range(300)]))
     assert world.cypher(

@@ -131,6 +131,8 @@ class Fields:
     def text(self, *names: str) -> str | None:
         if isinstance(value := self.get(*names), dict | list):
             raise ValueError(f"{names[0]} should be text")
+        # A data frame writes the id 7 as 7.0, and it is still that record.
+        value = int(value) if isinstance(value, float) and value.is_integer() else value
         return None if value is None else str(value).strip() or None
 
     def required(self, *names: str) -> str:
