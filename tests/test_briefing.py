@@ -94,6 +94,17 @@ def test_known_at_gives_the_briefing_of_that_moment(world, ada):
     assert "First task" not in ada.briefing()
 
 
+def test_with_no_task_the_last_days_notes_come_too_and_a_conflict_is_marked_on_both_sides(world, ada):
+    ada.remember("The old cache is gone.", importance=1)
+    world.wait(8 * 24)
+    for n in range(5):
+        ada.remember(f"Rule {n} of billing.", importance=9)
+    ada.link(*(ada.remember(f"The pool holds {n}.", importance=1).id for n in (20, 50)), "contradicts")
+    notes = ada.briefing().split("## Notes")[1]
+    assert sorted(re.findall(r"contradicted\] (.*)", notes)) == ["The pool holds 20.", "The pool holds 50."]
+    assert "The old cache" not in notes
+
+
 def test_each_session_keeps_its_own_checkpoint(world):
     world.agent("ada").checkpoint("Backend work")
     world.agent("grace").checkpoint("Frontend work")

@@ -247,6 +247,13 @@ def test_an_llm_proposes_and_the_code_decides(world, ada, said, seconds, applied
     assert agenda(ada) == ["reflect"] * (not applied)
 
 
+def test_a_dry_run_foresees_a_conflict_with_what_it_would_merge(ada):
+    for text in ("The pool size is 20.", "The pool size is 50.", "The pool size is 20."):
+        ada.remember(text)
+    planned, done = ada.curate(dry_run=True), ada.curate()
+    assert [step.act for step in planned.steps] == [step.act for step in done.steps] == ["merge", "conflict"]
+
+
 def test_a_correction_reaches_all_that_was_built_on_it_and_why_shows_the_way_back(world, ada):
     root = ada.remember("PR 810 broke the build.", quote="it was 810").id
     middle = ada.remember("Parallel suites are at fault.", derived_from=[root]).id

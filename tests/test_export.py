@@ -148,6 +148,14 @@ def test_a_second_laptop_catches_up(world, ada, operator, new_world, tmp_path):
     assert bob.verify() == after
 
 
+def test_a_merge_counts_what_a_rule_holds(ada, operator, new_world, tmp_path):
+    ada.remember("The walrus is grey."), ada.remember("The seal is white.")
+    laptop = new_world().operator()
+    laptop.remember("In use."), laptop.add_rule("hold", pattern="walrus")
+    done = laptop.import_path(operator.export(tmp_path / "me.jsonl").path)
+    assert (done.stored, done.waiting, len(laptop.waiting().waiting)) == (2, 1, 1)
+
+
 def test_a_projects_export_is_stable_impersonal_and_held_for_review(world, operator, new_world, tmp_path):
     ada, mate, file = world.agent(project="shop"), new_world(), tmp_path / "shop.jsonl"
     fact = ada.remember("Prices are in cents.", quote="PRIVATE words").id

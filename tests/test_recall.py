@@ -313,3 +313,13 @@ def test_a_checkpoint_that_is_found_by_a_decision_shows_it(ada):
         "Fix the late webhook 🐢\nPayment states only move forward"
     ]
     assert texts(ada.recall("late webhook")) == texts(ada.recall()) == ["Fix the late webhook 🐢"]
+
+
+def test_a_question_that_only_names_a_time_is_answered_by_that_time(world, ada):
+    ada.remember("Rotated the signing keys.")
+    world.wait(24)
+    ada.remember("Upgraded the mailer.")
+    found = ada.recall("what did we do yesterday?")
+    assert (texts(found)[0], found.note) == ("Rotated the signing keys.", None)
+    assert ada.recall("what happened in 2019?").note.startswith("Nothing stored fits")
+    assert ada.recall("which cheese did we buy yesterday?").note.startswith("Nothing stored fits")

@@ -37,6 +37,16 @@ RETURN COLLECT {
   MATCH (m:Memory {identity: $identity, id: id})
   RETURN #briefed(m)
 } AS chosen, COLLECT {
+  MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)
+  WHERE m.at >= $lately AND m.kind <> 'message' AND #wanted(m)
+  WITH m ORDER BY m.identity DESC, m.at DESC, m.event DESC LIMIT $newest
+  RETURN #briefed(m)
+} AS newest, COLLECT {
+  MATCH (a)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
+  WHERE #visible(a) AND #visible(b) AND #shown(l)
+  UNWIND [a.id, b.id] AS id
+  RETURN DISTINCT id
+} AS contradicted, COLLECT {
   MATCH (a)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
   WHERE #visible(a) AND #visible(b) AND #shown(l)
   RETURN [#briefed(a), #briefed(b)] ORDER BY l.event DESC, l.id LIMIT $tensions

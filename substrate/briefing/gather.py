@@ -1,13 +1,14 @@
 """Fetches and orders what a briefing may hold."""
 
 from dataclasses import dataclass, field, replace
-from itertools import zip_longest
+from itertools import chain, zip_longest
 
 from substrate.briefing.groups import ORDERS, Entry, Group, Task, fetch_groups
 from substrate.identity.agenda import agenda
 from substrate.identity.rulebook import rules_of
 from substrate.memory.engine import Call
 from substrate.memory.recall import WEAK_FIT
+from substrate.model import clock
 from substrate.model.records import Checkpoint
 from substrate.model.replies import AgendaItem
 from substrate.recall.embedder import Vector
@@ -19,6 +20,7 @@ _NOTES = ["observation", "fact", "decision", "message"]
 _BY_BEARING = ["calibration", "preference", "profile", "style", "work", "harness", "reflection"]
 _NEWEST = {"checkpoint": 20, "journal": 1, "stance": 3, "experiment": 2}
 _IMPORTANT, _NEAREST, _TENSIONS = 5, 10, 3
+_LATELY_SECONDS = 7 * 86400
 _SESSIONS = 4
 _SHORTEST_LINE = 60
 
@@ -49,10 +51,22 @@ def gather(call: Call, scope: Scope, task: str | None, budget: int) -> Material:
     groups += [Group(kind, limit) for kind, limit in (_NEWEST | {"tattoo": budget}).items()]
     material.groups, material.totals = fetch_groups(call, scope, groups, Task(task, vector), budget)
     material.groups["checkpoint"] = _handoffs(material.groups["checkpoint"], call.caller.session)
-    parameters = replace(scope, kinds=_NOTES).parameters() | {"characters": budget}
-    (extras,) = call.graph.rows("briefing_extras", ids=nearest, important=_IMPORTANT, tensions=_TENSIONS, **parameters)
-    near, important = ([Entry.read(row, scope) for row in extras[name]] for name in ("chosen", "important"))
-    material.notes = _distinct(_interleaved(near, important))
+    (extras,) = call.graph.rows(
+        "briefing_extras",
+        ids=nearest,
+        # With no task, as at a session's start, the last days' notes are the best guess at what bears on the work.
+        newest=0 if task else _NEAREST,
+        lately=clock.shift(scope.lens.as_of, -_LATELY_SECONDS),
+        important=_IMPORTANT,
+        tensions=_TENSIONS,
+        characters=budget,
+        **replace(scope, kinds=_NOTES).parameters(),
+    )
+    near, newest, important = ([Entry.read(row, scope) for row in extras[n]] for n in ("chosen", "newest", "important"))
+    material.notes = _distinct(_interleaved(near, important, newest))
+    contradicted = set(extras["contradicted"])
+    for entry in chain(material.notes, *material.groups.values()):
+        entry.contradicted = entry.memory.id in contradicted
     material.tensions = [(Entry.read(a, scope), Entry.read(b, scope)) for a, b in extras["tensions"]]
     material.agenda = agenda(call, scope, 1) if scope.lens.present else []
     return material

@@ -42,6 +42,7 @@ class Entry:
     standing: Standing = "recorded"
     priority: int = 0
     other_wordings: int = 0
+    contradicted: bool = False
 
     @classmethod
     def read(cls, row: list[Any], scope: Scope) -> Self:

@@ -34,7 +34,7 @@ def word(text: str) -> str:
 
 def item(entry: Entry, *marks: str) -> Item:
     memory = entry.memory
-    facts = [*marks, *_facts(entry), *["suspect"] * entry.suspect]
+    facts = [*marks, *_facts(entry), *["contradicted"] * entry.contradicted, *["suspect"] * entry.suspect]
     lead = f"- [{' '.join([short(memory.id), ', '.join(facts)]).strip()}] "
     title = flat(memory.name if isinstance(memory, Tattoo) else memory.title or "")
     text = f"{title}: {_text(memory)}" if title else _text(memory)

@@ -51,6 +51,7 @@ def _summary(reply: Imported, *, dry_run: bool = False) -> list[str]:
         unread and f"Files left unread: {len(unread):,} ({named}).",
         reply.formats and f"Files by format: {', '.join(f'{name} {n:,}' for name, n in reply.formats.items())}.",
         f"Read {reply.read:,}: stored {reply.stored:,}, skipped {reply.skipped:,}, rejected {reply.rejected:,}.",
+        reply.skipped and "Skipped records were known already, were erased, or hold nothing to remember.",
         reply.links and f"New links: {reply.links:,}.",
         reply.superseded and f"Earlier versions superseded: {reply.superseded:,}.",
         reply.archived and f"Archived, as their files no longer hold them: {reply.archived:,}.",

@@ -9,6 +9,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.replies import AgendaItem, Reply
 
 _FOR_THE_OPERATOR = ("held", "candidate", "retirement")
+_THE_OTHER = "other is wrong"
 _APPROVALS, _TIDYING = ("accept", "reject"), ("keep", "archive", "distil", "tension")
 
 
@@ -33,7 +34,7 @@ def review(options: Options) -> Outcome:
         if not waiting and not agenda:
             return Outcome(data, "Nothing waits for a decision.")
         if options.json or not sys.stdin.isatty():
-            blocks = [f"{_described(i)}\n  substrate review {i.id} {'|'.join(_choices(i))}" for i in waiting + agenda]
+            blocks = ["\n".join([_described(item), *_commands(item)]) for item in waiting + agenda]
             return Outcome(data, "\n\n".join(blocks))
         decided = _walk(substrate, waiting + agenda)
     return Outcome(data, f"\nDecided {decided} of {len(waiting + agenda)}.")
@@ -44,12 +45,13 @@ def _walk(substrate: Substrate, items: list[AgendaItem]) -> int:
     for item in items:
         print("\n" + printable(_described(item)))
         try:
-            answer = _ask([*_choices(item), "skip", "quit"])
+            answer = _ask([*_choices(item), *[_THE_OTHER] * bool(item.other), "skip", "quit"])
             if answer == "quit":
                 break
             if answer != "skip":
                 content = input("  New wording: ") if answer == "distil" else None
-                print(f"  {_decided(_decide(substrate, item.id, answer, content))}")
+                choice = (str(item.other), "archive") if answer == _THE_OTHER else (item.id, answer)
+                print(f"  {_decided(_decide(substrate, *choice, content))}")
                 decided += 1
         except EOFError:
             break
@@ -67,6 +69,11 @@ def _ask(choices: list[str]) -> str:
 
 def _choices(item: AgendaItem) -> tuple[str, ...]:
     return _APPROVALS if item.kind in _FOR_THE_OPERATOR else _TIDYING if item.other else _TIDYING[:-1]
+
+
+def _commands(item: AgendaItem) -> list[str]:
+    other = [f"  substrate review {item.other} archive   # if the other is the wrong one"] * bool(item.other)
+    return [f"  substrate review {item.id} {'|'.join(_choices(item))}", *other]
 
 
 def _described(item: AgendaItem) -> str:

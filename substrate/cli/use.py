@@ -153,7 +153,7 @@ def remember(options: Options) -> Outcome:
 
 
 def revise(options: Options) -> Outcome:
-    """Replace a memory with a new version; the old one stays in its history."""
+    """Correct a memory that was never true or, with --mode supersede, update one. The old version is kept."""
     draft = None
     with connect() as substrate:
         if options.text is None:

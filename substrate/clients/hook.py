@@ -24,7 +24,7 @@ _STDIN_BYTES = 64 << 20
 
 
 def patience() -> float:
-    """Stretches every deadline. It is for tests, whose results must not depend on how busy the machine is."""
+    """Stretches every deadline, for `doctor` and the tests: their results must not depend on a busy machine."""
     return float(os.environ.get("_SUBSTRATE_HOOK_PATIENCE", 1))
 
 

@@ -42,7 +42,8 @@ def probe(connection: Connection) -> str:
         commands[start],
         shell=True,
         input=json.dumps(event),
-        env=environment,
+        # A hook gives up within seconds, which on a busy machine would read as a broken connection.
+        env=environment | {"_SUBSTRATE_HOOK_PATIENCE": "10"},
         capture_output=True,
         text=True,
         timeout=60,

@@ -28,6 +28,7 @@ def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
     for new, other, *_ in proven:
         same.setdefault(new.id, []).append(other.id)
         same.setdefault(other.id, []).append(new.id)
+    kept_wordings = set()
     # Each source is proven against the wording that is kept, not merely against another source.
     for kept in sorted(memories.values(), key=lambda m: (not m.merged, -len(claim(m)), m.event)):
         group = [kept.id]
@@ -37,6 +38,10 @@ def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
         if kept.id not in neighbourhood.taken and len(group) > 1:
             run.step("merge", group, _keep_the_first)
             neighbourhood.taken.update(group)
+            kept_wordings.add(kept.id)
+    if run.dry:
+        # No merged memory is made, so the wording that it would keep stands in for it in the later passes.
+        neighbourhood.taken -= kept_wordings
 
 
 def mergeable(run: Run, tie: Tie) -> bool:

@@ -16,7 +16,7 @@ _ITEMS = 20
 _WHY = {
     "directive": "A directive, copied from the last mistake's correction. Word it better with revise, or keep it.",
     "suspect": "It rests on a memory that was corrected. Keep, revise or archive it.",
-    "conflict": "It contradicts another memory. Revise one, or keep both as a tension.",
+    "conflict": "It contradicts another memory. Archive or revise the one that is wrong, or keep both as a tension.",
     "candidate": "A proposed tattoo, not yet part of you. Back it with the tattoo tool only if this session shows it.",
     "inquiry": "Its reading has swung back and forth. When there is time, ask what is unsettled.",
     "merge": "Several memories seem to say one thing. If they do, consolidate them; else keep the first.",

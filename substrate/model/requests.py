@@ -44,7 +44,9 @@ class Briefing(Request):
     budget: Annotated[int, Field(ge=500, le=200_000)] = limits.BRIEFING_CHARACTERS
     """Characters."""
     project: Name | None = None
+    """Default: the current one."""
     known_at: Time | None = None
+    """What the store held then."""
 
 
 class Recall(Request):

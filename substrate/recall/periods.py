@@ -3,13 +3,16 @@
 import math
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime, timedelta
 
 from dateutil.relativedelta import relativedelta
 
+from substrate.recall.terms import STOP_WORDS, words
+
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
+_OF_ANY_EVENT = {"happen", "happened", "done", "work", "worked", "working"}
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
 _NUMBERS = ["a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept"
@@ -31,6 +34,8 @@ class Period:
     end: datetime
     any_year: bool = False
     lingers: bool = True
+    alone: bool = field(default=False, compare=False)
+    """The query asks for nothing but this time, as "what happened yesterday" does."""
 
     def closeness(self, at: datetime) -> float:
         """1 inside the period, falling to 0 around it."""
@@ -56,7 +61,8 @@ def named_period(query: str, now: datetime) -> Period | None:
         for found in pattern.finditer(text):
             try:
                 if period := read(found, today):
-                    return period
+                    rest = set(words(text.replace(found[0], " "))) - STOP_WORDS
+                    return replace(period, alone=rest <= _OF_ANY_EVENT)
             except (ValueError, OverflowError):
                 continue
     return None

@@ -14,6 +14,8 @@ from substrate.recall.threads import Threads, cue_score
 # A note stands alone, and in long technical text its meaning counts for more than its words.
 _NOTE = {"vector": 0.55, "text": 0.3, "coverage": 0.15}
 _AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.42, 0.6, 0.35, 0.12
+_PERIOD_ALONE = 2.0
+"""With nothing else asked, nearness in meaning is noise, and must not outweigh the time."""
 _NAME_WEIGHT = 0.15
 _PART_OF_AN_IDENTIFIER = 0.3
 _SEEDS = 5
@@ -30,6 +32,7 @@ class Ranker:
         self._candidates = _merge(pools)
         self._threads = Threads(self._candidates.values() if graph else (), self._coverage.of)
         self._wants_a_time = cues.asks_for_a_time(question.text)
+        self._only_a_time = bool(question.period and question.period.alone)
         self._named = cache(lambda author: is_named(author, question.text))
         self._timing = cache(self._age_and_closeness)
         self._linked: list[tuple[str, str]] = []
@@ -54,6 +57,8 @@ class Ranker:
 
     def fit(self, best: Sequence[Candidate]) -> float:
         """From 0 to 1: how well the best of them answers, on a scale that does not depend on the others."""
+        if self._only_a_time:
+            return max((self._timing(candidate.hit.at)[1] for candidate in best), default=0.0)
         return max((_fit(candidate, self._coverage) for candidate in best), default=0.0)
 
     def holds_an_identifier(self, best: Sequence[Candidate]) -> bool:
@@ -74,7 +79,7 @@ class Ranker:
         if self._named(hit.author):
             parts["author"] = _AUTHOR
         if closeness:
-            parts["period"] = _PERIOD * closeness
+            parts["period"] = (_PERIOD_ALONE if self._only_a_time else _PERIOD) * closeness
         if self._question.exact:
             parts["exact"] = _EXACT * coverage.of_identifiers(candidate.matched)
         relevance = sum(parts.values())

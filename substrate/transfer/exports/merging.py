@@ -64,11 +64,14 @@ class Merge:
             )
         return self._total
 
-    def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> None:
+    def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> Imported:
+        done = Imported()
         if items and not self._dry_run:
             own = self._call.part(new_id(), "import")
             own.projects.unrecorded = self._call.projects.unrecorded
-            self._total.include(commit(own, requests.Nothing(), Imported, partial(compose, items), repeatable=True))
+            done = commit(own, requests.Nothing(), Imported, partial(compose, items), repeatable=True)
+        self._total.include(done)
+        return done
 
     def _store_memories(self, found: dict[int, Memory]) -> None:
         """One that a rule stops is stored alone, so that it does not take the others with it."""
@@ -85,7 +88,9 @@ class Merge:
         self._store(plain, self._memories)
         for number, memory in stopped.items():
             try:
-                self._store([memory], self._memories)
+                done = self._store([memory], self._memories)
+                # The rule holds it only after the draft has counted what waits.
+                self._total.count("waiting", done.stored - (done.waiting or 0))
             except SubstrateError as error:
                 if error.code not in ("RULE_REFUSED", "REFLECTION_DEPTH_EXCEEDED"):
                     raise
