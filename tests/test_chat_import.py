@@ -40,8 +40,9 @@ def test_the_same_words_twice_are_two_messages_and_so_are_the_same_refs_in_two_f
     assert sorted(texts(ada.recall())) == ["ok", "ok", "one", "two"]
 
 
-def test_a_ref_that_a_data_frame_gave_a_point_is_the_same_ref(ada, tmp_path):
-    paths = (chat_file(tmp_path / "chat.jsonl", [{"text": "Seven.", "ref": ref}]) for ref in (7, 7.0))
+@pytest.mark.parametrize("field", ["ref", "thread", "author"])
+def test_an_id_that_a_data_frame_gave_a_point_is_the_same_id(ada, tmp_path, field):
+    paths = (chat_file(tmp_path / "chat.jsonl", [{"text": "Seven.", field: number}]) for number in (7, 7.0))
     assert [ada.import_path(path).stored for path in paths] == [1, 0]
 
 

@@ -162,6 +162,14 @@ def test_an_import_finds_no_way_around_the_depth_cap_or_into_a_cycle(ada, tmp_pa
     assert ada.verify().ok
 
 
+def test_numbers_that_a_data_frame_gave_a_point_still_link_and_tag(ada, tmp_path):
+    ground = ai_row(1, "Ground.") | {"id": 7.0}
+    built = ai_row(2, "Built on it.", tags=[2024.0], metadata={"derived_from": [7.0]})
+    ada.import_path(write(tmp_path, {"a.json": json.dumps({"memories": [ground, built], "links": []})}))
+    assert links(only(ada, "Built on it")) == ["derived_from"]
+    assert texts(ada.recall(tags=["2024"])) == ["Built on it."]
+
+
 def test_imported_mistakes_promote_no_directive(ada, tmp_path):
     ledger = [
         {"entry_type": "mistake", "what": f"Pushed untested, case {n}", "pattern": "skips-tests", "created_at": at}

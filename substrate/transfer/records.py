@@ -100,11 +100,17 @@ def scaled(value: float | None, most: int = 10) -> int | None:
     return None if value is None else min(10, max(1, math.ceil(value / most * 10 - 1e-9)))
 
 
+def whole(value: object) -> object:
+    """A data frame writes the id 7 as 7.0, and it is still that record."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
 def tag_list(value: object) -> list[str]:
     """From a list, JSON, a Postgres array, or words with commas or # between them."""
     if isinstance(value, str):
         value = re.split(r"[,;]|(?:^|\s)#", value.strip().strip("[]{}"))
-    tags = (str(tag).strip(" \"'#") for tag in value if isinstance(tag, str | int)) if isinstance(value, list) else ()
+    given = map(whole, value if isinstance(value, list) else ())
+    tags = (str(tag).strip(" \"'#") for tag in given if isinstance(tag, str | int))
     return list(dict.fromkeys(filter(None, map(clipped, tags))))[: limits.LIST_ITEMS // 2]
 
 
@@ -131,9 +137,7 @@ class Fields:
     def text(self, *names: str) -> str | None:
         if isinstance(value := self.get(*names), dict | list):
             raise ValueError(f"{names[0]} should be text")
-        # A data frame writes the id 7 as 7.0, and it is still that record.
-        value = int(value) if isinstance(value, float) and value.is_integer() else value
-        return None if value is None else str(value).strip() or None
+        return None if value is None else str(whole(value)).strip() or None
 
     def required(self, *names: str) -> str:
         if not (text := self.text(*names)):

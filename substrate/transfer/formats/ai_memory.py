@@ -17,6 +17,7 @@ from substrate.transfer.records import (
     is_portable,
     scaled,
     tag_list,
+    whole,
 )
 from substrate.transfer.sources import File
 
@@ -55,7 +56,7 @@ def read(file: File, rows: Rows) -> Iterator[Record]:
         yield keys.once(_memory(file, place, row, key))
         sources = row.inner("metadata").get("derived_from")
         for source in sources if isinstance(sources, list) else [sources] if sources else []:
-            ties.append(file.tie(place, key, _key(str(source)), relation="derived_from", counted=False))
+            ties.append(file.tie(place, key, _key(str(whole(source))), relation="derived_from", counted=False))
 
     yield from each(file, rows, record)
     for tie in ties:

@@ -8,7 +8,7 @@ from substrate.model.ids import fingerprint
 from substrate.model.imports import record_key
 from substrate.transfer.dates import read_time
 from substrate.transfer.own_words import without_our_words
-from substrate.transfer.records import Fields, Record, Rows, Skipped, each
+from substrate.transfer.records import Fields, Record, Rows, Skipped, each, whole
 from substrate.transfer.sources import File
 
 SHAPE = '{"thread": "standup", "author": "Mira", "at": "2024-03-04T09:30:00Z", "text": "We ship.", "ref": "m17"}'
@@ -26,7 +26,8 @@ def read(file: File, rows: Rows) -> Iterator[Record]:
     unnamed: Counter[str] = Counter()
 
     def message(place: str, row: Fields) -> Iterator[Record]:
-        fields = {name.strip().lower(): value for name, value in row.raw.items() if name.strip().lower() in _FIELDS}
+        given = {name.strip().lower(): value for name, value in row.raw.items()}
+        fields = {name: value if name == "text" else whole(value) for name, value in given.items() if name in _FIELDS}
         others = {name: value for name, value in row.raw.items() if name.strip().lower() not in _FIELDS}
         if fields.get("at") not in (None, ""):
             try:
