@@ -109,7 +109,7 @@ def judge():
         yield judge
 
 
-@pytest.fixture
+@pytest.fixture(scope="session")
 def new_world(database, embedder, judge, tmp_path_factory):
     """The operations in this process, on the real database, with a clock that a test can move."""
 

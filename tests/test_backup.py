@@ -38,10 +38,16 @@ def backed_up(owner):
     return secret, [Path(owner.json("backup")["path"]) for _ in range(3)]
 
 
-def test_a_backup_is_an_age_file_that_restores_from_the_key_alone(owner, backed_up, new_world, tmp_path):
+@pytest.fixture(scope="module")
+def machine(new_world):
+    """One for all restores: in the run's database, an identity belongs to the first home that restores it."""
+    return new_world()
+
+
+def test_a_backup_is_an_age_file_that_restores_from_the_key_alone(owner, backed_up, machine, tmp_path):
     files, key = backed_up[1], owner.home.backup_key.read_text()
     assert [file.exists() for file in files] == [False, True, True]
-    sealed, machine = files[-1].read_bytes(), new_world()
+    sealed = files[-1].read_bytes()
     with tarfile.open(fileobj=io.BytesIO(pyrage.decrypt(sealed, [read_key(key)]))) as archive:
         assert WORD.encode() in archive.extractfile("identity-0.jsonl").read()
     machine.identity, operator = owner.variables["SUBSTRATE_IDENTITY"], machine.operator()
@@ -100,13 +106,13 @@ def test_after_a_purge_no_byte_of_the_home_holds_the_text(owner, backed_up):
     assert (checks["ledger"]["ok"], "hours old" in checks["backups"]["detail"]) == (True, True)
 
 
-def test_one_damaged_identity_costs_the_others_nothing(owner, backed_up, new_world, tmp_path):
+def test_one_damaged_identity_costs_the_others_nothing(owner, backed_up, machine, tmp_path):
     damaged, neo4j = owner.variables["SUBSTRATE_IDENTITY"] + "2", owner.json("up")["neo4j"]
     with closing(Database(neo4j["uri"], "neo4j", Path(neo4j["password_file"]).read_text())) as database:
         database.execute("MATCH (m:Memory {identity: $identity}) SET m.content = 'Forged.'", identity=damaged)
     third = uuid.uuid4().hex
     owner.but(SUBSTRATE_IDENTITY=third).json("remember", "A sound note.")
-    taken, machine = owner.json("backup", tmp_path / "backup.age", code=1), new_world()
+    taken = owner.json("backup", tmp_path / "backup.age", code=1)
     done = machine.operator().restore(taken["path"], owner.home.backup_key.read_text(), merge=True)
     assert (done.identities[damaged], damaged in done.warnings[0]) == ("left out", True)
     assert texts(machine.agent(identity=third).recall()) == ["A sound note."]
