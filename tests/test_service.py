@@ -19,6 +19,7 @@ from substrate.runtime import channel, jars, launch, processes
 from substrate.runtime.client import Client
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import read_state
+from substrate.runtime.spawn import spawn
 from tests.support import Shell, eventually, refused
 
 
@@ -41,6 +42,19 @@ def managed(tmp_path_factory):
         yield shell
     finally:
         launch.stop(shell.home)
+
+
+def test_stopping_reaches_services_that_hooks_have_only_just_woken(external, tmp_path, monkeypatch):
+    for name, value in external.items():
+        monkeypatch.setenv(name, value)
+    woken = [spawn(str(tmp_path)) for _ in range(2)]
+    try:
+        assert launch.stop(Home(tmp_path))
+        assert processes_of(Home(tmp_path)) == []
+    finally:
+        for service in woken:
+            service.kill()
+            service.wait()
 
 
 @pytest.mark.slow

@@ -12,7 +12,7 @@ from substrate.runtime import processes
 from substrate.runtime.home import Home
 from substrate.runtime.home_path import read_state
 from substrate.runtime.settings import Settings
-from substrate.runtime.spawn import spawn
+from substrate.runtime.spawn import SERVICE, spawn
 
 _LISTEN_SECONDS = 60
 
@@ -40,13 +40,16 @@ def stop(home: Home) -> bool:
     if not home.path.is_dir():
         return False
     with FileLock(home.start_lock):
-        # A hook may have just woken it.
-        deadline = time.monotonic() + _LISTEN_SECONDS
-        while _locked(home) and not processes.find(read_state(home.address)) and time.monotonic() < deadline:
-            time.sleep(0.02)
-        address = read_state(home.address)
-        was_running = processes.find(address) is not None
-        processes.end(address, grace=60)
+        was_running, deadline = False, time.monotonic() + _LISTEN_SECONDS
+        while time.monotonic() < deadline:
+            if processes.find(address := read_state(home.address)):
+                processes.end(address, grace=60)
+                was_running = True
+            # A service that a hook has just woken takes a second to reach its lock and write its address.
+            elif _locked(home) or processes.is_running(SERVICE, home.path):
+                time.sleep(0.05)
+            else:
+                break
         processes.end(read_state(home.neo4j / "process.json"))
         home.address.unlink(missing_ok=True)
     return was_running

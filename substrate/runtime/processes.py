@@ -5,6 +5,8 @@ import ctypes
 import sys
 import time
 from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
 from typing import Any
 
 import psutil
@@ -21,6 +23,15 @@ def find(description: Mapping[str, Any]) -> psutil.Process | None:
         if abs(process.create_time() - description["started"]) < 2 and _alive(process):
             return process
     return None
+
+
+def is_running(module: str, folder: Path) -> bool:
+    """Whether any process runs that Python module in that folder."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            if ("-m", module) in pairwise(process.cmdline()) and folder.samefile(process.cwd()):
+                return True
+    return False
 
 
 def _alive(process: psutil.Process) -> bool:

@@ -4,11 +4,12 @@ import os
 import subprocess
 import sys
 
+SERVICE = "mcp_server.service"
 _LOG_BYTES = 4 << 20
 
 
 def spawn(home: str, *, adopt_settings: bool = False) -> subprocess.Popen[bytes]:
-    return _detach("mcp_server.service", home, *["--adopt"] * adopt_settings)
+    return _detach(SERVICE, home, *["--adopt"] * adopt_settings)
 
 
 def spawn_courier(home: str) -> subprocess.Popen[bytes]:
