@@ -27,6 +27,12 @@ RETURN group.kind AS kind, size(found) AS total, COLLECT {
 } AS first
 
 // name: briefing_extras
+CALL () {
+  MATCH (a)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
+  WHERE #visible(a) AND #visible(b) AND #shown(l)
+  WITH a, b ORDER BY l.event DESC, l.id
+  RETURN collect([a, b]) AS conflicts, collect(a.id) + collect(b.id) AS contradicted
+}
 RETURN COLLECT {
   MATCH (m:Note {identity: $identity}) USING INDEX m:Note(identity, importance, at)
   WHERE m.importance > 0 AND m.at > '' AND #wanted(m)
@@ -41,13 +47,8 @@ RETURN COLLECT {
   WHERE m.at >= $lately AND m.kind <> 'message' AND #wanted(m)
   WITH m ORDER BY m.identity DESC, m.at DESC, m.event DESC LIMIT $newest
   RETURN #briefed(m)
-} AS newest, COLLECT {
-  MATCH (a)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
-  WHERE #visible(a) AND #visible(b) AND #shown(l)
-  UNWIND [a.id, b.id] AS id
-  RETURN DISTINCT id
-} AS contradicted, COLLECT {
-  MATCH (a)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
-  WHERE #visible(a) AND #visible(b) AND #shown(l)
-  RETURN [#briefed(a), #briefed(b)] ORDER BY l.event DESC, l.id LIMIT $tensions
+} AS newest, contradicted, COLLECT {
+  UNWIND conflicts[..$tensions] AS pair
+  WITH pair[0] AS a, pair[1] AS b
+  RETURN [#briefed(a), #briefed(b)]
 } AS tensions
