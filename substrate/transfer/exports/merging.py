@@ -64,14 +64,11 @@ class Merge:
             )
         return self._total
 
-    def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> Imported:
-        done = Imported()
+    def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> None:
         if items and not self._dry_run:
             own = self._call.part(new_id(), "import")
             own.projects.unrecorded = self._call.projects.unrecorded
-            done = commit(own, requests.Nothing(), Imported, partial(compose, items), repeatable=True)
-        self._total.include(done)
-        return done
+            self._total.include(commit(own, requests.Nothing(), Imported, partial(compose, items), repeatable=True))
 
     def _store_memories(self, found: dict[int, Memory]) -> None:
         """One that a rule stops is stored alone, so that it does not take the others with it."""
@@ -88,9 +85,7 @@ class Merge:
         self._store(plain, self._memories)
         for number, memory in stopped.items():
             try:
-                done = self._store([memory], self._memories)
-                # The rule holds it only after the draft has counted what waits.
-                self._total.count("waiting", done.stored - (done.waiting or 0))
+                self._store([memory], partial(self._memories, held=True))
             except SubstrateError as error:
                 if error.code not in ("RULE_REFUSED", "REFLECTION_DEPTH_EXCEEDED"):
                     raise
@@ -103,7 +98,7 @@ class Merge:
             changes |= {"session": self._call.caller.session, "imported_from": str(self._path), "import_key": None}
         return afresh(memory).model_copy(update=changes | ({"core": False} if isinstance(memory, Tattoo) else {}))
 
-    def _memories(self, memories: list[Memory], draft: Draft) -> Imported:
+    def _memories(self, memories: list[Memory], draft: Draft, *, held: bool = False) -> Imported:
         done = Imported()
         for memory in _wanted(draft.graph, memories):
             added = draft.add(memory.model_copy())
@@ -115,7 +110,7 @@ class Merge:
                 added.status = "candidate"
                 fields = {"agent": added.agent, "why": _FROM_A_TEAM, "adds": [added.id], "replaces": [], "archives": []}
                 draft.add(Proposal.model_validate(fields | {"status": "candidate"}))
-            done.count("waiting", added.status == "candidate")
+            done.count("waiting", held or added.status == "candidate")
         done.count("skipped", len(memories) - done.stored)
         return done
 
