@@ -55,7 +55,7 @@ def true_at(store, time):
     return {key for key, m in store.items() if m["state"] in ("current", "past") and m["from"] <= time < m["until"]}
 
 
-@settings(max_examples=12)
+@settings(max_examples=20)
 @given(st.lists(steps, min_size=3, max_size=8))
 def test_every_lens_shows_what_the_naive_model_shows(new_world, script):
     world = new_world()
