@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo notebooks test test-all lint
+.PHONY: setup demo notebooks test test-quick test-all lint
 
 setup: .venv/.installed
 
@@ -23,11 +23,11 @@ notebooks: setup
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab notebooks --LabApp.news_url=None \
 		--LabApp.extension_manager=readonly --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate
 
-test: setup
-	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow'
-
-test-all: setup
+test test-all: setup
 	$(BIN)/pytest -n 2 --dist loadfile
+
+test-quick: setup
+	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow'
 
 lint: setup
 	$(BIN)/ruff check .
