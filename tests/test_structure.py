@@ -56,10 +56,36 @@ def test_each_function_has_the_signature_of_its_row(name):
     assert (hints["request"], hints["return"]) == (operation.request, operation.reply)
 
 
-def test_every_query_is_valid_used_and_scoped(database):
-    code = "".join(file.read_text(encoding="utf-8") for file in SOURCES)
+def queries_run_by(code):
+    """The names given to a method that runs a query, or to a variable or parameter called `query`."""
+    tree, given = ast.parse(code), []
+    takers = {
+        node.name: [argument.arg for argument in node.args.args if argument.arg != "self"].index("query")
+        for node in ast.walk(tree)
+        if isinstance(node, ast.FunctionDef) and "query" in [argument.arg for argument in node.args.args]
+    } | dict.fromkeys(["rows", "column", "value", "write", "stream", "unscoped", "stream_unscoped"], 0)
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Call):
+            place = takers.get(getattr(node.func, "attr", None) or getattr(node.func, "id", None))
+            given += node.args[place : place + 1] if place is not None else []
+        elif isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "query":
+            given.append(node.value)
+        elif isinstance(node, ast.Subscript) and ast.unparse(node.value) == "queries()":
+            given.append(node.slice)
+    return {part.value for node in given for part in ast.walk(node) if isinstance(part, ast.Constant)}
+
+
+def test_naming_a_query_is_not_running_it():
+    assert queries_run_by('PLANNED = ["head"]; row["agenda"]; graph.rows("catalog", kind="reviews")') == {"catalog"}
+
+
+def test_every_query_is_run():
+    code = "\n".join(file.read_text(encoding="utf-8") for file in SOURCES)
+    assert set(queries()) - queries_run_by(code) == set()
+
+
+def test_every_query_is_valid_and_scoped(database):
     unscoped = re.findall(r"// name: (\w+)", (CYPHER / "queries" / "store.cypher").read_text())
     for name, text in queries().items():
         database.execute(text.replace("CYPHER 25", "CYPHER 25 EXPLAIN"))
-        assert f'"{name}"' in code, f"{name} is never used"
         assert "$identity" in text or name in unscoped, f"{name} is not scoped to an identity"

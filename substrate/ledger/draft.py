@@ -87,10 +87,13 @@ class Draft:
         for record, state in self.changed.values():
             change = {"id": record.id, "state": state_properties([*record.timeline(), (at, state)])}
             if isinstance(record, Link):
-                batches.setdefault("change_links", []).append(change | {"source": record.source})
+                query = "change_links"
+                change["source"] = record.source
             elif isinstance(record, Memory):
-                batches.setdefault("change_memories", []).append(change)
+                query = "change_memories"
             else:
-                batches.setdefault("change_records", []).append(change | {"label": record.labels[0]})
+                query = "change_records"
+                change["label"] = record.labels[0]
+            batches.setdefault(query, []).append(change)
         for query, changes in batches.items():
             self.graph.rows(query, changes=changes)
