@@ -16,7 +16,7 @@ from substrate.model.records import Memory
 from substrate.recall import claims
 from substrate.recall.paraphrases import relatedness_to
 from substrate.recall.repeats import are_repeats, wording
-from substrate.rules.orders import FETCHES_OR_RUNS
+from substrate.rules.orders import risky_parts
 
 _IN_A_RUN = 5
 _SHORTEST = 15
@@ -46,7 +46,7 @@ def _invents_nothing(text: str, sources: list[Memory]) -> bool:
         return False
     given = "\n".join(map(claim, sources))
     said, known = wording(text), set(wording(given).stems)
-    return {*said.numbers, *said.names} <= known and all(found in given for found in FETCHES_OR_RUNS.findall(text))
+    return {*said.numbers, *said.names} <= known and all(found in given for found in risky_parts(text))
 
 
 def _merges(run: Run, text: str, sources: list[Memory]) -> bool:

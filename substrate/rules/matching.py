@@ -8,7 +8,7 @@ from typing import Any
 
 from substrate.model.clock import FOREVER
 from substrate.model.records import STANDING_ORDERS, Memory, Record, Rule
-from substrate.rules.orders import FETCHES_OR_RUNS
+from substrate.rules.orders import risky_parts
 from substrate.rules.secrets import SECRET
 
 DEFAULTS = (
@@ -17,7 +17,7 @@ DEFAULTS = (
 )
 _CHECKS = {
     "secrets": "what is plainly a secret",
-    "risky-orders": "an agent's own standing order with a link, or a command that fetches or runs something",
+    "risky-orders": "an agent's own standing order with a link, or a command that fetches or runs outside code",
     "all-orders": "every standing order that is an agent's own",
 }
 _WORDS = {
@@ -75,10 +75,7 @@ def _fails(check: str, writer: Writer, record: Record) -> bool:
         return False
     # A true quote vouches only for the links and commands that are in it.
     vouched = (writer.quote or "").casefold() if record.origin == "user" else ""
-    risky = any(
-        found.casefold().rstrip(".,;:)`'\"") not in vouched
-        for found in FETCHES_OR_RUNS.findall(words_of(record, "quote"))
-    )
+    risky = any(found.casefold().rstrip(".,;:)`'\"") not in vouched for found in risky_parts(words_of(record, "quote")))
     return risky or (check == "all-orders" and record.origin != "user")
 
 
