@@ -22,7 +22,7 @@ _PATIENCE, _TIMEOUT = 30, 25
 
 def serve_stdio(home: Home) -> None:
     client = Client(home, patience=_PATIENCE, download_patience=2, timeout=_TIMEOUT)
-    caller = describe_caller(folder=os.environ.get("CLAUDE_PROJECT_DIR"))
+    caller = describe_caller(folder=os.environ.get("CLAUDE_PROJECT_DIR"), home=home.path)
     process = None if os.environ.get("SUBSTRATE_SESSION") else client_process()
 
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:

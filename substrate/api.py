@@ -39,7 +39,7 @@ class Substrate:
     ) -> None:
         self._report = progress or (lambda _: None)
         self._client = Client(Home(home), report=progress)
-        self._caller = describe_caller(identity=identity, project=project, agent=agent, session=session)
+        self._caller = describe_caller(identity=identity, project=project, agent=agent, session=session, home=home)
         self._caller |= {"operator": operator, "passphrase": None if callable(passphrase) else passphrase}
         self._ask_passphrase = passphrase if callable(passphrase) else None
 

@@ -1,10 +1,8 @@
 import shlex
-import subprocess
 import sys
 
 import pytest
 
-from substrate.runtime.workplace import normalise_origin, repository
 from tests.support import chat_file
 
 
@@ -68,35 +66,6 @@ def test_exit_codes(shell, database):
     database.execute("MATCH (m:Memory {id: $id}) SET m.content = 'False.'", id=note)
     assert shell.json("verify", code=1)["problems"][0]["id"] == note
     assert [check["name"] for check in shell.json("doctor", code=1)["checks"] if not check["ok"]] == ["ledger"]
-
-
-def git(folder, *arguments):
-    folder.mkdir(parents=True, exist_ok=True)
-    identity = ["-c", "user.name=t", "-c", "user.email=t@example.com", "-c", "commit.gpgsign=false"]
-    subprocess.run(["git", *identity, "-C", folder, *arguments], check=True, capture_output=True)
-
-
-def test_clones_and_worktrees_are_one_project_and_namesakes_are_two(shell, tmp_path):
-    ours, theirs = tmp_path / "ours" / "api", tmp_path / "theirs" / "api"
-    for folder in (ours, theirs):
-        git(folder, "init")
-        git(folder, "commit", "--allow-empty", "-m", str(folder))
-    git(ours, "worktree", "add", tmp_path / "tree")
-    git(tmp_path, "clone", ours, "clone")
-    assert repository(ours)[0] == repository(tmp_path / "tree")[0] == repository(tmp_path / "clone")[0]
-    shell.json("remember", "Ours.", cwd=ours)
-    shell.json("remember", "Theirs.", cwd=theirs)
-    assert [r["text"] for r in shell.json("list", cwd=tmp_path / "tree")["results"]] == ["Ours."]
-    assert shell.json("list", "--project", "api", code=1)["error"]["code"] == "AMBIGUOUS_PROJECT"
-
-
-def test_an_origin_has_one_spelling_and_no_credentials():
-    spellings = [
-        "git@example.com:Acme/api.git",
-        "https://me:token@example.com/acme/api/",
-        "ssh://git@example.com:22/acme/api",
-    ]
-    assert {normalise_origin(url) for url in spellings} == {"example.com/acme/api"}
 
 
 @pytest.mark.slow

@@ -39,7 +39,8 @@ MATCH (m:Memory {identity: $identity})
 WHERE (m.quote IS NOT NULL OR m.origin = 'operator')
   AND ((m.kind IN ['calibration', 'mistake'] AND NOT EXISTS { (m)-[:SUPERSEDES]->() }) OR EXISTS { (m)-[:CORRECTS]->() })
 RETURN coalesce(m.domain, m.pattern, head(m.tags), m.kind) AS theme, m.origin AS origin, m.session AS session,
-  coalesce(m.quote, left(m.content, 300)) AS words
+  coalesce(m.quote, left(m.content, 300)) AS words, m {.kind, .quote, .source, content: left(m.content, 4000)} AS new,
+  head(COLLECT { MATCH (m)-[:CORRECTS]->(old) RETURN old {.kind, .quote, .source, content: left(old.content, 4000)} }) AS old
 ORDER BY m.event
 
 // name: reviews

@@ -8,8 +8,8 @@ MATCH (i:Identity {identity: $identity}) SET i.catalog = randomUUID()
 // What a call needs to know of its identity before it can search or write.
 OPTIONAL MATCH (i:Identity {identity: $identity})
 RETURN coalesce(i.authors, []) AS authors,
-  COLLECT { MATCH (p:Project {identity: $identity}) WHERE p.id IS NOT NULL RETURN [p.id, p.name, p.key] } AS projects,
-  COLLECT { MATCH (a:Alias {identity: $identity}) WHERE a.id IS NOT NULL RETURN [a.project, a.name, a.into] ORDER BY a.event } AS aliases,
+  COLLECT { MATCH (p:Project {identity: $identity}) WHERE p.id IS NOT NULL RETURN [p.id, p.name, p.key] ORDER BY p.event } AS projects,
+  COLLECT { MATCH (a:Alias {identity: $identity}) WHERE a.id IS NOT NULL RETURN [a.project, a.name, a.into, a.key] ORDER BY a.event } AS aliases,
   EXISTS { MATCH (c:Chunk {identity: $identity}) WHERE c.embedder > $embedder }
     OR EXISTS { MATCH (c:Chunk {identity: $identity}) WHERE c.embedder > '' AND c.embedder < $embedder } AS other_embedder
 
@@ -21,6 +21,12 @@ UNWIND $ids AS id
 RETURN id, COLLECT {
   MATCH (m:Memory {identity: $identity}) WHERE m.id STARTS WITH id RETURN properties(m) LIMIT 2
 } AS found
+
+// name: openings
+// What waits for the operator has no effect yet, so its words are not passed around.
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id}) WHERE m.status <> 'candidate'
+RETURN id, left(m.content, 300)
 
 // name: links_of
 // The links of some types at either end of some memories.

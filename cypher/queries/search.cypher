@@ -96,7 +96,8 @@ CALL (from) {
   UNION ALL
   MATCH (from)-[l:DERIVED_FROM|RELATES_TO]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
 }
-RETURN collect([id, coalesce(l.label, toLower(type(l))), m.id, startNode(l) = m])
+RETURN collect([id, coalesce(l.label, toLower(type(l))), m.id, startNode(l) = m,
+  CASE WHEN NOT l:RELATES_TO THEN left(m.content, 300) END])
 
 // name: newest
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)

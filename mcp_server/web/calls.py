@@ -9,7 +9,7 @@ from mcp_server.web.options import WebOptions
 from substrate.model import clock
 from substrate.model.access import Grant
 from substrate.model.errors import SubstrateError
-from substrate.model.fields import Name, Request, Text
+from substrate.model.fields import Name, Request, Text, Texts
 from substrate.model.ids import fingerprint, new_id
 from substrate.operations import OPERATIONS
 
@@ -28,6 +28,7 @@ class Place(Request):
     session: Name | None = None
     project_key: Name | None = None
     project_name: Name | None = None
+    other_keys: Texts = []  # noqa: RUF012 (pydantic copies it)
 
 
 class RemoteCall(Request):

@@ -8,6 +8,7 @@ import re
 
 from substrate.briefing.budget import Item
 from substrate.briefing.groups import Entry
+from substrate.memory.lookup import first_line
 from substrate.model.ids import short
 from substrate.model.records import (
     ABOUT_THE_AGENT,
@@ -111,13 +112,11 @@ def session(entry: Entry) -> Item:
 
 def tension(first: Entry, second: Entry) -> Item:
     lead = f"- [tension: {short(first.memory.id)} contradicts {short(second.memory.id)}]"
+    sides = [first_line(flat(side.memory.content)) for side in (first, second)]
+    short_form = f"{lead} {' / '.join(sides)} (read both)"
     if first.length + second.length > 400:
-        return Item("tension", f"{lead} (read both)")
-    return Item(
-        "tension",
-        f"{lead} {flat(first.memory.content)} / {flat(second.memory.content)}",
-        f"{lead} (read both)",
-    )
+        return Item("tension", short_form, f"{lead} (read both)")
+    return Item("tension", f"{lead} {flat(first.memory.content)} / {flat(second.memory.content)}", short_form)
 
 
 def _joined(texts: list[str]) -> str:

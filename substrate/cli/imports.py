@@ -12,7 +12,7 @@ from substrate.cli.frame import Commands, Options, Outcome, connect, printable, 
 from substrate.clients.dialect import config_folder
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Imported
-from substrate.runtime.workplace import repository
+from substrate.runtime.workplace import describe_project
 
 _UNREAD_NAMED = 5
 # Each client's folder, the variable that moves it, and its memory there and in a project.
@@ -90,7 +90,7 @@ def offer_imports(client: str, project_folder: Path | None, *, ask: bool) -> lis
 
 def _offers(client: str, folder: Path, *, everywhere: bool) -> list[_Offer]:
     name, variable, of_the_user, of_a_project = _CLIENTS.get(client, ("", "", [], []))
-    settings, project = Path(config_folder(None, name, variable)), (repository(folder) or (None, None))[1]
+    settings, project = Path(config_folder(None, name, variable)), describe_project(None, folder)["project_name"]
     paths = (folder / file for file in ("CLAUDE.md", "AGENTS.md", *of_a_project))
     offers = [_Offer(path, project) for path in paths if path.exists() and path.resolve().is_relative_to(folder)]
     if client == "claude-code":

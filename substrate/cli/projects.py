@@ -5,7 +5,7 @@ from pathlib import Path
 from substrate.cli.frame import Commands, Options, Outcome, connect, one_line
 from substrate.model.errors import SubstrateError
 from substrate.runtime.home import Home
-from substrate.runtime.ignored import ignored_keys, set_ignored
+from substrate.runtime.ignored import ignored_keys, keys_of, set_ignored
 from substrate.runtime.workplace import describe_project
 
 
@@ -32,6 +32,7 @@ def list_projects(options: Options) -> Outcome:
         f"{p.id}  {one_line(p.name, 30):<30}  {p.memories:>6} memories  {one_line(', '.join(p.keys))}"
         for p in reply.projects
     ]
+    lines += [reply.note] if reply.note else []
     lines += [f"ignored: {one_line(key)}" for key in ignored]
     return Outcome(reply.as_json() | {"ignored": ignored}, "\n".join(lines) or "No project holds a memory yet.")
 
@@ -43,14 +44,14 @@ def rename(options: Options) -> Outcome:
 
 
 def merge(options: Options) -> Outcome:
-    """Make two projects one, such as a repository before and after it got an origin."""
+    """Make two projects one, such as a repository and its fork."""
     with connect(operator=True) as substrate:
         return Outcome.of(substrate.merge_projects(options.project, options.into), "Merged.")
 
 
 def ignore(options: Options) -> Outcome:
     """Make hooks record and inject nothing in a project."""
-    home, keys = Home(), _keys(options.project)
+    home, keys = Home(), _keys(options.project, undoing=options.undo)
     home.create()
     set_ignored(str(home.path), keys, ignored=not options.undo)
     return Outcome(
@@ -59,13 +60,14 @@ def ignore(options: Options) -> Outcome:
     )
 
 
-def _keys(argument: str | None) -> list[str]:
+def _keys(argument: str | None, *, undoing: bool) -> list[str]:
     folder = Path(argument or ".").expanduser().resolve()
     place = describe_project(None, folder if folder.is_dir() else Path.cwd())
     if folder.is_dir() or argument == place["project_name"]:
-        named = place["project_name"] and f"name:{place['project_name'].casefold()}"
-        # The folder is named too, since a repository's key changes with its first commit and its first origin.
-        return [*filter(None, [place["project_key"] or named]), *[f"path:{folder}"] * folder.is_dir()]
+        keys = keys_of(place) if place["project_name"] else []
+        # A root commit would take the repository's forks along, but an earlier key may be the one to undo.
+        keys = keys if undoing else keys[:1]
+        return list(dict.fromkeys([*keys, *[f"path:{folder}"] * folder.is_dir()]))
     if argument in ignored_keys(str(Home().path)):
         return [str(argument)]
     with connect() as substrate:
@@ -74,4 +76,4 @@ def _keys(argument: str | None) -> list[str]:
         raise SubstrateError(
             "NOT_FOUND", f"no one project is called {argument!r}; give its folder, or its id from the list"
         )
-    return found[0].keys
+    return [key for n, key in enumerate(found[0].keys) if undoing or n == 0 or not key.startswith("commit:")]

@@ -4,19 +4,21 @@ import sys
 import textwrap
 
 from substrate.api import Substrate
+from substrate.cli import views
 from substrate.cli.frame import Commands, Options, Outcome, connect, printable
 from substrate.model.errors import SubstrateError
-from substrate.model.replies import AgendaItem, Reply
+from substrate.model.replies import AgendaItem, Reply, Reviewed
 
 _FOR_THE_OPERATOR = ("held", "candidate", "retirement")
 _THE_OTHER = "other is wrong"
-_APPROVALS, _TIDYING = ("accept", "reject"), ("keep", "archive", "distil", "tension")
+_APPROVALS, _TIDYING = ("accept", "reject"), ("keep", "archive", "distil", "tension", "supersede")
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("review", review)
     parser.add_argument("id", nargs="?")
     parser.add_argument("decision", nargs="?", choices=[*_APPROVALS, *_TIDYING])
+    parser.add_argument("other", nargs="?", help="for supersede: the memory that it replaces; default: the older side")
     parser.add_argument("--content", help="the new wording, for distil")
 
 
@@ -26,7 +28,7 @@ def review(options: Options) -> Outcome:
         options.parser.error("give a decision with the id")
     with connect(operator=True) as substrate:
         if options.id:
-            reply = _decide(substrate, options.id, options.decision, options.content)
+            reply = _decide(substrate, options.id, options.decision, options.content, options.other)
             return Outcome.of(reply, _decided(reply))
         waiting = substrate.waiting().waiting
         agenda = [item for item in substrate.review().agenda or () if item.kind not in _FOR_THE_OPERATOR]
@@ -45,7 +47,7 @@ def _walk(substrate: Substrate, items: list[AgendaItem]) -> int:
     for item in items:
         print("\n" + printable(_described(item)))
         try:
-            answer = _ask([*_choices(item), *[_THE_OTHER] * bool(item.other), "skip", "quit"])
+            answer = _ask(["skip", *_choices(item), *[_THE_OTHER] * bool(item.other), "quit"])
             if answer == "quit":
                 break
             if answer != "skip":
@@ -68,12 +70,15 @@ def _ask(choices: list[str]) -> str:
 
 
 def _choices(item: AgendaItem) -> tuple[str, ...]:
-    return _APPROVALS if item.kind in _FOR_THE_OPERATOR else _TIDYING if item.other else _TIDYING[:-1]
+    return _APPROVALS if item.kind in _FOR_THE_OPERATOR else _TIDYING if item.other else _TIDYING[:-2]
 
 
 def _commands(item: AgendaItem) -> list[str]:
-    other = [f"  substrate review {item.other} archive   # if the other is the wrong one"] * bool(item.other)
-    return [f"  substrate review {item.id} {'|'.join(_choices(item))}", *other]
+    lines = [f"  substrate review {item.id} {'|'.join(_choices(item))}"]
+    if item.other:
+        lines.append("    supersede: the newer replaces the older, which stays true of its time")
+        lines.append(f"  substrate review {item.other} archive   # if the other was never true")
+    return lines
 
 
 def _described(item: AgendaItem) -> str:
@@ -82,11 +87,15 @@ def _described(item: AgendaItem) -> str:
     return f"{item.kind} {item.id}{other}: {' '.join(item.why.split())}\n{textwrap.indent(item.text or '', '  | ')}"
 
 
-def _decide(substrate: Substrate, identifier: str, decision: str, content: str | None) -> Reply:
+def _decide(
+    substrate: Substrate, identifier: str, decision: str, content: str | None, other: str | None = None
+) -> Reply:
     if decision in _APPROVALS:
         return substrate.decide(identifier, accept=decision == "accept")
-    return substrate.review(identifier, decision, content=content)
+    return substrate.review(identifier, decision, content=content, other=other)
 
 
 def _decided(reply: Reply) -> str:
+    if isinstance(reply, Reviewed) and reply.id and reply.replaces:
+        return "\n".join(views.named("The first replaces the second:", [reply.id, reply.replaces], reply.texts))
     return "{id} is {status}.".format(**reply.as_json())

@@ -147,8 +147,11 @@ def remember(options: Options) -> Outcome:
     )
     with connect() as substrate:
         reply = substrate.remember(text_or_stdin(options.text), **given(options, *names))
-    hints = {"Nearly the same as": reply.near_duplicates, "May conflict with": reply.conflicts}
-    lines = [f"Stored {reply.id}.", *(f"{hint} {', '.join(ids)}." for hint, ids in hints.items() if ids)]
+    lines = [f"Stored {reply.id}."]
+    lines += views.named("Nearly the same as:", reply.near_duplicates, reply.texts)
+    lines += views.named("May conflict with:", reply.conflicts, reply.texts)
+    if reply.conflicts:
+        lines.append(f"If this one replaces it: substrate review {reply.id} supersede {reply.conflicts[0]}")
     return Outcome.of(reply, "\n".join(lines))
 
 
@@ -173,8 +176,8 @@ def revise(options: Options) -> Outcome:
             ) from None
     if draft:
         draft.unlink()
-    derived = f"\nDerived from the old version, and worth a look: {', '.join(reply.derived)}." if reply.derived else ""
-    return Outcome.of(reply, f"{reply.id} {options.mode}s {reply.replaces}.{derived}")
+    derived = views.named("Derived from the old version, and worth a look:", reply.derived, reply.texts)
+    return Outcome.of(reply, "\n".join([f"{reply.id} {options.mode}s {reply.replaces}.", *derived]))
 
 
 def _edit(text: str) -> Path:

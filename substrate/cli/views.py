@@ -20,7 +20,13 @@ def results(reply: Recalled) -> str:
 
 def _link(link: LinkView) -> str:
     relation = one_line(link.relation)
-    return f"<- {link.id} {relation} this" if link.incoming else f"-> {relation} {link.id}"
+    arrow = f"<- {link.id} {relation} this" if link.incoming else f"-> {relation} {link.id}"
+    return f"{arrow}: {link.text}" if link.text else arrow
+
+
+def named(heading: str, ids: list[str] | None, texts: dict[str, str] | None) -> list[str]:
+    """Memories that a reply points at, each with a line of its text."""
+    return [heading, *(f"  {i}  {(texts or {}).get(i, '')}" for i in ids)] if ids else []
 
 
 def memory(view: MemoryView) -> str:

@@ -51,10 +51,10 @@ class Hook:
         if afresh or not place or self.kept.get("folder") != self.folder:
             from substrate.runtime.workplace import describe_project
 
-            place = describe_project(None, self.folder)
+            place = describe_project(None, self.folder, self.given_home)
         self.caller |= place
         local = self.remote.home if self.remote else self.home
-        if is_ignored(local, place["project_key"], place["project_name"], os.path.realpath(self.folder)):
+        if is_ignored(local, place, os.path.realpath(self.folder)):
             return False
         self.keep(folder=self.folder, place=place)
         return True

@@ -22,7 +22,7 @@ def list_projects(call: Call, request: requests.Nothing) -> ProjectList:
         )
         for project in projects.all()
     ]
-    return ProjectList(projects=sorted(views, key=lambda view: view.name))
+    return ProjectList(projects=sorted(views, key=lambda view: view.name), note=projects.namesake_hint())
 
 
 def rename_project(call: Call, request: requests.RenameProject) -> Stored:
@@ -35,9 +35,14 @@ def rename_project(call: Call, request: requests.RenameProject) -> Stored:
 
 
 def merge_projects(call: Call, request: requests.MergeProjects) -> Stored:
-    project, into = call.projects.existing(request.project), call.projects.existing(request.into)
+    projects = call.projects
+    project, into = projects.chosen(request.project), projects.existing(request.into)
+    # The repository at hand can be joined to another before it holds a memory.
+    if not (projects.is_new() and project == projects.chosen(None)):
+        projects.existing(request.project)
     if project == into:
-        raise SubstrateError("INVALID_ARGUMENT", "those are one project already; `substrate project list` shows them")
+        remedy = projects.namesake_hint() or "`substrate project list` shows them"
+        raise SubstrateError("INVALID_ARGUMENT", f"both name one project. {remedy}")
     return _alias(call, request, Alias(project=project, into=into))
 
 

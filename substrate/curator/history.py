@@ -5,18 +5,19 @@ from functools import partial
 from substrate.graph.database import Graph
 from substrate.ledger.draft import Draft
 from substrate.memory.engine import Call
-from substrate.memory.lookup import load
+from substrate.memory.lookup import first_lines, load
 from substrate.memory.writing import commit
 from substrate.model.curating import RunReport, RunReports, Runs, Step, UndoRun
 from substrate.model.errors import SubstrateError
 from substrate.model.records import CURRENT, Link, Memory, Notice, Tidying
 
-_LISTED = 20
+_LISTED, _WITH_TEXTS = 20, 200
 
 
 def runs(call: Call, request: Runs) -> RunReports:
     found = [_one_run(call.graph, request.run)] if request.run else _runs(call.graph, "", _LISTED)
-    return RunReports(runs=[_report(tidyings, list(map(_step, tidyings))) for tidyings in found])
+    reports = [_report(tidyings, list(map(_step, tidyings))) for tidyings in found]
+    return RunReports(runs=[_with_texts(call.graph, report) for report in reports])
 
 
 def undo_run(call: Call, request: UndoRun) -> RunReport:
@@ -25,7 +26,15 @@ def undo_run(call: Call, request: UndoRun) -> RunReport:
     for tidying in reversed(tidyings):
         if tidying.status == "active":
             steps.append(commit(call.part(tidying.id), request, Step, partial(_undo, tidying), repeatable=True))
-    return _report(tidyings, steps)
+    return _with_texts(call.graph, _report(tidyings, steps))
+
+
+def _with_texts(graph: Graph, report: RunReport) -> RunReport:
+    steps = report.steps[:_WITH_TEXTS]
+    texts = first_lines(graph, [identifier for step in steps for identifier in step.ids]) or {}
+    for step in steps:
+        step.texts = [texts[identifier] for identifier in step.ids if identifier in texts] or None
+    return report
 
 
 def _runs(graph: Graph, prefix: str, most: int) -> list[list[Tidying]]:

@@ -5,7 +5,7 @@ from substrate.ledger.draft import Draft
 from substrate.memory import forget as forgetting
 from substrate.memory import revise as revising
 from substrate.memory.engine import Call
-from substrate.memory.lookup import load_one, require_current
+from substrate.memory.lookup import first_lines, load_one, require_current
 from substrate.memory.writing import commit
 from substrate.model import requests
 from substrate.model.records import Tattoo
@@ -13,7 +13,9 @@ from substrate.model.replies import Changed, Revised
 
 
 def revise(call: Call, request: requests.Revise) -> Revised:
-    return commit(call, request, Revised, lambda draft: draft_revision(call, draft, request))
+    reply = commit(call, request, Revised, lambda draft: draft_revision(call, draft, request))
+    reply.texts = first_lines(call.graph, reply.derived)
+    return reply
 
 
 def draft_revision(call: Call, draft: Draft, request: requests.Revise) -> Revised:

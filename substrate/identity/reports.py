@@ -11,6 +11,7 @@ from substrate.model import ladder, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE, STANDING_ORDERS, Calibration, Decision, Memory, Mistake, memory_from
 from substrate.model.replies import Difference, Learning, Progress, Pushback
+from substrate.recall.repeats import are_repeats
 from substrate.recall.terms import query_terms
 from substrate.rules.matching import describe
 
@@ -87,10 +88,19 @@ def _pushback(call: Call) -> list[Pushback]:
     themes: dict[frozenset[str], Pushback] = {}
     counted = set()
     for row in call.graph.rows("pushback"):
-        if (row["session"], row["words"]) not in counted:
+        if (row["session"], row["words"]) not in counted and not _rewords(row["new"], row["old"]):
             counted.add((row["session"], row["words"]))
             key = frozenset(query_terms(row["theme"]))
             theme = themes.setdefault(key, Pushback(theme=row["theme"], count=0, seen_typed=0, latest=""))
             theme.count, theme.latest = theme.count + 1, row["words"]
             theme.seen_typed += row["origin"] in ("user", "operator")
     return sorted(themes.values(), key=lambda theme: -theme.count)
+
+
+def _rewords(new: dict[str, str], old: dict[str, str] | None) -> bool:
+    """Whether a version only puts its predecessor in other words, with no new remark of the person's behind it."""
+    if not old or new["kind"] != old["kind"] or new["quote"] not in (None, old["quote"]):
+        return False
+    # A calibration that corrects another has a source of its own; a revised one keeps the old.
+    is_an_order = new["kind"] in (*STANDING_ORDERS, "mistake") and new["source"] == old["source"]
+    return is_an_order or are_repeats(new["content"], old["content"])

@@ -8,6 +8,7 @@ from substrate.memory.engine import Call
 from substrate.memory.evidence import standing_of
 from substrate.memory.lookup import load, require_current
 from substrate.memory.remember import status_resting_on
+from substrate.memory.titles import lasting_title
 from substrate.memory.writing import commit
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
@@ -34,7 +35,7 @@ def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: 
     fields = {
         "kind": "observation" if model.kind == "message" else model.kind,
         "content": content,
-        "title": title or next((source.title for source in sources if source.title), None),
+        "title": title or next(filter(None, (lasting_title(source, content) for source in sources)), None),
         "merged": True,
         "agents": sorted({call.caller.author, *speakers, *(a for source in sources for a in source.agents)}),
         "tags": list(dict.fromkeys(tag for source in sources for tag in source.tags)),

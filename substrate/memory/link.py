@@ -28,12 +28,7 @@ def link(call: Call, request: requests.Link) -> Stored:
 
     def compose(draft: Draft) -> Stored:
         source, target = load_one(draft.graph, request.source), load_one(draft.graph, request.target)
-        if source.id == target.id:
-            raise SubstrateError("INVALID_ARGUMENT", "source and target are the same memory; give two ids")
-        if relation != "relates_to":
-            lineage.require_grounds([target], source.kind)
-            if relation != "derived_from":
-                lineage.require_grounds([source], target.kind)
+        _require_linkable(source, relation, target)
         wanted = Link(
             source=source.id,
             target=target.id,
@@ -52,6 +47,21 @@ def link(call: Call, request: requests.Link) -> Stored:
         return Stored(id=draft.add(wanted).id)
 
     return commit(call, request, Stored, compose)
+
+
+def supersede(draft: Draft, new: Memory, old: Memory) -> None:
+    _require_linkable(new, "supersedes", old)
+    extend_lineage(draft, new, "supersedes", old)
+    _retire(draft, new, "supersedes", old)
+
+
+def _require_linkable(source: Memory, relation: Relation, target: Memory) -> None:
+    if source.id == target.id:
+        raise SubstrateError("INVALID_ARGUMENT", "source and target are the same memory; give two ids")
+    if relation != "relates_to":
+        lineage.require_grounds([target], source.kind)
+        if relation != "derived_from":
+            lineage.require_grounds([source], target.kind)
 
 
 def _relation(text: str) -> tuple[Relation, str | None]:

@@ -7,6 +7,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Memory, memory_from
 
 _SHORTEST_PREFIX = 6
+_LINE = 120
 
 
 def load(graph: Graph, ids: Sequence[str]) -> list[Memory]:
@@ -28,6 +29,17 @@ def load(graph: Graph, ids: Sequence[str]) -> list[Memory]:
 
 def load_one(graph: Graph, identifier: str) -> Memory:
     return load(graph, [identifier])[0]
+
+
+def first_lines(graph: Graph, ids: Sequence[str]) -> dict[str, str] | None:
+    """A line of each memory's text, for a reply that names it."""
+    rows = graph.rows("openings", ids=list(ids)) if ids else []
+    return {identifier: first_line(opening) for identifier, opening in rows} or None
+
+
+def first_line(text: str) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= _LINE else line[: _LINE - 1] + "…"
 
 
 def require_current(graph: Graph, memory: Memory) -> Memory:

@@ -2,7 +2,7 @@
 
 from substrate.memory.engine import Call
 from substrate.memory.evidence import evidence_for
-from substrate.memory.lookup import load_one
+from substrate.memory.lookup import first_lines, load_one
 from substrate.model import ladder, limits, requests
 from substrate.model.clock import open_ended
 from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, Link, Memory
@@ -21,6 +21,9 @@ def read(call: Call, request: requests.Read) -> MemoryView:
     (around,) = graph.rows("some_links_of", id=memory.id, limit=_LINKS)
     links = [_seen_from(memory, Link(**link)) for link in around["links"][:_LINKS] if link["status"] == "active"]
     links.sort(key=lambda link: (link.valid_from, link.link_id))
+    texts = first_lines(graph, [link.id for link in links]) or {}
+    for link in links:
+        link.text = texts.get(link.id)
     versions = graph.column("versions", id=memory.id, limit=_VERSIONS)
     evidence, gap = evidence_for(graph, memory.id), call.engine.settings.evidence_gap
     end = request.offset + limits.READ_CHARACTERS

@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from substrate.memory.engine import Call
+from substrate.memory.lookup import first_line
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
@@ -48,6 +49,8 @@ def _search(call: Call, request: requests.Recall, query: str, signals: frozenset
     notes = _remarks(call, answer)
     if call.projects.is_unknown(request.project):
         notes.insert(0, _NO_SUCH_PROJECT)
+    if answer.fit < WEAK_FIT and not request.project and (hint := call.projects.namesake_hint()):
+        notes.append(hint)
     if len(results) < len(answer.found):
         notes.append("The reply is full; narrow the query for the rest.")
     return Recalled(results=results, note=" ".join(notes) or None), answer
@@ -95,8 +98,9 @@ def _results(call: Call, scope: Scope, scored: list[tuple[Passage, float | None]
     links: dict[str, list[LinkView]] = {}
     if ids := [passage["id"] for passage, _ in scored if passage["linked"]]:
         rows = call.graph.value("result_links", ids=ids, fan_out=_LINKS_SHOWN, **scope.parameters())
-        for owner, relation, other, incoming in sorted(rows, key=lambda row: (row[1] != "contradicts", row)):
-            links.setdefault(owner, []).append(LinkView(relation=relation, id=other, incoming=incoming or None))
+        for owner, relation, other, incoming, text in sorted(rows, key=lambda row: (row[1] != "contradicts", row)):
+            link = LinkView(relation=relation, id=other, incoming=incoming or None, text=text and first_line(text))
+            links.setdefault(owner, []).append(link)
     results, room = [], _REPLY_CHARACTERS
     for passage, score in scored:
         result = Result(
@@ -111,7 +115,7 @@ def _results(call: Call, scope: Scope, scored: list[tuple[Passage, float | None]
             partial=passage["length"] > len(passage["text"]) + 2 or None,
             links=links.get(passage["id"]),
         )
-        room -= len(result.text) + len(result.title) + 60 * len(result.links or ()) + 120
+        room -= len(result.text) + len(result.title) + 180 * len(result.links or ()) + 120
         if room < 0:
             break
         results.append(result)

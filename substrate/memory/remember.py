@@ -3,7 +3,7 @@
 from substrate.ledger.draft import Draft
 from substrate.memory.engine import Call
 from substrate.memory.lineage import require_grounds
-from substrate.memory.lookup import load
+from substrate.memory.lookup import first_lines, load
 from substrate.memory.windows import require_window
 from substrate.memory.writing import authorship, commit
 from substrate.model import requests
@@ -47,6 +47,7 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
 
     reply = commit(call, request, Remembered, compose)
     reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in looking.result())
+    reply.texts = first_lines(call.graph, [*(reply.conflicts or ()), *(reply.near_duplicates or ())])
     if reply.conflicts:
         reply.next = (
             "All are kept. If one replaces another, link it with supersedes or corrects; else with contradicts."

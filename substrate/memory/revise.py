@@ -3,6 +3,7 @@
 from substrate.ledger.draft import Draft
 from substrate.memory import succession
 from substrate.memory.engine import Call
+from substrate.memory.titles import lasting_title
 from substrate.memory.windows import require_window
 from substrate.model import requests
 from substrate.model.clock import FOREVER
@@ -10,32 +11,23 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import Memory
 from substrate.model.replies import Revised
 from substrate.recall.paraphrases import swings_back
-from substrate.recall.repeats import wording
 
 _NAMED = 100
-_COMPARED = 4000
 
 
 def revise(call: Call, draft: Draft, old: Memory, request: requests.Revise) -> Revised:
     times = _times(request, old, draft.now)
-    text = {
-        "content": request.content,
-        "title": request.title or _lasting_title(old, request.content),
-        "reason": request.reason,
-    }
+    title = request.title or lasting_title(old, request.content)
+    text = {"content": request.content, "title": title, "reason": request.reason}
     earlier = draft.graph.column("earlier_wordings", id=old.id)
     swings = swings_back(call.engine.embedder, request.content, old.content, earlier) or None
     new = draft.add(succession.next_version(call, draft, old, request.quote, swings=swings, **text, **times))
     succession.carry_links(draft, new, [old])
     derived = succession.replace(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
-    return Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
-
-
-def _lasting_title(old: Memory, content: str) -> str | None:
-    """A title that repeats a number or a name which the revision takes out would go on asserting it."""
-    before = wording(old.content[:_COMPARED])
-    dropped = {*before.numbers, *before.names} - set(wording(content[:_COMPARED]).stems)
-    return None if dropped.intersection(wording(old.title or "").stems) else old.title
+    reply = Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
+    if old.title and not title:
+        reply.warnings = ["The old title may no longer be true, so this version has none. Pass title to give it one."]
+    return reply
 
 
 def _times(request: requests.Revise, old: Memory, now: str) -> dict[str, str]:

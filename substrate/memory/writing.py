@@ -11,7 +11,7 @@ from substrate.memory.copies import Copies
 from substrate.memory.engine import Call
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
-from substrate.model.records import Origin
+from substrate.model.records import Origin, Project
 from substrate.model.replies import Reply
 from substrate.rules.enforce import enforce
 from substrate.rules.matching import Writer
@@ -37,7 +37,9 @@ def commit(
         fields = answer.model_dump(mode="json", exclude_none=True)
         if verdict.held:
             fields |= {"held": verdict.held, "status": "candidate" if draft.memories else "active"}
-        return json.dumps(fields | ({"warnings": verdict.warnings} if verdict.warnings else {}))
+        if verdict.warnings:
+            fields["warnings"] = [*fields.get("warnings", ()), *verdict.warnings]
+        return json.dumps(fields)
 
     author = writer(call, getattr(request, "quote", None))
     write = Write(call.caller, call.operation, call.key, call.key if repeatable else canonical(request.model_dump()))
@@ -55,10 +57,10 @@ def writer(call: Call, quote: str | None = None) -> Writer:
 
 
 def _record_new_projects(call: Call, draft: Draft) -> None:
-    used = {getattr(record, "project", None) for record in draft.added}
-    for project in call.projects.unrecorded.values():
-        if project.id in used and not draft.graph.value("project_exists", id=project.id):
-            draft.add(project)
+    used = {getattr(record, "project", "") for record in draft.added}
+    for record in call.projects.to_record(used):
+        if not (isinstance(record, Project) and draft.graph.value("project_exists", id=record.id)):
+            draft.add(record)
 
 
 def authorship(call: Call, now: str, quote: str | None = None, **others: Any) -> dict[str, Any]:

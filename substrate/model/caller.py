@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from substrate.model.fields import Name, Request, Text
+from substrate.model.fields import Name, Request, Text, Texts
 from substrate.model.records import Origin
 
 OPERATOR, CURATOR = "operator", "curator"
@@ -15,6 +15,8 @@ class Caller(Request):
     operator: bool = False
     project_key: Text | None = None
     project_name: Text | None = None
+    other_keys: Texts = Field(default_factory=list)
+    """The repository's root commit and path, and the keys that it had before."""
     passphrase: str | None = Field(default=None, repr=False)
 
     @property

@@ -30,7 +30,7 @@ class Step(Reply):
     """Or planned, held, refused, undone or kept."""
     why: str | None = None
     texts: list[str] | None = None
-    """How its subjects begin. Only the run that takes the step reports them."""
+    """How its subjects begin."""
 
 
 class RunReport(Reply):

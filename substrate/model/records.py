@@ -21,7 +21,7 @@ Tier = Literal["short", "mid", "long"]
 Origin = Literal["operator", "user", "import", "agent", "curator"]
 Status = Literal["active", "candidate", "suspect", "superseded", "corrected", "archived"]
 Standing = Literal["recorded", "same_session", "reused", "under_pressure", "survived", "regressed"]
-Decision = Literal["keep", "archive", "distil", "tension"]
+Decision = Literal["keep", "archive", "distil", "tension", "supersede"]
 Act = Literal["merge", "conflict", "expire", "promote", "reflect", "dream", "reach_out"]
 Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
@@ -107,12 +107,13 @@ class Project(Record):
 
 
 class Alias(Record):
-    """A project's new name, or the project that it is merged into."""
+    """A project's new name, another key of its repository, or the project that it is merged into."""
 
     labels = ("Alias",)
     project: str
     name: str | None = None
     into: str | None = None
+    key: str | None = None
 
 
 class Notice(Record):

@@ -36,12 +36,15 @@ class EvidenceTaken(Stored):
 class Remembered(Stored):
     near_duplicates: list[str] | None = None
     conflicts: list[str] | None = None
+    texts: dict[str, str] | None = None
+    """How each memory that is named begins. They are not kept with the reply."""
     next: str | None = None
 
 
 class Revised(Stored):
     replaces: str
     derived: list[str]
+    texts: dict[str, str] | None = None
 
 
 class Changed(Stored):
@@ -67,6 +70,8 @@ class LinkView(Reply):
     relation: str
     id: str
     incoming: bool | None = None
+    text: str | None = None
+    """How the other end begins."""
 
 
 class Result(Reply):
@@ -185,6 +190,8 @@ class Reviewed(Reply):
     agenda: list[AgendaItem] | None = None
     id: str | None = None
     status: Status | None = None
+    replaces: str | None = None
+    texts: dict[str, str] | None = None
     held: str | None = None
     warnings: list[str] | None = None
 
@@ -275,6 +282,7 @@ class ProjectView(Reply):
 
 class ProjectList(Reply):
     projects: list[ProjectView]
+    note: str | None = None
 
 
 class LoggedEvent(Reply):

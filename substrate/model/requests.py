@@ -123,7 +123,7 @@ class Revise(Quoting):
     valid_from: Time | None = None
     """When the new version became true."""
     title: Name | None = None
-    """Default: the old title, unless it states what was changed."""
+    """Default: the old title, if it is surely still true."""
 
 
 class Link(Request):
@@ -229,8 +229,10 @@ class Review(Request):
 
     id: Id | None = None
     decision: Annotated[Decision, AnyCase] | None = None
-    """distil: replace it with content. tension: both sides stand."""
+    """distil: replace it with content. tension: both sides stand. supersede: it replaces other."""
     content: Content | None = None
+    other: Id | None = None
+    """Left out, the newer side of the conflict replaces the older."""
 
 
 class Reflect(Request):

@@ -180,7 +180,7 @@ def opposed(first: str, second: str) -> bool:
     if a.negations != b.negations:
         denied, unmet = _denial(a, b)
         return len(unmet) <= max(1, len(denied) // 2)
-    if _opposites(set(a.stems) - set(b.stems), set(b.stems) - set(a.stems)):
+    if opposites(set(a.stems) - set(b.stems), set(b.stems) - set(a.stems)):
         return len(swaps) < 3
     lasting = not _PASSING.search(f"{first}\n{second}")
     if not swaps and sorted(left) == sorted(right):
@@ -209,5 +209,5 @@ def _other_name(text: Wording, other: Wording) -> bool:
     return bool((text.names | identifiers) - {*text.numbers, *other.stems} - _CALENDAR - versioned)
 
 
-def _opposites(left: set[str], right: set[str]) -> bool:
+def opposites(left: set[str], right: set[str]) -> bool:
     return any({x, y} in _OPPOSITES or any(x == p + y or y == p + x for p in _DENYING) for x in left for y in right)

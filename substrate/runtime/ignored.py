@@ -5,15 +5,24 @@ import os
 
 from substrate.runtime.home_path import read_state, write_private
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 def ignored_keys(home: str) -> list[str]:
     return list(read_state(os.path.join(home, "ignored.json")).get("keys", []))
 
 
-def is_ignored(home: str, project_key: str | None, project_name: str | None, folder: str) -> bool:
+def is_ignored(home: str, place: "dict[str, Any]", folder: str) -> bool:
+    """A project stays ignored under every key that it has had."""
     keys = ignored_keys(home)
     inside = any(f"path:{folder}{os.sep}".startswith(key + os.sep) for key in keys)
-    return inside or (project_key or f"name:{(project_name or '').casefold()}") in keys
+    return inside or not set(keys).isdisjoint(keys_of(place))
+
+
+def keys_of(place: "dict[str, Any]") -> list[str]:
+    return [place["project_key"] or f"name:{(place['project_name'] or '').casefold()}", *place.get("other_keys", ())]
 
 
 def set_ignored(home: str, keys: list[str], *, ignored: bool) -> None:

@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PLACE = ("session", "project_key", "project_name")
+_PLACE = ("session", "project_key", "project_name", "other_keys")
 
 
 class RemoteChannel:

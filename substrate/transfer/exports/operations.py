@@ -37,7 +37,7 @@ def import_export(call: Call, request: ImportExport) -> Imported:
     if header.get("scope") == "project":
         with blaming(1):
             name, key = str(header["project"]["name"]), header["project"]["key"]
-            place = {"project_name": name, "project_key": key}
+            place = {"project_name": name, "project_key": key, "other_keys": []}
             there = Call(call.engine, call.caller.read(call.caller.model_dump() | place), call.operation, call.key)
         call = call if request.project else there
         return Merge(call, path, call.projects.chosen(request.project), dry_run=request.dry_run).run()
