@@ -59,6 +59,8 @@ def docker_answers():
 def _no_default_home(tmp_path_factory):
     os.environ["SUBSTRATE_HOME"] = str(tmp_path_factory.mktemp("unused-home"))
     os.environ["SUBSTRATE_PROJECT"] = ""
+    # Connecting a project to Claude Code writes to the user's own file.
+    os.environ["CLAUDE_CONFIG_DIR"] = str(tmp_path_factory.mktemp("claude"))
     os.chdir(tmp_path_factory.mktemp("outside-any-repository"))
 
 
