@@ -1,6 +1,7 @@
 import pytest
 
 from substrate.model import limits
+from substrate.operations import OPERATIONS
 from tests.support import CALIBRATION, ids, refused
 
 
@@ -70,3 +71,11 @@ def test_the_largest_note_is_found_by_any_part_and_read_in_pages(ada):
         assert (result.id, word in result.text, result.partial) == (note, True, True)
     first = ada.read(note)
     assert first.content + ada.read(note, offset=first.next_offset).content == content[: 2 * limits.READ_CHARACTERS]
+
+
+@pytest.mark.parametrize("name", [name for name, operation in OPERATIONS.items() if operation.tool])
+def test_python_is_told_which_argument_holds_half_an_emoji(name):
+    request = OPERATIONS[name].request
+    for field in request.model_fields:
+        with refused("INVALID_ARGUMENT", rf"\b{field}\b(?! is required)"):
+            request.read({field: "cut \ud83d"})

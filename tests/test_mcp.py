@@ -1,11 +1,14 @@
 import json
+import subprocess
 
 import anyio
 import pytest
 from filelock import FileLock
 
+from benchmarks.serving import Serving
 from substrate.operations import OPERATIONS
-from tests.support import tool
+from tests.support import COMMAND, tool
+from tests.web import bearer, browserless, new_token
 
 pytestmark = pytest.mark.anyio
 
@@ -70,3 +73,36 @@ async def test_eight_clients_writing_at_once_lose_nothing(shell):
     assert len(set(acknowledged)) == 80
     assert {result["id"] for result in shell.json("list", "--limit", 100)["results"]} == set(acknowledged)
     assert shell.json("verify")["ok"]
+
+
+CUT = "Whole 🙂, cut \ud83d, the other half \ude42, and typed out \\ud83d."
+MENDED = "Whole 🙂, cut \ufffd, the other half \ufffd, and typed out \\ud83d."
+REMEMBER_CUT = {
+    "jsonrpc": "2.0",
+    "id": 2,
+    "method": "tools/call",
+    "params": {"name": "remember", "arguments": {"content": CUT}},
+}
+
+
+def stored_by(shell, answer):
+    assert "result" in answer, answer
+    return shell.json("show", json.loads(answer["result"]["content"][0]["text"])["id"])["content"]
+
+
+def test_half_an_emoji_is_stored_as_a_replacement_character_over_stdio(shell):
+    hello = {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "raw", "version": "1"}}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([COMMAND, "mcp"], env=shell.environment, **pipes) as server:
+        for message in ({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}, REMEMBER_CUT):
+            print(json.dumps(message), file=server.stdin, flush=True)
+            answer = json.loads(server.stdout.readline())
+    assert stored_by(shell, answer) == MENDED
+
+
+def test_half_an_emoji_is_stored_as_a_replacement_character_over_http(shell):
+    body = json.dumps(REMEMBER_CUT).encode()
+    with Serving(shell.home) as serving, browserless(serving.url) as http:
+        headers = bearer(new_token(shell).token) | {"Content-Type": "application/json"}
+        answer = http.post("/mcp", content=(bytes([byte]) for byte in body), headers=headers).json()
+    assert stored_by(shell, answer) == MENDED

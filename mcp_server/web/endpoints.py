@@ -4,11 +4,12 @@ from typing import Any
 
 from mcp import types
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
+from mcp.server.transport_security import RequestBodyLimitMiddleware
 from starlette.requests import Request
 from starlette.responses import JSONResponse
-from starlette.types import Receive, Scope, Send
+from starlette.types import Message, Receive, Scope, Send
 
-from mcp_server.tools import Context, build_server
+from mcp_server.tools import Context, build_server, without_lone_surrogates
 from mcp_server.web.calls import REACHABLE, Calls, RemoteCall
 from mcp_server.web.limits import RateLimit, RateLimitedError
 from mcp_server.web.watch import visit_of
@@ -42,7 +43,17 @@ class Endpoints:
 
     async def mcp(self, scope: Scope, receive: Receive, send: Send) -> None:
         self._admit(scope)
-        await self.manager.handle_request(scope, receive, send)
+        # The limit also gathers the body into one message, so that no escape is cut in two.
+        await RequestBodyLimitMiddleware(self._mended_mcp, BODY_BYTES)(scope, receive, send)
+
+    async def _mended_mcp(self, scope: Scope, receive: Receive, send: Send) -> None:
+        async def mended() -> Message:
+            message = await receive()
+            if "body" in message:
+                message["body"] = without_lone_surrogates(message["body"])
+            return message
+
+        await self.manager.handle_request(scope, mended, send)
 
     async def call(self, scope: Scope, receive: Receive, send: Send) -> None:
         grant = self._admit(scope)
