@@ -4,6 +4,9 @@ import re
 
 _YOU = r"\b(?:you|u)"
 _DID = r"(?:\w+ed|broke|left|made|put|ran|said|told|took|wrote|got|read|went|kept|did|undid|overwrote|threw)"
+_OPENER = r"(?:^\W*|[.!?]\s+)(?:actually|no+|nope|wait)\b[,.!:]*\s+(?:actually,? )?"
+_HABIT = r"(?:use|prefer|run|call|write|keep|put|name|deploy|indent)"
+_SAME_SENTENCE = r"(?:[^.?!\n]|\.(?!\s))"
 _SIGNS = (
     r"\bi(?:'ve| have)? (?:already |just |explicitly |specifically |only )*(?:told you|asked (?:you|for)|said|meant)\b",
     r"\bi (?:didn'?t|did not|never) (?:ask|say|tell|mean|approve)\b",
@@ -21,6 +24,12 @@ _SIGNS = (
     r"^\W*(?:no+|nope)\b[,.!]*\s+(?:not|wrong|you|that'?s not|i (?:said|meant))\b",
     r"^\W*(?:wrong|incorrect)\b",
     r"\b(?:don'?t|never)\b[^.?!\n]{0,60}\bagain\b",
+    # How things are done here, set against what was done. A change of mind ("actually, let's...") is neither.
+    rf"{_OPENER}(?:we|i|this (?:repo|project|team)) (?:always |only )?{_HABIT}s?\b{_SAME_SENTENCE}{{1,80}}"
+    r"(?:, not|\b(?:instead of|rather than)|\w not) (?!sure\b)[^?\n]*$",
+    rf"{_OPENER}we (?:don'?t|do not|never|no longer) {_HABIT}\b[^?\n]*$",
+    rf"{_OPENER}(?:it'?s|it is|that'?s|use)\b{_SAME_SENTENCE}{{1,60}}, not (?!sure\b)[^?\n]*$",
+    rf"^\W*we {_HABIT} {_SAME_SENTENCE}{{1,40}}, not (?!sure\b)[^?,\n]{{1,30}}$",
 )
 _CORRECTS = re.compile("|".join(_SIGNS))
 _PASTED = re.compile(r"```.*?(?:```|$)|\"[^\"\n]{0,300}\"", re.DOTALL)
