@@ -30,8 +30,10 @@ RETURN coalesce(properties(s), {}) AS state, watermark, COLLECT {
 } AS notices
 
 // name: files_changed_elsewhere
+// What an ended session did before this one was briefed is in its handoff, and is no news.
 MATCH (a:Activity {identity: $identity})
 WHERE a.landed_at > $since AND a.at > $recent AND a.session <> $session AND a.project IN $projects AND a.files <> []
+  AND (a.at > $briefed OR NOT EXISTS { (:Session {identity: $identity, id: a.session, ended: true}) })
 RETURN a.files AS files, a.landed_at AS landed_at ORDER BY a.landed_at
 
 // name: session_activity

@@ -84,6 +84,7 @@ def _state_and_files(call: Call, at: str) -> tuple[dict[str, Any], list[dict[str
     changed = call.graph.rows(
         "files_changed_elsewhere",
         since=state.get("files_at", ""),
+        briefed=state.get("briefed_at") or state.get("started_at") or at,
         recent=clock.shift(at, -_JUST_NOW_SECONDS),
         session=call.caller.session,
         projects=call.projects.members(call.projects.chosen(None)),
