@@ -2,35 +2,55 @@
 
 import contextlib
 import os
+import sys
 import threading
+from functools import cache
+from pathlib import Path
 from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
 from mcp.server.stdio import stdio_server
 
-from mcp_server.tools import Context, build_server
+from mcp_server.tools import Context, build_server, without_lone_surrogates
 from substrate.model.errors import SubstrateError
 from substrate.runtime.client import Client
 from substrate.runtime.client_process import client_process, recorded_session
 from substrate.runtime.home import Home
-from substrate.runtime.workplace import describe_caller
+from substrate.runtime.workplace import describe_caller, describe_project
 
 # Clients allow a call 60 s. A cold Neo4j is worth waiting for; a first download is not.
 _PATIENCE, _TIMEOUT = 30, 25
 
 
-def serve_stdio(home: Home) -> None:
+class _Input(anyio.AsyncFile[str]):
+    async def readline(self) -> str:
+        line = await run_sync(sys.stdin.buffer.readline)
+        return without_lone_surrogates(line).decode(errors="replace")
+
+
+def serve_stdio(home: Home, folder: str | None = None) -> None:
     client = Client(home, patience=_PATIENCE, download_patience=2, timeout=_TIMEOUT)
-    caller = describe_caller(folder=os.environ.get("CLAUDE_PROJECT_DIR"))
+    # With no folder open, a client leaves its placeholder for one as it is.
+    if not folder or not Path(folder).expanduser().is_dir():
+        folder = os.environ.get("CLAUDE_PROJECT_DIR")
+    caller = describe_caller(folder=folder and str(Path(folder).expanduser()))
     process = None if os.environ.get("SUBSTRATE_SESSION") else client_process()
+    project_at = cache(describe_project)
+
+    def call(operation: str, arguments: dict[str, Any], agent: str | None) -> dict[str, Any]:
+        # The client's session changes under a running server: at /clear, a resume, or a turn in another chat.
+        current = recorded_session(client.folder, process)
+        named = caller | {"agent": caller["agent"] or agent, "session": current.get("session") or caller["session"]}
+        # A server that was started outside any project works where the hooks do.
+        if not caller["project_name"] and "folder" in current:
+            named |= project_at(None, current["folder"])
+        return client.call(operation, arguments, named)
 
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         params = context.session.client_params
-        named = caller | {"agent": caller["agent"] or (params.client_info.name[:100] if params else None)}
-        # The client's session changes under a running server, at /clear or a resume.
-        named["session"] = recorded_session(client.folder, process) or caller["session"]
-        return await run_sync(client.call, operation, arguments, named, abandon_on_cancel=True)
+        agent = params.client_info.name[:100] if params else None
+        return await run_sync(call, operation, arguments, agent, abandon_on_cancel=True)
 
     def wake() -> None:
         with contextlib.suppress(SubstrateError):
@@ -38,7 +58,7 @@ def serve_stdio(home: Home) -> None:
 
     async def serve() -> None:
         server = build_server(perform)
-        async with stdio_server() as (incoming, outgoing):
+        async with stdio_server(_Input(sys.stdin)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
     if not client.remote:

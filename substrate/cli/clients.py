@@ -60,7 +60,10 @@ def connect(options: Options) -> Outcome:
     if url := options.remote or os.environ.get("SUBSTRATE_REMOTE"):
         remote, where = _remote(connection.home, url, dry_run=options.dry_run)
         connection = replace(connection, remote=remote)
-    done = f"Connected {options.client}{where}. {connection.client.after_connecting()} `substrate doctor` checks it."
+    sentences = [f"Connected {options.client}{where}. Restart it to pick this up.", connection.client.condition]
+    if connection.project:
+        sentences.append("The entries hold this machine's paths, so keep them out of commits.")
+    done = " ".join([*filter(None, sentences), "`substrate doctor` checks it."])
     outcome = _shown(connection.connect(dry_run=options.dry_run), options, done, "It is connected already.")
     if connection.remote or options.json:
         return outcome

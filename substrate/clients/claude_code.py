@@ -4,6 +4,10 @@ import os
 
 from substrate.clients.dialect import Dialect, config_folder
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
 
 class ClaudeCode(Dialect):
     name = "claude-code"
@@ -12,18 +16,48 @@ class ClaudeCode(Dialect):
         ("SubagentStart", "subagent"),
         ("UserPromptSubmit", "prompt"),
         ("PostToolUse", "tool"),
+        ("PostToolUseFailure", "failure"),
         ("Stop", "stop"),
         ("PreCompact", "compact"),
         ("SessionEnd", "end"),
     )
 
     def hooks_file(self, project: str | None) -> str:
-        return os.path.join(config_folder(project, ".claude", "CLAUDE_CONFIG_DIR"), "settings.json")
+        name = "settings.local.json" if project else "settings.json"
+        return os.path.join(config_folder(project, ".claude", "CLAUDE_CONFIG_DIR"), name)
 
     def mcp_file(self, project: str | None) -> str:
-        if project:
-            return os.path.join(project, ".mcp.json")
         return os.path.join(os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~"), ".claude.json")
+
+    def servers_parents(self, project: str | None) -> tuple[str, ...]:
+        """A project's private servers are in the user's file, under the path of its repository."""
+        return ("projects", _repository_root(project).replace(os.sep, "/")) if project else ()
+
+    def former_files(self, project: str | None) -> tuple[str, ...]:
+        if not project:
+            return ()
+        return os.path.join(project, ".claude", "settings.json"), os.path.join(project, ".mcp.json")
+
+    def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
+        entry = super().hook_entry(command, moment)
+        # On Windows it would choose Git Bash, if that is installed.
+        if command.startswith("& "):
+            entry["hooks"][0]["shell"] = "powershell"
+        return entry
+
+
+def _repository_root(folder: str) -> str:
+    """The main worktree, or the folder itself outside a repository."""
+    import subprocess
+
+    command = ["git", "-C", folder, "rev-parse", "--show-toplevel", "--git-common-dir"]
+    try:
+        answer = subprocess.run(command, capture_output=True, check=True, timeout=30).stdout
+    except (OSError, subprocess.SubprocessError):
+        return folder
+    top, common = os.fsdecode(answer).splitlines()
+    parent, name = os.path.split(os.path.realpath(os.path.join(folder, common)))
+    return parent if name == ".git" else top
 
 
 DIALECT = ClaudeCode()

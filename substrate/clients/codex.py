@@ -12,7 +12,8 @@ if TYPE_CHECKING:
 
 class Codex(Dialect):
     name = "codex"
-    events = ClaudeCode.events
+    events = tuple((event, moment) for event, moment in ClaudeCode.events if moment != "failure")
+    condition = "It runs no hook until you trust it in /hooks, and reads a project's settings only if you trust that."
     # Its cap is near 2,500 tokens, and ids and code take more tokens than prose does.
     briefing_bytes = 8_000
 
@@ -23,10 +24,7 @@ class Codex(Dialect):
         return os.path.join(config_folder(project, ".codex", "CODEX_HOME"), "config.toml")
 
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
-        return {"hooks": [{"type": "command", "command": command, "timeout": 1 if moment == "end" else 10}]}
-
-    def after_connecting(self) -> str:
-        return "Restart Codex, and trust the hooks in /hooks: it runs none until you do."
+        return {"hooks": [{"type": "command", "command": command, "timeout": 3 if moment == "end" else 10}]}
 
     def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
         # Its Stop output has no additionalContext, and an unknown key fails the hook. This lets the turn go on.

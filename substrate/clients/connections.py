@@ -5,7 +5,6 @@ import os
 import re
 import shlex
 import shutil
-import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,51 +29,38 @@ class Connection:
 
     def connect(self, *, dry_run: bool) -> list[ConfigFile]:
         """Return the files that change. All are parsed before any is written."""
-        files = self._files()
+        files, originals = self._files(), self._originals()
+        former = [ConfigFile(Path(path)) for path in self._former_files()]
         if hooks := files.get(self.client.hooks_file(self.project)):
             self._add_hooks(hooks)
-        servers = self._servers(files)
-        if SERVER in servers and not _is_our_server(servers[SERVER]):
-            raise files[self.client.mcp_file(self.project)].refusal(f"has another server called {SERVER}")
-        # Whatever else the user has set on our entry stays.
-        entry = servers.setdefault(SERVER, {})
-        variables = dict(entry.get("env", {}))
-        if self._registry().get(self._name, {}).get("remote"):
-            variables.pop("SUBSTRATE_HOME", None)
-        entry.update(self._server() | {"env": variables | self._server()["env"]})
+        self._add_server(files[self.client.mcp_file(self.project)], former)
+        for file in former:
+            self._remove_ours(file, originals)
         changed = [file for file in files.values() if file.changed]
+        cleared = [file for file in former if file.changed]
         if not dry_run:
-            known = self._registry()
-            originals = {str(f.path): f.original for f in changed} | known.get(self._name, {}).get("originals", {})
-            entry = {"client": self.client.name, "project": self.project, "originals": originals}
-            if remote := self.remote:
-                self.home.create()
-                write_private(os.path.join(remote.folder, FILE), json.dumps({"url": remote.url, "token": remote.token}))
-                entry["remote"] = remote.folder
-            self._save_registry(known | {self._name: entry})
+            originals = {str(file.path): file.original for file in changed} | originals
+            self._register(originals)
             for file in changed:
                 file.save()
-        return changed
+            for file in cleared:
+                self._restore(file, originals)
+            if former:
+                self._register({path: text for path, text in originals.items() if path not in self._former_files()})
+        return changed + cleared
 
     def disconnect(self, *, dry_run: bool) -> list[ConfigFile]:
-        files, known = self._files(), self._registry()
-        originals = known.pop(self._name, {}).get("originals", {})
+        """From the client's files, and from any other that `connect` has written to."""
+        originals = self._originals()
+        files = {path: ConfigFile(Path(path)) for path in originals} | self._files()
         for file in files.values():
-            self._remove_ours(file, file.parse(originals.get(str(file.path))))
+            self._remove_ours(file, originals)
         changed = [file for file in files.values() if file.changed]
-        for file in changed if not dry_run else ():
-            original = originals.get(str(file.path), "")
-            if original is None and dict(file.data) in ({}, self.client.hooks_skeleton()):
-                file.path.unlink()
-            elif original and dict(file.data) in (
-                dict(was := file.parse(original)),
-                self.client.hooks_skeleton() | dict(was),
-            ):
-                file.save(original)
-            else:
-                file.save()
-        if not dry_run and self.home.connections.exists():
-            self._save_registry(known)
+        if not dry_run:
+            for file in changed:
+                self._restore(file, originals)
+            if self.home.connections.exists():
+                self._save_registry({name: entry for name, entry in self._registry().items() if name != self._name})
         return changed
 
     def configured(self) -> tuple[dict[str, str], dict[str, Any] | None]:
@@ -84,11 +70,26 @@ class Connection:
         commands = {
             event: hook["command"]
             for event, entries in (hooks.table("hooks") if hooks else {}).items()
+            if isinstance(entries, list)
             for entry in entries
             for hook in _hooks_in(entry)
             if self._is_our_hook(hook)
         }
-        return commands, self._servers(files).get(SERVER)
+        file = files[self.client.mcp_file(self.project)]
+        return commands, file.table(*self._servers_keys(file)).get(SERVER)
+
+    def harm(self) -> str | None:
+        """What harm the entries of an earlier version do, until `connect` is run again."""
+        if self._former_files():
+            return "this machine's paths are in files that the project shares"
+        commands, server = self.configured()
+        if not all(command.endswith(self.client.command_ending) for command in commands.values()):
+            return "it would refuse every prompt if our program were moved or removed"
+        if sys.platform == "win32" and any("\\" in command for command in commands.values()):
+            return "its hooks are written for a shell that it does not use"
+        if server and not set(self.client.server_arguments) <= set(server.get("args", ())):
+            return "its MCP server is not told the project, so a project's notes may be stored for everywhere"
+        return None
 
     def _files(self) -> dict[str | None, ConfigFile]:
         if not self.client.mcp_file(self.project):
@@ -98,9 +99,29 @@ class Connection:
         paths = (self.client.hooks_file(self.project), self.client.mcp_file(self.project))
         return {path: ConfigFile(Path(path)) for path in paths if path}
 
-    def _servers(self, files: dict[str | None, ConfigFile]) -> Any:
-        file = files[self.client.mcp_file(self.project)]
-        return file.table(_servers_key(file))
+    def _former_files(self) -> list[str]:
+        """Only those that we wrote to: an entry that a team has put there is theirs."""
+        return [path for path in self.client.former_files(self.project) if path in self._originals()]
+
+    def _servers_keys(self, file: ConfigFile) -> tuple[str, ...]:
+        key = "mcp_servers" if file.is_toml else "mcpServers"
+        if str(file.path) in self.client.former_files(self.project):
+            return (key,)
+        return *self.client.servers_parents(self.project), key
+
+    def _add_server(self, file: ConfigFile, former: list[ConfigFile]) -> None:
+        servers = file.table(*self._servers_keys(file))
+        if SERVER in servers and not _is_our_server(servers[SERVER]):
+            raise file.refusal(f"has another server called {SERVER}")
+        # Whatever else the user has set on our entry stays, and moves with it.
+        for earlier in (_found(other.data, *self._servers_keys(other), SERVER) for other in former):
+            if _is_our_server(earlier):
+                servers.setdefault(SERVER, earlier)
+        entry = servers.setdefault(SERVER, {})
+        variables = dict(entry.get("env", {}))
+        if self._registry().get(self._name, {}).get("remote"):
+            variables.pop("SUBSTRATE_HOME", None)
+        entry.update(self._server() | {"env": variables | self._server()["env"]})
 
     def _add_hooks(self, file: ConfigFile) -> None:
         for name, value in self.client.hooks_skeleton().items():
@@ -110,22 +131,32 @@ class Connection:
             entries, ours = table.setdefault(event, []), self.client.hook_entry(self._hook_command(), moment)
             if not isinstance(entries, list):
                 raise file.refusal(f"has a hooks.{event} that is not a list")
-            if ours not in entries:
-                table[event] = [*self._without_our_hooks(entries), ours]
+            # An earlier entry of ours is replaced where it stands, since clients run and trust hooks by position.
+            at = next((n for n, entry in enumerate(entries) if not self._without_our_hooks([entry])), len(entries))
+            table[event] = [*self._without_our_hooks(entries[:at]), ours, *self._without_our_hooks(entries[at:])]
 
-    def _remove_ours(self, file: ConfigFile, original: Any) -> None:
-        """A container that is left empty goes too, unless it was there before."""
-        hooks, key = file.data.get("hooks"), _servers_key(file)
+    def _remove_ours(self, file: ConfigFile, originals: dict[str, str | None]) -> None:
+        original = file.parse(originals.get(str(file.path)))
+        hooks, keys = file.data.get("hooks"), self._servers_keys(file)
         for event, entries in list(hooks.items()) if isinstance(hooks, dict) else ():
             if isinstance(entries, list) and (others := self._without_our_hooks(entries)) != entries:
                 file.data["hooks"][event] = others
-                if not others and event not in original.get("hooks", {}):
-                    del file.data["hooks"][event]
-        if key in file.data and _is_our_server(file.table(key).get(SERVER)):
-            del file.data[key][SERVER]
-        for name in ("hooks", key) if file.changed else ():
-            if file.data.get(name) == {} and name not in original:
-                del file.data[name]
+                _prune(file, original, "hooks", event)
+        if _is_our_server(_found(file.data, *keys, SERVER)):
+            del file.table(*keys)[SERVER]
+            _prune(file, original, *keys)
+
+    def _restore(self, file: ConfigFile, originals: dict[str, str | None]) -> None:
+        """Save a file that our entries have left: as it was before them, if nothing else in it has changed."""
+        original = originals.get(str(file.path), "")
+        was = dict(file.parse(original))
+        untouched = dict(file.data) in (was, self.client.hooks_skeleton() | was) and file.has_comments_of(original)
+        if untouched and original is None:
+            file.path.unlink()
+        elif untouched and original:
+            file.save(original)
+        else:
+            file.save()
 
     def _without_our_hooks(self, entries: list[Any]) -> list[Any]:
         kept = []
@@ -152,12 +183,13 @@ class Connection:
 
     def _hook_command(self) -> str:
         words = [*_program(), "hook", self.client.name, *(w for n, v in self._chosen().items() for w in (f"--{n}", v))]
-        return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)
+        command = _for_windows(words) if sys.platform == "win32" else shlex.join(words)
+        return command + self.client.command_ending
 
     def _server(self) -> dict[str, Any]:
         command, *arguments = _program()
         variables = {f"SUBSTRATE_{n.upper()}": v for n, v in ({"agent": self.client.name} | self._chosen()).items()}
-        return {"command": command, "args": [*arguments, "mcp"], "env": variables}
+        return {"command": command, "args": [*arguments, "mcp", *self.client.server_arguments], "env": variables}
 
     @property
     def _name(self) -> str:
@@ -165,6 +197,18 @@ class Connection:
 
     def _registry(self) -> dict[str, Any]:
         return read_state(self.home.connections)
+
+    def _originals(self) -> dict[str, str | None]:
+        """Each file that we have written to, with its text from before, or None if we made it."""
+        return dict(self._registry().get(self._name, {}).get("originals", {}))
+
+    def _register(self, originals: dict[str, str | None]) -> None:
+        entry = {"client": self.client.name, "project": self.project, "originals": originals}
+        if remote := self.remote:
+            self.home.create()
+            write_private(os.path.join(remote.folder, FILE), json.dumps({"url": remote.url, "token": remote.token}))
+            entry["remote"] = remote.folder
+        self._save_registry(self._registry() | {self._name: entry})
 
     def _save_registry(self, known: dict[str, Any]) -> None:
         """A token that no connection uses any more is not kept."""
@@ -191,8 +235,26 @@ def _program() -> list[str]:
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "substrate"]
 
 
-def _servers_key(file: ConfigFile) -> str:
-    return "mcp_servers" if file.path.suffix == ".toml" else "mcpServers"
+def _for_windows(words: list[str]) -> str:
+    """Git Bash and PowerShell read plain words alike. No quoting suits both, so with any it is PowerShell's."""
+    words = [word.replace("\\", "/") for word in words]
+    quoted = [
+        word if re.fullmatch(r"[\w:/.-]+", word) else "'" + re.sub("(['‘’])", r"\1\1", word) + "'" for word in words
+    ]
+    return " ".join(words if quoted == words else ["&", *quoted])
+
+
+def _found(data: Any, *keys: str) -> Any:
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
+
+
+def _prune(file: ConfigFile, original: Any, *keys: str) -> None:
+    """A container that is left empty goes, and so on upwards, unless it was there before."""
+    while keys and not _found(file.data, *keys) and _found(original, *keys) is None:
+        del file.table(*keys[:-1])[keys[-1]]
+        keys = keys[:-1]
 
 
 def _hooks_in(entry: object) -> list[Any]:
@@ -201,4 +263,6 @@ def _hooks_in(entry: object) -> list[Any]:
 
 def _is_our_server(server: Any) -> bool:
     words = [server.get("command"), *server.get("args", [])] if isinstance(server, dict) else []
+    if "--folder" in words:
+        words = words[: words.index("--folder")]
     return len(words) > 1 and words[-1] == "mcp" and "substrate" in str(words[-2])

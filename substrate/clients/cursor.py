@@ -2,8 +2,8 @@
 
 import os
 
+from substrate.clients import jsonc
 from substrate.clients.dialect import Dialect, config_folder
-from substrate.runtime.home_path import read_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -16,12 +16,16 @@ class Cursor(Dialect):
         ("sessionStart", "start"),
         ("beforeSubmitPrompt", "prompt"),
         ("postToolUse", "tool"),
+        ("postToolUseFailure", "failure"),
+        ("afterAgentResponse", "reply"),
         ("stop", "stop"),
         ("preCompact", "compact"),
         ("sessionEnd", "end"),
     )
     injects = ("start", "tool")
     restarts_after_compaction = False
+    # It starts a server in the home folder, whatever project is open.
+    server_arguments = ("--folder", "${workspaceFolder}")
 
     def hooks_file(self, project: str | None) -> str:
         return os.path.join(config_folder(project, ".cursor"), "hooks.json")
@@ -47,7 +51,15 @@ class Cursor(Dialect):
 
     def has_our_hooks(self, event: "dict[str, Any]") -> bool:
         """Cursor runs Claude Code's hooks too, so with both connected each would fire twice."""
-        return any(" hook cursor" in str(read_state(self.hooks_file(p))) for p in (None, str(self.folder(event))))
+        return any(_names_our_hook(self.hooks_file(project)) for project in (None, str(self.folder(event))))
+
+
+def _names_our_hook(path: str) -> bool:
+    try:
+        with open(path, encoding="utf-8") as file:
+            return " hook cursor" in str(jsonc.loads(file.read()))
+    except (OSError, ValueError):
+        return False
 
 
 DIALECT = Cursor()

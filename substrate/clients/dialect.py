@@ -15,6 +15,13 @@ class Dialect:
     injects: "tuple[str, ...]" = ("start", "subagent", "prompt", "stop")
     restarts_after_compaction = True
     """Whether its start event fires again. If not, the briefing rides on the next event that can inject."""
+    unread_starts: "tuple[str, ...]" = ()
+    """The sources of a start whose text it throws away. That briefing rides on the next event too."""
+    command_ending = ""
+    """What a hook's command must end with, so that its failure stops nothing."""
+    server_arguments: "tuple[str, ...]" = ()
+    condition = ""
+    """What the person must grant before the client runs our entries. We cannot see whether they have."""
 
     def hooks_file(self, project: str | None) -> str | None:
         return None
@@ -22,14 +29,19 @@ class Dialect:
     def mcp_file(self, project: str | None) -> str | None:
         raise NotImplementedError
 
+    def servers_parents(self, project: str | None) -> tuple[str, ...]:
+        """The keys that lead to the table of servers, when that is not at the top of its file."""
+        return ()
+
+    def former_files(self, project: str | None) -> tuple[str, ...]:
+        """Where an earlier version put entries that do not belong there."""
+        return ()
+
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
         return {"hooks": [{"type": "command", "command": command, "timeout": 10}]}
 
     def hooks_skeleton(self) -> "dict[str, Any]":
         return {}
-
-    def after_connecting(self) -> str:
-        return "Restart it to pick this up."
 
     def session(self, event: "dict[str, Any]") -> object:
         return event.get("session_id")

@@ -23,9 +23,13 @@ class Gemini(Dialect):
     )
     injects = ("start", "prompt")
     restarts_after_compaction = False
+    unread_starts = ("clear",)
+    # It refuses the prompt at any status above 1, such as the shell's for a missing program.
+    command_ending = "; exit 0"
+    condition = "It runs hooks and servers only in a folder that you trust: see /permissions there."
 
     def mcp_file(self, project: str | None) -> str:
-        return os.path.join(config_folder(project, ".gemini"), "settings.json")
+        return os.path.join(config_folder(project or os.environ.get("GEMINI_CLI_HOME"), ".gemini"), "settings.json")
 
     hooks_file = mcp_file
 

@@ -81,21 +81,37 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
         if CURSOR.has_our_hooks(event):
             return {}
         client = CURSOR
-    name = str(event.get("hook_event_name"))
+    elif client.name == "claude-code" and "timestamp" in event:
+        # Copilot dates every event, and Claude Code none.
+        client = dialect("copilot")
+    name = str(event.get("hook_event_name") or event.get("hookEventName"))
     moment = next((moment for known, moment in client.events if known.lower() == name.lower()), None)
+    # A subagent's events bear its parent's session id. Only its tool calls are that session's work.
+    in_subagent = bool(event.get("agent_id"))
+    if in_subagent and moment == "start":
+        moment = "subagent"
+    if in_subagent and moment not in ("subagent", "tool", "failure"):
+        return {}
     hook = Hook(client, event, home, identity)
     if not moment or not hook.find_project(afresh=moment == "start"):
         return {}
-    if moment == "tool":
-        from substrate.clients.tool_lines import describe_tool
-
-        line, files = describe_tool(event, hook.folder)
-        spool.append(hook.home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
-        if "tool" not in client.injects or not (hook.kept.get("compacted") or hook.kept.get("owed")):
+    if moment in ("tool", "failure"):
+        _spool_tool(hook, failed=moment == "failure")
+        owes = any(hook.kept.get(debt) for debt in ("compacted", "unread_start", "owed"))
+        if in_subagent or moment not in client.injects or not owes:
             return {}
     from substrate.clients.moments import handle
 
     return client.output(name, moment, *handle(hook, moment))
+
+
+def _spool_tool(hook: Hook, *, failed: bool) -> None:
+    from substrate.clients.tool_lines import describe_tool
+
+    line, files = describe_tool(hook.event, hook.folder)
+    if failed:
+        line, files = f"{line[:380]} (failed)", []
+    spool.append(hook.home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
 
 
 def run(client: str, home: str | None, identity: str | None) -> int:

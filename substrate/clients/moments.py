@@ -4,6 +4,7 @@ import os
 import time
 
 from substrate.clients.hook import Hook, patience, plain
+from substrate.clients.typed_words import typed_words
 from substrate.model.errors import SubstrateError
 from substrate.runtime import cached_briefings, spool
 from substrate.runtime.channel import Channel
@@ -21,7 +22,7 @@ Said = tuple[str | None, str | None]
 
 _CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
 _REMOTE_CONNECT_SECONDS = 0.8
-_PROMPT_CHARACTERS = 30_000
+_PROMPT_CHARACTERS, _REPLY_CHARACTERS = 30_000, 2_000
 _BYTES_FOR_THE_PROMPT = 2_500
 
 
@@ -36,8 +37,13 @@ def handle(hook: Hook, moment: str) -> Said:
 
 
 def _handle(hook: Hook, moment: str) -> Said:
-    if moment in ("start", "subagent"):
-        return _brief(hook, "subagent" if moment == "subagent" else plain(hook.event.get("source") or "startup", 40))
+    if moment == "subagent":
+        return _brief(hook, "subagent")
+    if moment == "start":
+        return _start(hook)
+    if moment == "reply":
+        reply = plain(hook.event.get("text") or "", _REPLY_CHARACTERS)
+        return _ask_or_spool(hook, hook.message("turn_ended", reply=reply), "reply", ask=False), None
     if moment == "end":
         _leave(hook, hook.message("session_ended"))
         return None, None
@@ -52,19 +58,36 @@ def _handle(hook: Hook, moment: str) -> Said:
         # It is said at the next moment that can inject.
         hook.keep(owed=owed and owed[-_BYTES_FOR_THE_PROMPT * 2 :])
         return None, None
-    briefing = None
-    if hook.kept.get("compacted"):
-        briefing, _ = _brief(hook, "compact", len((owed or "").encode()) + 1)
+    briefing, notice, taken = None, None, len((owed or "").encode()) + 1
+    if hook.kept.get("unread_start"):
+        briefing, notice = _brief(hook, hook.kept["unread_start"], taken)
+    elif hook.kept.get("compacted"):
+        briefing, _ = _brief(hook, "compact", taken)
     hook.keep(owed=None)
-    return "\n".join(filter(None, [briefing, owed])) or None, None
+    return "\n".join(filter(None, [briefing, owed])) or None, notice
+
+
+def _start(hook: Hook) -> Said:
+    source = plain(hook.event.get("source") or "startup", 40)
+    if source in hook.client.unread_starts:
+        hook.keep(unread_start=source)
+        return None, None
+    return _brief(hook, source)
+
+
+def _make_current(hook: Hook) -> str | None:
+    """Have the client's MCP server book its calls to this session. Return the client's process."""
+    process = client_process()
+    if process:
+        record_session(hook.home, process, hook.session, hook.folder)
+    return process
 
 
 def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
-    process = client_process()
+    process = None
     if source not in ("subagent", "doctor"):
-        hook.keep(compacted=False)
-        if process:
-            record_session(hook.home, process, hook.session)
+        hook.keep(compacted=False, unread_start=None)
+        process = _make_current(hook)
     size = max(1000, hook.client.briefing_bytes - taken)
     message = hook.message("session_started", source=source, size=size, process=process)
     reply, trouble = _ask(hook, message, _START_SECONDS)
@@ -99,16 +122,25 @@ def _age(seconds: float) -> str:
 
 
 def _prompt(hook: Hook) -> str | None:
+    # One process may hold many conversations, and going back to one fires no start.
+    _make_current(hook)
     prompt = hook.event.get("prompt")
-    text = plain(prompt, _PROMPT_CHARACTERS) if isinstance(prompt, str) else ""
-    return _ask_or_spool(hook, hook.message("prompted", text=text), "text")
+    if not isinstance(prompt, str):
+        prompt = ""
+    words = typed_words(prompt)
+    if prompt.strip() and not words:
+        return None
+    return _ask_or_spool(hook, hook.message("prompted", text=plain(words, _PROMPT_CHARACTERS)), "text")
 
 
 def _stop(hook: Hook) -> str | None:
     said = hook.event.get("last_assistant_message") or hook.event.get("prompt_response") or ""
     # A turn that a stop hook has already prolonged must be let end.
     return _ask_or_spool(
-        hook, hook.message("turn_ended", reply=plain(said, 2000)), "reply", ask=not hook.event.get("stop_hook_active")
+        hook,
+        hook.message("turn_ended", reply=plain(said, _REPLY_CHARACTERS)),
+        "reply",
+        ask=not hook.event.get("stop_hook_active"),
     )
 
 

@@ -3,6 +3,7 @@
 import json
 import os
 import subprocess
+import sys
 
 import anyio
 import mcp
@@ -10,14 +11,23 @@ import mcp
 from substrate.clients.connections import Connection
 from substrate.model.errors import SubstrateError
 
+# Without these less is recorded, and nothing else is amiss.
+_DISPENSABLE = ("failure", "reply")
+
 
 def probe(connection: Connection) -> str:
     """Say what worked, or raise what did not."""
     client = connection.client
     again = f"substrate connect {client.name}" + (f" --project {connection.project}" if connection.project else "")
     again += f" --remote {connection.remote.url or 'URL'}" if connection.remote else ""
+    if harm := connection.harm():
+        raise SubstrateError("OUTDATED", f"{harm}; run `{again}`")
     commands, server = connection.configured()
-    if missing := [event for event, _ in client.events if event not in commands] + ["the MCP server"] * (not server):
+    unhooked = {event: moment for event, moment in client.events if event not in commands}
+    missing = [event for event, moment in unhooked.items() if moment not in _DISPENSABLE]
+    if not server:
+        missing.append("the MCP server")
+    if missing:
         raise SubstrateError("NOT_CONNECTED", f"its settings lack {', '.join(missing)}; run `{again}`")
     assert server
     # A client passes on none of our variables, so neither does this.
@@ -38,9 +48,9 @@ def probe(connection: Connection) -> str:
         return "its MCP server answers"
     start = client.events[0][0]
     event = {"hook_event_name": start, "source": "doctor", "session_id": "doctor", "cwd": str(connection.home.path)}
+    shell = ["powershell", "-NoProfile", "-Command"] if sys.platform == "win32" else ["/bin/sh", "-c"]
     done = subprocess.run(
-        commands[start],
-        shell=True,
+        [*shell, commands[start]],
         input=json.dumps(event),
         # A hook gives up within seconds, which on a busy machine would read as a broken connection.
         env=environment | {"_SUBSTRATE_HOOK_PATIENCE": "10"},
@@ -50,7 +60,10 @@ def probe(connection: Connection) -> str:
     )
     if "Identity Substrate briefing" not in done.stdout:
         raise SubstrateError("NOT_CONNECTED", f"its start hook gave no briefing; run `{again}`")
-    return "its MCP server answers, and its start hook gives the briefing"
+    worked = "its MCP server answers, and its start hook gives the briefing"
+    if unhooked:
+        worked += f"; `{again}` would add {' and '.join(unhooked)}"
+    return f"{worked}. {client.condition}" if client.condition else worked
 
 
 async def _call_a_tool(parameters: mcp.StdioServerParameters) -> str | None:

@@ -7,7 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _CHANGING = ("write", "edit", "replace", "patch", "delete", "create")
-_PATH_KEYS = ("file_path", "notebook_path", "path", "target_file")
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "target_file")
 _PATCH_MARKS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
 _WITH_VERBS = ("git", "npm", "pnpm", "yarn", "cargo", "go", "docker", "kubectl", "make", "uv", "pip")
 

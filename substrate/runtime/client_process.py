@@ -1,4 +1,4 @@
-"""Ties an MCP server to the session that the hooks of the same client process began."""
+"""Ties an MCP server to the session that the hooks of the same client process last saw begin a turn."""
 
 import json
 import os
@@ -55,9 +55,12 @@ def is_alive(process: str) -> bool:
     return found is not None and str(found[2]) == started
 
 
-def record_session(home: str, process: str, session: str) -> None:
-    write_private(os.path.join(home, "processes", f"{process}.json"), json.dumps({"session": session}), durable=False)
+def record_session(home: str, process: str, session: str, folder: str) -> None:
+    current = {"session": session, "folder": folder}
+    if recorded_session(home, process) != current:
+        write_private(os.path.join(home, "processes", f"{process}.json"), json.dumps(current), durable=False)
 
 
-def recorded_session(home: str, process: str | None) -> str | None:
-    return read_state(os.path.join(home, "processes", f"{process}.json")).get("session") if process else None
+def recorded_session(home: str, process: str | None) -> dict[str, str]:
+    """Its `session` and its `folder`, or nothing."""
+    return read_state(os.path.join(home, "processes", f"{process}.json")) if process else {}
