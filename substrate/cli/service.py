@@ -12,8 +12,9 @@ def register(commands: Commands) -> None:
     commands.add("demo", demo).add_argument(
         "--sample", action="store_true", help="instead, build a synthetic identity of twenty weeks' work, and keep it"
     )
-    for command in (up, down, status, doctor, mcp):
+    for command in (up, down, status, doctor):
         commands.add(command.__name__, command)
+    commands.add("mcp", mcp).add_argument("--folder", help="the project's folder, if it is not the working one")
     parser = commands.add("browse", browse)
     parser.add_argument("--sample", action="store_true", help="show the synthetic sample in place of your identity")
     parser.add_argument("--no-open", action="store_true", help="only print the address, as --json does")
@@ -94,4 +95,4 @@ def mcp(options: Options) -> None:
     """Serve MCP on standard input and output, for an agent's client."""
     from mcp_server.stdio import serve_stdio
 
-    serve_stdio(Home())
+    serve_stdio(Home(), options.folder)
