@@ -66,7 +66,7 @@ def _changed(text: str, old: "Any", new: "Any", margin: str, indent: str) -> str
             text = _without(text, index)
         elif pair[0] != pair[1]:
             _, start, end = _members(text)[index]
-            text = text[:start] + _changed(text[start:end], *pair, inner, indent) + text[end:]
+            text = text[:start] + _changed(text[start:end], pair[0], pair[1], inner, indent) + text[end:]
     for member in added:
         text = _with(text, inner + member, margin)
     return text
