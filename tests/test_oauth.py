@@ -13,6 +13,8 @@ from mcp.client.oauth import BrowserAuth
 from playwright.async_api import async_playwright
 
 from benchmarks.serving import Serving
+from substrate.model import clock
+from substrate.model.access import hashed
 from tests.support import refused, tool
 from tests.web import browserless, line, new_token, sdk_client, status_with
 
@@ -110,24 +112,52 @@ def test_discovery_names_the_address_that_was_asked(serving, http):
         assert not server.get("client_id_metadata_document_supported")
 
 
-def test_a_refresh_token_rotates_and_its_reuse_ends_the_sign_in(http, shell, database):
-    app, token = App(http), new_token(shell).token
-    first, bystander = app.sign_in(token), app.sign_in(token)
+def test_a_refresh_token_rotates_and_its_reuse_days_later_ends_the_sign_in(http, shell, database):
+    app, made = App(http), new_token(shell)
+    first, bystander = app.sign_in(made.token), app.sign_in(made.token)
     second = app.refresh(first)
     assert (second["expires_in"], status_with(http, second["access_token"])) == (900, 200)
     kept = str(database.execute("MATCH (n:Token|Secret|OAuthClient) RETURN properties(n)"))
     secrets = [second["access_token"], second["refresh_token"], app.credentials["client_secret"]]
     assert [secret for secret in secrets if secret[-32:] in kept] == []
+    backdate_use(database, first, hours=25)
     assert app.refresh(first)["error"] == app.refresh(second)["error"] == "invalid_grant"
-    assert [status_with(http, t) for t in (second["access_token"], bystander["access_token"], token)] == [401, 200, 200]
+    opened = [status_with(http, t) for t in (second["access_token"], bystander["access_token"], made.token)]
+    assert opened == [401, 200, 200]
 
 
-def test_of_racing_refreshes_at_most_one_is_answered(http, shell):
+def backdate_use(database, tokens, hours):
+    database.execute(
+        "MATCH (s:Secret {hash: $hash}) SET s.spent_at = $at",
+        hash=hashed(tokens["refresh_token"]),
+        at=clock.shift(clock.now(), -3600 * hours),
+    )
+
+
+def test_sessions_that_share_a_refresh_token_all_stay_signed_in(http, shell, database):
     app = App(http)
-    tokens = app.sign_in(new_token(shell).token)
+    shared = app.sign_in(new_token(shell).token)
     with ThreadPoolExecutor(6) as pool:
-        errors = [answer.get("error") for answer in pool.map(app.refresh, [tokens] * 6)]
-    assert sorted(errors, key=str) == [None, *["invalid_grant"] * 5]
+        sessions = list(pool.map(app.refresh, [shared] * 6))
+    assert [tokens.get("error") for tokens in sessions] == [None] * 6
+    sessions = [app.refresh(app.refresh(tokens)) for tokens in sessions]
+    backdate_use(database, shared, hours=23)
+    sessions.append(app.refresh(shared))
+    assert [status_with(http, tokens["access_token"]) for tokens in sessions] == [200] * 7
+    http.post("/revoke", data={"token": shared["refresh_token"]} | app.credentials)
+    assert {status_with(http, tokens["access_token"]) for tokens in sessions} == {401}
+
+
+@pytest.mark.parametrize(
+    ("scope", "granted"),
+    [("read write offline_access", "read write"), ("openid profile", "read write"), ("read admin", "read")],
+)
+def test_a_scope_that_is_not_ours_is_passed_over_at_every_step(http, shell, scope, granted):
+    assert http.post("/register", json={"redirect_uris": [BACK], "scope": scope}).status_code == 201
+    app = App(http, scope=scope)
+    tokens = app.exchange(app.code(new_token(shell).token, scope=f"{scope} email"))
+    assert (tokens["scope"], app.refresh(tokens, scope=scope)["scope"]) == (granted, granted)
+    assert http.get("/.well-known/oauth-authorization-server").json()["scopes_supported"] == ["read", "write"]
 
 
 def test_a_code_needs_its_verifier_its_client_and_its_address_and_works_once(http, shell):

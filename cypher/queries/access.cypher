@@ -30,8 +30,8 @@ MATCH (s:Secret {hash: $hash})-[:OPENS]->(t:Token {identity: $identity})
 SET t.locked = true
 REMOVE t.locked
 WITH s
-SET s.spent_by = coalesce(s.spent_by, $attempt)
-RETURN s.spent_by = $attempt
+FOREACH (first IN CASE WHEN s.spent_by IS NULL THEN [true] ELSE [] END | SET s.spent_by = $attempt, s.spent_at = $now)
+RETURN s.spent_by = $attempt OR (s.kind = 'refresh' AND coalesce(s.spent_at > $shared_since, false))
 
 // name: renew_token
 MATCH (t:Token {id: $id, identity: $identity})

@@ -15,6 +15,8 @@ from substrate.model.ids import new_id
 from substrate.runtime.remote import is_loopback
 
 SCOPES = ["read", "write"]
+# Clients add these unasked. Like any scope that is not ours, they grant nothing.
+_CUSTOMARY_SCOPES = ["offline_access", "openid"]
 SIGN_IN_PATH = "/sign-in"
 _NOT_AN_APP = {"javascript", "vbscript", "data", "blob", "file", "filesystem", "about", "view-source", "ftp", "ws"}
 
@@ -27,6 +29,9 @@ class Client(OAuthClientInformationFull):
         ):
             return redirect_uri
         return super().validate_redirect_uri(redirect_uri)
+
+    def validate_scope(self, requested_scope: str | None) -> list[str] | None:
+        return _ours((requested_scope or "").split())
 
     @property
     def label(self) -> str:
@@ -58,7 +63,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
                 "invalid_redirect_uri",
                 "a redirect URI must be HTTPS, loopback or an app's own scheme, with no user name and no fragment",
             )
-        client_info.scope = " ".join(SCOPES)
+        client_info.scope = " ".join(dict.fromkeys([*SCOPES, *(client_info.scope or "").split()]))
         metadata = client_info.model_dump_json(exclude={"client_secret"}, exclude_none=True)
         secret = await self.backend.desk("register", id=client_info.client_id, metadata=metadata)
         client_info.client_secret = client_info.client_secret and secret
@@ -113,12 +118,13 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
     async def load_refresh_token(self, client: OAuthClientInformationFull, refresh_token: str) -> Refresh | None:
         grant = await self._find(refresh_token, "refresh")
         # A client may ask again for all that it first asked for, and gets no more than it was given.
-        return Refresh(token=refresh_token, **_described(grant, SCOPES)) if grant else None
+        askable = [*SCOPES, *_CUSTOMARY_SCOPES, *(client.scope or "").split()]
+        return Refresh(token=refresh_token, **_described(grant, askable)) if grant else None
 
     async def exchange_refresh_token(
         self, client: OAuthClientInformationFull, refresh_token: Refresh, scopes: list[str]
     ) -> OAuthToken:
-        return await self._exchange(refresh_token.grant, refresh_token.token, scopes)
+        return await self._exchange(refresh_token.grant, refresh_token.token, _ours(scopes))
 
     async def load_access_token(self, token: str) -> Access | None:
         grant = await self._find(token, "access", "bearer")
@@ -141,6 +147,11 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
             raise sdk.TokenError("invalid_grant", "it was used before, so this sign-in has ended; sign in again")
         scope = " ".join(_scopes(write))
         return OAuthToken(access_token=access, refresh_token=refresh, expires_in=ACCESS_SECONDS, scope=scope)
+
+
+def _ours(scopes: list[str]) -> list[str]:
+    """To name none of ours is to ask for all, as it is to name no scope."""
+    return [scope for scope in SCOPES if scope in scopes] or SCOPES
 
 
 def _scopes(write: bool) -> list[str]:

@@ -34,6 +34,8 @@ def build_routes(provider: Provider, endpoints: Endpoints, attempts: RateLimit) 
         Route(described.path.removesuffix("/mcp"), described.app, methods=["GET", "OPTIONS"]),
         Route(SIGN_IN_PATH, partial(sign_in, provider, attempts), methods=["GET", "POST"]),
     ]
+    # The metadata has now listed our scopes. With the list in place, the SDK would refuse a client that adds another.
+    registration.valid_scopes = None
 
     def guarded(app: ASGIApp) -> ASGIApp:
         required = RequireAuthMiddleware(app, ["read"], build_resource_metadata_url(resource), scopes_supported=SCOPES)

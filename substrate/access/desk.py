@@ -14,6 +14,8 @@ from substrate.model.ids import new_id
 
 _CODE_SECONDS = 5 * 60
 _REFRESH_SECONDS = 30 * 86400
+# A client's sessions start from one stored refresh token, and each trades it in when it next needs to.
+_SHARED_SECONDS = 86400
 _UNAPPROVED_SECONDS = 7 * 86400
 
 
@@ -64,15 +66,21 @@ class Desk:
         )
 
     def exchange(self, identity: str, id: str, spent: str, access: str, refresh: str, write: bool) -> bool:
-        """Trade a code or a refresh token for new secrets. One that comes twice has been copied: the sign-in ends."""
+        """Trade a code or a refresh token for new secrets.
+
+        A code that comes twice, or a refresh token that comes long after its first use, has been copied: the
+        sign-in ends.
+        """
         until = self._in(_REFRESH_SECONDS)
         secrets = [
             {"hash": access, "kind": "access", "expires_at": self._in(ACCESS_SECONDS)},
             {"hash": refresh, "kind": "refresh", "expires_at": until},
         ]
 
+        times = {"now": self.engine.now(), "shared_since": self._in(-_SHARED_SECONDS)}
+
         def work(graph: Graph) -> bool:
-            if graph.value("spend_secret", hash=spent, attempt=access):
+            if graph.value("spend_secret", hash=spent, attempt=access, **times):
                 graph.rows("renew_token", id=id, secrets=secrets, expires_at=until, write=write)
                 return True
             graph.rows("revoke_token", id=id, now=self.engine.now())
