@@ -210,16 +210,25 @@ def test_a_theme_stays_on_the_agenda_until_it_is_reflected_on(ada):
     assert agenda(ada) == []
 
 
+WORDED = '{"content": "Test suites that share a database break each other, so each needs its own."}'
+
+
+def completion(said, finish_reason="stop"):
+    return 200, {"choices": [{"message": {"content": said}, "finish_reason": finish_reason}]}
+
+
 @contextmanager
-def endpoint(said, seconds=0):
+def endpoint(answer, seconds=0):
+    """`answer` gives a request's status and body."""
+
     class Handler(BaseHTTPRequestHandler):
         def do_POST(self):
-            self.rfile.read(int(self.headers["Content-Length"]))
+            status, body = answer(json.loads(self.rfile.read(int(self.headers["Content-Length"]))))
             time.sleep(seconds)
             if not seconds:
-                self.send_response(200 if self.path == "/v1/chat/completions" else 404)
+                self.send_response(status if self.path == "/v1/chat/completions" else 404)
                 self.end_headers()
-                self.wfile.write(json.dumps({"choices": [{"message": {"content": said}}]}).encode())
+                self.wfile.write(json.dumps(body).encode())
 
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
@@ -227,10 +236,81 @@ def endpoint(said, seconds=0):
         server.shutdown()
 
 
+@pytest.fixture
+def themed(ada):
+    for text in THEME:
+        ada.remember(text)
+    return ada
+
+
+def refusing(*options):
+    def answer(request):
+        if unknown := [name for name in options if name in request]:
+            return 400, {"error": {"message": f"Unsupported parameter: '{unknown[0]}'"}}
+        return completion(WORDED)
+
+    return answer
+
+
+def thinking_unless_told(request):
+    return completion(WORDED) if request.get("reasoning_effort") == "none" else completion("", "length")
+
+
+LLM_SERVERS = {
+    "a reasoning model of OpenAI's": refusing("max_tokens", "temperature"),
+    "a strict older server": refusing("reasoning_effort", "max_completion_tokens"),
+    "a thinking model under Ollama": thinking_unless_told,
+    "one that thinks aloud": lambda _: completion(f"<think>It wants {{content}}.</think>{WORDED}"),
+}
+
+
+@pytest.mark.parametrize("server", LLM_SERVERS)
+def test_an_llm_is_asked_in_a_way_that_its_server_takes(world, themed, server):
+    with endpoint(LLM_SERVERS[server]) as url:
+        world.configure(llm_url=url)
+        assert acts(themed.curate()) == [("reflect", "done")]
+
+
+def test_an_llms_refusal_is_quoted_with_its_own_remedy_and_without_the_key(world, themed):
+    remedies = {400: "LLM_MODEL", 401: "LLM_KEY", 404: "LLM_MODEL", 429: "rate limit", 503: "next run"}
+    for status, remedy in remedies.items():
+        with endpoint(lambda _, status=status: (status, {"error": {"message": "Not with k-123."}})) as url:
+            world.configure(llm_url=url, llm_key="k-123")
+            (note,) = themed.curate().notes
+        assert all(part in note for part in (f"HTTP {status}", "Not with [key].", remedy)), note
+    with endpoint(lambda _: completion(WORDED)) as url:
+        world.configure(llm_url=url, llm_key="k-123\n")
+        (note,) = themed.curate().notes
+    assert ("LLM_KEY" in note, "k-123" in note) == (True, False)
+
+
+def test_what_one_llm_was_cut_off_on_is_put_to_the_next(world, themed):
+    asked = []
+
+    def answer(request):
+        asked.append(request["model"])
+        return completion(WORDED) if request["model"] == "brisk" else completion(None, "length")
+
+    with endpoint(answer) as url:
+        world.configure(llm_url=url, llm_model="brooding")
+        assert "cut off" in themed.curate().notes[0]
+        assert themed.curate().notes == []
+        world.configure(llm_model="brisk")
+        assert (acts(themed.curate()), asked) == ([("reflect", "done")], ["brooding", "brisk"])
+
+
+def test_a_cluster_that_the_first_release_gave_up_on_is_put_to_the_llm(world, themed):
+    themed.curate()
+    assert world.cypher("MATCH (c:Cluster {identity: $identity}) SET c.tried = true RETURN c.kind") == ["reflect"]
+    with endpoint(lambda _: completion(WORDED)) as url:
+        world.configure(llm_url=url)
+        assert acts(themed.curate()) == [("reflect", "done")]
+
+
 @pytest.mark.parametrize(
     ("said", "seconds", "applied"),
     [
-        ('{"content": "Test suites that share a database break each other, so each needs its own."}', 0, True),
+        (WORDED, 0, True),
         ('{"content": "Test suites that share a database broke 14 times, says Mira."}', 0, False),
         ('{"content": "Bananas are best eaten when they are ripe."}', 0, False),
         ("Sure! Here is", 0, False),
@@ -240,7 +320,7 @@ def endpoint(said, seconds=0):
 def test_an_llm_proposes_and_the_code_decides(world, ada, said, seconds, applied):
     for text in THEME:
         ada.remember(text)
-    with endpoint(said, seconds) as url:
+    with endpoint(lambda _: completion(said), seconds) as url:
         world.configure(llm_url=url, llm_seconds=0.2 if seconds else 60)
         report = ada.curate()
     assert (acts(report), bool(report.notes)) == ([("reflect", "done")] * applied, not applied)

@@ -73,11 +73,12 @@ CALL () {
 CREATE (:Cluster {identity: $identity, kind: $kind, ids: $ids, since: $since})
 
 // name: clusters
-MATCH (c:Cluster {identity: $identity}) WHERE c.since >= 0 AND c.tried IS NULL AND #open_cluster(c)
+MATCH (c:Cluster {identity: $identity}) WHERE c.since >= 0 AND NOT $model IN coalesce(c.tried_by, []) AND #open_cluster(c)
 RETURN c.kind AS kind, c.ids AS ids ORDER BY c.since DESC LIMIT $limit
 
 // name: cluster_tried
-MATCH (c:Cluster {identity: $identity, kind: $kind, ids: $ids}) WHERE c.since >= 0 SET c.tried = true
+MATCH (c:Cluster {identity: $identity, kind: $kind, ids: $ids}) WHERE c.since >= 0
+SET c.tried_by = coalesce(c.tried_by, []) + $model
 
 // name: last_tidying
 MATCH (t:Tidying {identity: $identity, act: $act}) WHERE t.recorded_at > '' RETURN max(t.recorded_at)

@@ -1,24 +1,45 @@
 """One question to a model behind an OpenAI-compatible endpoint."""
 
-import http.client
 import json
+import ssl
 import time
-from contextlib import closing
-from urllib.parse import urlsplit
+from typing import Any, NamedTuple
+
+import httpx2
 
 from substrate.model.errors import SubstrateError
 from substrate.runtime.settings import Settings
 
+MOST_TOKENS = 4000
 _MOST_BYTES = 1 << 20
 _SCHEMA = {"type": "object", "properties": {"content": {"type": "string"}}, "required": ["content"]}
+# No one set of options suits every server, so each is tried until one is not refused. Ollama's models think unless
+# they are told not to, other servers do not know that option, and OpenAI's reasoning models take only the last.
+_OPTIONS: tuple[dict[str, Any], ...] = (
+    {"temperature": 0, "max_tokens": MOST_TOKENS, "reasoning_effort": "none"},
+    {"temperature": 0, "max_tokens": MOST_TOKENS},
+    {"max_completion_tokens": MOST_TOKENS},
+)
+_BAD_REQUEST = (400, 422)
+_REMEDIES = {
+    400: "check SUBSTRATE_LLM_MODEL",
+    401: "check SUBSTRATE_LLM_KEY",
+    403: "check SUBSTRATE_LLM_KEY",
+    404: "check SUBSTRATE_LLM_MODEL and SUBSTRATE_LLM_URL",
+    422: "check SUBSTRATE_LLM_MODEL",
+    429: "its rate limit or quota is used up, and the next run tries again",
+}
 
 
-def ask(settings: Settings, instruction: str, texts: list[str]) -> str | None:
-    """The `content` of the JSON object that it answers with, or None if it answers otherwise."""
+class Answer(NamedTuple):
+    text: str | None
+    """The `content` of the JSON object that it answered with, or None if it answered otherwise."""
+    cut_off: bool = False
+
+
+def ask(settings: Settings, instruction: str, texts: list[str]) -> Answer:
     request = {
         "model": settings.llm_model or "default",
-        "temperature": 0,
-        "max_tokens": 300,
         "response_format": {"type": "json_schema", "json_schema": {"name": "proposal", "schema": _SCHEMA}},
         "messages": [
             {
@@ -28,34 +49,70 @@ def ask(settings: Settings, instruction: str, texts: list[str]) -> str | None:
             {"role": "user", "content": json.dumps({"notes": texts}, ensure_ascii=False)},
         ],
     }
+    for options in _OPTIONS:
+        status, body = _post(settings, request | options)
+        if status not in _BAD_REQUEST:
+            break
+    if status != 200:
+        raise _refusal(settings, status, body)
     try:
-        body = _post(settings, json.dumps(request).encode())
-    except (OSError, ValueError, http.client.HTTPException) as error:
-        raise SubstrateError("LLM_FAILED", f"the LLM did not answer ({error}); check SUBSTRATE_LLM_URL") from None
+        choice = json.loads(body)["choices"][0]
+        return Answer(_content(choice["message"].get("content")), choice.get("finish_reason") == "length")
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+        raise _failed("answered with something other than a chat completion", "check SUBSTRATE_LLM_URL") from None
+
+
+def _content(said: Any) -> str | None:
     try:
-        said = json.loads(body)["choices"][0]["message"]["content"]
-        content = json.loads(said[said.index("{") : said.rindex("}") + 1])["content"]
+        said = said.rpartition("</think>")[2]
+        content: str = json.loads(said[said.index("{") : said.rindex("}") + 1])["content"].strip()
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return None
-    return content.strip() if isinstance(content, str) else None
+    return content
 
 
-def _post(settings: Settings, body: bytes) -> bytes:
-    """It follows no redirect, and the time limit covers the whole answer."""
-    url, deadline = urlsplit(settings.llm_url or ""), time.monotonic() + settings.llm_seconds
-    if url.scheme not in ("http", "https") or not url.hostname:
-        raise ValueError("write its address as http://127.0.0.1:11434/v1")
-    connect = http.client.HTTPSConnection if url.scheme == "https" else http.client.HTTPConnection
-    key = {"Authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {}
-    path = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
-    with closing(connect(url.hostname, url.port, timeout=settings.llm_seconds)) as connection:
-        connection.request("POST", f"{path}/chat/completions", body, {"Content-Type": "application/json"} | key)
-        with connection.getresponse() as response:
-            if response.status != 200:
-                raise ValueError(f"HTTP {response.status}")
-            answer = b""
-            while len(answer) < _MOST_BYTES and (piece := response.read1(1 << 16)):
-                answer += piece
+def _post(settings: Settings, request: dict[str, Any]) -> tuple[int, bytes]:
+    """It follows no redirect and uses no proxy, and the time limit covers the whole answer."""
+    deadline = time.monotonic() + settings.llm_seconds
+    headers = {"Authorization": f"Bearer {settings.llm_key}"} if settings.llm_key else {}
+    try:
+        with (
+            httpx2.Client(timeout=settings.llm_seconds, trust_env=False, verify=ssl.create_default_context()) as client,
+            client.stream("POST", _address(settings.llm_url or ""), json=request, headers=headers) as response,
+        ):
+            body = b""
+            for piece in response.iter_bytes():
+                body += piece
                 if time.monotonic() > deadline:
-                    raise TimeoutError("timed out")
-            return answer
+                    raise httpx2.ReadTimeout("timed out")
+                if len(body) > _MOST_BYTES:
+                    break
+            return response.status_code, body
+    except httpx2.ReadTimeout:
+        raise _failed(f"did not answer in {settings.llm_seconds:g} s", "raise SUBSTRATE_LLM_SECONDS") from None
+    except (httpx2.LocalProtocolError, UnicodeEncodeError):
+        # The library's message would quote the key.
+        raise _failed("cannot be sent its key", "check SUBSTRATE_LLM_KEY for stray characters") from None
+    except (httpx2.HTTPError, httpx2.InvalidURL, OSError, ValueError) as error:
+        raise _failed(f"did not answer ({error})", "check SUBSTRATE_LLM_URL") from None
+
+
+def _address(given: str) -> httpx2.URL:
+    url = httpx2.URL(given)
+    if url.scheme not in ("http", "https") or not url.host:
+        raise ValueError("write its address as http://127.0.0.1:11434/v1")
+    path = url.path.rstrip("/").removesuffix("/chat/completions") or "/v1"
+    return url.copy_with(path=f"{path}/chat/completions")
+
+
+def _refusal(settings: Settings, status: int, body: bytes) -> SubstrateError:
+    said = body.decode(errors="replace")
+    if settings.llm_key:
+        said = said.replace(settings.llm_key, "[key]")
+    said = "".join(filter(str.isprintable, " ".join(said.split())[:300]))
+    remedy = "the next run tries again" if status >= 500 else _REMEDIES.get(status, "check SUBSTRATE_LLM_URL")
+    return _failed(f"answered HTTP {status} {said}".strip(), remedy)
+
+
+def _failed(cause: str, remedy: str) -> SubstrateError:
+    return SubstrateError("LLM_FAILED", f"the LLM {cause}; {remedy}")

@@ -12,6 +12,7 @@ from substrate.memory.engine import Call
 from substrate.memory.lookup import load
 from substrate.memory.reflect import draft_reflection
 from substrate.model import requests
+from substrate.model.ids import fingerprint
 from substrate.model.records import Memory
 from substrate.recall import claims
 from substrate.recall.paraphrases import relatedness_to
@@ -25,19 +26,28 @@ _ASKED = {
     "merge": "These notes say the same thing. Write it once, keeping every name and number and adding nothing.",
     "reflect": "In one or two sentences, say what these notes mean together. Add no name or number of your own.",
 }
+_CUT_OFF = (
+    f"The LLM was cut off at {llm.MOST_TOKENS:,} tokens before it answered, as a model that thinks at length is. "
+    "Its clusters stay on the agenda, and another SUBSTRATE_LLM_MODEL will be asked about them."
+)
 
 
 def word_clusters(run: Run) -> None:
-    for kind, ids in run.graph.rows("clusters", limit=_IN_A_RUN):
+    """Each model is asked about a cluster once."""
+    settings = run.engine.settings
+    model = fingerprint(settings.llm_url, settings.llm_model)
+    for kind, ids in run.graph.rows("clusters", model=model, limit=_IN_A_RUN):
         sources = load(run.graph, ids)
-        text = llm.ask(run.engine.settings, _ASKED[kind], [claim(source)[:JUDGED_CHARACTERS] for source in sources])
+        text, cut_off = llm.ask(settings, _ASKED[kind], [claim(source)[:JUDGED_CHARACTERS] for source in sources])
         sound = _merges if kind == "merge" else _reflects
         if text and _invents_nothing(text, sources) and sound(run, text, sources):
             run.step(kind, ids, partial(_merge if kind == "merge" else _reflect, text))
+        elif cut_off and not text:
+            run.note(_CUT_OFF)
         else:
             run.note("Some of the LLM's wordings failed the checks, so their clusters stay on the agenda.")
         if not run.dry:
-            run.graph.write("cluster_tried", kind=kind, ids=ids)
+            run.graph.write("cluster_tried", kind=kind, ids=ids, model=model)
         run.lease.renew()
 
 
