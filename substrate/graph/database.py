@@ -24,6 +24,10 @@ class Database:
                 notifications_min_severity="OFF",
                 connection_timeout=3,
                 connection_acquisition_timeout=10,
+                # Aura and firewalls drop idle connections, and the driver does not retry a read. One that was closed
+                # fails the check; one that was dropped in silence would hang it, so none is kept for that long.
+                liveness_check_timeout=1,
+                max_connection_lifetime=180,
                 max_transaction_retry_time=2,
                 initial_retry_delay=0.05,
             )
