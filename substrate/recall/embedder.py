@@ -28,7 +28,6 @@ class Encoder(Protocol):
 class OnnxMiniLM:
     """The default model's own weights in onnxruntime: sentence-transformers' vectors without torch's memory."""
 
-    _REPOSITORY = "Xenova/all-MiniLM-L6-v2"
     _TOKENS = 256
     _TOKENS_IN_A_BATCH = 512
 
@@ -36,7 +35,7 @@ class OnnxMiniLM:
         import onnxruntime
         from tokenizers import Tokenizer
 
-        self._tokenizer = Tokenizer.from_file(models.fetch(self._REPOSITORY, "tokenizer.json", report))
+        self._tokenizer = Tokenizer.from_file(models.fetch(models.ONNX_MINILM, "tokenizer.json", report))
         self._tokenizer.enable_truncation(self._TOKENS)
         self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
@@ -48,7 +47,7 @@ class OnnxMiniLM:
         # Spinning threads would take the cores that Neo4j needs next.
         options.add_session_config_entry("session.force_spinning_stop", "1")
         options.enable_cpu_mem_arena = False
-        weights = models.with_mapped_vocabulary(models.fetch(self._REPOSITORY, "onnx/model.onnx", report))
+        weights = models.with_mapped_vocabulary(models.fetch(models.ONNX_MINILM, "onnx/model.onnx", report))
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, texts: Sequence[str], *, query: bool) -> Vector:

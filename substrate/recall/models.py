@@ -13,22 +13,29 @@ from typing import Any
 
 from substrate.model.ids import fingerprint
 from substrate.runtime.home import cache_folder
+from substrate.runtime.settings import DEFAULT_JUDGE
 
 # These are read when the libraries load, so they are set before anything imports them.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", TOKENIZERS_PARALLELISM="false")
 
+ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
+# Stored vectors and the curator's thresholds hold for these very weights, whatever their publishers upload later.
+REVISIONS = {
+    ONNX_MINILM: "751bff37182d3f1213fa05d7196b954e230abad9",
+    DEFAULT_JUDGE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+}
 _IDLE_SECONDS, _HUMBLE_IDLE_SECONDS = 900, 60
 
 
 def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
-    """A model's file. Once it is cached, no request is made."""
+    """A pinned model's file. Once it is cached, no request is made."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
     # The cache is read directly, since the client that downloads would stay in memory for good.
-    folder = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}")
-    with suppress(OSError):
-        if (cached := folder / "snapshots" / (folder / "refs" / "main").read_text().strip() / file).is_file():
-            return str(cached)
+    revision = REVISIONS[repository]
+    cached = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots", revision, file)
+    if cached.is_file():
+        return str(cached)
 
     from huggingface_hub import hf_hub_download
     from tqdm import tqdm
@@ -38,7 +45,7 @@ def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
             report(f"downloading {repository}: {int(self.n) >> 20} of {int(self.total or 0) >> 20} MB")
 
     report(f"downloading {repository}")
-    return str(hf_hub_download(repository, file, tqdm_class=Progress))
+    return str(hf_hub_download(repository, file, revision=revision, tqdm_class=Progress))
 
 
 def with_mapped_vocabulary(model: str) -> str:

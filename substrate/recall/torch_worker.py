@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import psutil
 
+from substrate.recall.models import REVISIONS
+
 
 def _load(class_name: str, name: str) -> Any:
     import sentence_transformers
 
     model_class = getattr(sentence_transformers, class_name)
+    revision = REVISIONS.get(name)
     try:
-        return model_class(name, local_files_only=True)
+        return model_class(name, revision=revision, local_files_only=True)
     except Exception:
-        return model_class(name)
+        return model_class(name, revision=revision)
 
 
 def main(class_name: str, name: str, *flags: str) -> None:
