@@ -84,9 +84,12 @@ class Service(socketserver.ThreadingTCPServer):
 
             if message["operation"] == "desk":
                 return {"it": getattr(Desk(engine), message["action"])(**message["arguments"])}
-            if supervisor.chores:
-                supervisor.chores.land_spool()
             call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
+            assert supervisor.chores
+            landed = supervisor.chores.land_spool(call.caller.identity)
+            if call.operation == "erase" and not landed:
+                # What is still in the spool may hold the words, and would outlive the erasure.
+                raise SubstrateError("SERVICE_UNAVAILABLE", "hooks' events are still waiting to be stored; try again")
             return perform(call, message["arguments"]).as_json()
         except SubstrateError as error:
             if error.code == "DATABASE_UNAVAILABLE" and supervisor.restarting:

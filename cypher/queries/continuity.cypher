@@ -5,6 +5,7 @@
 MERGE (owner:Identity {identity: $identity})
 MERGE (_:Session {identity: $identity, id: $session})
 ON CREATE SET _.started_at = $at, _.agent = $agent, _.watermark = coalesce(owner.inbox_handled, 0)
+SET _.touched_at = coll.max([coalesce(_.touched_at, ''), $at])
 
 // name: update_session
 #session(s)
@@ -47,6 +48,24 @@ RETURN properties(s) ORDER BY s.active_at
 MATCH (a:Activity {identity: $identity}) WHERE a.landed_at < $before
   AND NOT EXISTS { (:Session {identity: $identity, id: a.session, ended: false}) }
 DELETE a
+
+// name: drop_old_sessions
+// One that awaits its handoff stays, and so does the last to be briefed, from which news is counted.
+OPTIONAL MATCH (briefed:Session {identity: $identity}) WHERE briefed.briefed_at IS NOT NULL
+WITH max(briefed.briefed_at) AS latest
+MATCH (s:Session {identity: $identity})
+WHERE s.id IS NOT NULL AND coalesce(s.ended, true) AND coalesce(s.briefed_at <> latest, true)
+  AND none(at IN [s.started_at, s.touched_at, s.active_at, s.briefed_at, s.last_at] WHERE coalesce(at, '') >= $before)
+WITH s LIMIT 20000
+DELETE s
+
+// name: retired_among
+CALL () {
+  MATCH (m:Memory {identity: $identity}) WHERE m.id IN $ids RETURN m AS record
+  UNION ALL MATCH (r:Rule {identity: $identity}) WHERE r.id IN $ids RETURN r AS record
+}
+WITH record WHERE NOT record.status IN $current
+RETURN record.id
 
 // name: drop_old_working_state
 CALL () { MATCH (r:Receipt {identity: $identity}) WHERE r.at < $receipts RETURN r AS old

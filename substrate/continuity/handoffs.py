@@ -15,6 +15,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import Checkpoint
 from substrate.model.replies import Reply
 from substrate.runtime.client_process import is_alive
+from substrate.runtime.side_work import side_work
 
 _CARRIED = {"content", "decisions", "in_progress", "unresolved", "texture", "mood"}
 _FILES, _TOOLS = 30, 5
@@ -34,20 +35,28 @@ def session_ended(call: Call, request: requests.HookEvent) -> Reply:
 
 
 def save_others(call: Call, *, live_ones: bool) -> None:
-    """Hand off the sessions that ended without a word. A live one gets a checkpoint, which it will replace."""
+    """Hand off the sessions that ended without a word. A live one gets a checkpoint, which it will replace.
+
+    A session whose handoff fails keeps its activity, and is tried again the next time.
+    """
     for state in call.graph.column("unfinished_sessions", session=call.caller.session):
-        idle = clock.seconds_between(state["active_at"], call.engine.now())
-        # A process id says nothing to a service on another machine.
-        local = "process" in state and state.get("machine") == socket.gethostname()
-        over = idle > _ABANDONED_SECONDS or (local and not is_alive(state["process"]))
-        if not over and not live_ones:
-            continue
-        fields = {name: state.get(name) for name in ("agent", "project_key", "project_name")}
-        caller = Caller.read(fields | {"identity": call.caller.identity, "session": state["id"]})
-        theirs = replace(call, caller=caller, operation="checkpoint", key=f"{call.key}/{state['id']}")
-        save(theirs, final=over)
-        if over:
-            sessions.update(theirs, ended=True)
+        with side_work(f"the handoff of session {state.get('id')}"):
+            _save_another(call, state, live_ones=live_ones)
+
+
+def _save_another(call: Call, state: dict[str, Any], *, live_ones: bool) -> None:
+    idle = clock.seconds_between(state["active_at"], call.engine.now())
+    # A process id says nothing to a service on another machine.
+    local = "process" in state and state.get("machine") == socket.gethostname()
+    over = idle > _ABANDONED_SECONDS or (local and not is_alive(state["process"]))
+    if not over and not live_ones:
+        return
+    fields = {name: state.get(name) for name in ("agent", "project_key", "project_name")}
+    caller = Caller.read(fields | {"identity": call.caller.identity, "session": state["id"]})
+    theirs = replace(call, caller=caller, operation="checkpoint", key=f"{call.key}/{state['id']}")
+    save(theirs, final=over)
+    if over:
+        sessions.update(theirs, ended=True)
 
 
 def save(call: Call, *, final: bool) -> None:

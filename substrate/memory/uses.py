@@ -4,6 +4,7 @@ import threading
 from typing import Any
 
 from substrate.graph.database import Database
+from substrate.runtime.side_work import side_work
 
 
 class Uses:
@@ -23,4 +24,5 @@ class Uses:
             with self._lock:
                 counted, self._counted = self._counted, {}
             for identity, uses in counted.items():
-                database.scoped(identity).write("count_uses", uses=list(uses.values()))
+                with side_work(f"saving the use counts of {identity}"):
+                    database.scoped(identity).write("count_uses", uses=list(uses.values()))
