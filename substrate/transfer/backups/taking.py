@@ -43,13 +43,20 @@ def back_up_if_due(engine: Engine) -> BackedUp | None:
         return None
     if last and last.heads == dict(database.unscoped("heads")) and Path(last.path).exists():
         return None
-    return take_backup(engine.home, engine.settings, database, now)
+    return take_backup(engine.home, engine.settings, database, now, unasked=True)
 
 
 def take_backup(
-    home: Home, settings: Settings, database: Database, now: str, path: Path | None = None, *, occasion: str = ""
+    home: Home,
+    settings: Settings,
+    database: Database,
+    now: str,
+    path: Path | None = None,
+    *,
+    occasion: str = "",
+    unasked: bool = False,
 ) -> BackedUp:
-    """One with a path or an occasion of its own is never rotated out."""
+    """One with a path or an occasion of its own is never rotated out. An `unasked` one takes the identities it can."""
     rotates = not path and not occasion
     if not path or path.is_dir():
         folder = path or home.path / Path(settings.backup_folder or "backups").expanduser()
@@ -58,7 +65,15 @@ def take_backup(
     with scratch(home) as work:
         with tarfile.open(work / "backup.tar.gz", "w:gz", compresslevel=3) as archive:
             for n, (identity, _) in enumerate(database.unscoped("heads")):
-                done = export_identity(database.scoped(identity), work / "identity.jsonl")
+                try:
+                    done = export_identity(database.scoped(identity), work / "identity.jsonl")
+                except Exception as error:
+                    # An outage or a full disk is not this identity's own, and the next round tries again.
+                    passing = isinstance(error, OSError) or (isinstance(error, SubstrateError) and error.retryable)
+                    if passing or not unasked:
+                        raise
+                    warnings.append(f"{identity} is not in the backup ({error!r}); run `substrate verify` on it")
+                    continue
                 archive.add(work / "identity.jsonl", f"{UNVERIFIED if done.warnings else 'identity'}-{n}.jsonl")
                 heads[identity], warnings = done.events or 0, warnings + (done.warnings or [])
         with (work / "backup.tar.gz").open("rb") as plain, replacing(path) as sealed:
