@@ -1,3 +1,8 @@
+from collections import Counter
+
+import pytest
+
+from substrate.graph.database import Graph
 from substrate.recall import mirror
 from tests.support import chat_file, ids
 
@@ -21,7 +26,7 @@ def test_the_copy_of_the_vectors_answers_as_the_index_does(world, ada, monkeypat
     world.engine.mirrors.discard(world.identity)
     monkeypatch.setattr(mirror, "_MOST_CHUNKS", 3)
     assert answers() == copied
-    assert len(world.engine.mirrors._kept[world.identity]) == 0
+    assert world.identity not in world.engine.mirrors._kept
 
 
 def test_a_service_sees_what_another_wrote_to_their_database(world, new_world, ada):
@@ -34,3 +39,49 @@ def test_a_service_sees_what_another_wrote_to_their_database(world, new_world, a
     assert ids(ada.explain("a boat", signals=["vector"], project="*"))[0] == kayak
     bob.forget(kayak)
     assert kayak not in ids(ada.explain("a boat", signals=["vector"], project="*"))
+
+
+@pytest.fixture
+def loads(monkeypatch):
+    """How often each identity's vectors were copied, with room for one identity of 16 chunks."""
+    counted, stream = Counter(), Graph.stream
+
+    def counting(graph, name, /, **parameters):
+        counted[graph.identity] += name == "stamped_chunks" and not parameters["after"]
+        return stream(graph, name, **parameters)
+
+    monkeypatch.setattr(mirror, "_MOST_CHUNKS", 30)
+    monkeypatch.setattr(Graph, "stream", counting)
+    return counted
+
+
+def tenants(world, tmp_path, count):
+    agents = {f"{world.identity}-{n}": world.agent(identity=f"{world.identity}-{n}") for n in range(count)}
+    messages = [{"text": f"The kayak is kept in room {n}."} for n in range(16)]
+    for agent in agents.values():
+        agent.import_path(chat_file(tmp_path / "c.jsonl", messages))
+    return agents
+
+
+def search(agent):
+    assert ids(agent.explain("a boat", signals=["vector"]))
+
+
+@pytest.mark.parametrize(("count", "burst"), [(2, 1), (3, 5)])
+def test_identities_that_take_turns_do_not_evict_one_another(world, loads, tmp_path, count, burst):
+    agents = tenants(world, tmp_path, count)
+    for _ in range(5):
+        for agent in agents.values():
+            for _ in range(burst):
+                search(agent)
+    assert loads.total() == 1
+    assert sum(map(len, world.engine.mirrors._kept.values())) == 16
+
+
+def test_a_copy_that_is_no_longer_used_gives_way(world, loads, tmp_path):
+    (first, gone), (second, busy) = tenants(world, tmp_path, 2).items()
+    search(gone)
+    for _ in range(101):
+        search(busy)
+    search(gone)
+    assert (loads[first], loads[second], list(world.engine.mirrors._kept)) == (1, 1, [second])

@@ -1,10 +1,12 @@
 """A copy of an identity's vectors in the service. Up to some tens of thousands, comparing a query with all of them
-is exact, and several times as fast as Neo4j's index. Larger identities, and any whose copy lags, use the index.
+is exact, and several times as fast as Neo4j's index. An identity that finds no room, or whose copy lags, uses the
+index.
 """
 
+import itertools
 import json
 import threading
-from collections import OrderedDict
+from collections import OrderedDict, deque
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple, get_args
@@ -15,10 +17,14 @@ from substrate.graph.database import Graph
 from substrate.model.records import Kind
 from substrate.recall.background import background
 from substrate.recall.embedder import Vector
+from substrate.runtime.side_work import side_work
 
 _MOST_CHUNKS = 30_000
 """Of all identities together: 46 MB for the default model."""
 _WORTH_WAITING_FOR = 1500
+_SEARCHES = 100
+"""A copy gives way to an identity only once that has been searched this often since the copy was last used."""
+_OVERHEAD, _MOST_WAITING = 8, 1024
 _ROW = np.dtype([("space", "i8"), ("kind", "i1"), ("at", "S27"), ("settled", "?")], align=True)
 _KINDS = get_args(Kind)
 
@@ -43,8 +49,10 @@ def _code(space: str) -> int:
 class Mirror:
     def __init__(self, epoch: str | None) -> None:
         self.version = Version(epoch, 0)
-        self.too_large = False
         self.loading = False
+        self.room = 0
+        """The chunks that it is allowed, counted before they are loaded."""
+        self.searches: deque[int] = deque(maxlen=_SEARCHES)
         self.lock = threading.Lock()
         self._cards: list[str] = []
         self._places: dict[str, int] = {}
@@ -74,14 +82,13 @@ class Mirror:
         return [Near(self._cards[place], cosine, settled) for place, cosine, settled in found]
 
     def catch_up(self, graph: Graph, embedder: str, to: Version, coming: int) -> None:
-        try:
+        with side_work(f"copying the vectors of {graph.identity}"):
             for chunk in graph.stream("stamped_chunks", after=self.version.stamp, embedder=embedder):
                 # A chunk that was damaged by hand is left out, and `verify` names it.
                 with suppress(ValueError, TypeError):
                     self._put(chunk, coming)
             self.version = to
-        finally:
-            self.loading = False
+        self.loading = False
 
     def _put(self, chunk: Any, coming: int) -> None:
         card, space, settled, vector = chunk
@@ -99,45 +106,88 @@ class Mirror:
             self._cards.append(card)
 
 
+class _Waiting(NamedTuple):
+    """An identity that found no room."""
+
+    epoch: str | None
+    size: int
+    searches: deque[int]
+
+
 class Mirrors:
+    """Loading a copy costs far more than a search of the index, so copies that are in use keep their places."""
+
     def __init__(self) -> None:
-        self._kept: OrderedDict[str, Mirror] = OrderedDict()
+        self._kept: dict[str, Mirror] = {}
+        self._waiting: OrderedDict[str, _Waiting] = OrderedDict()
+        self._ticks = itertools.count()
         self._lock = threading.Lock()
 
     def current(self, graph: Graph, embedder: str, version: Version) -> Mirror | None:
         """A copy that holds all up to `version`, or None while there is none."""
         mirror = self._of(graph.identity, version.epoch)
+        if mirror is None:
+            return None
         with mirror.lock:
-            if mirror.too_large or mirror.loading:
+            if mirror.loading:
                 return None
             if mirror.version.stamp >= version.stamp:
                 return mirror
             coming = graph.value("count_stamped", after=mirror.version.stamp, most=_MOST_CHUNKS + 1)
-            mirror.too_large, mirror.loading = len(mirror) + coming > _MOST_CHUNKS, True
-            if mirror.too_large:
+            if not self._reserve(graph.identity, mirror, len(mirror) + coming):
                 return None
+            mirror.loading = True
             if coming > _WORTH_WAITING_FOR:
-                loading = background.submit(mirror.catch_up, graph, embedder, version, coming)
-                loading.add_done_callback(lambda _: self._make_room())
+                background.submit(mirror.catch_up, graph, embedder, version, coming)
                 return None
             mirror.catch_up(graph, embedder, version, coming)
-        self._make_room()
-        return mirror
+            return mirror if mirror.version == version else None
 
     def discard(self, identity: str) -> None:
         with self._lock:
             self._kept.pop(identity, None)
 
-    def _of(self, identity: str, epoch: str | None) -> Mirror:
+    def _of(self, identity: str, epoch: str | None) -> Mirror | None:
+        if epoch is None:
+            return Mirror(epoch)
         with self._lock:
-            mirror = self._kept.get(identity)
-            if mirror is None or mirror.version.epoch != epoch:
+            mirror, waiting = self._kept.get(identity), self._waiting.pop(identity, None)
+            known = mirror if mirror is not None else waiting
+            searches = known.searches if known is not None else deque[int](maxlen=_SEARCHES)
+            searches.append(next(self._ticks))
+            if waiting and waiting.epoch == epoch and self._giving_way(identity, waiting.size, searches) is None:
+                self._waiting[identity] = waiting
+                return None
+            if mirror is None or (mirror.version.epoch != epoch and not mirror.loading):
                 mirror = self._kept[identity] = Mirror(epoch)
-            self._kept.move_to_end(identity)
-            return mirror
+                mirror.searches = searches
+            return mirror if mirror.version.epoch == epoch else None
 
-    def _make_room(self) -> None:
+    def _reserve(self, identity: str, mirror: Mirror, size: int) -> bool:
         with self._lock:
-            held = sum(len(mirror) + 8 for mirror in self._kept.values())
-            while held > _MOST_CHUNKS and len(self._kept) > 1:
-                held -= len(self._kept.popitem(last=False)[1]) + 8
+            if self._kept.get(identity) is not mirror:
+                return False
+            leaving = self._giving_way(identity, size, mirror.searches)
+            if leaving is None:
+                del self._kept[identity]
+                # Chunks that only changed were counted twice, so a copy that was in use is measured afresh.
+                self._waiting[identity] = _Waiting(mirror.version.epoch, 0 if len(mirror) else size, mirror.searches)
+                if len(self._waiting) > _MOST_WAITING:
+                    self._waiting.popitem(last=False)
+                return False
+            for other in leaving:
+                del self._kept[other]
+            mirror.room = size + _OVERHEAD
+            return True
+
+    def _giving_way(self, identity: str, size: int, searches: deque[int]) -> list[str] | None:
+        """Whose copies must go for this one to fit, or None if it may not have the room."""
+        others = {name: mirror for name, mirror in self._kept.items() if name != identity}
+        lacking = size + sum(mirror.room for mirror in others.values()) - _MOST_CHUNKS
+        leaving = []
+        if lacking > 0 and len(searches) == _SEARCHES:
+            for name, other in sorted(others.items(), key=lambda pair: pair[1].searches[-1]):
+                if lacking > 0 and other.searches[-1] < searches[0] and not other.loading:
+                    leaving.append(name)
+                    lacking -= other.room
+        return leaving if lacking <= 0 else None
