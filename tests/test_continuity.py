@@ -1,6 +1,6 @@
 import time
 
-from tests.support import refused, texts
+from tests.support import CALIBRATION, refused, texts
 
 
 def event(agent, operation, **arguments):
@@ -95,3 +95,22 @@ def test_sessions_that_only_talked_do_not_push_out_unfinished_work(world, ada):
         event(chat, "session_ended")
     work, lately = world.agent().briefing().split("## Lately")
     assert ("Resuming" in work, "number 5" in lately, "Left out: 4 checkpoints" in lately) == (True, True, True)
+
+
+def test_the_line_for_the_user_reads_as_a_sentence(world, ada, operator):
+    def line():
+        started = {"sent_at": time.time(), "answered": True, "source": "startup", "size": 9000}
+        return world.agent()._ask("session_started", started)["notice"].split(";")[0].rstrip(".")
+
+    lines = [line()]
+    for text in ("The walrus is grey.", "Deploys happen on Fridays."):
+        ada.remember(text)
+        lines.append(line())
+    ada.calibrate("Bisect first.", **CALIBRATION)
+    operator.add_rule("refuse", pattern="forbidden")
+    assert [*lines, line()] == [
+        "Substrate: nothing is stored yet",
+        "Substrate: loaded 1 memory",
+        "Substrate: loaded 2 memories",
+        "Substrate: loaded 1 rule, 1 calibration and 2 other memories",
+    ]

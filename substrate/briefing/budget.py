@@ -11,6 +11,8 @@ class Item:
     """What stands in for it when it is too long: its id and how to read it."""
     required: bool = False
     id: str | None = None
+    also_from: tuple[str, ...] = ()
+    """The ids of the other records that it draws on."""
 
     @property
     def smallest(self) -> str:
@@ -19,9 +21,13 @@ class Item:
 
 @dataclass(frozen=True, eq=False)
 class Section:
-    heading: str
+    name: str
     share: float
     items: list[Item] = field(default_factory=list)
+
+    @property
+    def heading(self) -> str:
+        return f"## {self.name}"
 
 
 class _Page:

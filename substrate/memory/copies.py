@@ -18,8 +18,6 @@ class Copies:
     def follow(self, draft: Draft) -> None:
         """Inside the write's transaction, once its records exist."""
         self._retired += [record.id for record, state in draft.changed.values() if state.status not in CURRENT]
-        # Once before the commit, in case of a crash, and again for a briefing that was cached in between.
-        self._call.engine.stale_briefings.mark(self._call.caller, self._retired)
         changed = [record for record, _ in draft.changed.values() if isinstance(record, Memory)]
         ids = [memory.id for memory in changed]
         if changed:
@@ -34,6 +32,7 @@ class Copies:
         return self
 
     def __exit__(self, *_: object) -> None:
+        """After the transaction. One that seems to have failed may have been committed."""
         self._call.engine.stale_briefings.mark(self._call.caller, self._retired)
         if self._unembedded:
             self._call.engine.chunks_wait.set()

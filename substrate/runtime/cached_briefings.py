@@ -1,4 +1,7 @@
-"""The last briefing of each identity and project, on disk, for a start hook that finds the service cold."""
+"""The last briefing of each identity and project, on disk, for a start hook that finds the service cold.
+
+Only this module knows the files. Each holds sections of items, so that one can be left out by its ids or its agents.
+"""
 
 import json
 import os
@@ -7,43 +10,113 @@ from substrate.runtime.home_path import file_name, read_state, write_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import Any, TypedDict
+
+    class CachedItem(TypedDict):
+        text: str
+        id: str | None
+        """What a session has seen once it is shown."""
+        rests_on: list[str]
+        """It goes when any of these is retired."""
+        agents: list[str] | None
+        """Their names, case folded, if it is not for every agent."""
+
+    class CachedBriefing(TypedDict):
+        at: float
+        used_at: float
+        project_key: str | None
+        project_name: str | None
+        header: str
+        sections: dict[str, list[CachedItem]]
+        footer: str
+
+
+Place = tuple[str | None, str | None]
+"""A project's key and name."""
 
 FOR_A_SUBAGENT = ("Who you are", "Calibrations")
+# A file of any other version is never served.
+_VERSION = 2
 
 
-def _path(home: str, identity: str, project_key: str | None, project_name: str | None) -> str:
-    return os.path.join(home, "briefings", file_name(identity), file_name(project_key or project_name) + ".json")
-
-
-def read(home: str, identity: str, project_key: str | None, project_name: str | None) -> "dict[str, Any]":
+def read(home: str, identity: str, project_key: str | None, project_name: str | None) -> "CachedBriefing | None":
     """The project's, else the one for no project."""
-    return read_state(_path(home, identity, project_key, project_name)) or read_state(_path(home, identity, None, None))
+    return _load(_path(home, identity, project_key or project_name)) or _load(_path(home, identity, None))
 
 
-def save(home: str, identity: str, briefing: "dict[str, Any]") -> None:
-    path = _path(home, identity, briefing["project_key"], briefing["project_name"])
-    write_private(path, json.dumps(briefing), durable=False)
+def render(briefing: "CachedBriefing", agent: str, remark: str, *, subagent: bool) -> tuple[str, list[str]]:
+    """The text for this agent, and the ids that it shows."""
+    blocks, ids = [f"{briefing['header']}\n{remark}"], []
+    for name, items in briefing["sections"].items():
+        shown = [item for item in items if item["agents"] is None or agent.casefold() in item["agents"]]
+        if shown and (name in FOR_A_SUBAGENT or not subagent):
+            blocks.append("\n".join([f"## {name}", *(item["text"] for item in shown)]))
+            ids += [item["id"] for item in shown if item["id"]]
+    if briefing["footer"] and not subagent:
+        blocks.append(briefing["footer"])
+    return "\n\n".join(blocks) + "\n", ids
 
 
-def every(home: str, identity: str) -> "list[dict[str, Any]]":
-    folder = os.path.dirname(_path(home, identity, None, None))
-    names = [name for name in os.listdir(folder) if name[0] != "."] if os.path.isdir(folder) else []
-    return [briefing for name in names if (briefing := read_state(os.path.join(folder, name)))]
+def save(home: str, identity: str, briefing: "CachedBriefing") -> None:
+    _store(_path(home, identity, briefing["project_key"] or briefing["project_name"]), briefing)
+
+
+def every(home: str, identity: str) -> "list[CachedBriefing]":
+    return [briefing for briefing in map(_load, _files(home, identity)) if briefing]
+
+
+def ids(briefing: "CachedBriefing") -> set[str]:
+    return {identifier for items in briefing["sections"].values() for item in items for identifier in item["rests_on"]}
+
+
+def trim(home: str, identity: str, retired: set[str]) -> None:
+    """Take out what rests on these ids. A file that cannot be written again goes whole."""
+    for path in _files(home, identity):
+        briefing = _load(path)
+        if briefing and retired & ids(briefing):
+            for items in briefing["sections"].values():
+                items[:] = [item for item in items if retired.isdisjoint(item["rests_on"])]
+            try:
+                _store(path, briefing)
+            except OSError:
+                os.unlink(path)
 
 
 def drop(home: str, identity: str) -> None:
     import shutil
 
-    shutil.rmtree(os.path.dirname(_path(home, identity, None, None)), ignore_errors=True)
+    shutil.rmtree(_folder(home, identity), ignore_errors=True)
 
 
-def without(markdown: str, short_ids: "set[str]") -> str:
-    """Drop the items that name any of these ids, with their indented parts."""
-    kept, dropping = [], False
-    for line in markdown.split("\n"):
-        if not line.startswith("  "):
-            dropping = line.startswith("- [") and not short_ids.isdisjoint(line[3:].partition("]")[0].split())
-        if not dropping:
-            kept.append(line)
-    return "\n".join(kept)
+def drop_outdated(home: str, identity: str) -> "list[Place]":
+    """Remove the files of other versions, and return the projects that they were for."""
+    places = []
+    for path in _files(home, identity):
+        stored = read_state(path)
+        if stored.get("version") != _VERSION:
+            places.append((stored.get("project_key"), stored.get("project_name")))
+            os.unlink(path)
+    return places
+
+
+def _folder(home: str, identity: str) -> str:
+    return os.path.join(home, "briefings", file_name(identity))
+
+
+def _path(home: str, identity: str, project: str | None) -> str:
+    return os.path.join(_folder(home, identity), file_name(project) + ".json")
+
+
+def _files(home: str, identity: str) -> list[str]:
+    folder = _folder(home, identity)
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names if name[0] != "."]
+
+
+def _load(path: str) -> "CachedBriefing | None":
+    stored: Any = read_state(path)
+    return stored if stored.get("version") == _VERSION else None
+
+
+def _store(path: str, briefing: "CachedBriefing") -> None:
+    write_private(path, json.dumps({**briefing, "version": _VERSION}), durable=False)
