@@ -70,25 +70,23 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
     reply, trouble = _ask(hook, message, _START_SECONDS)
     if reply is not None:
         return reply.get("text"), reply.get("notice")
-    text, notice = _from_the_cache(hook, source, trouble)
+    text, notice, shown = _from_the_cache(hook, source, trouble)
     if source not in ("subagent", "doctor"):
-        message["arguments"] |= {"served": "\n".join(line[:12] for line in text.splitlines())}
+        message["arguments"] |= {"served": " ".join(shown)}
         spool.append(hook.home, message)
     return text, notice
 
 
-def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str]:
+def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str, list[str]]:
     caller = hook.caller
     cached = cached_briefings.read(hook.home, caller["identity"], caller["project_key"], caller["project_name"])
     if not cached:
         text = "Identity Substrate is not ready, so no briefing is loaded. The briefing tool gives it in a moment."
-        return text, f"Substrate: no briefing yet; {trouble}."
-    head, *sections = cached["markdown"].split("\n\n")
-    if source == "subagent":
-        sections = [section for section in sections if section[3:].startswith(cached_briefings.FOR_A_SUBAGENT)]
+        return text, f"Substrate: no briefing yet; {trouble}.", []
     age = _age(time.time() - cached["at"])
     mark = f"This is a cached briefing, {age} old. The briefing tool gives the present one in a moment."
-    return "\n\n".join([f"{head}\n{mark}", *sections]), f"Substrate: loaded a cached briefing, {age} old; {trouble}."
+    text, shown = cached_briefings.render(cached, caller["agent"], mark, subagent=source == "subagent")
+    return text, f"Substrate: loaded a cached briefing, {age} old; {trouble}.", shown
 
 
 def _age(seconds: float) -> str:
