@@ -147,7 +147,7 @@ def test_a_prompt_brings_what_bears_on_it_once_and_a_subagent_gets_only_the_iden
     subagent = terminal.fire("SubagentStart", agent_id="a", agent_type="Explore")
     assert ("Back up the database" in subagent, "plants" in subagent) == (True, False)
     terminal.start("clear")
-    assert terminal.output["systemMessage"].startswith("Substrate: loaded calibrations 1")
+    assert terminal.output["systemMessage"].startswith("Substrate: loaded 1 calibration")
 
 
 def test_a_briefing_stays_within_the_clients_cap_in_any_script(shell, terminals):

@@ -341,7 +341,7 @@ class SessionStarted(HookEvent):
     size: Annotated[int, Field(ge=1000, le=200_000)]
     process: Annotated[str, Field(pattern=r"^\d+-\d+$")] | None = None
     served: str | None = None
-    """The starts of the lines of the cached briefing that was shown in its place."""
+    """Text that holds the short ids in the cached briefing that was shown in its place."""
 
 
 class Prompted(HookEvent):
