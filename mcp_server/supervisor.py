@@ -3,6 +3,7 @@
 import gc
 import logging
 import threading
+import time
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -12,6 +13,7 @@ from substrate.runtime.home import Home
 from substrate.runtime.home_path import START_FAILURE, write_private
 from substrate.runtime.neo4j_server import USER, ManagedNeo4j
 from substrate.runtime.settings import OFF, Settings
+from substrate.runtime.side_work import side_work
 from substrate.runtime.status import neo4j_status
 from substrate.runtime.store_swap import finish_swap
 
@@ -25,6 +27,7 @@ _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.25
 _CHORE_SECONDS = 60
 _ROUND_SECONDS = 60
+_REMAKE_SECONDS = 3600
 _ATTEMPTS = 5
 _LAST_CHORES_SECONDS = 25
 
@@ -121,10 +124,8 @@ class Supervisor:
         from mcp_server.warm_up import warm_up
 
         self._warm = False
-        try:
+        with side_work("the warm-up"):
             warm_up(engine)
-        except SubstrateError as error:
-            _log.warning("the warm-up was cut short: %s", error)
         self._warm = True
 
     def _do_chores(self, engine: "Engine") -> None:
@@ -166,6 +167,7 @@ class Supervisor:
         reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
         engine = Engine(self.home, settings, database, ledger, self._embedder, reranker)
         self.chores = Chores(engine)
+        engine.stale_briefings.recover(database)
         return engine
 
     def _back_up(self, database: "Database") -> None:
@@ -175,25 +177,28 @@ class Supervisor:
         take_backup(self.home, self.settings, database, clock.now(), occasion="-before-upgrade")
 
     def _keep_embedder(self) -> None:
-        from substrate.memory.reindex import embed_pending
+        from substrate.memory.reindex import embed_pending, remake_old_chunks
         from substrate.recall.embedder import Embedder
 
         embedder = self._embedder = Embedder(self.settings.embedder)
         self._embedder_made.set()
         embedder.load()
+        remake_at, behind = time.monotonic(), False
         while not self.stopping.is_set():
-            if not (engine := self._engine):
+            engine = self._engine
+            if not engine:
                 self.stopping.wait(_WATCH_SECONDS)
-            elif engine.chunks_wait.wait(_CHORE_SECONDS) or not embedder.ready:
+                continue
+            if engine.chunks_wait.wait(_CHORE_SECONDS):
                 engine.chunks_wait.clear()
-                embedder.load()
-                try:
-                    if embedder.ready:
-                        embed_pending(engine)
-                except Exception:
-                    _log.exception("embedding in the background failed")
-                    self.stopping.wait(5)
-                    engine.chunks_wait.set()
+                behind = True
+            embedder.load()
+            if time.monotonic() >= remake_at:
+                remade = remake_old_chunks(engine)
+                remake_at = time.monotonic() + (_REMAKE_SECONDS if remade else _CHORE_SECONDS)
+                behind = True
+            if behind:
+                behind = not (embedder.ready and embed_pending(engine))
 
     def _make_rounds(self) -> None:
         pause = min(_ROUND_SECONDS, 60 * self.settings.curate_minutes or _ROUND_SECONDS)

@@ -65,4 +65,6 @@ def test_its_store_and_its_backup_open(folder, fresh_shell):
     fresh_shell.json("up")
     with fresh_shell.api(project="shop") as agent:
         check_whole(agent)
+        assert (agent.reindex().embedded, agent.verify().ok) == (0, True)
+        assert texts(agent.recall("arctic sea mammal"))[0] == "The walrus sleeps on ice. 東京"
     assert fresh_shell.json("restore", folder / "backup.tar.gz.age")["identities"] == {"default": "already here"}

@@ -55,8 +55,30 @@ SET i.authors = (coalesce(i.authors, []) + [a IN $authors WHERE NOT a IN coalesc
 MATCH (m:Memory {identity: $identity})
 RETURN properties(m) AS memory, COLLECT {
   MATCH (m)<-[:PART_OF]-(c:Chunk)
-  RETURN c {.identity, .index, .start, .end, .heading, .terms, .scope, .kind, .at, .card} ORDER BY c.index
+  RETURN c {.identity, .index, .start, .end, .heading, .terms, .scope, .kind, .at, .card, .made_by} ORDER BY c.index
 } AS chunks
+
+// name: memories_with_old_chunks
+MATCH (c:Chunk {identity: $identity}) WHERE c.embedder IS NOT NULL AND coalesce(c.made_by, '') <> $made_by
+MATCH (c)-[:PART_OF]->(m:Memory {identity: $identity})
+RETURN DISTINCT m.id
+
+// name: chunks_of_memories
+MATCH (m:Memory {identity: $identity}) WHERE m.id IN $ids
+RETURN properties(m) AS memory, COLLECT {
+  MATCH (m)<-[:PART_OF]-(c:Chunk {identity: $identity})
+  RETURN c {node: elementId(c), .start, .end, .heading, .digest, .card, .unseen} ORDER BY c.index
+} AS chunks
+
+// name: renew_chunks
+CALL () {
+  UNWIND $kept AS chunk
+  MATCH (c) WHERE elementId(c) = chunk.node AND c.identity = $identity
+  SET c += chunk.properties
+}
+UNWIND $dropped AS node
+MATCH (c) WHERE elementId(c) = node AND c.identity = $identity
+DETACH DELETE c
 
 // name: stray_chunks
 MATCH (c:Chunk {identity: $identity})

@@ -1,5 +1,6 @@
 """Mending the search indexes, a batch a call, so that it can show progress and resume."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
@@ -12,6 +13,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.replies import Reindexed
 from substrate.recall.indexing import PENDING, Indexer
 from substrate.runtime.settings import OFF
+from substrate.runtime.side_work import side_work
 
 _REBUILT_TOGETHER = 100
 
@@ -21,6 +23,8 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     if request.rebuild:
         rebuild_chunks(call)
     embedder.require_loaded()
+    if request.rebuild:
+        _remake(indexer)
     waiting = {name: n for name, n in indexer.unembedded().items() if name == PENDING or not request.pending_only}
     # An import is recallable by full text without vectors, so a broken embedder does not fail it.
     if embedder.state == OFF or not waiting or (request.pending_only and not embedder.ready):
@@ -47,11 +51,35 @@ def _rebuild(indexer: Indexer, ids: list[str], graph: Graph) -> None:
     replace(indexer, graph=graph).add(load(graph, ids))
 
 
-def embed_pending(engine: Engine) -> None:
-    """Give vectors to whatever was written without them, in every identity."""
-    for identity in engine.database.unscoped("identities"):
-        graph = engine.database.scoped(identity)
-        (catalog,) = graph.rows("catalog", embedder=engine.embedder.name)
-        indexer = Indexer(graph, engine.embedder, catalog["authors"])
-        while indexer.embed_some():
-            pass
+def _remake(indexer: Indexer) -> None:
+    for ids in batches(indexer.outdated(), _REBUILT_TOGETHER):
+        indexer.remake(ids)
+
+
+def _embed(indexer: Indexer) -> None:
+    while indexer.embed_some():
+        pass
+
+
+def remake_old_chunks(engine: Engine) -> bool:
+    """Make again what another version of the code made."""
+    return _in_every_identity(engine, "remaking the chunks", _remake)
+
+
+def embed_pending(engine: Engine) -> bool:
+    """Give vectors to whatever was written without them."""
+    return _in_every_identity(engine, "embedding the chunks", _embed)
+
+
+def _in_every_identity(engine: Engine, what: str, work: Callable[[Indexer], None]) -> bool:
+    """Return whether it was done in all of them."""
+    with side_work(what):
+        identities, done = engine.database.unscoped("identities"), 0
+        for identity in identities:
+            with side_work(f"{what} of {identity}"):
+                graph = engine.database.scoped(identity)
+                (catalog,) = graph.rows("catalog", embedder=engine.embedder.name)
+                work(Indexer(graph, engine.embedder, catalog["authors"]))
+                done += 1
+        return done == len(identities)
+    return False
