@@ -8,12 +8,11 @@ from typing import Any, NamedTuple
 
 from substrate.model.ids import fingerprint
 from substrate.model.records import Memory, Note, Tattoo
-from substrate.recall import cues
+from substrate.recall import cues, outline
 from substrate.recall.terms import index_terms
 
 # About 200 tokens of technical prose, which with its title path fits the default model's 256.
 _BYTES = 800
-_FENCE_OR_HEADING = re.compile(r"^(?: {0,3}(```|~~~).*|(#{1,6})[ \t]+(\S.*))$", re.MULTILINE)
 _BREAKS = [re.compile(p) for p in (r"\n[ \t\r]*\n", r"[.!?]\s|[。！？]|\n", r"\s")]
 
 
@@ -43,17 +42,12 @@ def _sections(text: str) -> Iterator[tuple[int, int, list[str]]]:
     """A heading with nothing under it stays with the section that follows."""
     start = body = 0
     path: dict[int, str] = {}
-    fence = None
-    for line in _FENCE_OR_HEADING.finditer(text):
-        if line[1]:
-            fence = None if fence == line[1] else fence or line[1]
-        elif not fence:
-            if text[body : line.start()].strip():
-                yield start, line.start(), list(path.values())
-                start = line.start()
-            level = len(line[2])
-            path = {n: name for n, name in path.items() if n < level} | {level: line[3].strip("# \t\r")[:120]}
-            body = line.end()
+    for heading in outline.headings(text):
+        if text[body : heading.start].strip():
+            yield start, heading.start, list(path.values())
+            start = heading.start
+        path = outline.path_under(path, heading.level, heading.text[:120])
+        body = heading.end
     yield start, len(text), list(path.values())
 
 
