@@ -20,6 +20,7 @@ from tests.support import Shell, refused, texts
 
 pytestmark = pytest.mark.slow
 WORD = "zanzibarite"
+KEY = pyrage.x25519.Identity.generate()
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +71,55 @@ def test_a_backup_is_an_age_file_that_restores_from_the_key_alone(owner, backed_
         operator.restore(later, key)
     assert operator.restore(later, key, merge=True).identities[machine.identity] == "merged"
     assert "Later." in texts(machine.agent().recall())
+
+
+def sealed_export(world, path):
+    """A backup of one identity. A real one would hold every identity of the run's database."""
+    packed = io.BytesIO()
+    with tarfile.open(fileobj=packed, mode="w:gz") as archive:
+        archive.add(world.operator().export(path.with_suffix(".jsonl")).path, "identity-0.jsonl")
+    path.write_bytes(pyrage.encrypt(packed.getvalue(), [KEY.to_public()]))
+    return path
+
+
+def wipe(world):
+    world.cypher("MATCH (n {identity: $identity}) DETACH DELETE n")
+
+
+def test_a_backup_gives_a_ledger_back_to_an_owner_who_lost_the_home(world, new_world, tmp_path):
+    stranger, successor = new_world(), new_world()
+    stranger.identity = successor.identity = world.identity
+    stranger.agent().remember("Another ledger of that name.")
+    unrelated = sealed_export(stranger, tmp_path / "unrelated.age")
+    wipe(world)
+    world.agent().remember("Before.")
+    with refused("FOREIGN_LEDGER", "no backup of it"):
+        successor.operator().restore(unrelated, str(KEY), merge=True)
+
+    backup = sealed_export(world, tmp_path / "own.age")
+    later = world.agent().remember("After.").id
+    assert "--merge" in successor.operator().restore(backup, str(KEY)).warnings[0]
+    edit = "MATCH (m:Memory {identity: $identity, id: $id}) SET m.content = $text"
+    world.cypher(edit, id=later, text="Forged.")
+    with refused("LEDGER_BROKEN"):
+        successor.operator().restore(backup, str(KEY), merge=True)
+    world.cypher(edit, id=later, text="After.")
+    successor.operator().restore(backup, str(KEY), merge=True)
+    successor.agent().remember("Since.")
+    assert (texts(successor.agent().recall()), successor.agent().verify().ok) == (["Since.", "After.", "Before."], True)
+
+
+def test_a_backup_that_is_ahead_of_a_database_with_lost_keys_is_merged(world, new_world, tmp_path):
+    lost, successor = new_world(), new_world()
+    lost.identity = successor.identity = world.identity
+    world.agent().remember("Early.")
+    early = sealed_export(world, tmp_path / "early.age")
+    world.agent().remember("Late.")
+    late = sealed_export(world, tmp_path / "late.age")
+    wipe(world)
+    lost.operator().restore(early, str(KEY))
+    assert successor.operator().restore(late, str(KEY), merge=True).identities == {world.identity: "merged"}
+    assert (texts(successor.agent().recall()), successor.agent().verify().ok) == (["Late.", "Early."], True)
 
 
 def test_backups_are_taken_nightly_and_before_a_migration(owner, backed_up, world, tmp_path, monkeypatch):

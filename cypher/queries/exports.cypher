@@ -8,6 +8,16 @@ MATCH (u:Usage {identity: $identity}) WHERE u.id IS NOT NULL RETURN u {.id, .cou
 // name: event_hash
 MATCH (e:Event {identity: $identity, seq: $seq}) RETURN e.hash
 
+// name: chain_keys
+// The operator whose keys write the chain now, and the service that began it.
+MATCH (i:Identity {identity: $identity}), (first:Event {identity: $identity, seq: 1})
+RETURN i.operator AS operator, first.key AS founder
+
+// name: last_event
+MATCH (i:Identity {identity: $identity})
+MATCH (e:Event {identity: $identity, seq: i.seq})
+RETURN properties(e)
+
 // name: begin_adoption
 // Writers are kept out until the chain is whole.
 MERGE (i:Identity {identity: $identity})

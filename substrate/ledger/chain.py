@@ -122,7 +122,7 @@ class Ledger:
         return reply
 
     def take_over(self, graph: Graph, last: Mapping[str, Any]) -> None:
-        """Go on from the `last` event of a chain that was copied into an empty identity, with this home's keys."""
+        """Go on from the `last` event of a chain that another home wrote, with this home's keys."""
         keys = self.keys
 
         def work(tx: Graph) -> Anchor:
@@ -156,6 +156,6 @@ class Ledger:
             raise SubstrateError(
                 "FOREIGN_LEDGER",
                 f"the ledger of {identity!r} was started with another home's keys, so a write from here would not "
-                "verify; run `substrate down` and copy that home's keys/ folder into this one, or choose another "
-                "SUBSTRATE_IDENTITY",
+                "verify; run `substrate down` and copy that home's keys/ folder into this one. If those keys are lost, "
+                "`substrate restore --merge` with a backup of it hands it to this home",
             )

@@ -3,10 +3,13 @@
 import shutil
 import tarfile
 import zlib
+from itertools import islice
 from pathlib import Path
 
 import pyrage
 
+from substrate.ledger import verify as checks
+from substrate.memory import audit
 from substrate.memory.engine import Call
 from substrate.model.errors import SubstrateError
 from substrate.model.owning import Restore, Restored
@@ -19,7 +22,7 @@ from substrate.transfer.exports.operations import require_verified, take_in
 def restore(call: Call, request: Restore) -> Restored:
     home, key, done = call.engine.home, read_key(request.key), Restored(identities={})
     with scratch(home) as work:
-        plan = []
+        plan, reclaimed = [], []
         files = _unpacked(absolute(request.path), key, work)
         for file in files:
             caller = call.caller.read(call.caller.model_dump() | {"identity": read_header(file).get("identity")})
@@ -32,6 +35,12 @@ def restore(call: Call, request: Restore) -> Restored:
                 continue
             events = require_verified(file, f"the backup's copy of {caller.identity!r}")
             own, head = Call(call.engine, caller, "import", call.key), next(read_lines(file, "end")).value["head"]
+            if _has_other_keys(own):
+                if request.merge:
+                    _require_reclaimable(own, file)
+                    reclaimed.append(own)
+                else:
+                    done.warn(f"{caller.identity!r} takes writes only from another home's keys; --merge hands it over.")
             if own.graph.value("event_hash", seq=events) == head and not is_empty(own.graph):
                 done.identities[caller.identity] = "already here"
             elif is_empty(own.graph) or request.merge:
@@ -43,6 +52,9 @@ def restore(call: Call, request: Restore) -> Restored:
                     f"the identity {caller.identity!r} is in use here, so nothing was changed; restore into a new "
                     "SUBSTRATE_HOME, or pass --merge",
                 )
+        for own in reclaimed:
+            call.engine.ledger.take_over(own.graph, own.graph.value("last_event"))
+            done.warn(f"{own.caller.identity!r} now has this home's keys; a home with the old ones cannot write to it.")
         for own, file, events in plan:
             taken = take_in(own, file, events)
             done.warn(*taken.warnings or (), *(rejection.cause for rejection in taken.rejections or ()))
@@ -50,6 +62,33 @@ def restore(call: Call, request: Restore) -> Restored:
     if not home.backup_key.exists():
         save_key(home, key)
     return done
+
+
+def _has_other_keys(call: Call) -> bool:
+    """As when the home was lost, and the database was not."""
+    ours = call.engine.ledger.keys.operator_public
+    return not is_empty(call.graph) and any(row["operator"] != ours for row in call.graph.rows("chain_keys"))
+
+
+def _require_reclaimable(call: Call, backup: Path) -> None:
+    """A backup that the same keys began shows whose ledger it is. This home's keys then vouch for all that it holds."""
+    graph, identity = call.graph, call.caller.identity
+    call.engine.ledger.keys.operator(call.caller.passphrase)
+    founders = [line.value["key"] for line in islice(read_lines(backup, "event"), 1)]
+    if founders != [row["founder"] for row in graph.rows("chain_keys")]:
+        raise SubstrateError(
+            "FOREIGN_LEDGER",
+            f"the ledger of {identity!r} in this database is another home's, and this is no backup of it, so nothing "
+            "was changed; copy that home's keys/ folder into this one, or restore into another database",
+        )
+    replay = checks.replay((row[0] for row in graph.stream("all_events")), None)
+    problem = replay.problem or next(checks.compare(replay.promises, audit.records(graph)), None)
+    if problem or [tuple(row) for row in graph.rows("head")] != [replay.head]:
+        cause = problem.message if problem else "its last events are missing"
+        raise SubstrateError(
+            "LEDGER_BROKEN",
+            f"{identity!r} does not verify in this database ({cause}), so nothing was changed; restore into another",
+        )
 
 
 def _unpacked(path: Path, key: "pyrage.x25519.Identity", work: Path) -> list[Path]:
