@@ -38,6 +38,7 @@ class Substrate:
         progress: Callable[[str], None] | None = None,
     ) -> None:
         self._report = progress or (lambda _: None)
+        self._project = project
         self._client = Client(Home(home), report=progress)
         self._caller = describe_caller(identity=identity, project=project, agent=agent, session=session)
         self._caller |= {"operator": operator, "passphrase": None if callable(passphrase) else passphrase}
@@ -217,6 +218,7 @@ class Substrate:
         format: str | None = None,
         dry_run: bool = False,
     ) -> imports.Imported:
+        """With no `project`, a file goes to that of the repository which holds it. `*` is everywhere."""
         from substrate.transfer.exports.lines import is_export
         from substrate.transfer.importing import import_path
 
@@ -226,7 +228,13 @@ class Substrate:
             )
         else:
             done = import_path(
-                self._ask, Path(path).expanduser(), self._report, project=project, format=format, dry_run=dry_run
+                self._ask,
+                Path(path).expanduser(),
+                self._report,
+                project=project,
+                own_project=self._project,
+                format=format,
+                dry_run=dry_run,
             )
         if not dry_run:
             self._await_vectors(self._caller)
@@ -258,12 +266,12 @@ class Substrate:
     def _typed(self, reply: type[R], operation: str, options: dict[str, Any], /, **arguments: Any) -> R:
         return reply.model_validate(self._ask(operation, options | arguments))
 
-    def _ask(self, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    def _ask(self, operation: str, arguments: dict[str, Any], place: dict[str, Any] | None = None) -> dict[str, Any]:
         request = OPERATIONS[operation].request.read(arguments)
         try:
-            return self._client.call(operation, request.model_dump(exclude_unset=True), self._caller)
+            return self._client.call(operation, request.model_dump(exclude_unset=True), self._caller | (place or {}))
         except SubstrateError as error:
             if error.code != "OPERATOR_LOCKED" or not self._ask_passphrase or not (typed := self._ask_passphrase()):
                 raise
         self._caller["passphrase"] = typed
-        return self._ask(operation, arguments)
+        return self._ask(operation, arguments, place)

@@ -65,7 +65,7 @@ def test_each_bad_line_is_named_and_the_counts_add_up(ada, tmp_path):
     assert json.loads(metadata) == {"id": {"nested": [1]}, "identity": "other"}
 
 
-@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16", "utf-16-be", "utf-32"])
 def test_a_file_as_people_save_it_reads_the_same(ada, tmp_path, encoding):
     lines = [json.dumps({name.title(): value for name, value in m.items()}, ensure_ascii=False) for m in CHAT]
     (tmp_path / "chat.jsonl").write_bytes("\r\n\r\n".join(lines).encode(encoding))

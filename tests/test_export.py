@@ -1,5 +1,6 @@
 import random
 from contextlib import suppress
+from pathlib import Path
 
 import networkx as nx
 import pytest
@@ -7,7 +8,7 @@ import yaml
 
 from substrate import SubstrateError
 from substrate.transfer.exports import adoption, whole
-from tests.support import CALIBRATION, ids, refused, texts
+from tests.support import CALIBRATION, chat_file, ids, refused, texts
 
 ODD = ["naïve 東京 \u2028 🙂", 'a "quote" \\ and\ttab', "# Heading\n\nbody\r\n", "<b>&\x01</b>", "=SUM(A1)"]
 
@@ -186,6 +187,29 @@ def test_a_projects_export_is_stable_impersonal_and_held_for_review(world, opera
     file.write_text(first.decode().replace('"observation"', '"preference"'))
     with refused("DAMAGED_FILE", "line 2"):
         mate.operator().import_path(file)
+
+
+def test_a_markdown_export_imported_again_adds_only_what_was_edited(world, ada, operator, new_world, tmp_path):
+    operator.set_tattoo("craft", "I check first.\n## Posing\nI never pose.")
+    tea = ada.remember("Likes tea.\n# Kinds\nGreen.", kind="preference").id
+    port, gone = ada.remember("The port is 81.", project="api").id, ada.remember("---\ntitle: A\n---\nB").id
+    ada.remember("---\ntitle: C\n---\nD", kind="fact")
+    ada.link(tea, port, "explains"), ada.link(port, tea, "needs")
+    lesson = ada.calibrate("Check the port.", **CALIBRATION).id
+    ada.import_path(chat_file(tmp_path / "c.jsonl", [{"thread": "t", "text": text} for text in ("Hi.", "Bye.")]))
+    vault = Path(operator.export(tmp_path / "vault", format="markdown").path)
+    operator.erase(gone, confirm=True)
+    events = ada.verify().events
+    for path in (vault, vault / "USER.md", *vault.glob("*/*.md")):
+        assert (operator.import_path(path).stored, ada.verify().events) == (0, events)
+    assert new_world().operator().import_path(vault).stored == 9
+
+    for page in (next(vault.glob(f"*/*{identifier[:8]}.md")) for identifier in (port, lesson)):
+        page.write_text(page.read_text().replace("is 81", "is 82").replace("the port", "the host"))
+    reply = operator.import_path(vault)
+    assert (reply.stored, reply.superseded, reply.rejected, operator.import_path(vault).stored) == (1, 1, 1, 0)
+    assert [text[:15] for text in texts(ada.recall(kind="observation", project="api"))] == ["The port is 82."]
+    assert (texts(ada.recall(kind="observation")), ada.verify().ok) == ([], True)
 
 
 def test_markdown_and_graphml(ada, operator, tmp_path):

@@ -45,7 +45,13 @@ def test_every_format_is_stored_once_and_a_dry_run_foretells_it(operator, tmp_pa
     assert counts(first) == counts(dry) == (48, 34, 14, 0)
     assert first.links == dry.links == 3
     events = operator.verify().events
-    assert operator.import_path(tmp_path).as_json() == {"read": 48, "stored": 0, "skipped": 48, "rejected": 0}
+    assert operator.import_path(tmp_path).as_json() == {
+        "read": 48,
+        "stored": 0,
+        "skipped": 48,
+        "rejected": 0,
+        "projects": first.projects,
+    }
     assert (operator.verify().ok, operator.verify().events) == (True, events)
     briefing = operator.briefing()
     assert [text for text in ("I say what I doubt.", "José", "Ask before deleting.") if text not in briefing] == []
@@ -248,4 +254,6 @@ def test_the_memory_of_a_client_is_offered_and_imported_only_on_a_yes(shell, tmp
     assert "stored 1" in offer_imports("claude-code", folder, ask=True)[1]
     assert [result["text"] for result in shell.json("list", cwd=folder)["results"]] == ["Use make."]
     done = shell.run("import", tmp_path / "settings", "--dry-run", "--format", "notes")
-    assert "notes 1.\nRead 1: stored 1, skipped 0, rejected 0.\nNothing was changed" in done.stdout
+    assert (
+        "notes 1.\nRead 1: stored 1, skipped 0, rejected 0.\nScope: everywhere (1).\nNothing was changed" in done.stdout
+    )

@@ -8,7 +8,7 @@ import pytest
 
 from substrate import SubstrateError
 from substrate.transfer import rows, sources
-from tests.import_samples import CHATGPT, GRAPH, SAMPLES, lines, parsed, write
+from tests.import_samples import CHATGPT, GRAPH, SAMPLES, conversation, lines, node, parsed, turn, uid, write
 from tests.support import refused
 
 READ = {
@@ -60,7 +60,7 @@ READ = {
 SAVED = {
     "clean": str.encode,
     "utf-16": lambda text: text.replace("\n", "\r\n").encode("utf-16"),
-    "cp1252": lambda text: f"\n\n{text}\n\n".encode("cp1252"),
+    "padded": lambda text: f"\n\n{text}\n\n".encode("utf-16-le"),
     "bom": lambda text: text.encode("utf-8-sig"),
 }
 
@@ -197,6 +197,142 @@ def test_past_a_limit_comes_a_refusal(tmp_path, monkeypatch):
     monkeypatch.setattr(sources, "FILES", 1)
     with refused("TOO_LARGE", "over 1 files"):
         parsed(tmp_path)
+
+
+@pytest.mark.parametrize("encoding", ["cp1252", "cp1251", "shift_jis"])
+def test_a_code_page_is_refused_by_name_and_never_guessed(tmp_path, encoding):
+    word = {"cp1252": "José", "cp1251": "Иван", "shift_jis": "東京"}[encoding]
+    with refused("UNKNOWN_FORMAT", "not UTF-8 text .the byte 0x.* after 'Ask .*save it as UTF-8"):
+        one(tmp_path, "a.md", f"Ask {word} first.".encode(encoding))
+    late = json.dumps([{"id": n, "memory": "Hums. " * 200} for n in range(1000)])[:-1] + f', {{"memory": "{word}"}}]'
+    with refused("BAD_FILE", "save it as UTF-8"):
+        one(tmp_path, "b.json", late.encode(encoding))
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("chat.jsonl", json.dumps({"text": "Cut \ud83d", "author": "\ud83d", "ref": "\udc00", "mood": "\ud83d"})),
+        ("session.jsonl", json.dumps(turn(1, "user", "Cut \ud83d"))),
+        ("graph.jsonl", json.dumps(GRAPH[2] | {"name": "\ud83d", "entityType": "Cut \ud83d"})),
+        ("mem0.json", '[{"id": 1, "memory": "Cut \ud83d"}]'.encode("utf-16", "surrogatepass")),
+        ("note.md", '---\nauthor: "\\ud83d"\nmood: "\\ud83d"\n---\nCut \ud83d'.encode("utf-16", "surrogatepass")),
+    ],
+)
+def test_half_an_emoji_becomes_the_replacement_character(tmp_path, name, content):
+    entries, reading = one(tmp_path, name, content)
+    assert ([entry.text for entry in entries], rejections(reading)) == (["Cut \ufffd"], {})
+
+
+def test_a_long_string_reaches_the_parser_in_few_reads(tmp_path, monkeypatch):
+    """The parser scans the whole unfinished string at each read."""
+    read, reads = rows._Bytes.read, []
+
+    def counted(self, size):
+        reads.append(size)
+        assert len(reads) < 200
+        return read(self, size)
+
+    monkeypatch.setattr(rows._Bytes, "read", counted)
+    with refused("UNKNOWN_FORMAT", "has the fields a"):
+        one(tmp_path, "a.json", json.dumps({"a": "x" * 20_000_000}))
+
+
+def test_the_records_between_a_long_one_and_a_fault_are_kept(tmp_path):
+    memories = [{"id": n, "memory": "Hums. " * (1 if n else 100_000)} for n in range(50)]
+    entries, reading = one(tmp_path, "m.json", json.dumps(memories)[:-1] + ", oops]")
+    assert (len(entries), list(rejections(reading))) == (50, ["all after record 50"])
+
+
+@pytest.mark.parametrize("session", ["-code-api/s1", f"elsewhere/{uid(9)}", "projects/-code-api/gone"])
+def test_tool_output_beside_a_transcript_is_never_read(tmp_path, session):
+    output = {
+        f"{session}/tool-results/b.json": '[{"type": "text", "text": "KEY=1"}]',
+        f"{session}/tool-results/c.md": "X",
+    }
+    files = output | {"-code-api/s1.jsonl": lines(turn(1, "user", "Hello.")), "vault/tool-results/saw.md": "It cuts."}
+    for path in (write(tmp_path / "all", files), zipped(tmp_path / "all.zip", files)):
+        entries, reading = parsed(path)
+        assert (sorted(entry.text for entry in entries), reading.unread) == (["Hello.", "It cuts."], list(output))
+
+
+def attached(prompt, **fields):
+    attachment = {"type": "queued_command", "commandMode": "prompt", "prompt": prompt} | fields
+    return {"type": "attachment", "sessionId": "s1", "timestamp": "2025-01-02T03:04:06Z", "attachment": attachment}
+
+
+def queued(operation, content, **fields):
+    about = {"type": "queue-operation", "sessionId": "s1", "timestamp": "2025-01-02T03:04:07Z"}
+    return about | {"operation": operation, "content": content} | fields
+
+
+def absorbed(content):
+    return queued("remove", content, reason="absorbed_mid_turn")
+
+
+@pytest.mark.parametrize(
+    ("between", "typed"),
+    [
+        ([attached("Use uv."), attached("Now.", commandMode="Prompt")], ["Use uv.", "Now."]),
+        ([attached([{"type": "text", "text": "Use uv."}, {"type": "image"}]) | {"uuid": uid(7)}], ["Use uv."]),
+        ([queued("enqueue", "Use uv."), absorbed("Use uv."), absorbed("Now.")], ["Use uv.", "Now."]),
+        ([absorbed("Use uv."), attached("Use uv."), attached("Now."), absorbed("Now.")], ["Use uv.", "Now."]),
+        ([queued("enqueue", "Use uv."), queued("dequeue", None), turn(3, "user", "Use uv.")], ["Use uv."]),
+        ([queued("remove", "Taken back."), absorbed('<agent-message from="b">Done.</agent-message>')], []),
+        (
+            [
+                attached("Done.", commandMode="task-notification"),
+                absorbed("Hi."),
+                attached("Hi.", origin={"kind": "peer"}),
+            ],
+            [],
+        ),
+    ],
+)
+def test_what_was_typed_during_a_turn_is_a_message_once(tmp_path, between, typed):
+    transcript = [turn(1, "user", "Install it."), *between, turn(2, "assistant", "Right.")]
+    entries, reading = one(tmp_path, "s.jsonl", lines(*transcript))
+    spoken = [("user", text) for text in ["Install it.", *typed]]
+    assert [(entry.author, entry.text) for entry in entries] == [*spoken, ("assistant", "Right.")]
+    assert [entry.follows for entry in entries[1:]] == [entry.key for entry in entries[:-1]]
+    assert ({entry.home for entry in entries}, len(entries) + reading.tally.skipped) == ({"api"}, len(transcript))
+
+
+def test_a_block_of_an_unknown_type_gives_its_words_or_a_warning(tmp_path):
+    blocks = [
+        {"type": "voice_note", "text": "Buy rye."},
+        {"type": "hologram"},
+        {"type": "mcp_tool_result", "text": "X"},
+    ]
+    messages = [{"uuid": uid(n), "sender": "assistant", "content": [block]} for n, block in enumerate(blocks)]
+    contents = [{"content_type": block["type"], "text": block.get("text")} for block in blocks[:2]]
+    nodes = node("a", "root", "user", content=contents[0]), node("b", "a", "user", content=contents[1])
+    for content in (
+        json.dumps([{"uuid": uid(9), "chat_messages": messages}]),
+        lines(*(turn(n, "user", [block]) for n, block in enumerate(blocks))),
+        json.dumps([conversation(1, *nodes)]),
+    ):
+        entries, reading = one(tmp_path, "c.json", content)
+        assert said(entries) == [("message", "Buy rye.")]
+        assert ["'hologram'" in warning for warning in reading.tally.warnings] == [True]
+
+
+def test_claudes_export_as_a_manifest_and_zips(tmp_path):
+    listed = {"category": "conversations", "export_url": "https://example.org/1", "filename": "conversations-000.zip"}
+    with refused("UNKNOWN_FORMAT", "manifest of a Claude.ai export.*save the ZIPs in one folder"):
+        one(tmp_path, "manifest-1.json", json.dumps({"total_files": 1, "data_files": [listed]}))
+    memories = {"account_uuid": uid(5), "memory_files": [{"path": "/profile.md", "content": "Bakes."}]}
+    zipped(tmp_path / "conversations-000.zip", {"conversations.json": SAMPLES["claude/conversations.json"]})
+    zipped(tmp_path / "projects-000.zip", {f"projects/{uid(6)}.json": SAMPLES["claude/projects.json"][1:-1]})
+    zipped(tmp_path / "memories-000.zip", {f"memories/{uid(5)}.json": json.dumps(memories)})
+    zipped(tmp_path / "light_metadata-000.zip", {"users.json": '[{"a": 1}]', "login_history.json": '[{"a": 1}]'})
+    entries, reading = parsed(tmp_path)
+    assert said(entries) == [
+        *READ["claude/conversations.json"][2],
+        ("profile", "Bakes."),
+        *READ["claude/projects.json"][2],
+    ]
+    assert rejections(reading) == {}
 
 
 ODD = [

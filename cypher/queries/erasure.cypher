@@ -10,6 +10,13 @@ MATCH (m:Memory {identity: $identity})
 WHERE m.id IS NOT NULL AND ($everything OR m.session = $session OR m.project IN $projects)
 RETURN m.id
 
+// name: imported_before
+// An import that moves a memory leaves its earlier versions, with their words, in the scope that it had.
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})-[:SUPERSEDES|CORRECTS]->(old:Memory {identity: $identity})
+WHERE m.imported_from IS NOT NULL AND old.imported_from IS NOT NULL AND old.status IN ['superseded', 'corrected']
+RETURN DISTINCT old.id
+
 // name: curated_from
 // The curator's merges hold a source's very words, and its dreams name their subjects.
 UNWIND $ids AS id
@@ -53,7 +60,11 @@ MATCH (a:Activity {identity: $identity}) WHERE a.session IN $sessions
 DELETE a
 
 // name: drop_working_state
-// A reply that is kept for retries may hold it too.
+// A reply that is kept for retries may hold it too: an import's names records and projects.
+CALL () {
+  MATCH (s:Session {identity: $identity}) WHERE s.last_reply CONTAINS '"rejections"' OR s.last_reply CONTAINS '"projects"'
+  REMOVE s.last_request, s.last_reply
+}
 CALL () {
   MATCH (a:Activity {identity: $identity}) WHERE $everything OR a.session = $session OR a.project IN $projects RETURN a AS old
   UNION ALL
@@ -61,7 +72,8 @@ CALL () {
   UNION ALL
   MATCH (h:Heard {identity: $identity}) RETURN h AS old
   UNION ALL
-  MATCH (r:Receipt {identity: $identity}) WHERE r.reply CONTAINS '"rejections"' RETURN r AS old
+  MATCH (r:Receipt {identity: $identity}) WHERE r.reply CONTAINS '"rejections"' OR r.reply CONTAINS '"projects"'
+  RETURN r AS old
   UNION ALL
   MATCH (u:Usage {identity: $identity}) WHERE NOT EXISTS { (:Memory {identity: $identity, id: u.id}) } RETURN u AS old
 }

@@ -24,8 +24,12 @@ UNWIND range(0, size($documents) - 1) AS n
 WITH n, $documents[n][0] AS document, $documents[n][1] AS source
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)
 WHERE m.import_key STARTS WITH document AND m.imported_from = source AND m.status IN ['active', 'suspect']
-RETURN n, m.id AS id, m.import_key AS import_key, m.project AS project, COLLECT {
+RETURN n, m.id AS id, m.import_key AS import_key, COLLECT {
   MATCH (m)-[l:RELATES_TO]->(other:Memory)
   WHERE l.id STARTS WITH $made AND l.status = 'active' AND other.import_key IS NOT NULL
   RETURN [#link(l), other.import_key]
 } AS links
+
+// name: thread_projects
+MATCH (m:Note {identity: $identity, position: 0}) WHERE m.thread_id IS NOT NULL
+RETURN DISTINCT m.thread_id AS thread, m.project AS project

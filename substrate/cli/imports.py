@@ -8,10 +8,11 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
-from substrate.cli.frame import Commands, Options, Outcome, connect, printable, progress
+from substrate.cli.frame import Commands, Options, Outcome, connect, one_line, printable, progress
 from substrate.clients.dialect import config_folder
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Imported
+from substrate.model.records import EVERYWHERE
 from substrate.runtime.workplace import repository
 
 _UNREAD_NAMED = 5
@@ -27,7 +28,7 @@ _CLIENTS = {
 def register(commands: Commands) -> None:
     parser = commands.add("import", import_path)
     parser.add_argument("path", help="a file, folder or ZIP")
-    parser.add_argument("--project", help="default: everywhere")
+    parser.add_argument("--project", help="'*' is everywhere; default: the repository that holds the file, if any")
     parser.add_argument("--format", help="default: by the shape of each file")
     parser.add_argument("--dry-run", action="store_true", help="count what would be stored, and store nothing")
 
@@ -51,6 +52,8 @@ def _summary(reply: Imported, *, dry_run: bool = False) -> list[str]:
         unread and f"Files left unread: {len(unread):,} ({named}).",
         reply.formats and f"Files by format: {', '.join(f'{name} {n:,}' for name, n in reply.formats.items())}.",
         f"Read {reply.read:,}: stored {reply.stored:,}, skipped {reply.skipped:,}, rejected {reply.rejected:,}.",
+        reply.projects and _scope(reply.projects),
+        reply.moved and f"Moved there from another scope: {reply.moved:,}.",
         reply.skipped and "Skipped records were known already, were erased, or hold nothing to remember.",
         reply.links and f"New links: {reply.links:,}.",
         reply.superseded and f"Earlier versions superseded: {reply.superseded:,}.",
@@ -59,6 +62,14 @@ def _summary(reply: Imported, *, dry_run: bool = False) -> list[str]:
         dry_run and "Nothing was changed: this was a dry run.",
     ]
     return [line for line in lines if isinstance(line, str)]
+
+
+def _scope(projects: dict[str, int]) -> str:
+    scopes = []
+    for name, number in projects.items():
+        scope = "everywhere" if name == EVERYWHERE else f"the project {one_line(name)}"
+        scopes.append(f"{scope} ({number:,})")
+    return f"Scope: {', '.join(scopes)}."
 
 
 class _Offer(NamedTuple):

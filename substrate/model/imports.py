@@ -70,6 +70,10 @@ class Entry(Request):
     follows: Key | None = None
     home: Name | None = None
     """What the source calls its project."""
+    personal: bool = False
+    """It is about the person or the agent, so the repository that holds its file has no claim on it."""
+    page: Name | None = None
+    """Which page of one of our Markdown exports it seems to be from."""
     proposed: bool = False
     """A tattoo in an agent's own words."""
     details: Details | None = None
@@ -106,6 +110,8 @@ class ImportBatch(Request):
     ties: Annotated[list[Tie], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     contents: Annotated[list[Contents], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     project: Name | None = None
+    in_repository: bool = False
+    """Whether the caller's project is that of the repository which holds the files."""
     step: Literal["store", "embed", "count"] = "store"
     """`embed` readies the vectors of a batch that is about to be stored, and `count` is a dry run."""
 
@@ -122,11 +128,15 @@ class Imported(Reply):
     rejected: int = 0
     superseded: int | None = None
     """Of those stored, how many took the place of an earlier version."""
+    moved: int | None = None
+    """Of those stored, how many an earlier import had put in another scope."""
     waiting: int | None = None
     """Of those stored, how many have no effect until the operator accepts them."""
     links: int | None = None
     archived: int | None = None
     """Memories that their file no longer holds."""
+    projects: dict[str, int] | None = None
+    """How many of the memories, new or known, each project has. `*` is everywhere."""
     rejections: list[Rejection] | None = None
     warnings: list[str] | None = None
     unread: list[str] | None = None
@@ -139,6 +149,10 @@ class Imported(Reply):
             setattr(self, name, (getattr(self, name) or 0) + number)
             self.read = self.stored + self.skipped + self.rejected
 
+    def place(self, project: str, number: int = 1) -> None:
+        self.projects = self.projects or {}
+        self.projects[project] = self.projects.get(project, 0) + number
+
     def reject(self, place: str, cause: str) -> None:
         self.rejections = self.rejections or []
         self.rejections.append(Rejection(place=place, cause=cause))
@@ -148,8 +162,10 @@ class Imported(Reply):
         self.warnings = list(dict.fromkeys([*(self.warnings or ()), text]))
 
     def include(self, other: "Imported") -> None:
-        for name in ("stored", "skipped", "superseded", "waiting", "links", "archived"):
+        for name in ("stored", "skipped", "superseded", "moved", "waiting", "links", "archived"):
             self.count(name, getattr(other, name) or 0)
+        for project, number in (other.projects or {}).items():
+            self.place(project, number)
         for rejection in other.rejections or ():
             self.reject(rejection.place, rejection.cause)
         for warning in other.warnings or ():

@@ -23,7 +23,7 @@ def carry_links(draft: Draft, successors: Mapping[str, Memory]) -> None:
         source = successors[link.source].id if link.source in successors else link.source
         moves = link.target in successors and link.relation != "derived_from"
         target = successors[link.target].id if moves else link.target
-        if link.status == "active" and (source, target) != (link.source, link.target):
+        if link.status == "active" and source != target and (source, target) != (link.source, link.target):
             kept = link.model_dump(include={"relation", "label", "valid_from", "valid_until"})
             identifier = link_id() if link.id.startswith(MADE_BY_AN_IMPORT) else new_id()
             new = Link(id=identifier, source=source, target=target, **kept)

@@ -26,6 +26,7 @@ from substrate.transfer.formats import (
 )
 from substrate.transfer.records import Fields, Record, Row
 from substrate.transfer.sources import FILE_BYTES, File
+from substrate.transfer.text_files import not_unicode
 
 # Of two that fit, the first is taken.
 _OF_ROWS = {
@@ -51,9 +52,10 @@ _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 _MEMORY_FOLDERS = {"memory", "memories", "journal", "dreams"}
 _BESIDE_AN_EXPORT = re.compile(
     r"(users?|user_settings|message_feedback|model_comparisons|shared_conversations|export_manifest|group_chats"
-    r"|sora|shopping|sessions-index|settings(\.local)?|agent-.*\.meta|\.substrate-export)\.json",
+    r"|login_history|sora|shopping|sessions-index|settings(\.local)?|agent-.*\.meta|\.substrate-export)\.json",
     re.IGNORECASE,
 )
+_OF_CLAUDES_EXPORT = re.compile(r"/(conversations|projects|memories)-\d{3}\b")
 _LOOKS_LIKE_MARKDOWN = re.compile(r"\A\s*---\n[\w-]+:|^## \S|\[\[[^\[\]\n]{1,200}\]\]", re.MULTILINE)
 _HEAD, _ROWS_LOOKED_AT = 1 << 20, 1000
 Split = Callable[[File, IO[str]], Iterator[Row | Rejection]]
@@ -70,17 +72,33 @@ def format_named(name: str) -> str:
     return spelled
 
 
-def detect(file: File, chosen: str | None) -> Detected | None:
-    """None for a file in a folder that was never meant to hold memories. Any other unknown file is an error."""
+def detect(file: File, chosen: str | None, sources: set[str]) -> Detected | None:
+    """None for a file in a folder that was never meant to hold memories. Any other unknown file is an error.
+
+    `sources` are those of all the files of the import.
+    """
     is_markdown = file.suffix in _MARKDOWN_SUFFIXES or (
         not file.suffix and (identity.is_named(file) or _among_memories(file))
     )
-    if file.label and not _is_wanted(file, chosen, is_markdown):
+    if file.label and (not _is_wanted(file, chosen, is_markdown) or claude_transcript.is_tool_output(file, sources)):
         return None
     if file.size > FILE_BYTES:
         raise SubstrateError("TOO_LARGE", f"it is over the limit of {FILE_BYTES >> 30} GB; split it")
-    with file.open() as text:
-        head = text.read(_HEAD).lstrip().lstrip("\ufeff")
+    try:
+        with file.open() as text:
+            head = text.read(_HEAD).lstrip().lstrip("\ufeff")
+    except UnicodeDecodeError as error:
+        if file.label and not file.suffix and b"\0" in error.object:
+            return None
+        raise SubstrateError("UNKNOWN_FORMAT", f"it {not_unicode(error)}") from None
+    if claude_ai.is_manifest(head):
+        if any(_OF_CLAUDES_EXPORT.search(source) for source in sources):
+            return None
+        raise SubstrateError(
+            "UNKNOWN_FORMAT",
+            "it is the manifest of a Claude.ai export, and holds only links; open each export_url in the browser where "
+            "you are signed in, save the ZIPs in one folder, and import that folder",
+        )
     if file.label and (head.strip() in ("", "[]", "{}") or (not file.suffix and "\0" in head)):
         return None
     cause = "it is empty" if not head else "it is not text" if "\0" in head[:1000] else None

@@ -1,4 +1,4 @@
-"""Turns the entries of a batch into memories: new ones, new versions, or nothing."""
+"""Turns the entries of a batch into memories: new ones, new versions, moves to another scope, or nothing."""
 
 import re
 from collections.abc import Iterator
@@ -15,19 +15,33 @@ from substrate.memory import succession
 from substrate.memory.engine import Call
 from substrate.memory.evidence import attest, standing_of
 from substrate.memory.lineage import require_depth
+from substrate.memory.lookup import load
 from substrate.memory.windows import require_window
 from substrate.memory.writing import authorship, writer
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
-from substrate.model.imports import Entry, Imported
-from substrate.model.records import CURRENT, EVERYWHERE, MEMORY_TYPES, Calibration, Memory, Mistake, Note, Tattoo
+from substrate.model.imports import Entry, ImportBatch, Imported
+from substrate.model.records import (
+    CURRENT,
+    EVERYWHERE,
+    MEMORY_TYPES,
+    STANDING_ORDERS,
+    SUCCESSION_STATUSES,
+    Calibration,
+    Memory,
+    Mistake,
+    Note,
+    Record,
+    Tattoo,
+)
 from substrate.recall.terms import words
 from substrate.rules.enforce import screen
 from substrate.rules.matching import applies, in_force
 from substrate.transfer import removals
 from substrate.transfer.carrying import carry_links
-from substrate.transfer.versions import Erased, import_key, versions
+from substrate.transfer.exports.pages import Originals, lines_of
+from substrate.transfer.versions import Erased, import_key, repository_of, same_repository, scope_name, versions
 
 _MESSAGE_IMPORTANCE, _IMPORTANCE = 3, 5
 _NOT_RECORDED = "Not recorded"
@@ -43,10 +57,11 @@ class Progress(Imported):
 
 
 class Placing:
-    def __init__(self, call: Call, draft: Draft, project: str | None, entries: list[Entry]) -> None:
+    def __init__(self, call: Call, draft: Draft, request: ImportBatch, entries: list[Entry]) -> None:
         self._call, self._draft, self._entries = call, draft, entries
-        self._chosen = project is not None
-        self._project = call.projects.chosen(project or EVERYWHERE)
+        self._chosen = call.projects.chosen(request.project) if request.project else None
+        self._repository = repository_of(call, request)
+        self._originals = Originals(draft.graph, entries)
         self._writer = writer(call)
         self._versions = versions(draft.graph, (key for e in entries for key in (e.key, e.follows) if key))
         self._erased = Erased(draft.graph, (entry.key for entry in entries))
@@ -55,20 +70,20 @@ class Placing:
         self._homes: dict[str, str] = {}
 
     def preview(self) -> list[Memory]:
-        memories = []
+        memories: list[Memory] = []
         for entry in self._entries:
             with suppress(SubstrateError):
-                memories += [self._memory(entry)] if self._is_news(entry) else []
+                memories += filter(None, [self._wanted(entry)])
         return memories
 
     def store(self, *, alone: bool) -> Progress:
         done, replaced = Progress(), dict[str, Memory]()
         for n, entry in enumerate(self._entries):
-            if not self._is_news(entry):
-                done.count("skipped")
-                continue
             try:
-                memory = self._memory(entry)
+                memory = self._wanted(entry)
+                if not memory:
+                    self._skip(entry, done)
+                    continue
                 held = self._is_held(memory)
                 if held and not alone:
                     done.later.append(n)
@@ -84,37 +99,94 @@ class Placing:
                 done.reject(entry.place, str(error))
                 self._stand_ins[entry.source, entry.key] = self._previous(entry)
                 continue
-            if old := self._add(entry, memory):
-                replaced[old.id] = memory
+            olds = self._add(entry, memory)
+            replaced |= {old.id: memory for old in olds}
+            moved = any(not self._is_in(old, memory.project) for old in olds)
             done.count("stored")
-            done.count("superseded", bool(old))
+            done.count("moved" if moved else "superseded", bool(olds))
             done.count("waiting", held)
+            done.place(scope_name(self._call, memory.project))
         carry_links(self._draft, replaced)
         return done
 
-    def _known(self, entry: Entry, key: str) -> list[Memory]:
-        """With no project named, a record stays in the one that an earlier import put it in."""
-        roams = not self._chosen and (entry.kind != "message" or entry.home)
-        canonical = self._call.projects.canonical
+    def _skip(self, entry: Entry, done: Imported) -> None:
+        done.count("skipped")
+        own, stand_in = self._own(entry, entry.key), self._stand_ins.get((entry.source, entry.key))
+        project = self._originals.project(entry)
+        if own:
+            project = (self._standing(own[-1]) or own[-1]).project
+        elif stand_in and (stand_in.import_key or "").startswith(entry.key):
+            project = stand_in.project
+        if project:
+            done.place(EVERYWHERE if entry.kind == "tattoo" else scope_name(self._call, project))
+        waits = own and own[-1].status == "candidate" and entry.kind != "tattoo"
+        if waits and not self._is_in(own[-1], self._project_of(entry)):
+            done.warn("What waits for `substrate review` keeps its scope; accept it, and import again to move it.")
+
+    def _wanted(self, entry: Entry) -> Memory | None:
+        """What is to be stored for it, if anything."""
+        if self._is_news(entry):
+            return self._memory(entry)
+        own = self._own(entry, entry.key)
+        latest = self._standing(own[-1]) if own else None
+        if not latest or not self._scope_of(entry) or isinstance(latest, Tattoo):
+            return None
+        project, current = self._project_of(entry), self._current(entry)
+        if all(self._is_in(memory, project) for memory in current):
+            return None
+        revisions = (memory for memory in current if not memory.import_key)
+        return self._moved(entry, next(revisions, latest), project)
+
+    def _own(self, entry: Entry, key: str) -> list[Memory]:
+        """The versions of this very record, in whichever scope."""
         return [
             memory
             for memory in self._versions[key]
-            if canonical(memory.project) == self._project
-            or (roams and (entry.portable or memory.imported_from == entry.source))
+            if entry.portable
+            or (
+                memory.imported_from == entry.source
+                and same_repository(self._call, memory.import_key, self._repository)
+            )
         ]
 
-    def _own(self, entry: Entry, key: str) -> list[Memory]:
-        return [m for m in self._known(entry, key) if entry.portable or m.imported_from == entry.source]
+    def _current(self, entry: Entry) -> list[Memory]:
+        """What now stands for the record. A store can hold it in several scopes."""
+        versions = self._own(entry, entry.key) or list(filter(None, [self._originals.memory(entry)]))
+        # One that ended as another was stored gave way to that one, and needs no look for a revision.
+        stored_at = {version.recorded_at for version in versions}
+        versions = [m for m in versions if m.status in CURRENT or m.timeline()[-1][0] not in stored_at]
+        standing = filter(None, map(self._standing, versions))
+        return list({memory.id: memory for memory in standing if not isinstance(memory, Tattoo)}.values())
+
+    def _standing(self, version: Memory) -> Memory | None:
+        """The version if it is current, or else the revision that someone has made of it."""
+        graph = self._draft.graph
+        if self._draft.state(version).status in CURRENT:
+            return version
+        successor = graph.value("current_version", id=version.id) if version.status in SUCCESSION_STATUSES else None
+        if not successor:
+            return None
+        (revision,) = load(graph, [successor])
+        is_revision = not revision.import_key and revision.imported_from == version.imported_from
+        the_persons = revision.kind in STANDING_ORDERS and revision.origin in ("user", "operator")
+        if not is_revision or revision.merged or (the_persons and not self._call.caller.operator):
+            return None
+        return revision if self._draft.state(revision).status in CURRENT else None
+
+    def _is_in(self, memory: Memory, project: str) -> bool:
+        return self._call.projects.canonical(memory.project) == self._call.projects.canonical(project)
 
     def _is_news(self, entry: Entry) -> bool:
-        if import_key(self._call, entry) in self._erased:
+        if import_key(self._call, entry, self._repository) in self._erased or self._originals.repeats(entry):
             self._stand_ins[entry.source, entry.key] = self._previous(entry)
             return False
         own = self._own(entry, entry.key)
         if own and own[-1].imported_from == entry.source:
             return not _says(own[-1], entry) or removals.was_removed(self._draft.graph, own[-1])
         # From another file, the same record means that the file has moved, and an older one an older export.
-        alike = (memory for memory in self._known(entry, entry.key) if _says(memory, entry))
+        project = self._project_of(entry)
+        known = (m for m in reversed(self._versions[entry.key]) if entry.portable or self._is_in(m, project))
+        alike = (memory for memory in known if _says(memory, entry))
         if same := next((m for m in alike if not removals.was_removed(self._draft.graph, m)), None):
             self._stand_ins[entry.source, entry.key] = same
             return False
@@ -132,16 +204,24 @@ class Placing:
         require_window(min(at, now), entry.valid_until or FOREVER)
         fields = _stated(entry) | authorship(self._call, now, origin="import", at=at, valid_from=min(at, now))
         fields |= {
-            "project": earlier.project if earlier else self._project_of(entry),
+            "project": self._project_of(entry),
             "tier": entry.tier or "long",
             "depth": require_depth(max(entry.depth, entry.kind == "reflection", earlier.depth if earlier else 0)),
             "valid_until": entry.valid_until or FOREVER,
             "imported_from": entry.source,
-            "import_key": import_key(self._call, entry),
+            "import_key": import_key(self._call, entry, self._repository),
             "ref": entry.ref,
             "metadata": entry.metadata,
         }
         return MEMORY_TYPES.get(entry.kind, Note)(**fields | self._of_its_kind(entry, earlier))
+
+    def _moved(self, entry: Entry, old: Memory, project: str) -> Memory:
+        """A copy in the other scope. It keeps its dates, so that it answers for the past there too."""
+        fields = old.model_dump(exclude=Record.model_fields.keys() - old.state._fields)
+        fields |= authorship(self._call, self._draft.now, origin="import", at=old.at, valid_from=old.valid_from)
+        if isinstance(old, Calibration):
+            fields["was_regressed"] = self._of_its_kind(entry, old).get("was_regressed")
+        return old.model_validate(fields | {"project": project})
 
     def _of_its_kind(self, entry: Entry, earlier: Memory | None) -> dict[str, Any]:
         if entry.kind == "message":
@@ -164,12 +244,27 @@ class Placing:
             self._patterns[phrase] = patterns.by_spelling(self._draft.graph, self._call.scope("*"), name) or new_id()
         return self._patterns[phrase]
 
+    def _scope_of(self, entry: Entry) -> str | None:
+        """The scope that this import asks for, if it asks for one."""
+        if self._chosen or entry.personal or entry.page:
+            return self._chosen
+        return self._repository
+
     def _project_of(self, entry: Entry) -> str:
-        if self._chosen or not entry.home:
-            return self._project
-        if entry.home not in self._homes:
+        """Where the import asks for no scope, a record stays in the one that it has."""
+        if self._chosen:
+            return self._chosen
+        scope = self._scope_of(entry)
+        if not scope:
+            earlier = [*self._own(entry, entry.key), *self._current(entry)]
+            if earlier:
+                return earlier[-1].project
+        if entry.home and entry.home not in self._homes:
             self._homes[entry.home] = _project_called(self._call, entry.home)
-        return self._homes[entry.home]
+        named = self._homes.get(entry.home or "", EVERYWHERE)
+        if named == EVERYWHERE and scope:
+            return scope
+        return named
 
     def _is_held(self, memory: Memory) -> bool:
         """A message cannot wait outside its thread, so a rule that would hold it rejects it."""
@@ -178,24 +273,26 @@ class Placing:
         rules = in_force(self._draft.rules or [])
         return {rule.action for rule in rules if applies(rule, self._writer, memory)} - {"warn"} == {"hold"}
 
-    def _add(self, entry: Entry, memory: Memory) -> Memory | None:
+    def _add(self, entry: Entry, memory: Memory) -> list[Memory]:
         """Return what it supersedes."""
-        draft = self._draft
-        current = (m for m in reversed(self._own(entry, entry.key)) if draft.state(m).status in CURRENT)
-        old = next((m for m in current if not isinstance(m, Tattoo)), None)
+        draft, olds = self._draft, self._current(entry)
         draft.add(memory)
-        self._versions[entry.key].append(memory)
+        if memory.import_key:
+            self._versions[entry.key].append(memory)
         self._stand_ins.pop((entry.source, entry.key), None)
         if previous := self._previous(entry):
             draft.link(memory, "follows", previous)
-        if old:
-            if (since := max(draft.now, old.valid_from)) < memory.valid_until:
-                memory.valid_from = since
+        only_moves = any(old.content == memory.content and not self._is_in(old, memory.project) for old in olds)
+        since = max([draft.now, *(old.valid_from for old in olds)])
+        if olds and not only_moves and since < memory.valid_until:
+            memory.valid_from = since
+        for old in olds:
             memory.agents = sorted({*old.agents, *memory.agents})
+            memory.depth = max(memory.depth, old.depth)
             if isinstance(old, Mistake) and isinstance(memory, Mistake):
                 memory.occasion_at = old.occasion_at
             succession.replace(draft, memory, "supersedes", old)
-        return old
+        return olds
 
     @cached_property
     def _tattoos(self) -> list[Tattoo]:
@@ -204,8 +301,9 @@ class Placing:
     def _add_tattoo(self, entry: Entry, tattoo: Tattoo, done: Imported, *, held: bool) -> None:
         """It takes effect only by the operator's hand, and only where no tattoo has its name."""
         draft = self._draft
-        if any(other.content.split() == tattoo.content.split() for other in self._tattoos):
+        if any(self._is_part_of(entry, other) for other in self._tattoos):
             done.count("skipped")
+            done.place(EVERYWHERE)
             return
         rival = next((other for other in self._tattoos if _name(other) == _name(tattoo)), None)
         if rival and rival.core:
@@ -215,12 +313,21 @@ class Placing:
                 draft.change(earlier, status="archived")
         self._versions[entry.key].append(draft.add(tattoo))
         done.count("stored")
+        done.place(EVERYWHERE)
         if rival or held or entry.proposed or not self._call.caller.operator:
             tattoo.status = "candidate"
             attest(self._call, draft, tattoo, outcome="backs", detail="Imported.")
             done.count("waiting")
         else:
             self._tattoos.append(tattoo)
+
+    def _is_part_of(self, entry: Entry, tattoo: Tattoo) -> bool:
+        """A tattoo that was imported with its headings in its text already holds the sections under them."""
+        if tattoo.content.split() == entry.text.split():
+            return True
+        heading = (entry.title or "").rpartition(" > ")[2]
+        same_file = tattoo.imported_from == entry.source
+        return same_file and lines_of(f"{heading}\n{entry.text}") <= lines_of(tattoo.content)
 
 
 def _name(tattoo: Tattoo) -> list[str] | str:

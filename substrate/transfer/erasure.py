@@ -25,6 +25,8 @@ def erase(call: Call, request: Erase) -> Erased:
         ids = _closure(graph, "with_versions", [load_one(graph, request.id).id])
     else:
         ids = graph.column("memories_of", **chosen)
+    if request.project:
+        ids = _closure(graph, "imported_before", ids)
     ids = _closure(graph, "curated_from", ids)
     others = [] if request.id else graph.column("records_of", **chosen)
     if not ids and not others and not (request.session and graph.rows("session_activity", session=request.session)):

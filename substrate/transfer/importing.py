@@ -1,29 +1,91 @@
 """The caller's side of an import: reading the files, and sending them in batches."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 from typing import Any
 
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Contents, Entry, Imported, Tie
+from substrate.runtime.workplace import describe_project
 from substrate.transfer.detection import format_named
 from substrate.transfer.reading import Reading
-from substrate.transfer.sources import find_files, valid
+from substrate.transfer.sources import CLIENT_FOLDERS, find_files, valid
 
-Ask = Callable[[str, dict[str, Any]], dict[str, Any]]
+Place = dict[str, Any]
+"""The fields of a caller that say which project it is in."""
+Ask = Callable[[str, dict[str, Any], Place], dict[str, Any]]
 _BATCH_RECORDS, _BATCH_CHARACTERS = 250, 500_000
 _FIELDS: dict[type, str] = {Entry: "entries", Tie: "ties", Contents: "contents"}
 _BAR = 24
+_SETTINGS_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
+
+
+class Repositories:
+    """Finds the repository that holds each file. Where the person stands says nothing of what a file is about."""
+
+    def __init__(self, path: Path, project: str | None, own_project: str | None) -> None:
+        """`project` is the import's argument, and `own_project` the name that the caller gives its project."""
+        self._project, self._own_project = project, own_project
+        self._tops: dict[str, Path | None] = {}
+        self._places: dict[Path, Place] = {}
+        # People keep their home folder and their clients' settings in git too, or link them into a repository.
+        self._settings = [Path.home() / name for name in CLIENT_FOLDERS]
+        self._settings += [Path(os.environ[name]) for name in _SETTINGS_VARIABLES if os.environ.get(name)]
+        self._of_settings = any(map(path.absolute().is_relative_to, self._settings))
+        self._no_projects = {folder.resolve() for folder in [Path.home(), *self._settings]}
+
+    def place(self, source: str) -> Place:
+        """Empty for a file that belongs to no repository."""
+        if source not in self._tops:
+            self._tops[source] = self._top(Path(source))
+        top = self._tops[source]
+        if top is None:
+            return {}
+        if top not in self._places:
+            self._places[top] = describe_project(self._own_project, top)
+        place = self._places[top]
+        # The name of the project that the caller stands in must go on meaning that one.
+        if self._project not in (None, place["project_name"]) and self._project == self._standing_in:
+            return {}
+        return place
+
+    @cached_property
+    def _standing_in(self) -> object:
+        return describe_project(self._own_project, Path.cwd())["project_name"]
+
+    def _top(self, file: Path) -> Path | None:
+        for folder in file.parents:
+            if self._of_settings or folder in self._no_projects:
+                break
+            if os.path.lexists(folder / ".git"):
+                return folder
+        return None
 
 
 def import_path(
-    ask: Ask, path: Path, report: Callable[[str], None], *, project: str | None, format: str | None, dry_run: bool
+    ask: Ask,
+    path: Path,
+    report: Callable[[str], None],
+    *,
+    project: str | None,
+    own_project: str | None,
+    format: str | None,
+    dry_run: bool,
 ) -> Imported:
+    repositories = Repositories(path, project, own_project)
+
+    def ask_with_scope(batch: dict[str, Any]) -> dict[str, Any]:
+        first = next(batch[field][0] for field in _FIELDS.values() if field in batch)
+        place = repositories.place(first["source"])
+        return ask("import", batch | {"project": project, "in_repository": bool(place)}, place)
+
     def send(reading: Reading) -> Imported:
-        return _send(lambda batch: ask("import", batch | {"project": project}), reading, report, dry_run=dry_run)
+        return _send(ask_with_scope, _batches(reading, repositories), reading, report, dry_run=dry_run)
 
     chosen = format_named(format) if format else None
     with ExitStack() as open_archives:
@@ -44,10 +106,15 @@ def import_path(
 
 
 def _send(
-    ask: Callable[[dict[str, Any]], dict[str, Any]], reading: Reading, report: Callable[[str], None], *, dry_run: bool
+    ask: Callable[[dict[str, Any]], dict[str, Any]],
+    batches: Iterator[dict[str, Any]],
+    reading: Reading,
+    report: Callable[[str], None],
+    *,
+    dry_run: bool,
 ) -> Imported:
     """One batch is read and embedded while the one before it commits."""
-    total, batches = Imported(), _batches(reading)
+    total = Imported()
 
     def next_batch() -> tuple[dict[str, Any] | None, float]:
         batch = next(batches, None)
@@ -65,8 +132,8 @@ def _send(
     return total
 
 
-def _batches(records: Iterable[Entry | Tie | Contents]) -> Iterator[dict[str, Any]]:
-    for kind, alike in groupby(records, type):
+def _batches(records: Iterable[Entry | Tie | Contents], repositories: Repositories) -> Iterator[dict[str, Any]]:
+    for (kind, _), alike in groupby(records, lambda record: (type(record), repositories.place(record.source))):
         batch: list[dict[str, Any]] = []
         size = 0
         for record in alike:

@@ -4,30 +4,32 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Any
 
 import yaml
 
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
+from substrate.recall import outline
 from substrate.transfer.dates import read_time
+from substrate.transfer.exports.pages import is_our_front_matter
 from substrate.transfer.own_words import without_our_words
-from substrate.transfer.records import Fields
+from substrate.transfer.records import Fields, plain
 from substrate.transfer.sources import File
 
 PAGE_BYTES = 64 << 20
 # The YAML scanner's time grows with the square of their depth.
 _BRACKETS = 400
+_STACKED = 10
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.{0,65536}?\n)??(?:---|\.\.\.)[ \t]*(?:\n|\Z)", re.DOTALL)
 _KEY = re.compile(r"^([ \t]*)([\w-][\w -]{0,80}):(?:[ \t]+(.*))?$")
-_FENCE = re.compile(r" {0,3}(```|~~~)")
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(\S.*)")
+_OF_A_NOTE = ("title", "name", "type", "tags", "tag", "aliases", "date", "created", "author", "permalink")
 
 
 @dataclass
 class Page:
     matter: Fields
-    raw_matter: str
     body: str
 
 
@@ -36,27 +38,61 @@ def read_page(file: File) -> Page:
         raise SubstrateError("TOO_LARGE", f"it is over the limit of {PAGE_BYTES >> 20} MB for Markdown; split it")
     with file.open() as opened:
         text = opened.read().strip("\ufeff\x1a").strip()
+    matter, body = _front_matter(text)
+    # A tool that adds a block of its own puts it above the writer's. Under our export's, all is a memory's text.
+    for _ in range(_STACKED):
+        below, rest = _front_matter(body.lstrip())
+        if body is text or is_our_front_matter(matter) or not Fields(below).has(*_OF_A_NOTE):
+            break
+        matter, body = _overlaid(matter, below), rest
+    return Page(Fields(matter), without_our_words(body).strip())
+
+
+def _front_matter(text: str) -> tuple[dict[str, Any], str]:
+    """Its fields, and the text after it."""
     found = _FRONT_MATTER.match(text)
-    raw = (found[1] or "") if found else ""
-    # Two rules with prose between them are no front matter.
+    if not found:
+        return {}, text
+    raw = found[1] or ""
     matter = _matter(raw)
-    body = text[found.end() :] if found and (matter or not raw.strip()) else text
-    return Page(Fields(matter), raw if matter else "", without_our_words(body).strip())
+    # Two rules with prose between them are no front matter.
+    if raw.strip() and not matter:
+        return {}, text
+    return matter, text[found.end() :]
+
+
+def _overlaid(above: dict[str, Any], below: dict[str, Any]) -> dict[str, Any]:
+    matter = dict(above)
+    for name, value in below.items():
+        if plain(name) in ("tags", "aliases") and matter.get(name):
+            matter[name] = [*_listed(matter[name]), *_listed(value)]
+        elif value:
+            matter[name] = value
+    return matter
+
+
+def _listed(value: object) -> list[object]:
+    return value if isinstance(value, list) else [value]
 
 
 def _matter(raw: str) -> dict[str, Any]:
     by_line = _by_line(raw)
-    if not by_line or raw.count("[") + raw.count("{") > _BRACKETS:
+    has_keys = by_line or raw.lstrip().startswith(("{", '"', "'"))
+    if not has_keys or raw.count("[") + raw.count("{") > _BRACKETS:
         return by_line
     with suppress(yaml.YAMLError, RecursionError, ValueError, OverflowError):
         # Aliases can make a few lines expand without bound. The base loader leaves dates and "no" as text.
         if not any(isinstance(token, yaml.AliasToken) for token in yaml.scan(raw, yaml.BaseLoader)):
             loaded = yaml.load(raw, yaml.BaseLoader)
             if isinstance(loaded, dict):
-                # To YAML, "tags: #a" and "title: Bug #5" hold comments.
-                cut = {n: v for n, v in by_line.items() if isinstance(v, str) and re.search(r"(^|\s)#\S", v)}
+                # To YAML, "tags: #a", "- #a" and "title: Bug #5" hold comments.
+                cut = {n: v for n, v in by_line.items() if any(map(_holds_a_hash, _listed(v)))}
                 return loaded | cut
     return by_line
+
+
+def _holds_a_hash(value: object) -> bool:
+    return isinstance(value, str) and bool(re.search(r"(^|\s)#\S", value))
 
 
 def _by_line(raw: str) -> dict[str, Any]:
@@ -97,25 +133,30 @@ def date_in_name(file: File) -> str | None:
 
 def lines(body: str) -> Iterator[tuple[str, bool]]:
     """Each line, and whether it is prose and not code."""
-    fence = None
-    for line in body.split("\n"):
-        if found := _FENCE.match(line):
-            fence = None if fence == found[1] else fence or found[1]
-        yield line, not (fence or found)
+    code = outline.code_lines(body)
+    for number, line in enumerate(body.split("\n")):
+        yield line, number not in code
 
 
 def sections(body: str) -> Iterator[tuple[dict[int, str], str]]:
     """The text under each heading, with the headings above it by level."""
     path: dict[int, str] = {}
-    held: list[str] = []
-    for line, prose in lines(body):
-        if prose and (found := _HEADING.match(line)):
-            yield path, "\n".join(held)
-            level, held = len(found[1]), []
-            path = {n: name for n, name in path.items() if n < level} | {level: found[2].strip().rstrip("#").strip()}
-        else:
-            held.append(line)
-    yield path, "\n".join(held)
+    start = 0
+    for heading, following in pairwise([*outline.headings(body), outline.Heading(len(body), len(body), 0, "", False)]):
+        heads_nothing = following.level <= heading.level and not body[heading.end : following.start].strip()
+        # Such a line is a section's last, with a rule under it. As a title it would be lost.
+        if heading.underlined and heads_nothing:
+            continue
+        yield path, body[start : heading.start]
+        path, start = outline.path_under(path, heading.level, heading.text), heading.end
+    yield path, body[start:]
+
+
+def first_title(body: str) -> str | None:
+    first = next(iter(outline.headings(body[:2000])), None)
+    if first and first.start == 0 and first.level == 1:
+        return first.text
+    return None
 
 
 def parts(text: str) -> Iterator[str]:

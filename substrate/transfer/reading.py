@@ -35,6 +35,8 @@ class Reading:
         self.documents: Counter[str] = Counter()
         self._files, self._format = files, format
         self._names: dict[str, tuple[str, str]] = {}
+        self._aliases: dict[str, tuple[str, str]] = {}
+        self._sources = {file.source for file in files if isinstance(file, File)}
         self._bytes = sum(file.size for file in files if isinstance(file, File))
         self._bytes_done = 0
         self._open: File | None = None
@@ -66,7 +68,7 @@ class Reading:
 
     def _records(self, file: File) -> Iterator[Record]:
         try:
-            if detected := detect(file, self._format):
+            if detected := detect(file, self._format, self._sources):
                 self.formats[detected.format] += 1
                 yield from detected.records
             else:
@@ -97,15 +99,16 @@ class Reading:
             case Mention():
                 found.mentions.append(record)
             case Named():
-                for name in record.names:
-                    self._names.setdefault(notes.spelled(name), (record.key, found.file.source))
+                for names, known in ((record.paths, self._names), (record.aliases, self._aliases)):
+                    for name in names:
+                        known.setdefault(notes.spelled(name), (record.key, found.file.source))
 
     def _mentioned(self, found: _Found) -> Iterator[Tie]:
         folder = posixpath.dirname(found.file.label)
         for key, label, name in dict.fromkeys(found.mentions):
             spellings = map(notes.spelled, [posixpath.normpath(f"/{folder}/{name}"), f"/{name}", name])
             known = next((self._names[spelling] for spelling in spellings if spelling in self._names), None)
-            target, source = known or (notes.key_of(name), None)
+            target, source = known or self._aliases.get(notes.spelled(name)) or (notes.key_of(name), None)
             if (target, source or found.file.source) != (key, found.file.source):
                 yield found.file.tie("", key, target, target_source=source, label=clipped(label), counted=False)
 

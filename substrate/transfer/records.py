@@ -12,6 +12,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, Rejection, Tie
 from substrate.transfer.dates import read_time
 from substrate.transfer.sources import File
+from substrate.transfer.text_files import mended
 
 _UNIQUE_ANYWHERE = 16
 _NO_VALUE = ("", "null", "NULL", "\\N")
@@ -31,7 +32,9 @@ class Named(NamedTuple):
     """What other notes may call a note."""
 
     key: str
-    names: list[str]
+    paths: list[str]
+    aliases: list[str]
+    """They count only where no file has that name."""
 
 
 class Mention(NamedTuple):
@@ -88,7 +91,7 @@ def plain(name: str) -> str:
 
 
 def clipped(text: str | None) -> str | None:
-    return text and " ".join(text.split()).encode(errors="replace")[: limits.NAME_BYTES].decode(errors="ignore")
+    return text and mended(" ".join(text.split())).encode()[: limits.NAME_BYTES].decode(errors="ignore")
 
 
 def is_portable(identifier: str | None) -> bool:

@@ -9,6 +9,7 @@ from substrate.model.imports import KEY_LENGTH, ImportBatch, Imported, tie_mark
 from substrate.model.records import Link, Memory, Reason, Tattoo
 from substrate.rules.matching import applies, in_force
 from substrate.transfer.carrying import MADE_BY_AN_IMPORT
+from substrate.transfer.versions import repository_of, same_repository
 
 _WHY = "Its file no longer holds it."
 
@@ -16,7 +17,7 @@ _WHY = "Its file no longer holds it."
 def retire(request: ImportBatch, call: Call, draft: Draft) -> Imported:
     keys = [set(contents.keys) for contents in request.contents]
     ties = [None if contents.ties is None else set(contents.ties) for contents in request.contents]
-    project = call.projects.chosen(request.project) if request.project else None
+    repository = repository_of(call, request)
     documents = [[contents.document, contents.source] for contents in request.contents]
     gone, done = [], Imported()
     rules, author = [rule for rule in in_force(draft.rules or []) if rule.action != "warn"], writer(call)
@@ -28,7 +29,7 @@ def retire(request: ImportBatch, call: Call, draft: Draft) -> Imported:
 
     for row in draft.graph.rows("imported_from_documents", documents=documents, made=MADE_BY_AN_IMPORT):
         key, marks = row["import_key"][:KEY_LENGTH], ties[row["n"]]
-        if project not in (None, call.projects.canonical(row["project"])):
+        if not same_repository(call, row["import_key"], repository):
             continue
         if key not in keys[row["n"]]:
             gone.append(row["id"])

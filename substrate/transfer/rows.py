@@ -12,7 +12,7 @@ import ijson
 from substrate.model.imports import Rejection
 from substrate.transfer.records import Row, plain
 from substrate.transfer.sources import File
-from substrate.transfer.text_files import LINE_CHARACTERS, numbered_lines
+from substrate.transfer.text_files import LINE_CHARACTERS, mended, numbered_lines
 
 RECORD_CHARACTERS = 128 << 20
 NESTING = 200
@@ -53,15 +53,20 @@ class _Bytes:
         self.in_this_record = 0
 
     def read(self, size: int) -> bytes:
+        if size:
+            # The parser scans an unfinished string afresh after each read, so reads grow with the record.
+            size = max(size, self.in_this_record // 2)
+            size = min(size, RECORD_CHARACTERS + 1 - self.in_this_record)
         pieces = [self._text.read(size)]
-        self.in_this_record += size
+        self.in_this_record += len(pieces[0])
         while "\\" in pieces[-1][-12:] and self.in_this_record <= RECORD_CHARACTERS:
             pieces.append(self._text.read(256))
             self.in_this_record += 256
         if self.in_this_record > RECORD_CHARACTERS:
             raise ValueError(f"one record is over {RECORD_CHARACTERS >> 20} MB")
         # Half an emoji would stop the parser for good.
-        return _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], "".join(pieces)).strip("\x1a").encode()
+        text = _ESCAPE.sub(lambda found: "\ufffd" if found[1] else found[0], "".join(pieces))
+        return mended(text).strip("\x1a").encode()
 
 
 def json_document(file: File, text: IO[str]) -> Iterator[Row | Rejection]:
@@ -79,6 +84,8 @@ def json_document(file: File, text: IO[str]) -> Iterator[Row | Rejection]:
             for row in rows:
                 source.in_this_record, last = 0, row.place
                 yield row
+    except UnicodeDecodeError:
+        raise
     except (ijson.JSONError, ValueError) as error:
         said = error.args[0].decode(errors="replace") if isinstance(error.args[0], bytes) else str(error)
         cause = f"not JSON that can be read ({said.splitlines()[0].strip()}); mend it, or export it again"

@@ -15,13 +15,13 @@ from typing import IO, Any
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, Rejection, Tie
-from substrate.transfer.text_files import open_text
+from substrate.transfer.text_files import mended, not_unicode, open_text
 
 FILE_BYTES = 16 << 30
 FILES = 200_000
 ZIP_EXPANSION, ZIP_FREE_BYTES = 200, 100 << 20
 UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
-_CLIENT_FOLDERS = (".claude", ".codex", ".cursor", ".gemini")
+CLIENT_FOLDERS = (".claude", ".codex", ".cursor", ".gemini")
 _NOT_THE_USERS = ("node_modules", "__MACOSX", "__pycache__", "site-packages")
 
 
@@ -34,7 +34,7 @@ class File:
     name: str
     size: int
     saved_at: str | None
-    opener: Callable[[], IO[bytes]]
+    opener: Callable[[], Any]
     binary: IO[bytes] | None = None
 
     @property
@@ -47,7 +47,8 @@ class File:
 
     @contextmanager
     def open(self) -> Iterator[IO[str]]:
-        with self.opener() as self.binary, open_text(self.binary) as text:
+        with self.opener() as binary, open_text(binary) as text:
+            self.binary = binary
             yield text
 
     def position(self) -> int:
@@ -57,14 +58,24 @@ class File:
         return ": ".join(filter(None, [self.label, valid(within)])) or self.name
 
     def entry(self, place: str, key: str, **fields: Any) -> Entry:
-        return Entry.read({"source": self.source, "place": self.place(place), "key": key} | fields)
+        return Entry.read({"source": self.source, "place": self.place(place), "key": key} | _mended(fields))
 
     def tie(self, place: str, key: str, target: str, **fields: Any) -> Tie:
         ends = {"source": self.source, "key": key, "target_source": self.source, "target": target}
-        return Tie.read(ends | {"place": self.place(place)} | fields)
+        return Tie.read(ends | {"place": self.place(place)} | _mended(fields))
 
     def rejection(self, place: str, cause: object) -> Rejection:
         return Rejection(place=self.place(place), cause=valid(str(getattr(cause, "message", cause))))
+
+
+def _mended(value: Any) -> Any:
+    if isinstance(value, str):
+        return mended(value)
+    if isinstance(value, dict):
+        return {name: _mended(item) for name, item in value.items()}
+    if isinstance(value, list):
+        return [_mended(item) for item in value]
+    return value
 
 
 def valid(text: str) -> str:
@@ -89,13 +100,15 @@ def find_files(path: Path, open_archives: ExitStack) -> list[File | Rejection]:
 
 
 def unreadable(error: Exception) -> str:
+    if isinstance(error, UnicodeDecodeError):
+        return not_unicode(error)
     if isinstance(error, OSError) and error.strerror:
         return f"cannot be read ({error.strerror}); give a file, folder or ZIP that you can open"
     return f"is damaged ({valid(str(error))[:200] or 'it ends early'}); download or copy it again"
 
 
 def _passed_over(folder: str) -> bool:
-    return folder in _NOT_THE_USERS or (folder.startswith(".") and folder not in _CLIENT_FOLDERS)
+    return folder in _NOT_THE_USERS or (folder.startswith(".") and folder not in CLIENT_FOLDERS)
 
 
 def _walk(root: Path, open_archives: ExitStack) -> Iterator[File | Rejection]:

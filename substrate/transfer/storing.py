@@ -22,7 +22,7 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
     total = Imported()
     if request.step == "embed":
         if call.engine.embedder.ready:
-            call.indexer().prepare(Placing(call, _unstored(call), request.project, request.entries).preview())
+            call.indexer().prepare(Placing(call, _unstored(call), request, request.entries).preview())
         return total
 
     def run(name: str, reply: type[R], compose: Callable[[Call, Draft], R]) -> R:
@@ -34,7 +34,7 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
 
     def entries(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
         chosen = request.entries if numbers is None else [request.entries[n] for n in numbers]
-        return Placing(part, draft, request.project, chosen).store(alone=numbers is not None)
+        return Placing(part, draft, request, chosen).store(alone=numbers is not None)
 
     def links(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
         chosen = request.ties if numbers is None else [request.ties[n] for n in numbers]

@@ -1,39 +1,34 @@
 """Reads text as people really save it."""
 
-import codecs
 import io
+import json
 from collections.abc import Iterator
 from typing import IO
+from zipfile import ZipExtFile
 
 from substrate.model import limits
 
 LINE_CHARACTERS = 8 * limits.CONTENT_BYTES
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", errors="replace"), error.end
+def open_text(binary: io.BufferedReader | ZipExtFile) -> io.TextIOWrapper:
+    """UTF-8, UTF-16 or UTF-32. Nothing says which code page other bytes are in, so reading them fails."""
+    return io.TextIOWrapper(binary, json.detect_encoding(binary.peek(4)[:4]), errors="surrogatepass")
 
 
-codecs.register_error("windows-1252", _as_windows_1252)
+def not_unicode(error: UnicodeDecodeError) -> str:
+    before = error.object[max(0, error.start - 20) : error.start].decode(error.encoding, errors="ignore")
+    return (
+        f"is not {error.encoding.upper()} text (the byte 0x{error.object[error.start]:02x} after {before!r}); "
+        "if it is in Windows-1252 or another code page, save it as UTF-8"
+    )
 
 
-def open_text(binary: IO[bytes]) -> io.TextIOWrapper:
-    """UTF-16 and UTF-32 by their mark or their zero bytes, else UTF-8, whose invalid bytes are Windows-1252."""
-    head = binary.read(200)
-    binary.seek(0)
-    encoding = next((name for mark, name in _MARKS if head.startswith(mark)), "utf-8")
-    if encoding == "utf-8" and head.count(0) > len(head) / 4:
-        encoding = "utf-16-le" if head[1::2].count(0) > head[::2].count(0) else "utf-16-be"
-    errors = "windows-1252" if encoding.startswith("utf-8") else "replace"
-    return io.TextIOWrapper(binary, encoding=encoding, errors=errors)
+def mended(text: str) -> str:
+    """Half of an emoji, which a program that cuts text short leaves behind, becomes the replacement character."""
+    if text.isascii():
+        return text
+    return text.encode("utf-16", errors="surrogatepass").decode("utf-16", errors="replace")
 
 
 def numbered_lines(text: IO[str]) -> Iterator[tuple[int, str | None]]:

@@ -1,12 +1,17 @@
 """The messages of one conversation, each following the last."""
 
+import re
+from collections.abc import Iterator
 from typing import Any
 
 from substrate.model.imports import Entry
 from substrate.rules.secrets import SECRET
 from substrate.transfer.own_words import without_our_words
-from substrate.transfer.records import Skipped, clipped
+from substrate.transfer.records import Remark, Skipped, clipped
 from substrate.transfer.sources import File
+
+_WORKINGS = re.compile("thinking|tool|search_result")
+_ATTACHED = ("image", "document", "token_budget", "flag")
 
 
 class Thread:
@@ -25,11 +30,30 @@ class Thread:
 
 
 def text_blocks(content: object) -> str:
-    """The prose of a message, without its thinking, its tool calls and their results."""
-    if not isinstance(content, list):
-        return content if isinstance(content, str) else ""
-    blocks = (
-        {name.lower(): value for name, value in b.items()} if isinstance(b, dict) else {"text": b} for b in content
-    )
-    texts = (block.get("text") for block in blocks if block.get("type", "text") == "text")
+    """The words of a message in blocks of any type, without its thinking, its tool calls and their results."""
+    texts = (block.get("text") for kind, block in _blocks(content) if _is_said(kind))
     return "\n\n".join(text for text in texts if isinstance(text, str) and text.strip())
+
+
+def shows_workings(content: object) -> bool:
+    return any(_WORKINGS.search(kind) for kind, _ in _blocks(content))
+
+
+def unread_blocks(content: object) -> Iterator[Remark]:
+    for kind, block in _blocks(content):
+        if kind != "text" and _is_said(kind) and not isinstance(block.get("text"), str):
+            yield unknown_type(kind)
+
+
+def unknown_type(kind: str) -> Remark:
+    return Remark(f"content of the type {kind[:60]!r} was left out: the type is unknown, and has no text")
+
+
+def _is_said(kind: str) -> bool:
+    return kind not in _ATTACHED and not _WORKINGS.search(kind)
+
+
+def _blocks(content: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    for block in content if isinstance(content, list) else [content]:
+        fields = {name.lower(): value for name, value in block.items()} if isinstance(block, dict) else {"text": block}
+        yield str(fields.get("type") or "text").lower(), fields

@@ -11,24 +11,27 @@ from substrate.memory.link import extend_lineage
 from substrate.memory.writing import writer
 from substrate.model.clock import FOREVER
 from substrate.model.imports import KEY_LENGTH, ImportBatch, Imported, Tie
-from substrate.model.records import CURRENT, EVERYWHERE, LINEAGE, Link, Memory
+from substrate.model.records import CURRENT, LINEAGE, Link, Memory
 from substrate.rules.enforce import screen
 from substrate.transfer.carrying import link_id
 from substrate.transfer.entries import Progress
-from substrate.transfer.versions import versions
+from substrate.transfer.versions import repository_of, same_repository, versions
 
 
 def store(call: Call, draft: Draft, request: ImportBatch, ties: list[Tie], *, alone: bool) -> Progress:
     keys = {key for tie in ties for key in (tie.key, tie.target)}
     stored, done = versions(draft.graph, keys), Progress()
     erased = {key[:KEY_LENGTH] for key in draft.graph.column("erased_imports", keys=list(keys))}
-    project = call.projects.chosen(request.project or EVERYWHERE)
+    repository = repository_of(call, request)
+    project = call.projects.chosen(request.project) if request.project else repository
 
     def end(key: str, source: str | None, beside: str) -> Memory | None:
-        found = [m for m in stored[key] if not request.project or call.projects.canonical(m.project) == project]
+        own = [m for m in stored[key] if m.imported_from == source]
+        own = [m for m in own if same_repository(call, m.import_key, repository)] or own
+        found = [m for m in stored[key] if project in (None, call.projects.canonical(m.project))]
         if source is None:
             found = [m for m in found if PurePath(m.imported_from or "").parent == PurePath(beside).parent]
-        return next(reversed([m for m in found if m.imported_from == source] or found), None)
+        return next(reversed(own or found), None)
 
     ends = [(end(tie.key, tie.source, tie.source), end(tie.target, tie.target_source, tie.source)) for tie in ties]
     between: dict[tuple[str, str], list[Link]] = defaultdict(list)

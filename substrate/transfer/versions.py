@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from substrate.graph.database import Graph
 from substrate.memory.engine import Call
 from substrate.model.ids import fingerprint
-from substrate.model.imports import KEY_LENGTH, Entry
-from substrate.model.records import Memory, memory_from
+from substrate.model.imports import KEY_LENGTH, Entry, ImportBatch
+from substrate.model.records import EVERYWHERE, Memory, memory_from
 
 _PART = 8
 
@@ -20,10 +20,30 @@ def versions(graph: Graph, keys: Iterable[str]) -> dict[str, list[Memory]]:
     return found
 
 
-def import_key(call: Call, entry: Entry) -> str:
-    """Digests of the record's key, its source and its words. The last is keyed, since it outlives an erasure."""
+def import_key(call: Call, entry: Entry, repository: str | None) -> str:
+    """The record's key, the project of its file's repository if it has one, and digests of its source and its words.
+
+    The last is keyed, since it outlives an erasure.
+    """
     where = fingerprint(None if entry.portable else entry.source)
-    return entry.key + where[:_PART] + fingerprint(call.engine.ledger.keys.blind(entry.text))[:_PART]
+    words = fingerprint(call.engine.ledger.keys.blind(entry.text))
+    return entry.key + (repository or "") + where[:_PART] + words[:_PART]
+
+
+def repository_of(call: Call, request: ImportBatch) -> str | None:
+    return call.projects.chosen(None) if request.in_repository else None
+
+
+def same_repository(call: Call, import_key: str | None, repository: str | None) -> bool:
+    """Two repositories can stand at one path, as in containers. Where either is unknown, the path decides."""
+    recorded = (import_key or "")[KEY_LENGTH : -2 * _PART]
+    return not recorded or not repository or call.projects.canonical(recorded) == repository
+
+
+def scope_name(call: Call, project: str) -> str:
+    if project in call.projects.unrecorded:
+        return call.projects.unrecorded[project].name
+    return call.projects.name(project) or EVERYWHERE
 
 
 class Erased:
@@ -37,4 +57,5 @@ class Erased:
 
 
 def _marks(import_key: str) -> tuple[str, str]:
-    return import_key[:-_PART], f"{import_key[:KEY_LENGTH]} {import_key[-_PART:]}"
+    key, where, words = import_key[:KEY_LENGTH], import_key[-2 * _PART : -_PART], import_key[-_PART:]
+    return f"{key} from {where}", f"{key} saying {words}"

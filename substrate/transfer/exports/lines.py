@@ -10,7 +10,7 @@ from typing import IO, Any, NamedTuple
 from pydantic import ValidationError
 
 from substrate.model.errors import SubstrateError
-from substrate.transfer.text_files import numbered_lines, open_text
+from substrate.transfer.text_files import not_unicode, numbered_lines, open_text
 
 FORMAT, VERSION = "identity-substrate", 1
 
@@ -76,13 +76,16 @@ def is_export(path: Path) -> bool:
     if not path.is_file():
         return False
     with suppress(OSError), path.open("rb") as binary, open_text(binary) as text:
+        # A damaged export is still one, and is refused as damaged when it is read.
+        text.reconfigure(errors="replace")
         start = "".join(text.read(2000).split()).lstrip("\ufeff")
         return start.startswith('{"export":{') and f'"format":"{FORMAT}"' in start
     return False
 
 
 def read_header(path: Path) -> dict[str, Any]:
-    first = next(read_lines(path), None) if is_export(path) or not path.is_file() else None
+    # A stray byte further on is for whoever reads on to report.
+    first = next(read_lines(path, lenient=True), None) if is_export(path) or not path.is_file() else None
     if not first or first.sort != "export" or first.value.get("format") != FORMAT:
         raise SubstrateError("UNKNOWN_FORMAT", f"{path} is not an export in JSON Lines; `substrate export` writes one")
     if first.value.get("version") != VERSION:
@@ -92,9 +95,11 @@ def read_header(path: Path) -> dict[str, Any]:
     return dict(first.value)
 
 
-def read_lines(path: Path, *sorts: str) -> Iterator[Line]:
+def read_lines(path: Path, *sorts: str, lenient: bool = False) -> Iterator[Line]:
     try:
         with path.open("rb") as binary, open_text(binary) as text:
+            if lenient:
+                text.reconfigure(errors="replace")
             for number, line in numbered_lines(text):
                 with blaming(number):
                     ((sort, value),) = json.loads(line or "").items()
@@ -102,6 +107,8 @@ def read_lines(path: Path, *sorts: str) -> Iterator[Line]:
                         raise ValueError("it is not one of an export's lines")
                 if not sorts or sort in sorts:
                     yield Line(number, sort, value)
+    except UnicodeDecodeError as error:
+        raise SubstrateError("DAMAGED_FILE", f"{path} {not_unicode(error)}") from None
     except OSError as error:
         raise SubstrateError("BAD_FILE", f"{path} cannot be read ({error.strerror}); give the path of a file") from None
 

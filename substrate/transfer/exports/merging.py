@@ -34,9 +34,11 @@ from substrate.transfer.exports.catching_up import CatchUp, afresh, known
 from substrate.transfer.exports.checking import record_of
 from substrate.transfer.exports.incoming import survey
 from substrate.transfer.exports.lines import read_lines
+from substrate.transfer.versions import scope_name
 
 T = TypeVar("T")
 _FROM_A_TEAM = "It came with a project's export, and would be a standing order."
+_KEEPS_ITS_PROJECT = "What an export brought before keeps its project; `substrate project merge` joins two projects."
 
 
 class Merge:
@@ -77,6 +79,7 @@ class Merge:
         wanted = {memory.id for memory in _wanted(call.graph, list(new.values()))}
         self._total.count("skipped", len(found) - len(wanted))
         self._total.count("stored", len(wanted) * self._dry_run)
+        self._place(list(new.values()), wanted)
         stops = any_rule_stops(call.graph.rows("rulebook")[0]["rules"], writer(call))
         stopped = {number: memory for number, memory in new.items() if memory.id in wanted and stops(memory)}
         plain = [memory for number, memory in new.items() if memory.id in wanted and number not in stopped]
@@ -90,6 +93,17 @@ class Merge:
                 if error.code not in ("RULE_REFUSED", "REFLECTION_DEPTH_EXCEEDED"):
                     raise
                 self._total.reject(f"line {number}", str(error))
+
+    def _place(self, memories: list[Memory], wanted: set[str]) -> None:
+        here = known(self._call.graph, [memory.id for memory in memories])
+        for memory in memories:
+            stored = here.get(memory.id)
+            if isinstance(stored, Memory):
+                self._total.place(scope_name(self._call, stored.project))
+                if self._project not in (None, self._call.projects.canonical(stored.project)):
+                    self._total.warn(_KEEPS_ITS_PROJECT)
+            elif memory.id in wanted:
+                self._total.place(scope_name(self._call, memory.project))
 
     def _arrived(self, memory: Memory) -> Memory:
         """Its signature does not come with it, so neither does the authority of its origin."""

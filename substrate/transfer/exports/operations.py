@@ -1,5 +1,6 @@
 """The operations that write an export, and take one in."""
 
+from collections import Counter
 from pathlib import Path
 
 from substrate.memory.engine import Call
@@ -8,7 +9,7 @@ from substrate.model.imports import Imported
 from substrate.model.owning import Export, Exported, ImportExport
 from substrate.model.records import EVERYWHERE
 from substrate.transfer.exports.adoption import adopt, is_empty
-from substrate.transfer.exports.checking import verify_file
+from substrate.transfer.exports.checking import parts_of, verify_file
 from substrate.transfer.exports.graphml import export_graphml
 from substrate.transfer.exports.lines import absolute, blaming, damaged, read_header, read_lines
 from substrate.transfer.exports.merging import Merge
@@ -58,7 +59,16 @@ def take_in(call: Call, path: Path, events: int, *, dry_run: bool = False) -> Im
     if not is_empty(call.graph) or not events:
         return Merge(call, path, None, dry_run=dry_run).run()
     done = Imported()
-    done.count("stored", sum("Memory" in line.value["labels"] for line in read_lines(path, "node")))
+    names, projects = dict[str, str](), Counter[str]()
+    for line in read_lines(path, "node"):
+        labels, properties = parts_of(line)
+        if "Project" in labels:
+            names[properties["id"]] = properties["name"]
+        elif "Memory" in labels:
+            projects[properties["project"]] += 1
+    for project, number in projects.items():
+        done.count("stored", number)
+        done.place(names.get(project, project), number)
     if not dry_run:
         adopt(call, path)
     return done

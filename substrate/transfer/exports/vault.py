@@ -15,13 +15,10 @@ from substrate.model.owning import Exported
 from substrate.model.records import ABOUT_THE_USER, Memory, Note, Tattoo
 from substrate.runtime.home_path import read_state
 from substrate.transfer.exports.lines import unwritable
+from substrate.transfer.exports.pages import page_text, thread_mark
 from substrate.transfer.exports.selection import Selection
 
 _MANIFEST = ".substrate-export.json"
-_DETAILS = (
-    "domain", "generalization", "failure_mode", "source", "pattern", "signal", "correction", "next_actions",
-    "decisions", "in_progress", "unresolved", "files", "texture", "mood", "snippets",
-)  # fmt: skip
 
 
 def export_vault(call: Call, selection: Selection, folder: Path) -> Exported:
@@ -80,7 +77,7 @@ def _page_name(memory: Memory) -> str:
     if isinstance(memory, Tattoo) or memory.kind in ABOUT_THE_USER:
         return "SOUL" if isinstance(memory, Tattoo) else "USER"
     if isinstance(memory, Note) and memory.thread_id:
-        return f"conversations/{_slug(memory.thread or '')} {fingerprint(memory.thread_id)[:8]}"
+        return f"conversations/{_slug(memory.thread or '')} {thread_mark(memory.thread_id)}"
     folder = "notes" if isinstance(memory, Note) else f"{memory.kind}s"
     return f"{folder}/{_slug(memory.title or memory.content)} {short(memory.id)}"
 
@@ -104,10 +101,5 @@ def _note(call: Call, memory: Memory, links: list[str]) -> str:
         "valid_until": open_ended(memory.valid_until),
         "project": call.projects.name(memory.project),
     }
-    details = [
-        f"**{name.replace('_', ' ').capitalize()}:** {value if isinstance(value, str) else '; '.join(value)}"
-        for name in _DETAILS
-        if (value := getattr(memory, name, None))
-    ]
     head = yaml.safe_dump({name: value for name, value in front.items() if value not in (None, [])}, allow_unicode=True)
-    return "\n\n".join(filter(None, [f"---\n{head}---", memory.content, *details, "\n".join(links)]))
+    return "\n\n".join(filter(None, [f"---\n{head}---", page_text(memory), "\n".join(links)]))

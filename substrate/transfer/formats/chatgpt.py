@@ -8,9 +8,10 @@ from typing import Any
 from substrate.model.imports import Entry, record_key
 from substrate.transfer.records import Fields, Record, Rows, Skipped, each, guarded, is_portable
 from substrate.transfer.sources import File
-from substrate.transfer.threads import Thread
+from substrate.transfer.threads import Thread, unknown_type
 
 _SPOKEN = ("text", "multimodal_text", "code")
+_WORKINGS = re.compile("thought|reasoning|context|tether|execution|computer|system|error|sonic|citable")
 _CITATION = re.compile(" ?\ue200[^\ue200\ue201]*\ue201")
 _CUSTOM = {"user_profile": ("profile", "About the user"), "user_instructions": ("preference", "Custom instructions")}
 
@@ -62,7 +63,9 @@ class _Export:
         elif role == "assistant" and recipient == "bio" and (text := _text(content)):
             fields = {"at": at, "saved_at": started, "ref": name, "portable": is_portable(name)}
             yield self._file.entry(place, key, kind="profile", text=text, **fields)
-        elif role in ("user", "assistant") and recipient == "all" and kind in _SPOKEN and not hidden:
+        elif role in ("user", "assistant") and recipient == "all" and not hidden and not _WORKINGS.search(kind):
+            if kind not in _SPOKEN and not _text(content):
+                yield unknown_type(kind)
             yield thread.message(place, key, _text(content), author=role, at=at, ref=name)
         else:
             yield Skipped()

@@ -1,8 +1,10 @@
 """Claude.ai's export: conversations, projects and memories."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from functools import partial
+from pathlib import PurePosixPath
 
 from substrate.model.imports import record_key
 from substrate.transfer.markdown import parts
@@ -19,11 +21,18 @@ from substrate.transfer.records import (
     tag_list,
 )
 from substrate.transfer.sources import File
-from substrate.transfer.threads import Thread, text_blocks
+from substrate.transfer.threads import Thread, shows_workings, text_blocks, unread_blocks
+
+_MEMORY_FILES = {"profile": "profile", "preferences": "preference"}
+
+
+def is_manifest(head: str) -> bool:
+    """The file that the export's email leads to. It holds only the addresses of the export's ZIPs."""
+    return bool(re.match(r'\{(?!.*"chat_messages").*"data_files"\s*:\s*\[\s*\{.*"export_url"', head[:5000], re.DOTALL))
 
 
 def fits(row: Fields) -> bool:
-    remembers = row.has("conversations_memory", "project_memories")
+    remembers = row.has("conversations_memory", "project_memories", "memory_files")
     return remembers or row.has("chat_messages", "prompt_template") or (row.has("docs") and row.has("name"))
 
 
@@ -48,8 +57,10 @@ def _conversation(file: File, place: str, row: Fields) -> Iterator[Record]:
         ref, sender = fields.text("uuid"), (fields.text("sender") or "").lower()
         # Where there are blocks, `text` repeats them, with the thinking and a stand-in for each tool call.
         blocks = fields.get("content")
-        others = isinstance(blocks, list) and any(isinstance(b, dict) and b.get("type") != "text" for b in blocks)
-        text = text_blocks(blocks) or ("" if others and sender == "assistant" else fields.text("text") or "")
+        text = text_blocks(blocks)
+        if not text and not (sender == "assistant" and shows_workings(blocks)):
+            text = fields.text("text") or ""
+        yield from unread_blocks(blocks)
         author, key = "user" if sender == "human" else sender, record_key("claude-ai", identifier, ref or number)
         if key in keys:
             raise ValueError("an earlier message has the same uuid; give each its own")
@@ -95,3 +106,15 @@ def _memories(file: File, place: str, row: Fields) -> Iterator[Record]:
         text = Fields(value).text("memory", "content", "text") if isinstance(value, dict) else value
         key = record_key("claude-ai", account or place, "memory", project)
         yield file.entry(place, key, kind="fact", text=text, ref=clipped(str(project)), **shared) if text else Skipped()
+
+    def memory_file(within: str, value: object) -> Iterator[Record]:
+        fields = Fields(value)
+        path, text = fields.required("path"), fields.text("content")
+        name = PurePosixPath(path).stem
+        about = {"kind": _MEMORY_FILES.get(name, "fact"), "title": clipped(name), "ref": clipped(path)}
+        key = record_key("claude-ai", account or place, "memory file", path)
+        yield file.entry(within, key, text=text, at=fields.time("updated_at"), **about, **shared) if text else Skipped()
+
+    for number, value in enumerate(row.items("memory_files"), 1):
+        within = f"{place}, memory file {number}"
+        yield from guarded(file, within, memory_file, within, value)

@@ -44,7 +44,8 @@ def read(file: File, page: Page) -> Iterator[Record]:
             "text": principle.strip() or scalar(seen, "description") or title,
             "details": {"generalization": said.get("how to apply"), "failure_mode": said.get("why")},
         }
-    return notes.note(file, page, title=title, tags=[kind], home=None if kind == "user" else _home(file), **fields)
+    scope = {"personal": True} if kind == "user" else {"home": _home(file)}
+    return notes.note(file, page, title=title, tags=[kind], **fields | scope)
 
 
 def _home(file: File) -> str | None:

@@ -9,8 +9,9 @@ from typing import Any
 from substrate.model.imports import record_key
 from substrate.transfer import markdown
 from substrate.transfer.dates import read_time
-from substrate.transfer.formats.notes import WIKI_LINK
+from substrate.transfer.exports import pages
 from substrate.transfer.markdown import Page
+from substrate.transfer.obsidian import WIKI_LINK
 from substrate.transfer.records import Record, Skipped, Whole, clipped, guarded
 from substrate.transfer.sources import File
 
@@ -19,6 +20,7 @@ _KINDS = {
     "state": "work", "disagreements": "stance", "memory": "fact",
     "claude": "fact", "agents": "fact", "gemini": "fact", ".cursorrules": "fact",
 }  # fmt: skip
+_PERSONAL = ("tattoo", "profile", "preference", "stance")
 _BY_HEADING = {
     "style": re.compile(r"\b(writing|communication) (style|rules)|^tone\b", re.IGNORECASE),
     "preference": re.compile(r"\bpreferences?\b", re.IGNORECASE),
@@ -57,9 +59,10 @@ def fits(file: File, page: Page) -> bool:
 def read(file: File, page: Page) -> Iterator[Record]:
     stem, seen = _stem(file), Counter[str]()
     document, usual = f"identity {stem}", _KINDS.get(stem, "tattoo")
-    dates: dict[str, Any] = {"saved_at": file.saved_at}
+    shared: dict[str, Any] = {"saved_at": file.saved_at, "personal": usual in _PERSONAL}
+    shared |= pages.marks(file.source, page.matter.raw, page.body)
     with suppress(ValueError):
-        dates["at"] = page.matter.time("created", "date")
+        shared["at"] = page.matter.time("created", "date")
 
     def section(title: str, name: str, text: str, fields: dict[str, Any]) -> Iterator[Record]:
         seen[name.casefold()] += 1
@@ -67,7 +70,7 @@ def read(file: File, page: Page) -> Iterator[Record]:
         shown = clipped(f"{title} ({turn})" if turn > 1 and usual == "tattoo" else title)
         for n, part in enumerate(markdown.parts(text)):
             key = record_key(document, name.casefold(), turn, n)
-            yield file.entry(title[:80], key, **dates | fields, title=shown, text=part)
+            yield file.entry(title[:80], key, **shared | fields, title=shown, text=part)
 
     yield Whole(document)
     body = _COMMENT.sub("", page.body)
