@@ -46,7 +46,7 @@ def test_the_other_commands_answer_in_text(shell, tmp_path):
     ]
     calibration = shell.json("calibrate", *fields)["id"]
     chat = chat_file(tmp_path / "chat.jsonl", [{"text": "We ship on Friday."}])
-    assert shell.json("import", chat) == {"read": 1, "stored": 1, "skipped": 0, "rejected": 0}
+    assert shell.json("import", chat) == {"read": 1, "stored": 1, "skipped": 0, "rejected": 0, "projects": {"*": 1}}
     for command, expected in [
         (["tattoo", "list"], "voice: I speak \ufffd[2Jplainly."),
         (["briefing"], "Test first."),
