@@ -3,9 +3,12 @@
 import json
 import shutil
 import subprocess
+import time
 
 import pytest
 
+from substrate.briefing.arrival import refresh_cached
+from substrate.runtime import cached_briefings
 from substrate.runtime.workplace import normalise_origin
 from tests.support import refused, texts
 
@@ -187,3 +190,16 @@ def test_an_origin_has_one_spelling_and_no_credentials():
         "ssh://git@example.com:22/acme/api",
     ]
     assert {normalise_origin(url) for url in spellings} == {"example.com/acme/api"}
+
+
+def test_a_handoff_and_a_cached_briefing_follow_the_project_to_its_new_address(at, world, tmp_path):
+    folder = repository(tmp_path / "shop", OLD)
+    at(folder).remember("Before.")
+    git(folder, "remote", "set-url", "origin", NEW)
+    killed, later = at(folder), at(tmp_path)
+    killed._ask("prompted", {"sent_at": time.time(), "text": "Mend the checkout page"})
+    killed._ask("session_started", {"sent_at": time.time(), "source": "resume", "size": 5000})
+    refresh_cached(world.engine, at_once=True)
+    assert "Before." in str(cached_briefings.read(str(world.engine.home.path), killed._caller))
+    later._ask("session_started", {"sent_at": time.time(), "source": "startup", "size": 5000})
+    assert [(p.name, p.memories) for p in later.projects().projects] == [("shop", 2)]

@@ -14,8 +14,8 @@ SET s += $fields
 // name: record_activity
 // The key makes a spooled event land once.
 #session(s)
-SET s.project = $project, s.project_key = $project_key, s.project_name = $project_name, s.ended = false,
-  s.active_at = coll.max([coalesce(s.active_at, ''), $at])
+SET s.project = $project, s.project_key = $project_key, s.project_name = $project_name, s.other_keys = $other_keys,
+  s.ended = false, s.active_at = coll.max([coalesce(s.active_at, ''), $at])
 MERGE (a:Activity {identity: $identity, key: $key})
 ON CREATE SET a += $activity, a.session = $session, a.project = $project, a.at = $at, a.landed_at = $now
 

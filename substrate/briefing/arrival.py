@@ -17,6 +17,7 @@ from substrate.model.caller import Caller
 from substrate.model.ids import SHORT, new_id, short
 from substrate.model.replies import Context
 from substrate.runtime import cached_briefings
+from substrate.runtime.cached_briefings import Place
 from substrate.runtime.side_work import side_work
 
 if TYPE_CHECKING:
@@ -47,7 +48,10 @@ def session_started(call: Call, request: requests.SessionStarted) -> Context:
     _, _, notices = sessions.state(call, notices=100)
     (news,) = call.graph.rows("news", at=at, session=call.caller.session, **call.scope().parameters())
     inbox = f"\nInbox: {len(notices)} unhandled; the inbox tool gives them.\n" if notices else ""
-    return Context(text=page.markdown + inbox, notice=_summary(page, news["new"], news["waiting"], len(notices)))
+    notice = _summary(page, news["new"], news["waiting"], len(notices))
+    if call.projects.is_new() and (hint := call.projects.namesake_hint()):
+        notice += f" {hint}"
+    return Context(text=page.markdown + inbox, notice=notice)
 
 
 def _note_briefed(call: Call, request: requests.SessionStarted, at: str, seen: list[str]) -> None:
@@ -103,16 +107,28 @@ def refresh_cached(engine: Engine, *, at_once: bool = False) -> None:
     for identity, places in engine.stale_briefings.take(at_once=at_once).items():
         with side_work(f"caching the briefings of {identity}"):
             cached = sorted(cached_briefings.every(str(engine.home.path), identity), key=lambda b: -b["used_at"])
-            used = {(b["project_key"], b["project_name"]): b["used_at"] for b in cached[:_CACHED_PROJECTS]}
-            for (key, name), used_at in ({(None, None): 0.0} | used | dict.fromkeys(places, time.time())).items():
-                if name != "*":
-                    _cache(engine, identity, key, name, used_at)
+            # A project has one file, so its latest place stands for the earlier ones.
+            wanted: dict[str | None, tuple[Place, float]] = {None: ((None, None, ()), 0.0)}
+            kept = [(cached_briefings.place_of(b), b["used_at"]) for b in cached[:_CACHED_PROJECTS]]
+            for place, used_at in (*kept, *((place, time.time()) for place in places)):
+                wanted[place[0] or place[1]] = place, used_at
+            for place, used_at in wanted.values():
+                if place[1] != "*":
+                    _cache(engine, identity, place, used_at)
 
 
-def _cache(engine: Engine, identity: str, key: str | None, name: str | None, used_at: float) -> None:
+def _cache(engine: Engine, identity: str, place: Place, used_at: float) -> None:
+    key, name, other_keys = place
     with side_work(f"caching a briefing of {identity}"):
         # The operator is given every agent's rules.
-        caller = Caller(identity=identity, session=new_id(), operator=True, project_key=key, project_name=name)
+        caller = Caller(
+            identity=identity,
+            session=new_id(),
+            operator=True,
+            project_key=key,
+            project_name=name,
+            other_keys=list(other_keys),
+        )
         call = Call(engine, caller, "briefing", new_id())
         material = gather(call, call.scope(), None, _CACHED_BYTES)
         own_rules, reserved = _take_agents_rules(call, material)
@@ -127,6 +143,7 @@ def _cache(engine: Engine, identity: str, key: str | None, name: str | None, use
             "used_at": used_at,
             "project_key": key,
             "project_name": name,
+            "other_keys": list(other_keys),
             "header": page.header,
             "sections": sections,
             "footer": page.footer,

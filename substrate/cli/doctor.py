@@ -187,6 +187,9 @@ def _store(home: Home) -> Iterator[Check]:
     with Substrate(home=home.path) as substrate:
         verdict = substrate.verify()
         remark = substrate.recall("doctor", limit=1).note or ""
+        namesake = substrate.projects().note
+    if namesake:
+        yield Check("project", True, namesake)
     if verdict.ok:
         yield Check("ledger", True, f"{verdict.events:,} events verify")
     else:

@@ -102,7 +102,7 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
 
 def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str, list[str]]:
     caller = hook.caller
-    cached = cached_briefings.read(hook.home, caller["identity"], caller["project_key"], caller["project_name"])
+    cached = cached_briefings.read(hook.home, caller)
     if not cached:
         text = "Identity Substrate is not ready, so no briefing is loaded. The briefing tool gives it in a moment."
         return text, f"Substrate: no briefing yet; {trouble}.", []

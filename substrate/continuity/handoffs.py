@@ -51,7 +51,7 @@ def _save_another(call: Call, state: dict[str, Any], *, live_ones: bool) -> None
     over = idle > _ABANDONED_SECONDS or (local and not is_alive(state["process"]))
     if not over and not live_ones:
         return
-    fields = {name: state.get(name) for name in ("agent", "project_key", "project_name")}
+    fields = {name: state.get(name) for name in ("agent", "project_key", "project_name", "other_keys")}
     caller = Caller.read(fields | {"identity": call.caller.identity, "session": state["id"]})
     theirs = replace(call, caller=caller, operation="checkpoint", key=f"{call.key}/{state['id']}")
     save(theirs, final=over)

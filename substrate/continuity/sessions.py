@@ -48,6 +48,7 @@ def record(call: Call, at: str, kind: str, text: str, files: list[str] | None = 
         project=call.projects.chosen(None),
         project_key=call.caller.project_key,
         project_name=call.caller.project_name,
+        other_keys=call.caller.other_keys,
     )
 
 

@@ -25,7 +25,7 @@ class StaleBriefings:
         self._stale: dict[str, tuple[float, float, set[Place]]] = {}
 
     def mark(self, caller: Caller, retired: Iterable[str] = ()) -> None:
-        self._mark(caller.identity, {(caller.project_key, caller.project_name)}, set(retired))
+        self._mark(caller.identity, {(caller.project_key, caller.project_name, tuple(caller.other_keys))}, set(retired))
 
     def drop(self, caller: Caller) -> None:
         """For a change that no id describes."""
@@ -59,7 +59,7 @@ class StaleBriefings:
         """Unless a write came while it was being made, which may have retired part of it."""
         with self._lock:
             if identity in self._stale:
-                self._stale[identity][2].add((briefing["project_key"], briefing["project_name"]))
+                self._stale[identity][2].add(cached_briefings.place_of(briefing))
             else:
                 cached_briefings.save(self._home, identity, briefing)
 

@@ -26,22 +26,31 @@ if TYPE_CHECKING:
         used_at: float
         project_key: str | None
         project_name: str | None
+        other_keys: list[str]
         header: str
         sections: dict[str, list[CachedItem]]
         footer: str
 
 
-Place = tuple[str | None, str | None]
-"""A project's key and name."""
+Place = tuple[str | None, str | None, tuple[str, ...]]
+"""A project's key, its name and its other keys."""
 
 FOR_A_SUBAGENT = ("Who you are", "Calibrations")
 # A file of any other version is never served.
 _VERSION = 2
 
 
-def read(home: str, identity: str, project_key: str | None, project_name: str | None) -> "CachedBriefing | None":
-    """The project's, else the one for no project."""
-    return _load(_path(home, identity, project_key or project_name)) or _load(_path(home, identity, None))
+def read(home: str, caller: "dict[str, Any]") -> "CachedBriefing | None":
+    """The project's, under its present key or an earlier one, else the one for no project."""
+    earlier = [key for key in caller.get("other_keys", ()) if not key.startswith("path:")]
+    for project in (caller["project_key"] or caller["project_name"], *earlier, None):
+        if briefing := _load(_path(home, caller["identity"], project)):
+            return briefing
+    return None
+
+
+def place_of(briefing: "CachedBriefing") -> Place:
+    return briefing["project_key"], briefing["project_name"], tuple(briefing["other_keys"])
 
 
 def render(briefing: "CachedBriefing", agent: str, remark: str, *, subagent: bool) -> tuple[str, list[str]]:
@@ -90,11 +99,11 @@ def drop(home: str, identity: str) -> None:
 
 def drop_outdated(home: str, identity: str) -> "list[Place]":
     """Remove the files of other versions, and return the projects that they were for."""
-    places = []
+    places: list[Place] = []
     for path in _files(home, identity):
         stored = read_state(path)
         if stored.get("version") != _VERSION:
-            places.append((stored.get("project_key"), stored.get("project_name")))
+            places.append((stored.get("project_key"), stored.get("project_name"), ()))
             os.unlink(path)
     return places
 
