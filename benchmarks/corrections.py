@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from benchmarks.harness import DATA, table
-from substrate.continuity.corrections import reads_as_correction
+from substrate.briefing.prompts import reads_as_correction
 
 
 def main() -> None:

@@ -24,11 +24,11 @@ import psutil
 from benchmarks.harness import forget_settings, table
 from benchmarks.serving import Line, Serving
 from substrate import Substrate, SubstrateError
-from substrate.runtime import launch
-from substrate.runtime.home import Home
-from substrate.runtime.home_path import read_state
-from substrate.runtime.neo4j_server import ManagedNeo4j
-from substrate.runtime.settings import Settings
+from substrate.home.files import read_state
+from substrate.home.folder import Home
+from substrate.home.settings import Settings
+from substrate.server.neo4j import ManagedNeo4j
+from substrate.transport import launch
 
 _CLIENTS, _IDENTITIES = 32, 8
 _REFUSAL_SECONDS, _RECOVERY_SECONDS = 10, 180

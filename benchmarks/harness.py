@@ -17,10 +17,10 @@ import mcp
 import Stemmer
 from mcp import types
 
-from substrate.recall.terms import STOP_WORDS, words
-from substrate.runtime import launch
-from substrate.runtime.client import Client
-from substrate.runtime.home import Home
+from substrate.home.folder import Home
+from substrate.language.terms import STOP_WORDS, words
+from substrate.transport import launch
+from substrate.transport.client import Client
 
 DATA = Path(__file__).with_name("data")
 

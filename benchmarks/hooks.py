@@ -13,7 +13,7 @@ from benchmarks import locomo
 from benchmarks.harness import own_home, p95, table, write_chat
 from benchmarks.speed import notes
 from substrate import Substrate
-from substrate.runtime import launch
+from substrate.transport import launch
 
 _HOOK = [str(Path(sys.executable).with_name("substrate")), "hook", "claude-code"]
 _BARE = [sys.executable, "-c", "pass"]

@@ -20,8 +20,8 @@ from typing import Any
 import psutil
 
 from benchmarks.harness import own_home, table
-from substrate.runtime.home import Home
-from substrate.runtime.status import read_status
+from substrate.home.folder import Home
+from substrate.transport.launch import read_status
 
 _SYLLABLES = [consonant + vowel for consonant in "bdfgklmnprstv" for vowel in "aeiou"]
 _VOCABULARY = 20_000

@@ -17,7 +17,7 @@ from benchmarks.harness import DATA, own_home, p95, table
 from benchmarks.serving import Line, Serving
 from benchmarks.technical import measures
 from substrate import Substrate
-from substrate.runtime.status import read_status
+from substrate.transport.launch import read_status
 
 _SET = json.loads((DATA / "technical_notes.json").read_text(encoding="utf-8"))
 _QUERIES = [query["query"] for query in _SET["queries"]]

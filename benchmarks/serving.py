@@ -8,8 +8,8 @@ import sys
 from typing import Any, Self
 from urllib.parse import urlsplit
 
+from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home import Home
 
 _PROTOCOL = "2026-07-28"
 _META = {"io.modelcontextprotocol/protocolVersion": _PROTOCOL, "io.modelcontextprotocol/clientCapabilities": {}}

@@ -17,9 +17,9 @@ import psutil
 from benchmarks import locomo
 from benchmarks.harness import Tools, connect, milliseconds, own_home, p95, table, write_chat
 from substrate import Substrate
-from substrate.runtime.home import Home
-from substrate.runtime.settings import DEFAULT_EMBEDDER
-from substrate.runtime.status import read_status
+from substrate.home.folder import Home
+from substrate.home.settings import DEFAULT_EMBEDDER
+from substrate.transport.launch import read_status
 
 _WARM_UP, _ROUNDS, _IN_A_ROUND = 1500, 5, 60
 _HUB = "The annual neighbourhood festival planning board"

@@ -1,1 +1,1 @@
-"""The MCP face of the operations, and the service that performs them."""
+"""MCP, over standard input and output or HTTP. It is a thin client of the service."""

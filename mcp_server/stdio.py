@@ -13,11 +13,11 @@ from anyio.to_thread import run_sync
 from mcp.server.stdio import stdio_server
 
 from mcp_server.tools import Context, build_server, without_lone_surrogates
+from substrate.home.client_process import client_process, recorded_session
+from substrate.home.folder import Home
+from substrate.home.workplace import describe_caller, describe_project
 from substrate.model.errors import SubstrateError
-from substrate.runtime.client import Client
-from substrate.runtime.client_process import client_process, recorded_session
-from substrate.runtime.home import Home
-from substrate.runtime.workplace import describe_caller, describe_project
+from substrate.transport.client import Client
 
 # Clients allow a call 60 s. A cold Neo4j is worth waiting for; a first download is not.
 _PATIENCE, _TIMEOUT = 30, 25

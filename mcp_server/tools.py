@@ -61,7 +61,7 @@ def _flat(schema: dict[str, Any]) -> dict[str, Any]:
 def tools() -> list[types.Tool]:
     listed = []
     for name, operation in OPERATIONS.items():
-        if operation.tool:
+        if operation.face == "tool":
             schema = operation.request.model_json_schema()
             required = schema.get("required", [])
             ordered = sorted(
@@ -95,7 +95,7 @@ def build_server(perform: Perform, may_write: Callable[[Context], bool] = lambda
 
     async def call_tool(context: Context, params: types.CallToolRequestParams) -> types.CallToolResult:
         try:
-            if params.name not in OPERATIONS or not OPERATIONS[params.name].tool:
+            if params.name not in OPERATIONS or OPERATIONS[params.name].face != "tool":
                 known = ", ".join(tool.name for tool in tools())
                 raise SubstrateError("UNKNOWN_TOOL", f"there is no tool {params.name[:60]!r}; there are {known}")
             arguments = params.arguments or {}

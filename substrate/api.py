@@ -5,12 +5,12 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Any, Self, TypeVar
 
-from substrate.model import access, curating, imports, owning, replies
+from substrate.home.folder import Home
+from substrate.home.workplace import describe_caller
+from substrate.model import access, imports, replies
 from substrate.model.errors import SubstrateError
 from substrate.operations import OPERATIONS
-from substrate.runtime.client import Client
-from substrate.runtime.home import Home
-from substrate.runtime.workplace import describe_caller
+from substrate.transport.client import Client
 
 R = TypeVar("R", bound=replies.Reply)
 
@@ -162,24 +162,24 @@ class Substrate:
     def merge_projects(self, project: str, into: str) -> replies.Stored:
         return self._typed(replies.Stored, "merge_projects", {}, project=project, into=into)
 
-    def why(self, id: str) -> curating.Provenance:
-        return self._typed(curating.Provenance, "why", {}, id=id)
+    def why(self, id: str) -> replies.Provenance:
+        return self._typed(replies.Provenance, "why", {}, id=id)
 
-    def curate(self, *, dry_run: bool = False, dream: bool = False) -> curating.RunReport:
+    def curate(self, *, dry_run: bool = False, dream: bool = False) -> replies.RunReport:
         """One run over all that has changed, in every project."""
         options = {"dry_run": dry_run, "dream": dream}
         self._report("curating; a first run fetches and loads its model")
-        total = self._typed(curating.RunReport, "curate", options)
+        total = self._typed(replies.RunReport, "curate", options)
         while total.remaining:
             self._report(f"examined {total.examined:,} of {total.examined + total.remaining:,} memories")
-            total.extend(self._typed(curating.RunReport, "curate", options, run=total.run))
+            total.extend(self._typed(replies.RunReport, "curate", options, run=total.run))
         return total
 
-    def runs(self, run: str | None = None) -> curating.RunReports:
-        return self._typed(curating.RunReports, "runs", {}, run=run)
+    def runs(self, run: str | None = None) -> replies.RunReports:
+        return self._typed(replies.RunReports, "runs", {}, run=run)
 
-    def undo_run(self, run: str) -> curating.RunReport:
-        return self._typed(curating.RunReport, "undo_run", {}, run=run)
+    def undo_run(self, run: str) -> replies.RunReport:
+        return self._typed(replies.RunReport, "undo_run", {}, run=run)
 
     def log(self, **options: Any) -> replies.Log:
         return self._typed(replies.Log, "log", options)
@@ -188,28 +188,28 @@ class Substrate:
         """With a path it checks an export, and starts nothing."""
         if path is None:
             return self._typed(replies.Verified, "accept" if accept else "verify", {})
-        from substrate.transfer.exports.checking import verify_file
+        from substrate.exports.lines import verify_file
 
         return verify_file(Path(_whole(path)))
 
     def export(
         self, path: str | os.PathLike[str], *, format: str = "jsonl", project: str | None = None
-    ) -> owning.Exported:
-        return self._typed(owning.Exported, "export", {}, path=_whole(path), format=format, project=project)
+    ) -> replies.Exported:
+        return self._typed(replies.Exported, "export", {}, path=_whole(path), format=format, project=project)
 
-    def backup(self, path: str | os.PathLike[str] | None = None) -> owning.BackedUp:
-        return self._typed(owning.BackedUp, "backup", {}, path=path and _whole(path))
+    def backup(self, path: str | os.PathLike[str] | None = None) -> replies.BackedUp:
+        return self._typed(replies.BackedUp, "backup", {}, path=path and _whole(path))
 
-    def restore(self, path: str | os.PathLike[str], key: str, *, merge: bool = False) -> owning.Restored:
+    def restore(self, path: str | os.PathLike[str], key: str, *, merge: bool = False) -> replies.Restored:
         """`key` is the text of the key file."""
-        done = self._typed(owning.Restored, "restore", {}, path=_whole(path), key=key, merge=merge)
+        done = self._typed(replies.Restored, "restore", {}, path=_whole(path), key=key, merge=merge)
         for identity in done.identities:
             self._await_vectors(self._caller | {"identity": identity})
         return done
 
-    def erase(self, id: str | None = None, **options: Any) -> owning.Erased:
+    def erase(self, id: str | None = None, **options: Any) -> replies.Erased:
         """Without `confirm=True` it only says what it would erase."""
-        return self._typed(owning.Erased, "erase", options, id=id)
+        return self._typed(replies.Erased, "erase", options, id=id)
 
     def import_path(
         self,
@@ -220,8 +220,8 @@ class Substrate:
         dry_run: bool = False,
     ) -> imports.Imported:
         """With no `project`, a file goes to that of the repository which holds it. `*` is everywhere."""
-        from substrate.transfer.exports.lines import is_export
-        from substrate.transfer.importing import import_path
+        from substrate.exports.lines import is_export
+        from substrate.imports.importing import import_path
 
         if format == "substrate" or (format is None and is_export(Path(_whole(path)))):
             done = self._typed(

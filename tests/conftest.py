@@ -11,16 +11,14 @@ from hypothesis import HealthCheck, settings
 
 from substrate.graph.database import Database
 from substrate.graph.migrations import migrate
-from substrate.ledger.anchors import Anchors
-from substrate.ledger.chain import Ledger
-from substrate.ledger.keys import Keyring
-from substrate.memory.engine import Engine
-from substrate.recall.embedder import Embedder
-from substrate.recall.judge import Judge
-from substrate.runtime import jars, launch
-from substrate.runtime.home import Home
-from substrate.runtime.neo4j_server import ManagedNeo4j
-from substrate.runtime.settings import DEFAULT_EMBEDDER, DEFAULT_JUDGE, Settings
+from substrate.home.folder import Home
+from substrate.home.settings import DEFAULT_EMBEDDER, DEFAULT_JUDGE, Settings
+from substrate.language.embedder import Embedder
+from substrate.language.models import Judge
+from substrate.server import jars
+from substrate.server.neo4j import ManagedNeo4j
+from substrate.service.assembly import assemble
+from substrate.transport import launch
 from tests.support import Shell, World
 
 settings.register_profile(
@@ -117,8 +115,7 @@ def new_world(database, embedder, judge, tmp_path_factory):
 
     def make():
         home = Home(tmp_path_factory.mktemp("home"))
-        ledger = Ledger(Keyring(home.keys), Anchors(home.anchors))
-        engine = Engine(home, Settings(), database, ledger, embedder)
+        engine = assemble(home, Settings(), database, embedder)
         engine.judge = judge
         return World(engine)
 

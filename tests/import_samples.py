@@ -3,9 +3,9 @@
 import json
 from contextlib import ExitStack
 
+from substrate.imports.importing import Reading
+from substrate.imports.read.sources import find_files
 from substrate.model.imports import Entry
-from substrate.transfer.reading import Reading
-from substrate.transfer.sources import find_files
 
 
 def uid(n):

@@ -11,7 +11,7 @@ import mcp
 import pytest
 
 from substrate import Substrate, SubstrateError
-from substrate.memory.engine import Call
+from substrate.engine.call import Call
 from substrate.model import clock
 from substrate.model.caller import Caller
 from substrate.operations import perform

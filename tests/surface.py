@@ -12,7 +12,7 @@ from mcp_server.web.options import WebOptions
 from substrate import analysis
 from substrate.cli.parser import build
 from substrate.graph import nodes
-from substrate.runtime.settings import Settings, variable
+from substrate.home.settings import Settings, variable
 from tests.references import commands
 from tests.support import ROOT
 

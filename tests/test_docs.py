@@ -7,7 +7,7 @@ import pytest
 
 from substrate import Substrate
 from substrate.cli.parser import build
-from substrate.runtime.settings import Settings, variable
+from substrate.home.settings import Settings, variable
 from tests.references import PAGES
 from tests.support import ROOT
 

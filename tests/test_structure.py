@@ -1,23 +1,22 @@
 """Rules about the code itself."""
 
 import ast
+import graphlib
 import re
 import subprocess
 import sys
-from typing import get_type_hints
 
-import pytest
-
-from substrate.graph.queries import CYPHER, queries
-from substrate.operations import OPERATIONS
+from substrate.graph.database import CYPHER, queries
 from tests.support import ROOT
 
 LAYERS = [
-    "model", "runtime", "graph", "ledger", "rules", "recall", "memory", "identity", "continuity", "curator",
-    "briefing", "transfer", "analysis", "access", "operations", "mcp_server", "api", "clients", "cli", "__main__",
-    "__init__",
+    "model", "operations", "home", "triggers", "server", "transport", "graph", "ledger", "rules", "language", "search",
+    "engine", "memory", "identity", "sessions", "curator", "briefing", "imports", "exports", "admin", "access",
+    "analysis", "service", "runtime", "mcp_server", "api", "clients", "hooks", "cli", "__main__", "__init__",
 ]  # fmt: skip
 SOURCES = [*(ROOT / "substrate").rglob("*.py"), *(ROOT / "mcp_server").rglob("*.py")]
+MODULES = {".".join(file.relative_to(ROOT).with_suffix("").parts): file for file in SOURCES if file.stem != "__init__"}
+ENTRY_POINTS = ("substrate.service.", "substrate.operations", "substrate.cli.sample", "substrate.briefing.cache")
 
 
 def layer(module):
@@ -25,22 +24,35 @@ def layer(module):
     return LAYERS.index(package if package == "mcp_server" else rest[0] if rest else "__init__")
 
 
-def test_a_folder_imports_only_from_those_above_it():
-    upward = []
-    for file in SOURCES:
-        own = layer(".".join(file.relative_to(ROOT).with_suffix("").parts))
-        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
-            names = (
-                [node.module]
-                if isinstance(node, ast.ImportFrom)
-                else [a.name for a in node.names]
-                if isinstance(node, ast.Import)
-                else []
+def imported_by(file):
+    """The modules that it imports, when it loads or later, but not those for the type checker alone."""
+    tree = ast.parse(file.read_text(encoding="utf-8"))
+    tree.body = [node for node in tree.body if not (isinstance(node, ast.If) and "TYPE_CH" in ast.unparse(node.test))]
+    for node in ast.walk(tree):
+        if isinstance(node, ast.Import):
+            yield from (alias.name for alias in node.names)
+        elif isinstance(node, ast.ImportFrom):
+            yield from (
+                f"{node.module}.{a.name}" if f"{node.module}.{a.name}" in MODULES else node.module for a in node.names
             )
-            upward += [
-                (file.name, n) for n in names if n.split(".")[0] in ("substrate", "mcp_server") and layer(n) > own
-            ]
-    assert upward == []
+
+
+def test_a_folder_imports_only_from_those_above_it_and_no_modules_form_a_cycle():
+    imports = {module: set(imported_by(file)) & MODULES.keys() for module, file in MODULES.items()}
+    assert [(module, name) for module in imports for name in imports[module] if layer(name) > layer(module)] == []
+    graphlib.TopologicalSorter(imports).prepare()
+
+
+def test_only_an_operations_own_function_is_given_the_whole_call():
+    """Besides what the service starts by itself, which has no request to take parts from."""
+    takers = []
+    for module, file in MODULES.items():
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.FunctionDef) and not node.decorator_list:
+                types = {ast.unparse(a.annotation).strip("'") for a in node.args.args if a.annotation}
+                if types & {"Call", "Engine"}:
+                    takers.append(f"{module}.{node.name}")
+    assert [name for name in takers if not name.startswith(ENTRY_POINTS)] == []
 
 
 def test_the_thin_faces_load_no_model_and_no_driver():
@@ -49,11 +61,10 @@ def test_the_thin_faces_load_no_model_and_no_driver():
     assert not {"torch", "onnxruntime", "numpy", "neo4j"} & set(loaded)
 
 
-@pytest.mark.parametrize("name", OPERATIONS)
-def test_each_function_has_the_signature_of_its_row(name):
-    operation = OPERATIONS[name]
-    hints = get_type_hints(operation.resolve())
-    assert (hints["request"], hints["return"]) == (operation.request, operation.reply)
+def test_the_service_loads_a_handler_for_every_operation():
+    script = "import substrate.service.assembly, substrate.operations as o\n"
+    script += "print(*(name for name, row in o.OPERATIONS.items() if not row.function))"
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"
 
 
 def queries_run_by(code):
@@ -64,6 +75,7 @@ def queries_run_by(code):
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef) and "query" in [argument.arg for argument in node.args.args]
     } | dict.fromkeys(["rows", "column", "value", "write", "stream", "unscoped", "stream_unscoped"], 0)
+    takers["typed"] = 1
     for node in ast.walk(tree):
         if isinstance(node, ast.Call):
             place = takers.get(getattr(node.func, "attr", None) or getattr(node.func, "id", None))

@@ -19,7 +19,7 @@ import anyio
 from benchmarks import locomo
 from benchmarks.harness import BM25, milliseconds, p95, table
 from benchmarks.peers.systems import TOP, Call, Note, System, line, mempalace, neo4j_memory, ours
-from substrate.model.batches import batches
+from substrate.graph.database import batches
 
 _WARM_UP, _WRITES, _IN_A_ROUND = 600, 100, 25
 

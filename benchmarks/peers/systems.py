@@ -17,13 +17,13 @@ from typing import Any, NamedTuple
 
 from benchmarks.harness import connect, own_home, write_chat
 from substrate import Substrate
-from substrate.model.batches import batches
+from substrate.graph.database import batches
+from substrate.home.folder import Home
+from substrate.home.settings import DEFAULT_EMBEDDER, Settings
+from substrate.language.embedder import Embedder
+from substrate.language.terms import STOP_WORDS
 from substrate.model.version import __version__
-from substrate.recall.embedder import Embedder
-from substrate.recall.terms import STOP_WORDS
-from substrate.runtime.home import Home
-from substrate.runtime.neo4j_server import USER, ManagedNeo4j
-from substrate.runtime.settings import DEFAULT_EMBEDDER, Settings
+from substrate.server.neo4j import USER, ManagedNeo4j
 
 Note = dict[str, Any]
 Call = Callable[[str], Awaitable[str]]

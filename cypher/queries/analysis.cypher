@@ -4,7 +4,7 @@
 MATCH (m:Memory {identity: $identity}) WHERE m.id IS NOT NULL RETURN properties(m) ORDER BY m.event, m.id
 
 // name: every_memory_link
-MATCH (:Memory {identity: $identity})-[l:DERIVED_FROM|SUPERSEDES|CORRECTS|CONTRADICTS|RELATES_TO|FOLLOWS]->(:Memory {identity: $identity})
+MATCH (:Memory {identity: $identity})-[l:#relations(any)]->(:Memory {identity: $identity})
 RETURN #link(l) ORDER BY l.event, l.id
 
 // name: every_piece_of_evidence

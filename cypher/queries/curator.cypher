@@ -33,7 +33,7 @@ REMOVE c.unseen
 // Links of any status, since one that was undone or ended must not be made again.
 UNWIND $pairs AS pair
 MATCH (a:Memory {identity: $identity, id: pair[0]}), (b:Memory {identity: $identity, id: pair[1]})
-MATCH (a)-[l:CONTRADICTS|DERIVED_FROM|RELATES_TO|SUPERSEDES|CORRECTS]-(b)
+MATCH (a)-[l:#relations(drawn)]-(b)
 RETURN pair, toLower(type(l)) AS relation
 
 // name: undone_merges

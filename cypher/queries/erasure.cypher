@@ -1,7 +1,7 @@
 // name: with_versions
 // A calibration that corrects a note is no version of it.
 UNWIND $ids AS id
-MATCH (m:Memory {identity: $identity, id: id})-[l:SUPERSEDES|CORRECTS]-(other:Memory {identity: $identity})
+MATCH (m:Memory {identity: $identity, id: id})-[l:#relations(succession)]-(other:Memory {identity: $identity})
 WHERE type(l) = 'SUPERSEDES' OR m:Calibration = other:Calibration
 RETURN DISTINCT other.id
 
@@ -13,7 +13,7 @@ RETURN m.id
 // name: imported_before
 // An import that moves a memory leaves its earlier versions, with their words, in the scope that it had.
 UNWIND $ids AS id
-MATCH (m:Memory {identity: $identity, id: id})-[:SUPERSEDES|CORRECTS]->(old:Memory {identity: $identity})
+MATCH (m:Memory {identity: $identity, id: id})-[:#relations(succession)]->(old:Memory {identity: $identity})
 WHERE m.imported_from IS NOT NULL AND old.imported_from IS NOT NULL AND old.status IN ['superseded', 'corrected']
 RETURN DISTINCT old.id
 
@@ -31,7 +31,7 @@ RETURN m {.id, .kind, .event, .session, .import_key, text: left(m.content, 200)}
 
 // name: heir_ids
 UNWIND $ids AS id
-MATCH (:Memory {identity: $identity, id: id})<-[:DERIVED_FROM|SUPERSEDES|CORRECTS]-(m:Memory {identity: $identity})
+MATCH (:Memory {identity: $identity, id: id})<-[:#relations(lineage)]-(m:Memory {identity: $identity})
 RETURN DISTINCT m.id
 
 // name: attached_to

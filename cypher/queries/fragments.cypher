@@ -1,4 +1,5 @@
-// Pieces that other queries include by writing #name(variable).
+// Pieces that other queries include by writing #name(variable). #relations(group) stands for a group of
+// relations from substrate/model/kinds.py.
 
 // fragment: shown
 // Whether a memory or link is visible through the lens of $as_of and $known_at.

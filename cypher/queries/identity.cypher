@@ -48,7 +48,7 @@ MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outco
 RETURN e.outcome AS decision, count(*) AS times
 
 // name: earlier_wordings
-MATCH (:Memory {identity: $identity, id: $id})-[:SUPERSEDES|CORRECTS*1..4]->(m)
+MATCH (:Memory {identity: $identity, id: $id})-[:#relations(succession)*1..4]->(m)
 RETURN left(m.content, 800) LIMIT 8
 
 // name: open_proposals
@@ -120,5 +120,5 @@ RETURN max(h.at)
 
 // name: successor_ids
 UNWIND $ids AS id
-MATCH (:Memory {identity: $identity, id: id})<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory) WHERE #visible(m)
+MATCH (:Memory {identity: $identity, id: id})<-[:#relations(succession)*1..]-(m:Memory) WHERE #visible(m)
 RETURN id, m.id AS successor

@@ -38,11 +38,11 @@ RETURN #link(l)
 // name: some_links_of
 // What the memory points at comes before what points at it, and the count covers both.
 MATCH (m:Memory {identity: $identity, id: $id})
-RETURN COUNT { (m)-[:DERIVED_FROM|SUPERSEDES|CORRECTS|CONTRADICTS|RELATES_TO|FOLLOWS]-() } AS total,
+RETURN COUNT { (m)-[:#relations(any)]-() } AS total,
   COLLECT { MATCH (m)-[l:DERIVED_FROM]->(other:Memory {identity: $identity}) RETURN other.id ORDER BY other.id } AS sources,
-  COLLECT { MATCH (m)-[l:CONTRADICTS|SUPERSEDES|CORRECTS]-(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit }
-  + COLLECT { MATCH (m)-[l:DERIVED_FROM|RELATES_TO|FOLLOWS]->(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit }
-  + COLLECT { MATCH (m)<-[l:DERIVED_FROM|RELATES_TO|FOLLOWS]-(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit } AS links
+  COLLECT { MATCH (m)-[l:CONTRADICTS|#relations(succession)]-(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit }
+  + COLLECT { MATCH (m)-[l:#relations(plain)]->(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit }
+  + COLLECT { MATCH (m)<-[l:#relations(plain)]-(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit } AS links
 
 // name: links_between
 MATCH (:Memory {identity: $identity, id: $source})-[l]-(:Memory {identity: $identity, id: $target})
@@ -50,11 +50,11 @@ RETURN #link(l)
 
 // name: descends_from
 MATCH (a:Memory {identity: $identity, id: $id}), (b:Memory {identity: $identity, id: $ancestor})
-RETURN EXISTS { MATCH shortestPath((a)-[:DERIVED_FROM|SUPERSEDES|CORRECTS*]->(b)) }
+RETURN EXISTS { MATCH shortestPath((a)-[:#relations(lineage)*]->(b)) }
 
 // name: heirs
 // One step down the lineage: who rests on, or took the place of, each memory.
-MATCH (parent:Memory {identity: $identity})<-[l:DERIVED_FROM|SUPERSEDES|CORRECTS]-(m:Memory {identity: $identity})
+MATCH (parent:Memory {identity: $identity})<-[l:#relations(lineage)]-(m:Memory {identity: $identity})
 WHERE parent.id IN $ids AND l.status = 'active'
 RETURN parent.id AS parent, toLower(type(l)) AS relation, properties(m) AS memory
 
@@ -64,17 +64,17 @@ MATCH (m:Memory {identity: $identity, id: $id})((newer)-[:SUPERSEDES]->(:Memory)
 RETURN DISTINCT source.id
 
 // name: current_version
-MATCH (:Memory {identity: $identity, id: $id})<-[:SUPERSEDES|CORRECTS*1.. {status: 'active'}]-(m:Memory {identity: $identity})
-WHERE NOT EXISTS { (m)<-[:SUPERSEDES|CORRECTS {status: 'active'}]-() }
+MATCH (:Memory {identity: $identity, id: $id})<-[:#relations(succession)*1.. {status: 'active'}]-(m:Memory {identity: $identity})
+WHERE NOT EXISTS { (m)<-[:#relations(succession) {status: 'active'}]-() }
 RETURN m.id LIMIT 1
 
 // name: versions
 // The nearest versions before and after.
 MATCH (this:Memory {identity: $identity, id: $id})
 CALL (this) {
-  MATCH (this)-[:SUPERSEDES|CORRECTS*0..]->(m:Memory {identity: $identity}) RETURN DISTINCT m LIMIT $limit
+  MATCH (this)-[:#relations(succession)*0..]->(m:Memory {identity: $identity}) RETURN DISTINCT m LIMIT $limit
   UNION
-  MATCH (this)<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory {identity: $identity}) RETURN DISTINCT m LIMIT $limit
+  MATCH (this)<-[:#relations(succession)*1..]-(m:Memory {identity: $identity}) RETURN DISTINCT m LIMIT $limit
 }
 RETURN m {.id, .status, .agent, .recorded_at, .valid_from, .valid_until,
   reason: left(m.reason, 300), text: left(m.content, 300)} AS version
@@ -98,7 +98,7 @@ UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})
 OPTIONAL MATCH (e:Event {identity: $identity, seq: m.event})
 RETURN labels(m) AS labels, properties(m) AS memory, properties(e) AS event, COLLECT {
-  MATCH (m)-[l:DERIVED_FROM|SUPERSEDES|CORRECTS {status: 'active'}]->(parent:Memory {identity: $identity})
+  MATCH (m)-[l:#relations(lineage) {status: 'active'}]->(parent:Memory {identity: $identity})
   RETURN [toLower(type(l)), parent.id] ORDER BY type(l) DESC, parent.event, parent.id
 } AS parents
 

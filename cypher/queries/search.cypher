@@ -12,7 +12,7 @@
 // fragment: passage
 // What a result shows of the memory `m`, at the chunk `c`.
 _ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, heading: c.heading,
-  length: size(m.content), linked: EXISTS { (m)-[:DERIVED_FROM|CONTRADICTS|RELATES_TO]-() },
+  length: size(m.content), linked: EXISTS { (m)-[:#relations(recalled)]-() },
   text: CASE WHEN c.start < size(m.content) THEN substring(m.content, c.start, c.end - c.start)
     ELSE left(m.content, 800) END,
   aside: CASE WHEN c.start >= size(m.content) AND m.kind IN ['checkpoint', 'mistake'] THEN [properties(m), c.start, c.end] END}
@@ -57,7 +57,7 @@ RETURN COLLECT { UNWIND $ids AS id MATCH (m:Memory {identity: $identity, id: id}
 UNWIND $ids AS id
 MATCH (old:Memory {identity: $identity, id: id})
 CALL (old) {
-  MATCH (old)<-[:SUPERSEDES|CORRECTS*1..]-(m:Memory) WHERE #wanted(m)
+  MATCH (old)<-[:#relations(succession)*1..]-(m:Memory) WHERE #wanted(m)
   RETURN m LIMIT 1
 }
 MATCH (m)<-[:PART_OF]-(c:Chunk {index: 0})
@@ -80,7 +80,7 @@ RETURN COLLECT {
   UNWIND $seeds AS seed
   MATCH (from:Memory {identity: $identity, id: seed})
   CALL (from) {
-    MATCH (from)-[l:DERIVED_FROM|CONTRADICTS|RELATES_TO]-(m) WHERE #wanted(m) AND #shown(l)
+    MATCH (from)-[l:#relations(recalled)]-(m) WHERE #wanted(m) AND #shown(l)
     RETURN m LIMIT $fan_out
   }
   MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
@@ -94,7 +94,7 @@ MATCH (from:Memory {identity: $identity, id: id})
 CALL (from) {
   MATCH (from)-[l:CONTRADICTS]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
   UNION ALL
-  MATCH (from)-[l:DERIVED_FROM|RELATES_TO]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
+  MATCH (from)-[l:#relations(agreeing)]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
 }
 RETURN collect([id, coalesce(l.label, toLower(type(l))), m.id, startNode(l) = m,
   CASE WHEN NOT l:RELATES_TO THEN left(m.content, 300) END])

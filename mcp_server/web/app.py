@@ -2,27 +2,36 @@
 
 import hmac
 from asyncio import CancelledError
-from functools import lru_cache
+from functools import lru_cache, partial
 
+from mcp.server.auth.middleware.bearer_auth import BearerAuthBackend, RequireAuthMiddleware
+from mcp.server.auth.routes import build_resource_metadata_url, create_auth_routes, create_protected_resource_routes
+from mcp.server.auth.settings import ClientRegistrationOptions, RevocationOptions
+from mcp.server.transport_security import RequestBodyLimitMiddleware
 from prometheus_client import CONTENT_TYPE_LATEST
+from pydantic import AnyHttpUrl, ConfigDict, TypeAdapter
 from starlette.datastructures import Headers
+from starlette.middleware.authentication import AuthenticationMiddleware
 from starlette.middleware.cors import CORSMiddleware
+from starlette.middleware.exceptions import ExceptionMiddleware
 from starlette.requests import ClientDisconnect
 from starlette.responses import JSONResponse, Response
+from starlette.routing import Route, Router
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mcp_server.web.backend import Backend
-from mcp_server.web.calls import Calls
-from mcp_server.web.endpoints import Endpoints, refusal
+from mcp_server.web.calls import BODY_BYTES, Calls, Endpoints, refusal
 from mcp_server.web.limits import RateLimit
-from mcp_server.web.oauth import Provider
+from mcp_server.web.oauth import SCOPES, SIGN_IN_PATH, Provider, sign_in
 from mcp_server.web.options import WebOptions
-from mcp_server.web.routes import build_routes
 from mcp_server.web.watch import Visit, Watch
 from substrate.model.errors import SubstrateError
 
 _SIGN_INS_A_MINUTE, _REGISTRATIONS_A_MINUTE, _OAUTH_REQUESTS_A_MINUTE = 10, 30, 600
 PROBES = ("/healthz", "/readyz", "/metrics")
+_FORM_BYTES = 16 << 10
+# An issuer is compared as text, so it must not gain a slash.
+_URL = TypeAdapter(AnyHttpUrl, config=ConfigDict(url_preserve_empty_path=True))
 
 
 class App:
@@ -106,3 +115,30 @@ class App:
 def with_cors(app: App, origins: list[str]) -> ASGIApp:
     exposed = ["WWW-Authenticate", "Retry-After"]
     return CORSMiddleware(app, origins, ["GET", "POST", "DELETE"], ["*"], expose_headers=exposed) if origins else app
+
+
+def build_routes(provider: Provider, endpoints: Endpoints, attempts: RateLimit) -> tuple[ASGIApp, set[str]]:
+    """The app, and its paths."""
+    issuer, resource = _URL.validate_python(provider.origin), _URL.validate_python(provider.resource)
+    registration = ClientRegistrationOptions(enabled=True, valid_scopes=SCOPES, default_scopes=SCOPES)
+    (described,) = create_protected_resource_routes(resource, [issuer], SCOPES, "Identity Substrate")
+    public = [
+        *create_auth_routes(provider, issuer, None, registration, RevocationOptions(enabled=True)),
+        described,
+        # Older clients look for it here.
+        Route(described.path.removesuffix("/mcp"), described.app, methods=["GET", "OPTIONS"]),
+        Route(SIGN_IN_PATH, partial(sign_in, provider, attempts), methods=["GET", "POST"]),
+    ]
+    # The metadata has now listed our scopes. With the list in place, the SDK would refuse a client that adds another.
+    registration.valid_scopes = None
+
+    def guarded(app: ASGIApp) -> ASGIApp:
+        required = RequireAuthMiddleware(app, ["read"], build_resource_metadata_url(resource), scopes_supported=SCOPES)
+        return AuthenticationMiddleware(required, BearerAuthBackend(provider))
+
+    routes = [
+        Route("/mcp", guarded(endpoints.mcp)),
+        Route("/call", guarded(RequestBodyLimitMiddleware(endpoints.call, BODY_BYTES)), methods=["POST"]),
+        *(Route(r.path, RequestBodyLimitMiddleware(r.app, _FORM_BYTES), methods=r.methods) for r in public),
+    ]
+    return ExceptionMiddleware(Router(routes, redirect_slashes=False)), {route.path for route in routes}

@@ -2,19 +2,20 @@
 
 import logging
 import time
+from collections.abc import Mapping
 from typing import Any
 
 import anyio
 from anyio.to_thread import run_sync
 
+from substrate.home.folder import Home
 from substrate.model.access import PREFIX, Grant, hashed
 from substrate.model.errors import SubstrateError
-from substrate.runtime.client import Client
-from substrate.runtime.home import Home
+from substrate.transport.client import Client
 
 _log = logging.getLogger(__name__)
 _PATIENCE, _RETRY_SECONDS = 3, 0.2
-_DESK_SECONDS, _CALL_SECONDS = 8, 45
+_GRANT_SECONDS, _CALL_SECONDS = 8, 45
 # More calls at once than this only make the service's threads fight, so the rest wait their turn here.
 _AT_ONCE = 8
 # Their messages name the server's files and addresses, and remedies that only its operator has.
@@ -24,25 +25,49 @@ _OUR_FAULTS = ("INTERNAL", "SERVICE_FAILED", "SETTINGS_", "DATABASE_", "BAD_", "
 class Backend:
     def __init__(self, home: Home) -> None:
         self._client = Client(home, patience=0, download_patience=0, timeout=_CALL_SECONDS)
-        # The desk has lines of its own, so that a token is checked however long the calls take.
-        self._desk_turns, self._call_turns = anyio.CapacityLimiter(_AT_ONCE), anyio.CapacityLimiter(_AT_ONCE)
+        # Grants have turns of their own, so that a token is checked however long the calls take.
+        self._grant_turns, self._call_turns = anyio.CapacityLimiter(_AT_ONCE), anyio.CapacityLimiter(_AT_ONCE)
 
     async def perform(self, message: dict[str, Any]) -> dict[str, Any]:
         return await self._send(message, self._call_turns, _CALL_SECONDS)
 
-    async def desk(self, action: str, /, **arguments: Any) -> Any:
-        """Call a method of `substrate.access.desk.Desk`."""
-        message = {"operation": "desk", "action": action, "arguments": arguments}
-        slow = action == "stored_size"
-        return (await (self.perform(message) if slow else self._send(message, self._desk_turns, _DESK_SECONDS)))["it"]
-
     async def find(self, secret: str, *kinds: str) -> Grant | None:
-        found = await self.desk("find", hash=hashed(secret), kinds=kinds) if secret.startswith(PREFIX) else None
+        found = await self._grants("find", hash=hashed(secret), kinds=kinds) if secret.startswith(PREFIX) else None
         return Grant(**found) if found else None
+
+    async def touch(self, grant: Grant, idle_seconds: float) -> str:
+        return str(await self._grants("touch", identity=grant.identity, id=grant.id, idle_seconds=idle_seconds))
+
+    async def stored_size(self, identity: str) -> int:
+        """It is slow, so it takes its turn among the calls."""
+        message = {"operation": "desk", "action": "stored_size", "arguments": {"identity": identity}}
+        return int((await self.perform(message))["it"])
+
+    async def register(self, client_id: str, metadata: str) -> str:
+        return str(await self._grants("register", id=client_id, metadata=metadata))
+
+    async def client(self, client_id: str) -> tuple[str, str] | None:
+        found = await self._grants("client", id=client_id)
+        return (found[0], found[1]) if found else None
+
+    async def approve(self, identity: str, token_id: str, fields: Mapping[str, object], code: str, terms: str) -> None:
+        await self._grants("approve", identity=identity, id=token_id, fields=fields, code=hashed(code), terms=terms)
+
+    async def exchange(self, grant: Grant, spent: str, access: str, refresh: str, *, write: bool) -> bool:
+        hashes = {"spent": hashed(spent), "access": hashed(access), "refresh": hashed(refresh)}
+        return bool(await self._grants("exchange", identity=grant.identity, id=grant.id, write=write, **hashes))
+
+    async def revoke(self, grant: Grant) -> None:
+        await self._grants("revoke", identity=grant.identity, id=grant.id)
+
+    async def _grants(self, action: str, /, **arguments: object) -> Any:
+        """Ask `substrate.access.grants.Grants`."""
+        message = {"operation": "desk", "action": action, "arguments": arguments}
+        return (await self._send(message, self._grant_turns, _GRANT_SECONDS))["it"]
 
     async def is_ready(self) -> bool:
         try:
-            await self._send({"operation": "ready"}, self._desk_turns, _DESK_SECONDS, patience=0)
+            await self._send({"operation": "ready"}, self._grant_turns, _GRANT_SECONDS, patience=0)
         except SubstrateError:
             return False
         return True

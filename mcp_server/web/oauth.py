@@ -1,24 +1,42 @@
-"""The provider behind the SDK's OAuth routes."""
+"""The provider behind the SDK's OAuth routes, and its sign-in page. That sets no cookie, so another site has no
+signed-in state to use.
+"""
 
 import re
 import time
+from functools import cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
+import jinja2
 from mcp.server.auth import provider as sdk
-from mcp.shared.auth import OAuthClientInformationFull, OAuthToken
-from pydantic import AnyUrl
+from mcp.server.auth.provider import AuthorizationParams, construct_redirect_uri
+from mcp.shared.auth import InvalidRedirectUriError, OAuthClientInformationFull, OAuthToken
+from pydantic import AnyUrl, ValidationError
+from starlette.requests import Request
+from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from mcp_server.web.backend import Backend
-from substrate.model.access import ACCESS_SECONDS, Grant, hashed, new_secret
+from mcp_server.web.limits import RateLimit, RateLimitedError
+from mcp_server.web.watch import visit_of
+from substrate.home.remote import is_loopback
+from substrate.model.access import ACCESS_SECONDS, Grant, new_secret
 from substrate.model.ids import new_id
-from substrate.runtime.remote import is_loopback
 
 SCOPES = ["read", "write"]
 # Clients add these unasked. Like any scope that is not ours, they grant nothing.
 _CUSTOMARY_SCOPES = ["offline_access", "openid"]
 SIGN_IN_PATH = "/sign-in"
 _NOT_AN_APP = {"javascript", "vbscript", "data", "blob", "file", "filesystem", "about", "view-source", "ftp", "ws"}
+_HEADERS = {
+    # No form-action: browsers apply it to the redirect back to the client too.
+    "Content-Security-Policy": "default-src 'none'; style-src 'unsafe-inline'; frame-ancestors 'none'; base-uri 'none'",
+    "X-Frame-Options": "DENY",
+    "Referrer-Policy": "same-origin",
+    "Cache-Control": "no-store",
+}
+_WRONG_TOKEN = "That token is unknown, revoked or expired. Check it, or make a new one."
 
 
 class Client(OAuthClientInformationFull):
@@ -65,11 +83,11 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
             )
         client_info.scope = " ".join(dict.fromkeys([*SCOPES, *(client_info.scope or "").split()]))
         metadata = client_info.model_dump_json(exclude={"client_secret"}, exclude_none=True)
-        secret = await self.backend.desk("register", id=client_info.client_id, metadata=metadata)
+        secret = await self.backend.register(str(client_info.client_id), metadata)
         client_info.client_secret = client_info.client_secret and secret
 
     async def get_client(self, client_id: str) -> Client | None:
-        found = await self.backend.desk("client", id=client_id) if re.fullmatch(r"[\da-f-]{36}", client_id) else None
+        found = await self.backend.client(client_id) if re.fullmatch(r"[\da-f-]{36}", client_id) else None
         if not found:
             return None
         client = Client.model_validate_json(found[0])
@@ -97,9 +115,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
             "resource": self.resource,
         }
         terms = params.model_dump_json()
-        await self.backend.desk(
-            "approve", identity=parent.identity, id=token_id, fields=fields, code=hashed(code), terms=terms
-        )
+        await self.backend.approve(parent.identity, token_id, fields, code, terms)
         return code
 
     async def load_authorization_code(self, client: OAuthClientInformationFull, authorization_code: str) -> Code | None:
@@ -133,7 +149,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
     verify_token = load_access_token
 
     async def revoke_token(self, token: Access | Refresh) -> None:
-        await self.backend.desk("revoke", identity=token.grant.identity, id=token.grant.id)
+        await self.backend.revoke(token.grant)
 
     async def _find(self, secret: str, *kinds: str) -> Grant | None:
         """A sign-in holds only at the address where it was made."""
@@ -142,8 +158,7 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
 
     async def _exchange(self, grant: Grant, spent: str, scopes: list[str]) -> OAuthToken:
         access, refresh, write = new_secret(grant.id), new_secret(grant.id), grant.write and "write" in scopes
-        hashes = {"spent": hashed(spent), "access": hashed(access), "refresh": hashed(refresh)}
-        if not await self.backend.desk("exchange", identity=grant.identity, id=grant.id, write=write, **hashes):
+        if not await self.backend.exchange(grant, spent, access, refresh, write=write):
             raise sdk.TokenError("invalid_grant", "it was used before, so this sign-in has ended; sign in again")
         scope = " ".join(_scopes(write))
         return OAuthToken(access_token=access, refresh_token=refresh, expires_in=ACCESS_SECONDS, scope=scope)
@@ -171,3 +186,52 @@ def _is_safe_to_return_to(uri: AnyUrl) -> bool:
 def _without_loopback_port(uri: AnyUrl) -> str:
     local = uri.scheme == "http" and is_loopback(uri.host) and not (uri.username or uri.password)
     return urlsplit(str(uri))._replace(netloc=uri.host or "").geturl() if local else str(uri)
+
+
+async def sign_in(provider: Provider, attempts: RateLimit, request: Request) -> Response:
+    try:
+        params = AuthorizationParams.model_validate_json(request.query_params.get("request", ""))
+        client = await provider.get_client(request.query_params.get("client", ""))
+        target = client and client.validate_redirect_uri(params.redirect_uri)
+    except (ValidationError, InvalidRedirectUriError):
+        target = None
+    if not target or not client:
+        return _page(400)
+    wants_write = not params.scopes or "write" in params.scopes
+    shown = {"client": client.label, "target": _place(target), "wants_write": wants_write, "write": wants_write}
+    if request.method != "POST":
+        return _page(200, **shown)
+    async with request.form(max_files=0) as form:
+        typed, denied, write = str(form.get("token", "")).strip(), "deny" in form, wants_write and "write" in form
+    answer = {"error": "access_denied"}
+    if not denied:
+        visit, shown["write"] = visit_of(request.scope), write
+        try:
+            attempts.take(visit.network)
+        except RateLimitedError as error:
+            page = _page(429, problem=f"Too many attempts. Try again in {error.seconds} s.", **shown)
+            page.headers["Retry-After"] = str(error.seconds)
+            return page
+        if not (parent := await provider.backend.find(typed, "bearer")):
+            return _page(403, problem=_WRONG_TOKEN, **shown)
+        attempts.give_back(visit.network)
+        visit.grant = parent
+        answer = {"code": await provider.approve(client, params, parent, write=write)}
+    back = construct_redirect_uri(str(target), **answer, state=params.state, iss=provider.origin)
+    return RedirectResponse(back, 303, _HEADERS)
+
+
+def _place(uri: AnyUrl) -> str:
+    if uri.scheme not in ("http", "https"):
+        return f"the app that opens {uri.scheme}: links"
+    return "a program on this computer" if is_loopback(uri.host) else str(uri.host)
+
+
+def _page(status: int, **shown: Any) -> HTMLResponse:
+    return HTMLResponse(_template().render(shown), status, _HEADERS)
+
+
+@cache
+def _template() -> jinja2.Template:
+    text = Path(__file__).with_name("sign_in.html").read_text(encoding="utf-8")
+    return jinja2.Environment(autoescape=True).from_string(text)

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from urllib.parse import urlsplit
 
+from substrate.home.remote import is_loopback
 from substrate.model.errors import SubstrateError
-from substrate.runtime.remote import is_loopback
 
 
 @dataclass

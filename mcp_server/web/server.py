@@ -15,9 +15,9 @@ from mcp_server.web.app import App, with_cors
 from mcp_server.web.backend import Backend
 from mcp_server.web.options import WebOptions
 from mcp_server.web.watch import Watch
+from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
-from substrate.runtime.client import Client
-from substrate.runtime.home import Home
+from substrate.transport.client import Client
 
 _KEEP_AWAKE_SECONDS = 60
 # Longer than proxies keep an idle connection, so that none is closed under a request.

@@ -2,12 +2,14 @@
 
 from typing import Any
 
-from substrate.memory.engine import Call
+from substrate import operations
+from substrate.engine.call import Call
 from substrate.model import access, clock, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 
 
+@operations.CREATE_TOKEN.handler
 def create_token(call: Call, request: access.CreateToken) -> access.CreatedToken:
     _require_the_operators_key(call)
     now = call.engine.now()
@@ -21,11 +23,13 @@ def create_token(call: Call, request: access.CreateToken) -> access.CreatedToken
     return access.CreatedToken(token=secret, **_shown(fields | {"id": token_id, "identity": call.caller.identity}))
 
 
+@operations.TOKENS.handler
 def list_tokens(call: Call, request: requests.Nothing) -> access.Tokens:
     tokens = call.graph.column("usable_tokens", now=call.engine.now())
     return access.Tokens(tokens=[access.TokenView(**_shown(token)) for token in tokens])
 
 
+@operations.REVOKE_TOKEN.handler
 def revoke_token(call: Call, request: access.RevokeToken) -> access.Revoked:
     _require_the_operators_key(call)
     if not call.graph.write("revoke_token", id=request.id, now=call.engine.now()):

@@ -1,7 +1,5 @@
 """An identity as a networkx graph and as data frames, with analyses and their plots. It only reads."""
 
-from substrate.analysis import plot
-from substrate.analysis.loading import load, use_sample
 from substrate.analysis.snapshot import Snapshot
 
 __all__ = ["Snapshot", "load", "plot", "use_sample"]

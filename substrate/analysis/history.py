@@ -1,14 +1,24 @@
 """All that an identity ever stored, and what of it shows through the two clocks."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import networkx as nx
+import pandas as pd
 
-from substrate.model.clock import Lens
+from substrate.model.clock import Lens, open_ended
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Evidence, Link, Memory, State
+
+_TIMES = ("at", "valid_from", "valid_until", "recorded_at")
+MEMORY = (
+    *("id", "type", "kind", "content", "title", "status", "project", "tags", "importance", "confidence"),
+    *("tier", "depth", "agent", "origin", "session", "reason", *_TIMES),
+)
+LINK = ("id", "source", "relation", "target", "label", "status", *_TIMES[1:])
+EVIDENCE = ("id", "subject", "outcome", "prompted", "under_pressure", "detail", "agent", "session", "recorded_at")
 
 
 @dataclass(frozen=True)
@@ -95,3 +105,28 @@ class View:
         if len(found) > 1:
             raise SubstrateError("AMBIGUOUS_ID", f"several ids start with {identifier!r}; give the whole id")
         return found[0]
+
+
+def row(view: View, record: Memory | Link) -> dict[str, Any]:
+    """In the state that it had at `known_at`."""
+    state = view.state(record)
+    fields = vars(record) | state._asdict() | {"valid_until": open_ended(state.valid_until)}
+    if isinstance(record, Link):
+        return {name: fields[name] for name in LINK}
+    fields |= {"type": record.labels[-1], "project": view.history.projects[record.project], "tags": list(record.tags)}
+    fields["title"] = record.title or fields.get("name")
+    return {name: fields[name] for name in MEMORY}
+
+
+def frame(rows: Iterable[Mapping[str, Any]], columns: Iterable[str]) -> pd.DataFrame:
+    """It has its columns even when it is empty, and is indexed by `id` if that is one."""
+    table = pd.DataFrame(list(rows), columns=list(columns))
+    for name in table.columns.intersection(list(_TIMES)):
+        # Microseconds, since nanoseconds reach only from 1677 to 2262.
+        moments = [at.removesuffix("Z") if isinstance(at, str) else None for at in table[name]]
+        table[name] = pd.Series(moments, dtype="datetime64[us]").dt.tz_localize("UTC")
+    return table.set_index("id") if "id" in table else table
+
+
+def summary(view: View, identifier: str, **more: Any) -> dict[str, Any]:
+    return row(view, view.known[identifier]) | more

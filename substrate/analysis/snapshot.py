@@ -1,13 +1,27 @@
-"""The public face of an identity's history."""
+"""Reading an identity's history out of its home, and the public face of it."""
+
+import os
+import subprocess
+import sys
+from collections.abc import Sequence
+from contextlib import closing
 
 import networkx as nx
 import pandas as pd
+from pydantic import ValidationError
 
-from substrate.analysis import change, frames, structure, themes
-from substrate.analysis.history import History, View
+from substrate.analysis import views
+from substrate.analysis.history import EVIDENCE, LINK, MEMORY, History, View, frame, row
+from substrate.engine.projects import Projects
+from substrate.graph.connect import chosen_identity, open_database
+from substrate.graph.database import Graph
+from substrate.home.folder import Home
+from substrate.home.sample import enter_sample, is_built
+from substrate.home.settings import Settings
 from substrate.model import clock
+from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
-from substrate.model.records import Link, Memory
+from substrate.model.records import Evidence, Link, Memory, memory_from
 
 
 class Snapshot:
@@ -30,50 +44,50 @@ class Snapshot:
     def graph(self, *, retired: bool = False) -> "nx.MultiDiGraph[str]":
         """Nodes and edges are keyed by id, and hold the columns of `memories` and `links`."""
         graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(identity=self.identity)
-        graph.add_nodes_from((memory.id, frames.row(self._view, memory)) for memory in self._memories(retired))
+        graph.add_nodes_from((memory.id, row(self._view, memory)) for memory in self._memories(retired))
         for link in self._links(retired):
-            fields = frames.row(self._view, link)
+            fields = row(self._view, link)
             graph.add_edge(fields.pop("source"), fields.pop("target"), link.id, **fields)
         return graph
 
     def memories(self, *, retired: bool = False) -> pd.DataFrame:
         """With `retired`, all that the store held: old versions, archived memories and candidates too."""
-        return frames.frame((frames.row(self._view, memory) for memory in self._memories(retired)), frames.MEMORY)
+        return frame((row(self._view, memory) for memory in self._memories(retired)), MEMORY)
 
     def links(self, *, retired: bool = False) -> pd.DataFrame:
-        return frames.frame((frames.row(self._view, link) for link in self._links(retired)), frames.LINK)
+        return frame((row(self._view, link) for link in self._links(retired)), LINK)
 
     def evidence(self) -> pd.DataFrame:
         """What sessions said of memories: that one held or failed, that they back it, or a review's decision."""
-        return frames.frame(map(vars, self._view.evidence), frames.EVIDENCE)
+        return frame(map(vars, self._view.evidence), EVIDENCE)
 
     def foundations(self) -> pd.DataFrame:
         """The memories that others rest on, by how many do: `directly`, and in all (`dependants`)."""
-        return structure.foundations(self._view)
+        return views.foundations(self._view)
 
     def themes(self, limit: int = 2000) -> pd.DataFrame:
         """The newest `limit` memories, each with its community by links, tags and meaning, the largest first."""
-        return themes.table(self._view, themes.find(self._view, count("limit", limit)))
+        return views.themes_table(self._view, views.find_themes(self._view, count("limit", limit)))
 
     def drift(self, steps: int = 20) -> pd.DataFrame:
         """What made up the self at even steps from the first write, and what changed since the step before."""
-        return change.drift(self._view, count("steps", steps))
+        return views.drift(self._view, count("steps", steps))
 
     def learning(self) -> pd.DataFrame:
         """Each calibration's mistakes, wordings and evidence in order, with the standing that each left it in."""
-        return change.learning(self._view)
+        return views.learning(self._view)
 
     def fallout(self, id: str | None = None) -> pd.DataFrame:
         """A corrected memory, then all that its correction made suspect. With no id, the one that reached most."""
-        return structure.fallout(self._view, id)
+        return views.fallout(self._view, id)
 
     def provenance(self, id: str) -> pd.DataFrame:
         """A memory, then all that it rests on or took the place of, at any distance."""
-        return structure.provenance(self._view, id)
+        return views.provenance(self._view, id)
 
     def orphans(self) -> pd.DataFrame:
         """Notes with no link to a memory in force, the most important first."""
-        return structure.orphans(self._view)
+        return views.orphans(self._view)
 
     def _memories(self, retired: bool) -> list[Memory]:
         return list((self._view.known if retired else self._view.shown).values())
@@ -98,3 +112,59 @@ def count(name: str, value: int) -> int:
     if not isinstance(value, int) or value < 1:
         raise SubstrateError("INVALID_ARGUMENT", f"{name} is {value!r}; give a whole number of at least 1")
     return value
+
+
+def load(
+    *,
+    home: str | os.PathLike[str] | None = None,
+    identity: str | None = None,
+    as_of: object = None,
+    known_at: object = None,
+) -> Snapshot:
+    """One identity, in all of its projects. The service is started if it is down."""
+    place, name = Home(home), chosen_identity(identity)
+
+    def vectors(ids: Sequence[str]) -> dict[str, list[float]]:
+        with closing(open_database(place)) as database:
+            rows = database.scoped(name).rows("opening_vectors", ids=ids, embedder=Settings.saved(place).embedder)
+        return {row["id"]: row["vector"] for row in rows}
+
+    with closing(open_database(place)) as database:
+        graph, settings = database.scoped(name), Settings.saved(place)
+        try:
+            memories = {row["id"]: memory_from(row) for row in graph.column("every_memory")}
+            links = graph.typed(Link, "every_memory_link")
+            evidence = graph.typed(Evidence, "every_piece_of_evidence")
+        except (ValidationError, KeyError):
+            raise SubstrateError(
+                "DAMAGED", f"a record of {name!r} is not as the store wrote it; `substrate verify` names it"
+            ) from None
+        projects = _project_names(graph, {memory.project for memory in memories.values()}, settings.embedder)
+    # A write may have landed between the queries.
+    links = [link for link in links if link.source in memories and link.target in memories]
+    # Record time never runs backwards, so it can be ahead of this machine's clock.
+    now = max([clock.now(), *(memory.timeline()[-1][0] for memory in memories.values())])
+    history = History(name, now, memories, links, evidence, projects, settings.evidence_gap, vectors)
+    return Snapshot(history, as_of, known_at)
+
+
+def _project_names(graph: Graph, ids: set[str], embedder: str) -> dict[str, str | None]:
+    (catalog,) = graph.rows("catalog", embedder=embedder)
+    projects = Projects(Caller(session="analysis"), catalog["projects"], catalog["aliases"])
+    return {project: projects.name(project) for project in ids}
+
+
+def use_sample() -> None:
+    """Point this process at the synthetic sample, which is built the first time, in place of the user's home."""
+    if not is_built():
+        _build_sample()
+    enter_sample()
+
+
+def _build_sample() -> None:
+    """In a process of its own, which takes the embedder's memory with it when it ends."""
+    command = [sys.executable, "-P", "-m", "substrate", "demo", "--sample"]
+    done = subprocess.run(command, capture_output=True, encoding="utf-8", errors="replace")
+    if done.returncode:
+        cause = (done.stdout.splitlines()[1:2] or done.stderr.splitlines()[-1:] or ["it printed nothing"])[0]
+        raise SubstrateError("SAMPLE_FAILED", f"{cause}; `substrate demo --sample` says more")

@@ -7,19 +7,11 @@ as another item or as another's words.
 import re
 
 from substrate.briefing.budget import Item
-from substrate.briefing.groups import Entry
+from substrate.briefing.gather import Entry
 from substrate.memory.lookup import first_line
 from substrate.model.ids import short
-from substrate.model.records import (
-    ABOUT_THE_AGENT,
-    ABOUT_THE_USER,
-    Calibration,
-    Checkpoint,
-    Memory,
-    Note,
-    Reflection,
-    Tattoo,
-)
+from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER
+from substrate.model.records import Calibration, Checkpoint, Memory, Note, Reflection, Tattoo
 
 _UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 

@@ -92,6 +92,17 @@ def lay_out(material: Material, project: str | None, budget: int, only: tuple[st
     return Page(header, shown, _footer(left_out, detailed=detailed))
 
 
+def lay_out_within(material: Material, project: str | None, size: int, only: tuple[str, ...] | None = None) -> Page:
+    """Clients count tokens or UTF-16 units. A size in UTF-8 bytes is safe under both."""
+    budget = size
+    while True:
+        page = lay_out(material, project, budget, only)
+        taken = len(page.markdown.encode())
+        if taken <= size or budget <= 500:
+            return page
+        budget = int(budget * min(0.95, size / taken))
+
+
 def _footer(left_out: Counter[str], *, detailed: bool) -> str:
     counts = [
         f"{count} {kind}{'s' * (count > 1 and not kind.endswith('s'))}" for kind, count in left_out.items() if count

@@ -15,16 +15,16 @@ from urllib.parse import quote, urlencode, urlsplit
 
 from neo4j.exceptions import Neo4jError
 
-from substrate.cli.frame import Outcome, progress
-from substrate.graph.access import chosen_identity, open_database
+from substrate.cli.common import Outcome, progress
+from substrate.graph.connect import chosen_identity, open_database
 from substrate.graph.database import Database
+from substrate.home.files import write_private
+from substrate.home.folder import Home
+from substrate.home.settings import Settings
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
-from substrate.runtime import browser_page
-from substrate.runtime.home import Home
-from substrate.runtime.home_path import write_private
-from substrate.runtime.settings import Settings
-from substrate.runtime.status import read_status
+from substrate.server import browser_page
+from substrate.transport.launch import read_status
 
 
 def run_browse(home: Home, *, open_it: bool) -> Outcome:

@@ -8,15 +8,15 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from substrate.cli.frame import Commands, Options, Outcome, printable
+from substrate.cli.common import Commands, Options, Outcome, printable
 from substrate.cli.imports import offer_imports
 from substrate.clients.config_files import ConfigFile
 from substrate.clients.connections import Connection, connections
 from substrate.clients.dialect import NAMES, dialect
+from substrate.home.folder import Home, cache_folder
+from substrate.home.remote import Remote
 from substrate.model.errors import SubstrateError
-from substrate.runtime import launch
-from substrate.runtime.home import Home, cache_folder
-from substrate.runtime.remote import Remote
+from substrate.transport import launch
 
 
 def register(commands: Commands) -> None:
@@ -74,7 +74,7 @@ def connect(options: Options) -> Outcome:
 
 def _remote(home: Home, url: str, *, dry_run: bool) -> tuple[Remote, str]:
     """The service, and whom it takes the token for. A dry run asks nothing of it."""
-    from substrate.runtime.remote_channel import RemoteChannel, read_address
+    from substrate.transport.remote_channel import RemoteChannel, read_address
 
     remote = Remote(str(home.path), url, os.environ.get("SUBSTRATE_TOKEN", ""))
     read_address(remote.url)
@@ -129,6 +129,6 @@ def uninstall(options: Options) -> Outcome:
 
 def hook(options: Options) -> None:
     """Answer a client's event, read from standard input. Clients run this; `connect` sets it up."""
-    from substrate.clients.hook import run
+    from substrate.hooks.main import run
 
     run(options.client, options.home, options.identity)

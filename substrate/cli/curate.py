@@ -2,8 +2,8 @@
 
 from collections import Counter
 
-from substrate.cli.frame import Commands, Options, Outcome, connect, minute, one_line
-from substrate.model.curating import Ancestor, RunReport, Step
+from substrate.cli.common import Commands, Options, Outcome, connect, minute, one_line
+from substrate.model.replies import Ancestor, RunReport, Step
 
 _STEPS_SHOWN = 200
 

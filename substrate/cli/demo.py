@@ -14,14 +14,14 @@ import mcp
 from mcp import types
 
 from substrate.api import Substrate
-from substrate.cli.frame import Outcome, progress
+from substrate.cli.common import Outcome, progress
+from substrate.home.folder import Home
+from substrate.home.sample import enter
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
-from substrate.runtime import launch
-from substrate.runtime.client import Client
-from substrate.runtime.home import Home
-from substrate.runtime.sample_home import enter
+from substrate.transport import launch
+from substrate.transport.client import Client
 
 
 class Story:

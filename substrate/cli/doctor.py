@@ -13,13 +13,14 @@ from typing import NamedTuple
 
 from substrate.api import Substrate
 from substrate.clients.connections import Connection, connections
+from substrate.home import folder
+from substrate.home.files import HOOK_FAILURE, START_FAILURE, read_state
+from substrate.home.folder import Home
+from substrate.home.settings import Settings
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
-from substrate.runtime import backup_index, jars
-from substrate.runtime.home import Home
-from substrate.runtime.home_path import HOOK_FAILURE, START_FAILURE, read_state
-from substrate.runtime.settings import Settings
-from substrate.runtime.status import read_status
+from substrate.server import jars
+from substrate.transport.launch import read_status
 
 _LEAST_DISK = 1 << 30
 
@@ -101,7 +102,7 @@ def _keys(home: Home) -> Iterator[Check]:
 
 
 def _backups(home: Home) -> Iterator[Check]:
-    made, hours = backup_index.entries(home), Settings.saved(home).backup_hours
+    made, hours = folder.listed_backups(home), Settings.saved(home).backup_hours
     last = next((entry for entry in reversed(made) if Path(entry.path).exists()), None)
     age = f"the last is {clock.seconds_between(last.at, clock.now()) / 3600:,.1f} hours old" if last else "none yet"
     plan = f"one is taken every {hours:g} hours if anything changed" if hours else "`substrate backup` takes one"

@@ -8,12 +8,12 @@ from contextlib import chdir
 from pathlib import Path
 from typing import NamedTuple
 
-from substrate.cli.frame import Commands, Options, Outcome, connect, one_line, printable, progress
+from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable, progress
 from substrate.clients.dialect import config_folder
+from substrate.home.workplace import describe_project
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Imported
 from substrate.model.records import EVERYWHERE
-from substrate.runtime.workplace import describe_project
 
 _UNREAD_NAMED = 5
 # Each client's folder, the variable that moves it, and its memory there and in a project.
@@ -35,7 +35,7 @@ def register(commands: Commands) -> None:
 
 def import_path(options: Options) -> Outcome:
     """Import notes, identity files, chats or another tool's memory. Importing again adds only what changed."""
-    from substrate.transfer.exports.lines import is_export
+    from substrate.exports.lines import is_export
 
     with connect(operator=is_export(Path(options.path).expanduser())) as substrate:
         reply = substrate.import_path(

@@ -2,11 +2,10 @@
 
 from pathlib import Path
 
-from substrate.cli.frame import Commands, Options, Outcome, connect, one_line
+from substrate.cli.common import Commands, Options, Outcome, connect, one_line
+from substrate.home.folder import Home
+from substrate.home.workplace import describe_project, ignored_keys, keys_of, set_ignored
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home import Home
-from substrate.runtime.ignored import ignored_keys, keys_of, set_ignored
-from substrate.runtime.workplace import describe_project
 
 
 def register(commands: Commands) -> None:

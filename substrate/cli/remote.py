@@ -4,9 +4,9 @@ import json
 import os
 import sys
 
-from substrate.cli.frame import Commands, Options, Outcome, connect, given, minute, one_line, printable, progress
+from substrate.cli.common import Commands, Options, Outcome, connect, given, minute, one_line, printable, progress
+from substrate.home.folder import Home
 from substrate.model.access import TokenView
-from substrate.runtime.home import Home
 
 _OF_SERVE = (
     ("--host", str, "where to listen; 127.0.0.1 unless told, and beyond loopback only with --public-url"),

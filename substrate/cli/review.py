@@ -4,8 +4,8 @@ import sys
 import textwrap
 
 from substrate.api import Substrate
-from substrate.cli import views
-from substrate.cli.frame import Commands, Options, Outcome, connect, printable
+from substrate.cli import common
+from substrate.cli.common import Commands, Options, Outcome, connect, printable
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import AgendaItem, Reply, Reviewed
 
@@ -97,5 +97,5 @@ def _decide(
 
 def _decided(reply: Reply) -> str:
     if isinstance(reply, Reviewed) and reply.id and reply.replaces:
-        return "\n".join(views.named("The first replaces the second:", [reply.id, reply.replaces], reply.texts))
+        return "\n".join(common.named_lines("The first replaces the second:", [reply.id, reply.replaces], reply.texts))
     return "{id} is {status}.".format(**reply.as_json())

@@ -10,23 +10,21 @@ import yaml
 from filelock import FileLock
 
 from substrate.api import Substrate
-from substrate.cli.frame import Outcome, progress
-from substrate.graph.access import open_database
-from substrate.ledger.anchors import Anchors
-from substrate.ledger.chain import Ledger
-from substrate.ledger.keys import Keyring
-from substrate.memory.engine import Call, Engine
+from substrate.cli.common import Outcome, progress
+from substrate.engine.call import Call, Engine
+from substrate.graph.connect import open_database
+from substrate.home.folder import Home
+from substrate.home.sample import IDENTITY, enter_sample, is_built, mark_built, story
+from substrate.home.settings import Settings
+from substrate.language.embedder import Embedder
 from substrate.model import clock
 from substrate.model.caller import OPERATOR, Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.operations import perform
-from substrate.recall.embedder import Embedder
-from substrate.runtime import launch
-from substrate.runtime.client import Client
-from substrate.runtime.home import Home
-from substrate.runtime.sample_home import IDENTITY, enter_sample, is_built, mark_built, story
-from substrate.runtime.settings import Settings
+from substrate.service.assembly import assemble
+from substrate.transport import launch
+from substrate.transport.client import Client
 
 _DAY, _FIRST_SESSION, _BETWEEN_SESSIONS, _BETWEEN_STEPS = 86400, 9 * 3600, 2 * 3600, 420
 # Nothing may change the sample unasked, and its service need not linger.
@@ -81,8 +79,7 @@ def _build(home: Home, sessions: list[dict[str, Any]]) -> None:
     with closing(open_database(home, progress)) as database:
         embedder = Embedder(settings.embedder)
         embedder.load()
-        ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / settings.store_name))
-        for day in _Play(Engine(home, settings, database, ledger, embedder), sessions).days():
+        for day in _Play(assemble(home, settings, database, embedder), sessions).days():
             progress(f"building the sample: day {day} of {sessions[-1]['day']}")
 
 

@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from substrate.cli.frame import Commands, Options, Outcome, progress
-from substrate.runtime.client import Client
-from substrate.runtime.home import Home
-from substrate.runtime.status import read_status
+from substrate.cli.common import Commands, Options, Outcome, progress
+from substrate.home.folder import Home
+from substrate.transport.client import Client
+from substrate.transport.launch import read_status
 
 
 def register(commands: Commands) -> None:
@@ -53,7 +53,7 @@ def up(options: Options) -> Outcome:
 
 def down(options: Options) -> Outcome:
     """Stop the service and its Neo4j."""
-    from substrate.runtime import launch
+    from substrate.transport import launch
 
     stopped = launch.stop(Home())
     return Outcome({"stopped": stopped}, "Stopped." if stopped else "It was not running.")

@@ -11,8 +11,8 @@ from typing import Any
 import tomlkit
 
 from substrate.clients import jsonc
+from substrate.home.files import write_private
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home_path import write_private
 
 
 class ConfigFile:

@@ -12,10 +12,10 @@ from typing import Any
 
 from substrate.clients.config_files import ConfigFile
 from substrate.clients.dialect import Dialect, dialect
+from substrate.home.files import read_state, write_private
+from substrate.home.folder import Home
+from substrate.home.remote import FILE, FOLDER, Remote, find_remote
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home import Home
-from substrate.runtime.home_path import read_state, write_private
-from substrate.runtime.remote import FILE, FOLDER, Remote, find_remote
 
 SERVER = "substrate"
 

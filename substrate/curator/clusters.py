@@ -1,9 +1,9 @@
 """Puts on the agenda what takes judgement: a merged wording for near repeats, a reflection for a theme."""
 
-from substrate.curator.neighbourhoods import Neighbourhood, Tie
+from substrate.curator.neighbourhoods import Neighbourhood, Pair
 from substrate.curator.run import Run
+from substrate.language import claims
 from substrate.model import limits
-from substrate.recall import claims
 
 _ALIKE, _ON_ONE_THEME = 0.8, 0.55
 _THEME, _MEMBERS = 4, 8
@@ -28,7 +28,7 @@ def suggest(run: Run, neighbourhood: Neighbourhood) -> None:
         run.graph.write("replace_cluster", kind=kind, ids=ids, since=events[ids[0]], most=_KEPT)
 
 
-def _communities(ties: list[Tie], least: int) -> list[list[str]]:
+def _communities(ties: list[Pair], least: int) -> list[list[str]]:
     """Of each, the members that are most tied to the rest."""
     if not ties:
         return []

@@ -3,12 +3,12 @@
 from collections import Counter
 
 from substrate.curator.merging import JUDGED_CHARACTERS
-from substrate.curator.neighbourhoods import Neighbourhood, Tie
+from substrate.curator.neighbourhoods import Neighbourhood, Pair
 from substrate.curator.run import Run
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call
+from substrate.engine.call import Call
+from substrate.language import claims
+from substrate.ledger.chain import Draft
 from substrate.model.records import Link, Memory
-from substrate.recall import claims
 
 # Where the words themselves deny a claim, the model need only agree.
 _CONTRADICTED, _DENIED = 0.95, 0.5
@@ -17,7 +17,7 @@ _JUDGED_FOR_EACH = 3
 
 def link_conflicts(run: Run, neighbourhood: Neighbourhood) -> None:
     asked = Counter[str]()
-    doubtful: list[tuple[Tie, tuple[str, str]]] = []
+    doubtful: list[tuple[Pair, tuple[str, str]]] = []
     for tie in neighbourhood.open():
         if asked[tie.new.id] < _JUDGED_FOR_EACH and not tie.relations - {"relates_to"} and (pair := _at_odds(tie)):
             asked[tie.new.id] += 1
@@ -32,7 +32,7 @@ def link_conflicts(run: Run, neighbourhood: Neighbourhood) -> None:
             neighbourhood.ties[neighbourhood.ties.index(tie)] = tie._replace(relations=frozenset({"contradicts"}))
 
 
-def _at_odds(tie: Tie) -> tuple[str, str] | None:
+def _at_odds(tie: Pair) -> tuple[str, str] | None:
     """The words to judge: of long texts, the one sentence in which they differ."""
     first, second = tie.claims
     if tie.new.at[:10] != tie.other.at[:10] and any(map(claims.depends_on_its_day, tie.claims)):

@@ -1,22 +1,29 @@
-"""The passes of a run, in their order, and the operation that asks for one."""
+"""The passes of a run in their order, the operation that asks for one, and when one is due by itself."""
 
 from collections.abc import Callable
+from datetime import datetime, timedelta
 
+from substrate import operations
 from substrate.curator import clusters, conflicts, dreams, fading, merging, reach_out, wording
-from substrate.curator.lease import Lease
 from substrate.curator.neighbourhoods import around
-from substrate.curator.run import Run
-from substrate.memory.engine import Call
-from substrate.model.curating import Curate, RunReport
+from substrate.curator.run import Lease, Run
+from substrate.engine.call import Call, Engine
+from substrate.home.settings import OFF
+from substrate.model import clock
+from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
+from substrate.model.ids import new_id
 from substrate.model.records import memory_from
-from substrate.runtime.settings import OFF
+from substrate.model.replies import RunReport
+from substrate.model.requests import Curate
 
 BUDGET = 320
 """The changed memories that one call, or one scheduled run, looks at."""
 _TOGETHER = 40
+_NIGHT_HOUR = 3
 
 
+@operations.CURATE.handler
 def curate(call: Call, request: Curate) -> RunReport:
     engine = call.engine
     engine.embedder.require_loaded()
@@ -77,3 +84,18 @@ def _unless_a_model_fails(work: Callable[[Run], None], run: Run) -> bool:
         run.note(str(error))
         return False
     return True
+
+
+def curate_if_due(engine: Engine, identity: str) -> RunReport | None:
+    call, now = Call(engine, Caller(identity=identity, session=new_id()), "curate", new_id()), engine.now()
+    pause = 60 * engine.settings.curate_minutes
+    for last, born in call.graph.rows("last_curated") if pause else ():
+        if clock.seconds_between(last, now) >= pause:
+            dreamt = call.graph.value("last_tidying", act="dream") or born
+            return curate(call, Curate(dream=engine.settings.dreams and dreamt < _last_night(now)))
+    return None
+
+
+def _last_night(now: str) -> str:
+    local = datetime.fromisoformat(now).astimezone() - timedelta(hours=_NIGHT_HOUR)
+    return clock.instant(local.replace(hour=_NIGHT_HOUR, minute=0, second=0, microsecond=0))

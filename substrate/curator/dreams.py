@@ -9,12 +9,12 @@ from functools import partial
 from itertools import combinations
 
 from substrate.curator.run import Run
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call
-from substrate.memory.writing import authorship
+from substrate.engine.call import Call
+from substrate.ledger.chain import Draft
 from substrate.model import clock
 from substrate.model.ids import short
-from substrate.model.records import CURATED, EVERYWHERE, Memory, Note, memory_from
+from substrate.model.kinds import CURATED
+from substrate.model.records import EVERYWHERE, Memory, Note, memory_from
 
 _SAMPLED = 12
 _DISTANT = 0.3
@@ -59,7 +59,7 @@ def _dream(wording: str, call: Call, draft: Draft, subjects: list[Memory]) -> No
     note = Note(
         kind="dream",
         content=wording.format(*(f"{memory.kind} [{short(memory.id)}]" for memory in subjects)),
-        **authorship(call, draft.now),
+        **draft.authorship(),
         project=next((memory.project for memory in subjects if memory.project != EVERYWHERE), EVERYWHERE),
         tier="mid",
         importance=1,

@@ -1,8 +1,8 @@
 """Archives what has outlived its tier unused, and promotes what keeps being used."""
 
 from substrate.curator.run import Run
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call
+from substrate.engine.call import Call
+from substrate.ledger.chain import Draft
 from substrate.model import clock
 from substrate.model.records import Memory, Reason
 

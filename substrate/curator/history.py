@@ -2,30 +2,33 @@
 
 from functools import partial
 
+from substrate import operations
+from substrate.engine.call import Call
 from substrate.graph.database import Graph
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call
+from substrate.ledger.chain import Draft
 from substrate.memory.lookup import first_lines, load
-from substrate.memory.writing import commit
-from substrate.model.curating import RunReport, RunReports, Runs, Step, UndoRun
 from substrate.model.errors import SubstrateError
 from substrate.model.records import CURRENT, Link, Memory, Notice, Tidying
+from substrate.model.replies import RunReport, RunReports, Step
+from substrate.model.requests import Runs, UndoRun
 
 _LISTED, _WITH_TEXTS = 20, 200
 
 
+@operations.RUNS.handler
 def runs(call: Call, request: Runs) -> RunReports:
     found = [_one_run(call.graph, request.run)] if request.run else _runs(call.graph, "", _LISTED)
     reports = [_report(tidyings, list(map(_step, tidyings))) for tidyings in found]
     return RunReports(runs=[_with_texts(call.graph, report) for report in reports])
 
 
+@operations.UNDO_RUN.handler
 def undo_run(call: Call, request: UndoRun) -> RunReport:
     """Last step first, since a merge may have been merged again."""
     tidyings, steps = _one_run(call.graph, request.run), list[Step]()
     for tidying in reversed(tidyings):
         if tidying.status == "active":
-            steps.append(commit(call.part(tidying.id), request, Step, partial(_undo, tidying), repeatable=True))
+            steps.append(call.writer.part(tidying.id).commit(request, Step, partial(_undo, tidying), repeatable=True))
     return _with_texts(call.graph, _report(tidyings, steps))
 
 

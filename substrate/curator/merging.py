@@ -1,13 +1,14 @@
 """Merges what provably says the same. The merged memory keeps one source's very words, so nothing is invented."""
 
-from substrate.curator.neighbourhoods import Neighbourhood, Tie, claim
+from substrate.curator.neighbourhoods import Neighbourhood, Pair, claim
 from substrate.curator.run import Run
-from substrate.ledger.draft import Draft
-from substrate.memory.consolidate import merge
-from substrate.memory.engine import Call
-from substrate.memory.evidence import evidence_for
-from substrate.model.records import STANDING_ORDERS, Calibration, Memory
-from substrate.recall import claims
+from substrate.engine.call import Call
+from substrate.language import claims
+from substrate.ledger.chain import Draft
+from substrate.memory.lookup import evidence_for
+from substrate.memory.revise import merge
+from substrate.model.kinds import STANDING_ORDERS
+from substrate.model.records import Calibration, Memory
 
 JUDGED_CHARACTERS = 600
 """Past this a small model loses track, so longer texts merge only word for word."""
@@ -44,7 +45,7 @@ def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
         neighbourhood.taken -= kept_wordings
 
 
-def mergeable(run: Run, tie: Tie) -> bool:
+def mergeable(run: Run, tie: Pair) -> bool:
     """All but what they say."""
     new, other = tie.new, tie.other
     return (
@@ -68,7 +69,7 @@ def _fields(calibration: Memory) -> list[list[str]]:
     return [getattr(calibration, name).casefold().split() for name in ("domain", "generalization", "failure_mode")]
 
 
-def _may_be_same(tie: Tie) -> bool:
+def _may_be_same(tie: Pair) -> bool:
     first, second = tie.claims
     short = max(len(first), len(second)) <= JUDGED_CHARACTERS
     return short and claims.same_particulars(first, second) and claims.same_roles(first, second)

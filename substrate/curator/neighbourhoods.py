@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from substrate.memory.engine import Call
+from substrate.engine.call import Call
+from substrate.language.chunks import cut
+from substrate.language.terms import query_terms
 from substrate.memory.lookup import load
-from substrate.model.records import CURATED, CURRENT, Memory
-from substrate.recall.candidates import Indexes
-from substrate.recall.chunks import cut
-from substrate.recall.hits import Question
-from substrate.recall.terms import query_terms
+from substrate.model.kinds import CURATED
+from substrate.model.records import CURRENT, Memory
+from substrate.search.candidates import Indexes
+from substrate.search.ranking import Question
 
 _NEIGHBOURS = 8
 _RELATED = 0.5
@@ -20,7 +21,7 @@ _LINKED = 0.7
 """How near a link makes two memories."""
 
 
-class Tie(NamedTuple):
+class Pair(NamedTuple):
     new: Memory
     other: Memory
     nearness: float
@@ -33,11 +34,11 @@ class Tie(NamedTuple):
 
 @dataclass
 class Neighbourhood:
-    ties: list[Tie]
+    ties: list[Pair]
     taken: set[str] = field(default_factory=set)
     """Memories that a merge has used up."""
 
-    def open(self) -> list[Tie]:
+    def open(self) -> list[Pair]:
         return [tie for tie in self.ties if tie.new.id not in self.taken and tie.other.id not in self.taken]
 
 
@@ -58,7 +59,7 @@ def around(call: Call, changed: list[tuple[Memory, list[float] | None]]) -> Neig
     standing = [(memory, vector) for memory, vector in changed if holds(memory)]
     for memory, vector in standing:
         projects = call.projects.members(call.projects.canonical(memory.project))
-        indexes = call.indexes(replace(call.scope(), projects=projects, kinds=list(CURATED)))
+        indexes = call.finder.indexes(replace(call.scope(), projects=projects, kinds=list(CURATED)))
         for other, how in _near(indexes, memory, vector).items():
             if other != memory.id and how >= _RELATED and (other, memory.id) not in nearness:
                 nearness[memory.id, other] = how
@@ -72,7 +73,7 @@ def around(call: Call, changed: list[tuple[Memory, list[float] | None]]) -> Neig
         relations.setdefault(tuple(pair), set()).add(relation)
     return Neighbourhood(
         [
-            Tie(memories[new], memories[other], how, frozenset(relations.get((new, other), ())))
+            Pair(memories[new], memories[other], how, frozenset(relations.get((new, other), ())))
             for (new, other), how in sorted(nearness.items(), key=lambda tie: -tie[1])
             if holds(memories[other])
             and call.projects.canonical(memories[new].project) == call.projects.canonical(memories[other].project)

@@ -3,13 +3,14 @@
 from functools import partial
 
 from substrate.curator.run import Run
-from substrate.identity.agenda import agenda
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call
+from substrate.engine.call import Call
+from substrate.identity.review import agenda
+from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load
 from substrate.model import clock
 from substrate.model.ids import short
-from substrate.model.records import STANDING_ORDERS, Memory, Notice
+from substrate.model.kinds import STANDING_ORDERS
+from substrate.model.records import Memory, Notice
 
 _IMPORTANT = 7
 _IN_DOUBT = ("conflict", "suspect", "inquiry")

@@ -1,24 +1,29 @@
 """One run of the curator. Each step is a write of its own, so a run that is killed leaves a valid ledger."""
 
+import socket
+import threading
+import time
 from collections.abc import Callable, Sequence
+from typing import Self
 
-from substrate.curator.lease import Lease
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call, Engine
+from substrate.engine.call import Call, Engine
+from substrate.graph.database import Graph
+from substrate.home.folder import Home
+from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load, require_current
-from substrate.memory.writing import commit, writer
 from substrate.model import requests
 from substrate.model.caller import Curator
-from substrate.model.curating import RunReport, Step
 from substrate.model.errors import SubstrateError
-from substrate.model.ids import new_id
+from substrate.model.ids import fingerprint, new_id
 from substrate.model.records import EVERYWHERE, Act, Memory, Record, Tidying
-from substrate.model.replies import Stored
+from substrate.model.replies import RunReport, Step, Stored
 from substrate.rules.enforce import require_allowed
 
+_SECONDS = 120
+_held_here: set[tuple[str, str]] = set()
+_lock = threading.Lock()
 Work = Callable[[Call, Draft, list[Memory]], Record | None]
 """Drafts a step on its subjects, and returns what it made."""
-
 # Rules name operations, so each act is done under that of the tool which an agent would use.
 _OPERATIONS: dict[Act, str] = {
     "merge": "consolidate",
@@ -31,6 +36,44 @@ _OPERATIONS: dict[Act, str] = {
 }
 _OVERTAKEN = ("NOT_CURRENT", "NOT_FOUND", "NOT_MERGEABLE")
 _REFUSED = ("RULE_REFUSED", "REFLECTION_DEPTH_EXCEEDED")
+
+
+class Lease:
+    def __init__(self, graph: Graph, home: Home) -> None:
+        self.curated_at: str | None = None
+        """Set when the run has left nothing to do."""
+        self._graph = graph
+        # A home has one service, so one that restarts can take up its own lease at once.
+        self._holder = fingerprint(socket.gethostname(), str(home.path))
+        self._renewed = float("-inf")
+
+    def __enter__(self) -> Self:
+        with _lock:
+            if (self._holder, self._graph.identity) in _held_here:
+                raise _taken()
+            _held_here.add((self._holder, self._graph.identity))
+        try:
+            self.renew()
+        except BaseException:
+            _held_here.discard((self._holder, self._graph.identity))
+            raise
+        return self
+
+    def renew(self) -> None:
+        if time.monotonic() - self._renewed > _SECONDS / 8:
+            if not self._graph.write("take_lease", holder=self._holder, seconds=_SECONDS):
+                raise _taken()
+            self._renewed = time.monotonic()
+
+    def __exit__(self, *_: object) -> None:
+        try:
+            self._graph.write("end_lease", holder=self._holder, curated_at=self.curated_at)
+        finally:
+            _held_here.discard((self._holder, self._graph.identity))
+
+
+def _taken() -> SubstrateError:
+    return SubstrateError("STARTING", "waiting for the curator that is at work; try again in a moment")
 
 
 class _OnlyPlannedError(Exception):
@@ -57,7 +100,7 @@ class Run:
             subjects = [require_current(draft.graph, memory) for memory in load(draft.graph, ids)]
             step.texts = list(dict.fromkeys(memory.content[:160] for memory in subjects))
             made = work(call, draft, subjects)
-            require_allowed(draft, writer(call))
+            require_allowed(draft, call.writer.author())
             if self.dry:
                 raise _OnlyPlannedError
             step.made = [made.id] if made else []
@@ -66,7 +109,7 @@ class Run:
 
         self.lease.renew()
         try:
-            if held := commit(call, requests.Nothing(), Stored, compose, repeatable=True).held:
+            if held := call.writer.commit(requests.Nothing(), Stored, compose, repeatable=True).held:
                 step.outcome, step.why = "held", held
         except _OnlyPlannedError:
             step.outcome = "planned"

@@ -1,16 +1,51 @@
-"""The driver, and the layer that scopes every query to one identity."""
+"""The driver, the named queries of cypher/queries/, and the layer that scopes each to one identity."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import cache
+from itertools import islice
+from pathlib import Path
 from typing import Any, TypeVar
 
 import neo4j
 from neo4j.exceptions import AuthError, ClientError, ConfigurationError, DriverError, Neo4jError
 
-from substrate.graph.queries import queries
 from substrate.model.errors import SubstrateError
+from substrate.model.kinds import RELATION_GROUPS
 
+_PACKAGE = Path(__file__).parent.parent
+# Inside the package in a wheel, beside it in a checkout.
+CYPHER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.parent / "cypher"
+_HEADER = re.compile(r"^// (name|fragment): (\w+)\n", re.MULTILINE)
+_INCLUDE = re.compile(r"#(\w+)\((\w+)\)")
 T = TypeVar("T")
+
+
+def without_comments(text: str) -> str:
+    return re.sub(r"^\s*//.*\n", "", text, flags=re.MULTILINE).strip()
+
+
+@cache
+def queries() -> dict[str, str]:
+    found: dict[str, dict[str, str]] = {"name": {}, "fragment": {}}
+    for file in sorted((CYPHER / "queries").glob("*.cypher")):
+        parts = _HEADER.split(file.read_text(encoding="utf-8"))
+        for sort, name, text in zip(parts[1::3], parts[2::3], parts[3::3], strict=True):
+            if name in found[sort]:
+                raise ValueError(f"{name} is defined twice")
+            found[sort][name] = without_comments(text)
+
+    def included(use: re.Match[str]) -> str:
+        name, argument = use.groups()
+        if name == "relations":
+            return "|".join(RELATION_GROUPS[argument]).upper()
+        return expand(re.sub(r"\b_\b", argument, found["fragment"][name]))
+
+    def expand(text: str) -> str:
+        return _INCLUDE.sub(included, text)
+
+    return {name: f"CYPHER 25 {expand(text)}" for name, text in found["name"].items()}
 
 
 class Database:
@@ -108,6 +143,14 @@ class Graph:
     def column(self, name: str, /, **parameters: Any) -> list[Any]:
         return [row[0] for row in self.stream(name, **parameters)]
 
+    def typed(self, row: Callable[..., T], name: str, /, **parameters: Any) -> list[T]:
+        """Each row as a `row`, made from its named columns, or from its one map."""
+        found = []
+        for record in self.stream(name, **parameters):
+            is_one_map = len(record) == 1 and isinstance(record[0], dict)
+            found.append(row(**(record[0] if is_one_map else record)))
+        return found
+
     def value(self, name: str, /, **parameters: Any) -> Any:
         return next(iter(self.column(name, **parameters)), None)
 
@@ -120,3 +163,9 @@ class Graph:
 
     def write(self, name: str, /, **parameters: Any) -> list[neo4j.Record]:
         return self.transaction(lambda graph: graph.rows(name, **parameters))
+
+
+def batches(items: Iterable[T], size: int = 200) -> Iterator[list[T]]:
+    remaining = iter(items)
+    while batch := list(islice(remaining, size)):
+        yield batch

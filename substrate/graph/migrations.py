@@ -4,8 +4,7 @@ import re
 from collections.abc import Callable
 from pathlib import Path
 
-from substrate.graph.database import Database
-from substrate.graph.queries import CYPHER, queries, without_comments
+from substrate.graph.database import CYPHER, Database, queries, without_comments
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 

@@ -1,10 +1,12 @@
-"""neomodel classes: typed, read-only access for people. A write made any other way than through the operations
-would fail `verify`, so these refuse to make one.
+"""neomodel classes, made from the records: one for each type of memory, with both directions of each relation.
+
+A write made any other way than through the operations would fail `verify`, so these refuse to make one.
 """
 
 import atexit
 import os
-from typing import Any, ClassVar, NoReturn, TypeVar
+from collections.abc import Container
+from typing import Any, ClassVar, NoReturn, TypeVar, get_args, get_origin
 
 from neomodel import (
     ArrayProperty,
@@ -22,12 +24,21 @@ from neomodel import (
     get_config,
 )
 
-from substrate.graph.access import chosen_identity, open_database
+from substrate.graph.connect import chosen_identity, open_database
 from substrate.graph.database import Database
+from substrate.home.folder import Home
+from substrate.model import records
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home import Home
+from substrate.model.kinds import RELATIONS
 
-__all__ = ["Calibration", "Checkpoint", "Link", "Memory", "Mistake", "Note", "Reflection", "Tattoo", "connect"]
+_BOOKKEEPING = ("salt", "thread_id", "import_key")
+# neomodel keeps these two names for itself.
+_RENAMED = {"id": "uid", "source": "origin_source"}
+_PROPERTIES: dict[type, Any] = {bool: BooleanProperty, int: IntegerProperty, float: FloatProperty}
+_CREATORS = (
+    "create", "create_or_update", "get_or_create", "bulk_save",
+    "_bulk_create", "_bulk_create_or_update", "_bulk_get_or_create",
+)  # fmt: skip
 N = TypeVar("N", bound=StructuredNode)
 
 
@@ -60,129 +71,51 @@ def _refuse(*_: object, **__: object) -> NoReturn:
     raise SubstrateError("READ_ONLY", "these classes only read; write with substrate.Substrate")
 
 
-def _texts() -> Any:
-    return ArrayProperty(StringProperty())
-
-
 class _ReadOnlyLinks(ZeroOrMore):
     connect = disconnect = disconnect_all = reconnect = replace = _refuse
 
 
-class Link(StructuredRel):
-    uid = StringProperty(db_property="id")
-    label = StringProperty()
-    status = StringProperty()
-    valid_from = StringProperty()
-    valid_until = StringProperty()
-    recorded_at = StringProperty()
-    event = IntegerProperty()
-
-    save = _refuse
-
-
-def _to(relation: str) -> Any:
-    return RelationshipTo("Memory", relation, cardinality=_ReadOnlyLinks, model=Link)
-
-
-def _from(relation: str) -> Any:
-    return RelationshipFrom("Memory", relation, cardinality=_ReadOnlyLinks, model=Link)
+def _declared(record: type[records.Record], without: Container[str] = ()) -> dict[str, Any]:
+    """A neomodel property for each of a record's fields."""
+    declared: dict[str, Any] = {}
+    for name, field in record.model_fields.items():
+        if name in without or name in _BOOKKEEPING or name.startswith("state_"):
+            continue
+        types = {field.annotation, *get_args(field.annotation)}
+        if list[str] in types or get_origin(field.annotation) is list:
+            declared[name] = ArrayProperty(StringProperty())
+        else:
+            kind = next((kind for plain, kind in _PROPERTIES.items() if plain in types), StringProperty)
+            declared[_RENAMED.get(name, name)] = kind(db_property=name)
+    return declared
 
 
-class Memory(StructuredNode):
-    """neomodel keeps the name `id` for itself, so a memory's id is `uid` here."""
-
-    uid = StringProperty(db_property="id")
-    identity = StringProperty()
-    kind = StringProperty()
-    content = StringProperty()
-    title = StringProperty()
-    tags = _texts()
-    importance = IntegerProperty()
-    confidence = FloatProperty()
-    project = StringProperty()
-    agent = StringProperty()
-    agents = _texts()
-    session = StringProperty()
-    origin = StringProperty()
-    quote = StringProperty()
-    reason = StringProperty()
-    merged = BooleanProperty()
-    swings = BooleanProperty()
-    imported_from = StringProperty()
-    ref = StringProperty()
-    metadata = StringProperty()
-    status = StringProperty()
-    tier = StringProperty()
-    depth = IntegerProperty()
-    at = StringProperty()
-    valid_from = StringProperty()
-    valid_until = StringProperty()
-    recorded_at = StringProperty()
-    event = IntegerProperty()
-
-    derived_from = _to("DERIVED_FROM")
-    supports = _from("DERIVED_FROM")
-    supersedes = _to("SUPERSEDES")
-    superseded_by = _from("SUPERSEDES")
-    corrects = _to("CORRECTS")
-    corrected_by = _from("CORRECTS")
-    contradicts = _to("CONTRADICTS")
-    contradicted_by = _from("CONTRADICTS")
-    relates_to = _to("RELATES_TO")
-    related_from = _from("RELATES_TO")
-    follows = _to("FOLLOWS")
-
-    nodes = _Nodes()
-
-    save = delete = _refuse
-    create = create_or_update = get_or_create = bulk_save = staticmethod(_refuse)
-    _bulk_create = _bulk_create_or_update = _bulk_get_or_create = staticmethod(_refuse)
+def _links() -> dict[str, Any]:
+    links: dict[str, Any] = {}
+    for relation, row in RELATIONS.items():
+        links[relation] = RelationshipTo("Memory", relation.upper(), cardinality=_ReadOnlyLinks, model=Link)
+        links[row.inverse] = RelationshipFrom("Memory", relation.upper(), cardinality=_ReadOnlyLinks, model=Link)
+    return links
 
 
-class Note(Memory):
-    author = StringProperty()
-    thread = StringProperty()
-    position = IntegerProperty()
+def _class(name: str, base: type, members: dict[str, Any]) -> Any:
+    return type(base)(name, (base,), members | {"__module__": __name__})
 
 
-class Tattoo(Memory):
-    name = StringProperty()
-    core = BooleanProperty()
-
-
-class Calibration(Memory):
-    domain = StringProperty()
-    generalization = StringProperty()
-    failure_mode = StringProperty()
-    origin_source = StringProperty(db_property="source")
-    pattern_id = StringProperty()
-    directive = BooleanProperty()
-    promoted = BooleanProperty()
-    was_regressed = BooleanProperty()
-
-
-class Mistake(Memory):
-    pattern = StringProperty()
-    signal = StringProperty()
-    correction = StringProperty()
-    domain = StringProperty()
-    pattern_id = StringProperty()
-    occasion_session = StringProperty()
-    occasion_at = StringProperty()
-
-
-class Reflection(Memory):
-    next_actions = _texts()
-
-
-class Checkpoint(Memory):
-    decisions = _texts()
-    in_progress = _texts()
-    unresolved = _texts()
-    files = _texts()
-    snippets = _texts()
-    texture = StringProperty()
-    mood = StringProperty()
-    final = BooleanProperty()
-    automatic = BooleanProperty()
-    task_seen = BooleanProperty()
+_READ_ONLY = {"save": _refuse, "delete": _refuse} | dict.fromkeys(_CREATORS, staticmethod(_refuse))
+Link = _class(
+    "Link",
+    StructuredRel,
+    _declared(records.Link, {"relation", "source", "target", "tier", "depth"}) | {"save": _refuse},
+)
+Memory = _class(
+    "Memory",
+    StructuredNode,
+    _declared(records.Memory) | _links() | _READ_ONLY | {"identity": StringProperty(), "nodes": _Nodes()},
+)
+_TYPES = {
+    record.__name__: _class(record.__name__, Memory, _declared(record, records.Memory.model_fields))
+    for record in dict.fromkeys(records.MEMORY_TYPES.values())
+}
+globals().update(_TYPES)
+__all__ = ["Link", "Memory", "connect", *_TYPES]

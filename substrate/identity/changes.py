@@ -1,19 +1,20 @@
 """`revise` and `forget` for any memory. Aimed at a tattoo, an agent's call is a vote and not a change."""
 
+from substrate import operations
+from substrate.engine.call import Call
 from substrate.identity import tattoos
-from substrate.ledger.draft import Draft
-from substrate.memory import forget as forgetting
+from substrate.ledger.chain import Draft
 from substrate.memory import revise as revising
-from substrate.memory.engine import Call
 from substrate.memory.lookup import first_lines, load_one, require_current
-from substrate.memory.writing import commit
+from substrate.memory.revise import archive
 from substrate.model import requests
 from substrate.model.records import Tattoo
 from substrate.model.replies import Changed, Revised
 
 
+@operations.REVISE.handler
 def revise(call: Call, request: requests.Revise) -> Revised:
-    reply = commit(call, request, Revised, lambda draft: draft_revision(call, draft, request))
+    reply = call.writer.commit(request, Revised, lambda draft: draft_revision(call, draft, request))
     reply.texts = first_lines(call.graph, reply.derived)
     return reply
 
@@ -21,19 +22,20 @@ def revise(call: Call, request: requests.Revise) -> Revised:
 def draft_revision(call: Call, draft: Draft, request: requests.Revise) -> Revised:
     old = require_current(draft.graph, load_one(draft.graph, request.id))
     if not isinstance(old, Tattoo):
-        return revising.revise(call, draft, old, request)
+        return revising.draft_new_version(call, draft, old, request)
     if call.caller.operator:
         return Revised(id=tattoos.write(call, draft, old.name, request.content, None).id, replaces=old.id, derived=[])
     proposal = requests.Tattoo.read({"name": old.name, "content": request.content, "evidence": request.reason})
     return Revised(**tattoos.propose(call, draft, proposal).model_dump(), replaces=old.id, derived=[])
 
 
+@operations.FORGET.handler
 def forget(call: Call, request: requests.Forget) -> Changed:
-    return commit(call, request, Changed, lambda draft: draft_forgetting(call, draft, request))
+    return call.writer.commit(request, Changed, lambda draft: draft_forgetting(call, draft, request))
 
 
 def draft_forgetting(call: Call, draft: Draft, request: requests.Forget) -> Changed:
     memory = load_one(draft.graph, request.id)
     if isinstance(memory, Tattoo) and memory.status == "active" and not call.caller.operator:
         return tattoos.vote_to_retire(call, draft, memory, request.reason)
-    return forgetting.archive(draft, memory, request)
+    return archive(draft, memory, request)

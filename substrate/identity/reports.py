@@ -4,16 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import get_args
 
+from substrate import operations
+from substrate.engine.call import Call
 from substrate.identity.rulebook import rules_of
-from substrate.memory.engine import Call
-from substrate.memory.evidence import evidence_for
+from substrate.language.repeats import are_repeats
+from substrate.language.terms import query_terms
+from substrate.memory.lookup import evidence_for
 from substrate.model import ladder, replies, requests
 from substrate.model.errors import SubstrateError
-from substrate.model.records import EVERYWHERE, STANDING_ORDERS, Calibration, Decision, Memory, Mistake, memory_from
+from substrate.model.kinds import STANDING_ORDERS
+from substrate.model.records import EVERYWHERE, Calibration, Decision, Memory, Mistake, memory_from
 from substrate.model.replies import Difference, Learning, Progress, Pushback
-from substrate.recall.repeats import are_repeats
-from substrate.recall.terms import query_terms
-from substrate.rules.matching import describe
+from substrate.rules.enforce import describe
 
 
 def _visible(call: Call, kinds: list[str], known_at: str | None = None) -> dict[str, Memory]:
@@ -21,6 +23,7 @@ def _visible(call: Call, kinds: list[str], known_at: str | None = None) -> dict[
     return {row["id"]: memory_from(row) for row in call.graph.column("visible_of_kinds", **scope.parameters())}
 
 
+@operations.DIFF.handler
 def diff(call: Call, request: requests.Diff) -> replies.Diff:
     since, until = request.since, request.until or call.engine.now()
     if until < since:
@@ -54,6 +57,7 @@ def _differences(call: Call, before: dict[str, Memory], after: dict[str, Memory]
         )
 
 
+@operations.LEARNING.handler
 def learning(call: Call, request: requests.Nothing) -> Learning:
     memories = _visible(call, ["calibration", "mistake"]).values()
     mistakes = {m.id: m for m in memories if isinstance(m, Mistake)}
@@ -66,7 +70,7 @@ def learning(call: Call, request: requests.Nothing) -> Learning:
 
 
 def _progress(call: Call, calibration: Calibration, began: str, mistakes: dict[str, Mistake]) -> Progress:
-    evidence, gap = evidence_for(call.graph, calibration.id), call.engine.settings.evidence_gap
+    evidence, gap = evidence_for(call.graph, calibration.id), call.gap
     patterns = {
         calibration.pattern_id,
         *(mistakes[e.mistake].pattern_id for e in evidence if e.mistake in mistakes and e.mistake),

@@ -2,23 +2,19 @@
 
 import re
 
-from substrate.ledger import seal
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call
-from substrate.memory.writing import commit
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.ledger import keys
+from substrate.ledger.chain import Draft
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE, Rule
 from substrate.model.replies import Changed, Reply, Rules, RuleView, Stored
-from substrate.rules.enforce import damaged
-from substrate.rules.matching import DEFAULTS, describe, in_force
+from substrate.rules.enforce import DEFAULTS, damaged, describe, in_force
 
 _CONDITIONS = ("agent", "project", "kinds", "operations", "pattern", "max_depth", "check")
-_WRITES = (
-    "remember", "revise", "link", "forget", "tattoo", "calibrate", "mistake", "evidence", "reflect", "consolidate",
-    "checkpoint", "review", "send", "import",
-)  # fmt: skip
+_WRITES = [name for name, operation in operations.OPERATIONS.items() if operation.ruled]
 
 
 def rules_of(call: Call, known_at: str = FOREVER) -> list[Rule] | None:
@@ -26,9 +22,10 @@ def rules_of(call: Call, known_at: str = FOREVER) -> list[Rule] | None:
     ledger, identity = call.engine.ledger, call.caller.identity
     seen = ledger.anchors.seen(identity).seal
     (book,) = call.graph.rows("rulebook")
-    return in_force(book["rules"], known_at) if seal.intact(ledger.keys, identity, book, seen) else None
+    return in_force(book["rules"], known_at) if keys.seal_is_intact(ledger.keys, identity, book, seen) else None
 
 
+@operations.RULES.handler
 def list_rules(call: Call, request: requests.Nothing) -> Rules:
     rules = rules_of(call)
     views = [
@@ -38,6 +35,7 @@ def list_rules(call: Call, request: requests.Nothing) -> Rules:
     return Rules(rules=views, damaged=rules is None)
 
 
+@operations.ADD_RULE.handler
 def add_rule(call: Call, request: requests.AddRule) -> Stored:
     if all(getattr(request, name) in (None, []) for name in _CONDITIONS):
         raise SubstrateError(
@@ -56,9 +54,10 @@ def add_rule(call: Call, request: requests.AddRule) -> Stored:
         _open(draft)
         return Stored(id=draft.add(Rule.model_validate(request.model_dump() | {"project": project})).id)
 
-    return commit(call, request, Stored, compose)
+    return call.writer.commit(request, Stored, compose)
 
 
+@operations.RETIRE_RULE.handler
 def retire_rule(call: Call, request: requests.RetireRule) -> Changed:
     def compose(draft: Draft) -> Changed:
         found = [rule for rule in _open(draft) if rule.id.startswith(request.id)]
@@ -72,9 +71,10 @@ def retire_rule(call: Call, request: requests.RetireRule) -> Changed:
             draft.change(found[0], status="archived")
         return Changed(id=found[0].id, status="archived")
 
-    return commit(call, request, Changed, compose)
+    return call.writer.commit(request, Changed, compose)
 
 
+@operations.RESEAL_RULES.handler
 def reseal_rules(call: Call, request: requests.Nothing) -> Rules:
     """Take the rules as they now stand. `verify` still names what was done to them."""
 
@@ -86,7 +86,7 @@ def reseal_rules(call: Call, request: requests.Nothing) -> Rules:
         draft.reseal = True
         return Reply()
 
-    commit(call, request, Reply, compose, repeatable=True)
+    call.writer.commit(request, Reply, compose, repeatable=True)
     return list_rules(call, request)
 
 
@@ -97,6 +97,7 @@ def _open(draft: Draft) -> list[Rule]:
     return in_force(draft.rules)
 
 
+@operations.SET_PASSPHRASE.handler
 def set_passphrase(call: Call, request: requests.SetPassphrase) -> Reply:
     call.engine.ledger.keys.set_passphrase(call.caller.passphrase, request.new)
     return Reply()

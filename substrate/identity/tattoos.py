@@ -1,19 +1,18 @@
 """Stable self-knowledge, by name. It changes by the operator's hand, or when 3 separate sessions agree."""
 
+from substrate import operations
+from substrate.engine.call import Call
 from substrate.graph.database import Graph
-from substrate.ledger.draft import Draft
-from substrate.memory import succession
-from substrate.memory.engine import Call
-from substrate.memory.evidence import attest, standing_of
-from substrate.memory.lookup import load_one, require_current
-from substrate.memory.writing import authorship, commit, writer
+from substrate.language.repeats import relatedness_to, same_point
+from substrate.language.terms import words
+from substrate.ledger.chain import Draft
+from substrate.memory import lineage
+from substrate.memory.lookup import attest, load_one, require_current, standing_of
 from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Calibration, Evidence, Tattoo
 from substrate.model.replies import Changed, Tattoos, TattooView
-from substrate.recall.paraphrases import relatedness_to, same_point
-from substrate.recall.terms import words
-from substrate.rules.matching import applies, in_force
+from substrate.rules.enforce import applies, in_force
 
 
 def tattoos(graph: Graph, *statuses: str) -> list[Tattoo]:
@@ -31,16 +30,18 @@ def active_named(graph: Graph, name: str) -> Tattoo | None:
     return next(iter(_named(graph, name, "active")), None)
 
 
+@operations.TATTOOS.handler
 def list_tattoos(call: Call, request: requests.Nothing) -> Tattoos:
     found = sorted(tattoos(call.graph, "active", "candidate"), key=lambda t: (t.status, not t.core, t.name))
     return Tattoos(tattoos=[TattooView.model_validate(tattoo, from_attributes=True) for tattoo in found])
 
 
+@operations.SET_TATTOO.handler
 def set_tattoo(call: Call, request: requests.SetTattoo) -> Changed:
     def compose(draft: Draft) -> Changed:
         return Changed(id=write(call, draft, request.name, request.content, request.core).id, status="active")
 
-    return commit(call, request, Changed, compose)
+    return call.writer.commit(request, Changed, compose)
 
 
 def write(call: Call, draft: Draft, name: str, content: str, core: bool | None) -> Tattoo:
@@ -49,7 +50,7 @@ def write(call: Call, draft: Draft, name: str, content: str, core: bool | None) 
     core = bool(old and old.core) if core is None else core
     if old and (old.content, old.core) == (content, core):
         return old
-    new = draft.add(Tattoo(kind="tattoo", name=name, content=content, core=core, **authorship(call, draft.now)))
+    new = draft.add(Tattoo(kind="tattoo", name=name, content=content, core=core, **draft.authorship()))
     activate(draft, new)
     return new
 
@@ -60,15 +61,16 @@ def activate(draft: Draft, tattoo: Tattoo) -> None:
         raise _core(old)
     draft.change(tattoo, status="active")
     if old:
-        succession.replace(draft, tattoo, "supersedes", old)
+        lineage.retire(draft, tattoo, "supersedes", old)
 
 
+@operations.CEMENT.handler
 def cement(call: Call, request: requests.Cement) -> Changed:
     def compose(draft: Draft) -> Changed:
         proven = require_current(draft.graph, load_one(draft.graph, request.id))
         if not isinstance(proven, Calibration):
             raise SubstrateError("INVALID_ARGUMENT", f"{proven.id} is a {proven.kind}; give a calibration's id")
-        standing = standing_of(draft.graph, proven, call.engine.settings.evidence_gap)
+        standing = standing_of(draft.graph, proven, call.gap)
         if standing != "survived" and not request.unproven:
             raise SubstrateError("NOT_PROVEN", f"its standing is {standing}, not survived; wait, or pass --unproven")
         tattoo = write(call, draft, request.name, proven.content, request.core or None)
@@ -77,11 +79,12 @@ def cement(call: Call, request: requests.Cement) -> Changed:
             draft.link(tattoo, "derived_from", proven)
         return Changed(id=tattoo.id, status="active")
 
-    return commit(call, request, Changed, compose)
+    return call.writer.commit(request, Changed, compose)
 
 
+@operations.TATTOO.handler
 def tattoo(call: Call, request: requests.Tattoo) -> Changed:
-    return commit(call, request, Changed, lambda draft: propose(call, draft, request))
+    return call.writer.commit(request, Changed, lambda draft: propose(call, draft, request))
 
 
 def propose(call: Call, draft: Draft, request: requests.Tattoo) -> Changed:
@@ -94,7 +97,7 @@ def propose(call: Call, draft: Draft, request: requests.Tattoo) -> Changed:
     waiting = _named(draft.graph, request.name, "candidate")
     near = relatedness_to(call.engine.embedder, request.content, [t.content for t in waiting]) if waiting else None
     same = (t for n, t in enumerate(waiting) if same_point(request.content, t.content, near[n] if near else None))
-    fields = request.model_dump(include={"name", "content"}) | authorship(call, draft.now, origin="agent")
+    fields = request.model_dump(include={"name", "content"}) | draft.authorship(origin="agent")
     candidate = next(same, None) or draft.add(Tattoo(kind="tattoo", status="candidate", **fields))
     return back(call, draft, candidate, request.evidence)
 
@@ -104,12 +107,10 @@ def back(call: Call, draft: Draft, candidate: Tattoo, detail: str | None) -> Cha
     evidence = attest(call, draft, candidate, outcome="backs", detail=detail)
     # Backing that is older than the tattoo in place was not given against it.
     since = active.timeline()[-1][0] if active else ""
-    count = ladder.sessions_that(
-        "backs", (e for e in evidence if e.recorded_at >= since), call.engine.settings.evidence_gap
-    )
+    count = ladder.sessions_that("backs", (e for e in evidence if e.recorded_at >= since), call.gap)
     if count < ladder.SEPARATE_SESSIONS:
         return Changed(id=candidate.id, status="candidate", held=_waiting(count, "back it"))
-    if any(r.action != "warn" and applies(r, writer(call), candidate) for r in in_force(draft.rules or [])):
+    if any(r.action != "warn" and applies(r, call.writer.author(), candidate) for r in in_force(draft.rules or [])):
         return Changed(id=candidate.id, status="candidate", held="A rule leaves this one to the operator.")
     activate(draft, candidate)
     return Changed(id=candidate.id, status="active")
@@ -119,7 +120,7 @@ def vote_to_retire(call: Call, draft: Draft, active: Tattoo, reason: str | None)
     if active.core:
         raise _core(active)
     evidence = attest(call, draft, active, outcome="retires", detail=reason)
-    count = ladder.sessions_that("retires", since_last_kept(evidence), call.engine.settings.evidence_gap)
+    count = ladder.sessions_that("retires", since_last_kept(evidence), call.gap)
     if count < ladder.SEPARATE_SESSIONS:
         return Changed(id=active.id, status="active", held=_waiting(count, "would retire it"))
     draft.change(active, status="archived")

@@ -5,8 +5,8 @@ import threading
 from pathlib import Path
 from typing import NamedTuple
 
+from substrate.home.files import read_state, write_private
 from substrate.model.ids import fingerprint
-from substrate.runtime.home_path import read_state, write_private
 
 
 class Anchor(NamedTuple):

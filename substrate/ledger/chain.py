@@ -1,25 +1,120 @@
-"""Appending to an identity's hash chain. `Ledger.commit` is the only way that history is written."""
+"""Drafting a write and appending it to an identity's hash chain. `Ledger.commit` is the only writer of history."""
 
 import logging
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 from substrate.graph.database import Graph
-from substrate.ledger import seal
 from substrate.ledger.anchors import Anchor, Anchors
-from substrate.ledger.canonical import canonical, event_hash
-from substrate.ledger.draft import Draft
-from substrate.ledger.keys import EVENT, Keyring, Signer
+from substrate.ledger.canonical import canonical, event_hash, record_digest
+from substrate.ledger.keys import EVENT, Keyring, Signer, seal_is_intact, seal_rules
 from substrate.ledger.verify import ADOPT
 from substrate.model import clock
 from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
-from substrate.model.records import Agent
+from substrate.model.kinds import Relation
+from substrate.model.records import LINK, Agent, Link, Memory, Record, State, state_properties
 
+R = TypeVar("R", bound=Record)
+_SHOWN_BY_THE_LINK_ITSELF = ("relation", "source", "target")
 FORMAT = 1
 _log = logging.getLogger(__name__)
+
+
+def store(graph: Graph, records: Iterable[tuple[Sequence[str], dict[str, Any]]]) -> None:
+    """Each is its labels and its properties."""
+    nodes, links = [], []
+    for labels, properties in records:
+        if LINK in labels:
+            own = {name: value for name, value in properties.items() if name not in _SHOWN_BY_THE_LINK_ITSELF}
+            relation, source, target = (properties[name] for name in _SHOWN_BY_THE_LINK_ITSELF)
+            links.append({"type": relation.upper(), "source": source, "target": target, "properties": own})
+        else:
+            nodes.append({"labels": list(labels), "properties": properties})
+    if nodes:
+        graph.rows("add_records", records=nodes)
+    if links:
+        graph.rows("add_links", links=links)
+
+
+class Draft:
+    """`graph` is the write's transaction, in which no other write to this identity can interleave."""
+
+    def __init__(self, graph: Graph, now: str, write: "Write", rules: list[dict[str, Any]] | None = None) -> None:
+        self.caller = write.caller
+        self._heard_at = write.heard_at
+        self.rules = rules
+        """The stored rules, or None when they are damaged."""
+        self.reseal = False
+        self.refusals: list[str] = []
+        self.attested: list[dict[str, Any]] = []
+        """Entries for what the operator's write does to the graph itself: an erasure, or an accepted edit."""
+        self.graph = graph
+        self.now = now
+        self.added: list[Record] = []
+        self.changed: dict[str, tuple[Record, State]] = {}
+
+    def __bool__(self) -> bool:
+        return bool(self.added or self.changed or self.refusals or self.reseal or self.attested)
+
+    @property
+    def memories(self) -> list[Memory]:
+        return [record for record in self.added if isinstance(record, Memory)]
+
+    def authorship(self, quote: str | None = None, **others: Any) -> dict[str, Any]:
+        """The fields that say who wrote a new memory, and when."""
+        return self.caller.authorship(self.now, quote, heard=bool(self._heard_at(quote))) | others
+
+    def add(self, record: R) -> R:
+        self.added.append(record)
+        return record
+
+    def link(self, source: Memory, relation: Relation, target: Memory) -> Link:
+        since = min(self.now, source.valid_from)
+        return self.add(Link(source=source.id, relation=relation, target=target.id, valid_from=since))
+
+    def change(self, record: Record, **state: Any) -> None:
+        if any(record is added for added in self.added):
+            for name, value in state.items():
+                setattr(record, name, value)
+        elif (changed := self.state(record)._replace(**state)) != self.state(record):
+            self.changed[record.id] = (record, changed)
+
+    def state(self, record: Record) -> State:
+        return self.changed[record.id][1] if record.id in self.changed else record.state
+
+    def apply(self, seq: int, at: str) -> list[dict[str, Any]]:
+        """Write it to the graph, and return the entries of its event."""
+        entries = list(self.attested)
+        stored = []
+        for record in self.added:
+            record.event, record.recorded_at = seq, at
+            properties, labels = record.properties(), record.labels or (LINK,)
+            digest = record_digest(labels, properties)
+            entries.append({"add": record.id, "type": labels[-1], "digest": digest, "state": record.state})
+            stored.append((labels, properties))
+        store(self.graph, stored)
+        self._apply_changes(at)
+        entries += [{"change": record.id, "state": state} for record, state in self.changed.values()]
+        return entries + [{"refused": rule} for rule in self.refusals]
+
+    def _apply_changes(self, at: str) -> None:
+        batches: dict[str, list[dict[str, Any]]] = {}
+        for record, state in self.changed.values():
+            change = {"id": record.id, "state": state_properties([*record.timeline(), (at, state)])}
+            if isinstance(record, Link):
+                query = "change_links"
+                change["source"] = record.source
+            elif isinstance(record, Memory):
+                query = "change_memories"
+            else:
+                query = "change_records"
+                change["label"] = record.labels[0]
+            batches.setdefault(query, []).append(change)
+        for query, changes in batches.items():
+            self.graph.rows(query, changes=changes)
 
 
 @dataclass(frozen=True)
@@ -29,6 +124,8 @@ class Write:
     key: str
     request: str
     """The request in canonical form, by which a repeat is known."""
+    heard_at: Callable[[str | None], str | None] = lambda _: None
+    """When the prompt hook last saw the person type a quote."""
 
 
 class _Tail:
@@ -93,19 +190,19 @@ class Ledger:
                     "an import or restore into this identity is under way or was cut off; wait, or run it again",
                 )
             self._require_our_chain(graph.identity, head["operator"])
-            sound = seal.intact(self.keys, graph.identity, head, seen)
-            draft = Draft(tx, self.now(), head["rules"] if sound else None)
+            sound = seal_is_intact(self.keys, graph.identity, head, seen)
+            draft = Draft(tx, self.now(), write, head["rules"] if sound else None)
             reply = compose(draft)
             if not draft:
                 return reply, None
             tail = _Tail(head["seq"], head["hash"], head["at"], draft.now)
             newcomer = not head["enrolled"] and not caller.operator
-            self._introduce(tx, tail, Agent(id=signer.public, name=caller.author) if newcomer else None)
+            self._introduce(tx, tail, write, Agent(id=signer.public, name=caller.author) if newcomer else None)
             tail.append(signer, write.operation, draft, self.keys.blind(caller.session))
             index(draft)
             sealed = head["seal"] if sound or not seen else seen[1]
             if draft.reseal or (sound and not head["seq"]):
-                sealed = seal.seal(self.keys, graph.identity, tx.rows("rulebook")[0]["rules"])
+                sealed = seal_rules(self.keys, graph.identity, tx.rows("rulebook")[0]["rules"])
             # A refused write must be judged afresh when it is sent again.
             kept = marks | {"request": None} if draft.refusals else marks
             about = {"operator": self.keys.operator_public, "seal": sealed, "agent": caller.author}
@@ -129,7 +226,7 @@ class Ledger:
             tail = _Tail(last["seq"], last["hash"], last["at"], self.now())
             tail.append(keys.service, ADOPT, [self._root()], "")
             tx.rows("hold_writers")
-            sealed = seal.seal(keys, graph.identity, tx.rows("rulebook")[0]["rules"])
+            sealed = seal_rules(keys, graph.identity, tx.rows("rulebook")[0]["rules"])
             marks = {"call": tail.head.hash, "session": ADOPT, "request": None, "reply": "{}", "agent": ADOPT}
             tx.rows("append_events", events=tail.events, operator=keys.operator_public, seal=sealed, **marks)
             return tail.head
@@ -142,12 +239,12 @@ class Ledger:
             "root": {"operator": keys.operator_public, "service": keys.service.public, "certificate": keys.certificate}
         }
 
-    def _introduce(self, tx: Graph, tail: _Tail, newcomer: Agent | None) -> None:
+    def _introduce(self, tx: Graph, tail: _Tail, write: Write, newcomer: Agent | None) -> None:
         keys = self.keys
         if tail.head.seq == 0:
             tail.append(keys.service, "genesis", [self._root()], "")
         if newcomer:
-            enrolment = Draft(tx, tail.at)
+            enrolment = Draft(tx, tail.at, write)
             enrolment.add(newcomer)
             tail.append(keys.service, "enrol", enrolment, "")
 

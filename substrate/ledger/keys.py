@@ -3,15 +3,18 @@
 import hashlib
 import hmac
 import json
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any
 
 from cryptography.exceptions import InvalidSignature
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey, Ed25519PublicKey
 
+from substrate.home.files import write_private
+from substrate.ledger.canonical import canonical
 from substrate.model.errors import SubstrateError
-from substrate.runtime.home_path import write_private
 
 EVENT = "identity-substrate event "
 SERVICE = "identity-substrate service "
@@ -124,3 +127,14 @@ def _derived_signer(seed: bytes) -> Signer:
 
 def _damaged(file: Path) -> SubstrateError:
     return SubstrateError("BAD_KEY", f"{file} is missing or damaged; put it back from a copy of the home")
+
+
+def seal_rules(keys: Keyring, identity: str, rules: Sequence[Mapping[str, Any]]) -> str:
+    return keys.blind(canonical(["rules", identity, list(rules)]))
+
+
+def seal_is_intact(keys: Keyring, identity: str, book: Mapping[str, Any], seen: tuple[int, str] | None) -> bool:
+    """`seen` is the seal at the last event that this service wrote, so an older seal cannot be put back."""
+    if seen and book["seq"] <= seen[0] and book["seal"] != seen[1]:
+        return False
+    return bool(book["seal"] == seal_rules(keys, identity, book["rules"]) or not (book["seq"] or book["rules"]))

@@ -3,12 +3,14 @@
 import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
+from substrate.graph.database import Graph
 from substrate.ledger.anchors import Anchor
 from substrate.ledger.canonical import canonical, event_hash, record_digest
 from substrate.ledger.keys import EVENT, SERVICE, signed_by
-from substrate.model.records import STATE_PROPERTIES, State, state_properties
+from substrate.model.records import LINK, NODE_LABELS, STATE_PROPERTIES, State, state_properties
 from substrate.model.replies import Problem
 
 Properties = Mapping[str, Any]
@@ -173,3 +175,9 @@ def _named(labels: list[str], properties: Properties) -> str:
     if "relation" in properties:
         return f"{name} ({properties.get('source')} {properties['relation']} {properties.get('target')})"
     return name
+
+
+def stored_records(graph: Graph) -> Iterator[tuple[list[str], Properties]]:
+    nodes = ((row["labels"], row["properties"]) for row in graph.stream("all_records", labels=NODE_LABELS))
+    links = (([LINK] if row["inside"] else [LINK, "Outside"], row["properties"]) for row in graph.stream("all_links"))
+    return chain(nodes, links)

@@ -1,1 +1,1 @@
-"""The operations on memories, and the one path that every write takes."""
+"""Remember, revise, link, recall and read. The service runs it."""

@@ -2,22 +2,22 @@
 
 import re
 from difflib import get_close_matches
-from typing import cast
 
-from substrate.ledger.draft import Draft
-from substrate.memory import lineage, succession
-from substrate.memory.engine import Call
-from substrate.memory.lookup import load_one, require_current
-from substrate.memory.remember import status_resting_on
-from substrate.memory.windows import require_window
-from substrate.memory.writing import commit
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.ledger.chain import Draft
+from substrate.memory import lineage
+from substrate.memory.lineage import status_resting_on
+from substrate.memory.lookup import load_one, require_current, require_window
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.records import LINEAGE, SUCCESSION, Link, Memory, Relation
+from substrate.model.kinds import DRAWN, LINEAGE, SUCCESSION, Relation
+from substrate.model.records import Link, Memory
 from substrate.model.replies import Stored
 
 
+@operations.LINK.handler
 def link(call: Call, request: requests.Link) -> Stored:
     relation, label = _relation(request.relation)
     if relation in SUCCESSION and (request.valid_from or request.valid_until):
@@ -46,7 +46,7 @@ def link(call: Call, request: requests.Link) -> Stored:
             return Stored(id=_retire(draft, source, relation, target).id)
         return Stored(id=draft.add(wanted).id)
 
-    return commit(call, request, Stored, compose)
+    return call.writer.commit(request, Stored, compose)
 
 
 def supersede(draft: Draft, new: Memory, old: Memory) -> None:
@@ -66,9 +66,9 @@ def _require_linkable(source: Memory, relation: Relation, target: Memory) -> Non
 
 def _relation(text: str) -> tuple[Relation, str | None]:
     name = re.sub(r"[\s-]+", "_", text.lower())
-    if name in (*LINEAGE, "contradicts", "relates_to"):
-        return cast(Relation, name), None
-    if near := get_close_matches(name, [*LINEAGE, "contradicts"], n=1, cutoff=0.88):
+    if name in DRAWN:
+        return name, None
+    if near := get_close_matches(name, set(DRAWN) - {"relates_to"}, n=1, cutoff=0.88):
         raise SubstrateError(
             "INVALID_ARGUMENT", f"relation {text!r} would be a mere label; write {near[0]}, or other words"
         )
@@ -99,7 +99,7 @@ def extend_lineage(draft: Draft, source: Memory, relation: Relation, target: Mem
         raise SubstrateError(
             "CYCLE", f"{target.id} already descends from {source.id}; links point from the newer to the older"
         )
-    succession.require_changeable(source)
+    lineage.require_changeable(source)
     lineage.deepen(draft, source, lineage.depth_over(target.depth, relation, source))
     if relation == "derived_from" and source.status == "active":
         draft.change(source, status=status_resting_on([target]))
@@ -107,6 +107,6 @@ def extend_lineage(draft: Draft, source: Memory, relation: Relation, target: Mem
 
 def _retire(draft: Draft, source: Memory, relation: Relation, target: Memory) -> Link:
     require_current(draft.graph, source)
-    succession.require_changeable(require_current(draft.graph, target))
-    succession.replace(draft, source, relation, target)
+    lineage.require_changeable(require_current(draft.graph, target))
+    lineage.retire(draft, source, relation, target)
     return next(record for record in draft.added if isinstance(record, Link))

@@ -1,10 +1,14 @@
-"""Finding memories by id, and refusing the ones that a write may not use."""
+"""Finding memories and their evidence by id, and refusing the ones that a write may not use."""
 
 from collections.abc import Sequence
+from typing import Any
 
+from substrate.engine.call import Call
 from substrate.graph.database import Graph
+from substrate.ledger.chain import Draft
+from substrate.model import ladder
 from substrate.model.errors import SubstrateError
-from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Memory, memory_from
+from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, Evidence, Memory, Standing, memory_from
 
 _SHORTEST_PREFIX = 6
 _LINE = 120
@@ -53,3 +57,34 @@ def require_current(graph: Graph, memory: Memory) -> Memory:
     else:
         remedy = "it waits for the operator's `substrate review`"
     raise SubstrateError("NOT_CURRENT", f"{memory.id} is {memory.status}; {remedy}")
+
+
+def require_window(valid_from: str, valid_until: str) -> None:
+    if valid_until <= valid_from:
+        raise SubstrateError(
+            "INVALID_WINDOW",
+            f"valid_until ({valid_until}) must be after valid_from ({valid_from}); for what is already over, give both",
+        )
+
+
+def evidence_for(graph: Graph, identifier: str) -> list[Evidence]:
+    return graph.typed(Evidence, "evidence_for", id=identifier)
+
+
+def standing_of(graph: Graph, calibration: Calibration, gap: float) -> Standing:
+    return ladder.standing(calibration, evidence_for(graph, calibration.id), gap)
+
+
+def attest(call: Call, draft: Draft, subject: Memory, **fields: Any) -> list[Evidence]:
+    """Add a piece of evidence, unless it repeats this session's last. Return all that there now is."""
+    known = evidence_for(draft.graph, subject.id)
+    caller = call.caller
+    new = Evidence(subject=subject.id, session=caller.session, agent=caller.author, recorded_at=draft.now, **fields)
+    last = next((piece for piece in reversed(known) if piece.session == new.session), None)
+    if last and new.outcome in ("held", "failed", "backs", "retires") and _claim(last) == _claim(new):
+        return known
+    return [*known, draft.add(new)]
+
+
+def _claim(piece: Evidence) -> tuple[object, ...]:
+    return piece.outcome, piece.prompted, piece.under_pressure

@@ -1,18 +1,27 @@
-"""One memory in full."""
+"""One memory in full, and the tree of all that it came from."""
 
-from substrate.memory.engine import Call
-from substrate.memory.evidence import evidence_for
-from substrate.memory.lookup import first_lines, load_one
+import json
+from typing import Any
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.graph.database import Graph
+from substrate.ledger.canonical import event_hash, record_digest
+from substrate.ledger.keys import EVENT, signed_by
+from substrate.memory.lookup import evidence_for, first_lines, load_one
 from substrate.model import ladder, limits, requests
 from substrate.model.clock import open_ended
 from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, Link, Memory
-from substrate.model.replies import EvidenceView, LinkDetail, MemoryView, StateChange, Version
+from substrate.model.replies import Ancestor, EvidenceView, LinkDetail, MemoryView, Provenance, StateChange, Version
+from substrate.model.requests import Why
 
 _LINKS = 50
 _VERSIONS = 15
 _INTERNAL = ("thread_id", "position", "import_key", "pattern_id", "occasion_session", "occasion_at", "was_regressed")
+_MOST, _CHARACTERS = 500, 2000
 
 
+@operations.READ.handler
 def read(call: Call, request: requests.Read) -> MemoryView:
     graph = call.graph
     memory = load_one(graph, request.id)
@@ -25,7 +34,7 @@ def read(call: Call, request: requests.Read) -> MemoryView:
     for link in links:
         link.text = texts.get(link.id)
     versions = graph.column("versions", id=memory.id, limit=_VERSIONS)
-    evidence, gap = evidence_for(graph, memory.id), call.engine.settings.evidence_gap
+    evidence, gap = evidence_for(graph, memory.id), call.gap
     end = request.offset + limits.READ_CHARACTERS
     shown = MemoryView.model_fields.keys() - {"content", "project", "valid_until"}
     return MemoryView(
@@ -73,3 +82,44 @@ def _changes(call: Call, memory: Memory) -> list[StateChange] | None:
         )
         for at, state in memory.timeline()[1:][-_VERSIONS:]
     ]
+
+
+@operations.WHY.handler
+def why(call: Call, request: Why) -> Provenance:
+    root = load_one(call.graph, request.id).id
+    found: dict[str, Any] = {}
+    frontier = [root]
+    while frontier and len(found) < _MOST:
+        found |= {row["memory"]["id"]: row for row in call.graph.rows("ancestors", ids=frontier[: _MOST - len(found)])}
+        frontier = list(dict.fromkeys(i for row in found.values() for _, i in row["parents"] if i not in found))
+    tree: list[Ancestor] = []
+    shown: set[str] = set()
+    waiting: list[tuple[int, str | None, str]] = [(0, None, root)]
+    while waiting:
+        level, relation, identifier = waiting.pop()
+        row, repeated = found[identifier], identifier in shown
+        memory, signed = row["memory"], _signed_for(call.graph, row)
+        event = signed or row["event"] or {}
+        facts = {"level": level, "relation": relation, "repeated": repeated or None, "verified": bool(signed)}
+        signing = {name: event.get(name) for name in ("key", "signature")}
+        tree.append(Ancestor.model_validate(memory | facts | signing | {"text": memory["content"][:_CHARACTERS]}))
+        shown.add(identifier)
+        waiting += [(level + 1, how, i) for how, i in reversed(row["parents"]) if i in found and not repeated]
+    return Provenance(tree=tree, left_out=len(frontier) or None)
+
+
+def _signed_for(graph: Graph, row: Any) -> dict[str, Any] | None:
+    """The signed event that holds these very words. The chain around that event is for `verify`."""
+    digest = record_digest(row["labels"], row["memory"])
+
+    def holds(event: dict[str, Any] | None) -> bool:
+        return bool(
+            event
+            and event.get("hash") == event_hash(event)
+            and signed_by(event["key"], EVENT, event["hash"], event["signature"])
+            and any(entry.get("digest") == digest for entry in json.loads(event["entries"]))
+        )
+
+    if holds(row["event"]):
+        return dict(row["event"])
+    return next(filter(holds, graph.column("acceptances", after=row["memory"]["event"])), None)

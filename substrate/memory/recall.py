@@ -3,16 +3,18 @@
 import re
 from dataclasses import replace
 
-from substrate.memory.engine import Call
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.home.settings import OFF
 from substrate.memory.lookup import first_line
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.records import NOTE_KINDS, memory_from
+from substrate.model.kinds import NOTE_KINDS
+from substrate.model.records import memory_from
 from substrate.model.replies import LinkView, Recalled, Result
-from substrate.recall.scope import Scope
-from substrate.recall.search import SIGNALS, Answer, Passage
-from substrate.runtime.settings import OFF
+from substrate.search.candidates import Scope
+from substrate.search.searcher import SIGNALS, Answer, Passage
 
 WEAK_FIT = 0.45
 _NO_SUCH_PROJECT = "No project has that name, so only what applies everywhere was searched."
@@ -22,12 +24,14 @@ _LINKS_SHOWN = 4
 _REPLY_CHARACTERS = 45_000
 
 
+@operations.RECALL.handler
 def recall(call: Call, request: requests.Recall) -> Recalled:
     if request.query is None:
         return _listing(call, request, scope_of(call, request))
     return _search(call, request, request.query, SIGNALS)[0]
 
 
+@operations.EXPLAIN.handler
 def explain(call: Call, request: requests.Explain) -> Recalled:
     """The same search, with what each score is made of."""
     reply, answer = _search(call, request, request.query, frozenset(request.signals or SIGNALS))
@@ -40,7 +44,7 @@ def _search(call: Call, request: requests.Recall, query: str, signals: frozenset
     scope = scope_of(call, request)
     if request.cursor:
         raise SubstrateError("INVALID_ARGUMENT", "cursor pages a listing; with a query, raise limit instead")
-    searcher = replace(call.searcher(scope), reranker=call.engine.reranker, signals=signals)
+    searcher = replace(call.finder.searcher(scope), reranker=call.engine.reranker, signals=signals)
     answer = searcher.search(query, request.limit, call.engine.now())
     results = _results(call, scope, [(found.passage, round(found.score, 2)) for found in answer.found])
     if scope.lens.present:
@@ -73,7 +77,7 @@ def _remarks(call: Call, answer: Answer) -> list[str]:
     if answer.vector is None:
         state = call.engine.embedder.state
         notes.append(f"Full text only: the embedder is {state if state in (OFF, 'loading') else 'failing'}.")
-    elif call.catalog["other_embedder"]:
+    elif call.catalog.other_embedder:
         notes.append(
             "Some memories were embedded by another model and are found by full text only; run `substrate reindex`."
         )

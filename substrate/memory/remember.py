@@ -1,30 +1,43 @@
-"""Storing a note."""
+"""Storing a note, with hints of what it resembles, or a reflection on other memories."""
 
-from substrate.ledger.draft import Draft
-from substrate.memory.engine import Call
-from substrate.memory.lineage import require_grounds
-from substrate.memory.lookup import first_lines, load
-from substrate.memory.windows import require_window
-from substrate.memory.writing import authorship, commit
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.graph.background import background
+from substrate.language.chunks import cut
+from substrate.language.repeats import are_repeats, may_conflict, wording
+from substrate.language.terms import query_terms
+from substrate.ledger.chain import Draft
+from substrate.memory.lineage import require_depth, require_grounds, status_resting_on
+from substrate.memory.lookup import first_lines, load, require_window
 from substrate.model import requests
 from substrate.model.clock import FOREVER
-from substrate.model.records import ABOUT_THE_AGENT, ABOUT_THE_USER, EVERYWHERE, Memory, Note, Status
-from substrate.model.replies import Remembered
-from substrate.recall.background import background
-from substrate.recall.lookalikes import lookalikes
+from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER
+from substrate.model.records import EVERYWHERE, Memory, Note, Reflection
+from substrate.model.replies import Reflected, Remembered
+from substrate.search.candidates import Indexes
+from substrate.search.ranking import Question
+
+_LOOKED_AT = 8
+_RELATED, _ALIKE = 0.7, 0.87
 
 
+@operations.REMEMBER.handler
 def remember(call: Call, request: requests.Remember) -> Remembered:
     personal = request.kind in ABOUT_THE_USER + ABOUT_THE_AGENT
     project = call.projects.chosen(request.project or (EVERYWHERE if personal else None))
 
-    def note(now: str, sources: list[Memory]) -> Note:
+    def note(authorship: dict[str, Any], sources: list[Memory]) -> Note:
+        now = authorship["at"]
         valid_from = request.valid_from or now
         require_window(valid_from, request.valid_until or FOREVER)
+        authorship |= {"valid_from": valid_from, "at": min(now, valid_from)}
         inherited = min((source.confidence for source in sources), default=1.0)
         return Note(
             **request.model_dump(include={"content", "title", "kind", "tags", "importance", "tier"}),
-            **authorship(call, now, request.quote, valid_from=valid_from, at=min(now, valid_from)),
+            **authorship,
             valid_until=request.valid_until or FOREVER,
             project=project,
             confidence=inherited if request.confidence is None else request.confidence,
@@ -32,20 +45,20 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
             status=status_resting_on(sources),
         )
 
-    preview = note(call.engine.now(), [])
-    call.indexer().prepare([preview])
+    preview = note(call.caller.authorship(call.engine.now()), [])
+    call.indexer.prepare([preview])
     # Hints change nothing, so they are looked for while the write commits.
-    looking = background.submit(lookalikes, call.indexes(call.scope(request.project)), preview)
+    looking = background.submit(lookalikes, call.finder.indexes(call.scope(request.project)), preview)
 
     def compose(draft: Draft) -> Remembered:
         sources = load(draft.graph, request.derived_from)
         require_grounds(sources, request.kind)
-        stored = draft.add(note(draft.now, sources))
+        stored = draft.add(note(draft.authorship(request.quote), sources))
         for source in sources:
             draft.link(stored, "derived_from", source)
         return Remembered(id=stored.id)
 
-    reply = commit(call, request, Remembered, compose)
+    reply = call.writer.commit(request, Remembered, compose)
     reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in looking.result())
     reply.texts = first_lines(call.graph, [*(reply.conflicts or ()), *(reply.near_duplicates or ())])
     if reply.conflicts:
@@ -57,6 +70,67 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     return reply
 
 
-def status_resting_on(sources: list[Memory]) -> Status:
-    """What is built on a doubtful memory is doubtful too."""
-    return "suspect" if any(source.status in ("suspect", "corrected") for source in sources) else "active"
+class Lookalikes(NamedTuple):
+    duplicates: list[str]
+    conflicts: list[str]
+
+
+def lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
+    """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
+    opening = cut(memory, 1)[0]
+    graph, embedder, scope = indexes.graph, indexes.embedder, indexes.scope
+    if vectors := embedder.documents([opening.text]):
+        hits = [hit for hit in indexes.by_vector(vectors[0], _LOOKED_AT, 0)[0] if hit.score >= _RELATED]
+    else:
+        question = Question(opening.text, datetime.fromisoformat(memory.at), query_terms(opening.text))
+        hits = [hit._replace(score=0.0) for hit in indexes.by_terms(question, _LOOKED_AT, 0)[0]]
+    found = Lookalikes([], [])
+    if not hits:
+        return found
+    best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
+    wanted = [[hit.id, hit.chunk] for hit in best.values()]
+    (row,) = graph.rows("shortlist", hits=wanted, turns=[], seeds=[], fan_out=0, **scope.parameters())
+    text = memory.content[opening.start : opening.end]
+    for passage in reversed(row["passages"]):
+        if may_conflict(text, passage["text"]):
+            found.conflicts.append(passage["id"])
+        elif are_repeats(text, passage["text"]) or (
+            best[passage["id"]].score >= _ALIKE and _agree(text, passage["text"])
+        ):
+            found.duplicates.append(passage["id"])
+    return found
+
+
+def _agree(first: str, second: str) -> bool:
+    a, b = wording(first), wording(second)
+    same_names = a.names <= set(b.stems) and b.names <= set(a.stems)
+    return same_names and sorted(a.numbers) == sorted(b.numbers) and a.negations == b.negations
+
+
+@operations.REFLECT.handler
+def reflect(call: Call, request: requests.Reflect) -> Reflected:
+    def compose(draft: Draft) -> Reflected:
+        reflection = draft_reflection(call, draft, request)
+        return Reflected(id=reflection.id, depth=reflection.depth)
+
+    return call.writer.commit(request, Reflected, compose)
+
+
+def draft_reflection(call: Call, draft: Draft, request: requests.Reflect) -> Reflection:
+    sources = load(draft.graph, request.sources)
+    require_grounds(sources, "reflection")
+    projects = {source.project for source in sources} - {EVERYWHERE} or {EVERYWHERE}
+    reflection = Reflection(
+        kind="reflection",
+        **request.model_dump(include={"content", "title", "next_actions"}),
+        **draft.authorship(),
+        project=projects.pop() if len(projects) == 1 else call.projects.chosen(None),
+        depth=require_depth(max(request.depth or 1, *(source.depth + 1 for source in sources))),
+        confidence=min(source.confidence for source in sources),
+        importance=max(source.importance for source in sources),
+        status=status_resting_on(sources),
+    )
+    draft.add(reflection)
+    for source in sources:
+        draft.link(reflection, "derived_from", source)
+    return reflection

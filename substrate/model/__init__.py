@@ -1,1 +1,1 @@
-"""Types, clocks, errors, requests and replies. No I/O."""
+"""Types, clocks, errors, requests and replies. No I/O. Every process imports it."""

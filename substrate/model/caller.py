@@ -1,5 +1,7 @@
 """Who is asking, and from where."""
 
+from typing import Any
+
 from pydantic import Field
 
 from substrate.model.fields import Name, Request, Text, Texts
@@ -29,6 +31,18 @@ class Caller(Request):
     @property
     def origin(self) -> Origin:
         return "operator" if self.operator else "agent"
+
+    def authorship(self, now: str, quote: str | None = None, *, heard: bool = False) -> dict[str, Any]:
+        """The fields of a memory that this caller writes. `heard` says that the person typed its quote."""
+        return {
+            "agent": self.author,
+            "agents": [self.author],
+            "session": self.session,
+            "origin": "user" if heard and not self.operator else self.origin,
+            "quote": quote,
+            "at": now,
+            "valid_from": now,
+        }
 
 
 class Curator(Caller):

@@ -18,3 +18,16 @@ class SubstrateError(Exception):
 
     def __str__(self) -> str:
         return f"{self.code}: {self.message}"
+
+
+class Download(str):
+    """A line of progress that tells of a download, which not every caller can wait for."""
+
+
+class DownloadingError(SubstrateError):
+    pass
+
+
+def starting(phase: str, remedy: str) -> SubstrateError:
+    error = DownloadingError if isinstance(phase, Download) else SubstrateError
+    return error("STARTING", f"{phase}; {remedy}")

@@ -7,7 +7,8 @@ from pydantic import Field
 from substrate.model import limits
 from substrate.model.fields import Confidence, Content, Importance, Name, Request, Tags, Text, Texts, Time
 from substrate.model.ids import fingerprint
-from substrate.model.records import Kind, Tier
+from substrate.model.kinds import Kind
+from substrate.model.records import Tier
 from substrate.model.replies import Reply
 
 KEY_LENGTH = 30
@@ -79,7 +80,7 @@ class Entry(Request):
     details: Details | None = None
 
 
-class Tie(Request):
+class ImportedLink(Request):
     """One link to be, between two entries."""
 
     source: Text
@@ -107,7 +108,7 @@ class Contents(Request):
 
 class ImportBatch(Request):
     entries: Annotated[list[Entry], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
-    ties: Annotated[list[Tie], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
+    ties: Annotated[list[ImportedLink], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     contents: Annotated[list[Contents], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     project: Name | None = None
     in_repository: bool = False

@@ -2,42 +2,26 @@
 
 import secrets
 from collections.abc import Mapping, Sequence
-from typing import Any, ClassVar, Literal, NamedTuple, get_args
+from typing import Any, ClassVar, Literal, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from substrate.model.clock import FOREVER
 from substrate.model.ids import new_id
+from substrate.model.kinds import KINDS, Kind, Relation
 
 EVERYWHERE = "*"
 
-NoteKind = Literal[
-    "observation", "fact", "decision", "work", "harness", "message",
-    "profile", "preference", "style",
-    "journal", "stance", "experiment", "dream",
-]  # fmt: skip
-Kind = Literal[NoteKind, "tattoo", "calibration", "reflection", "mistake", "checkpoint"]
 Tier = Literal["short", "mid", "long"]
 Origin = Literal["operator", "user", "import", "agent", "curator"]
 Status = Literal["active", "candidate", "suspect", "superseded", "corrected", "archived"]
 Standing = Literal["recorded", "same_session", "reused", "under_pressure", "survived", "regressed"]
 Decision = Literal["keep", "archive", "distil", "tension", "supersede"]
 Act = Literal["merge", "conflict", "expire", "promote", "reflect", "dream", "reach_out"]
-Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
-NOTE_KINDS: tuple[str, ...] = get_args(NoteKind)
-ABOUT_THE_USER = ("profile", "preference", "style")
-ABOUT_THE_AGENT = ("journal", "stance", "experiment", "dream")
-STANDING_ORDERS = ("calibration", *ABOUT_THE_USER)
 OF_AN_IMPORT = frozenset({"imported_from", "import_key", "ref", "metadata"})
-CURATED = (
-    "observation", "fact", "decision", "work", "harness", "stance", "experiment", "reflection", *STANDING_ORDERS,
-)  # fmt: skip
-"""The kinds that make a claim. The others record an occasion, or are not the curator's to touch."""
 CURRENT = ("active", "suspect")
-SUCCESSION = ("supersedes", "corrects")
 SUCCESSION_STATUSES = ("superseded", "corrected")
-LINEAGE = ("derived_from", *SUCCESSION)
 
 
 class State(NamedTuple):
@@ -322,13 +306,8 @@ class Checkpoint(Memory):
         return "\n".join([self.content, *self.decisions, *self.in_progress, *self.unresolved, *self.files])
 
 
-MEMORY_TYPES: dict[str, type[Memory]] = {
-    "tattoo": Tattoo,
-    "calibration": Calibration,
-    "reflection": Reflection,
-    "mistake": Mistake,
-    "checkpoint": Checkpoint,
-}
+_BY_LABEL = {record.labels[-1]: record for record in Memory.__subclasses__()}
+MEMORY_TYPES: dict[str, type[Memory]] = {kind: _BY_LABEL[row.label] for kind, row in KINDS.items()}
 _OTHER_NODES = (Agent, Project, Reason, Evidence, Rule, Proposal, Alias, Notice, Tidying, Tombstone)
 NODE_LABELS = ["Memory", *(node.labels[0] for node in _OTHER_NODES)]
 LINK = "Link"

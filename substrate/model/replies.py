@@ -1,10 +1,11 @@
 """What is answered. The reply to a write is stored for retries, so it holds ids and never a memory's text."""
 
-from typing import Any
+from typing import Any, Literal
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
-from substrate.model.records import Kind, Origin, Standing, Status, Tier
+from substrate.model.kinds import Kind
+from substrate.model.records import Act, Origin, Standing, Status, Tier
 
 
 class Reply(BaseModel):
@@ -322,3 +323,102 @@ class Verified(Reply):
 class Reindexed(Reply):
     embedded: int
     remaining: int
+
+
+class Step(Reply):
+    act: Act
+    ids: list[str]
+    made: list[str] = Field(default_factory=list)
+    outcome: str = "done"
+    """Or planned, held, refused, undone or kept."""
+    why: str | None = None
+    texts: list[str] | None = None
+    """How its subjects begin."""
+
+
+class RunReport(Reply):
+    run: str
+    at: str
+    dry_run: bool = False
+    examined: int = 0
+    suggested: int = 0
+    remaining: int = 0
+    steps: list[Step] = Field(default_factory=list)
+    notes: list[str] = Field(default_factory=list)
+
+    def extend(self, more: "RunReport") -> None:
+        self.examined += more.examined
+        self.suggested += more.suggested
+        self.steps += more.steps
+        self.remaining, self.notes = more.remaining, list(dict.fromkeys(self.notes + more.notes))
+
+
+class RunReports(Reply):
+    runs: list[RunReport]
+
+
+class Ancestor(Reply):
+    id: str
+    level: int
+    relation: str | None = None
+    """How the nearest one above it, of a lower level, stands to it."""
+    repeated: bool | None = None
+    kind: Kind
+    status: Status
+    text: str
+    quote: str | None = None
+    author: str | None = None
+    imported_from: str | None = None
+    agent: str
+    origin: Origin
+    at: str
+    recorded_at: str
+    event: int
+    key: str | None = None
+    signature: str | None = None
+    verified: bool
+
+
+class Provenance(Reply):
+    tree: list[Ancestor]
+    left_out: int | None = None
+
+
+class Exported(Reply):
+    path: str
+    memories: int
+    links: int
+    events: int | None = None
+    warnings: list[str] | None = None
+
+
+class BackedUp(Reply):
+    path: str
+    key_file: str
+    at: str
+    identities: int
+    warnings: list[str] | None = None
+
+
+class Restored(Reply):
+    identities: dict[str, Literal["restored", "merged", "already here", "left out"]]
+    warnings: list[str] | None = None
+
+    def warn(self, *warnings: str) -> None:
+        self.warnings = [*(self.warnings or ()), *warnings] or None
+
+
+class Glimpse(Reply):
+    id: str
+    kind: str
+    text: str
+
+
+class Erased(Reply):
+    erased: bool
+    count: int
+    memories: list[Glimpse]
+    """The first of them. Once they are erased, with no text."""
+    derived: list[Glimpse]
+    """What was derived from them. It stays, and may repeat their words."""
+    backups: list[str]

@@ -20,7 +20,8 @@ from substrate.model.fields import (
     Texts,
     Time,
 )
-from substrate.model.records import Decision, Kind, NoteKind, Tier
+from substrate.model.kinds import DRAWN, Kind, NoteKind
+from substrate.model.records import Decision, Tier
 
 
 def _not_a_flag(value: object) -> object:
@@ -134,8 +135,7 @@ class Link(Request):
     source: Id
     """The newer memory."""
     target: Id
-    relation: Name
-    """derived_from, supersedes, corrects, contradicts, relates_to, or a label of your own."""
+    relation: Name = Field(description=f"{', '.join(DRAWN)}, or a label of your own.")
     valid_from: Time | None = None
     valid_until: Time | None = None
 
@@ -377,3 +377,52 @@ class Reindex(Request):
 
 class Nothing(Request):
     pass
+
+
+class Curate(Request):
+    dry_run: bool = False
+    dream: bool = False
+    run: Id | None = None
+    """A run to go on with."""
+
+
+class Runs(Request):
+    run: Id | None = None
+
+
+class UndoRun(Request):
+    run: Id
+
+
+class Why(Request):
+    id: Id
+
+
+class Export(Request):
+    path: Text
+    format: Annotated[Literal["jsonl", "markdown", "graphml"], AnyCase] = "jsonl"
+    project: Name | None = None
+
+
+class ImportExport(Request):
+    path: Text
+    project: Name | None = None
+    dry_run: bool = False
+
+
+class Backup(Request):
+    path: Text | None = None
+
+
+class Restore(Request):
+    path: Text
+    key: Text = Field(repr=False)
+    merge: bool = False
+
+
+class Erase(Request):
+    id: Id | None = None
+    session: Name | None = None
+    project: Name | None = None
+    everything: bool = False
+    confirm: bool = False

@@ -1,16 +1,103 @@
-"""Holds a drafted write to the rules, inside its transaction."""
+"""Which rules are in force, and holding a drafted write to them inside its transaction."""
 
-from collections.abc import Callable
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from substrate.ledger.draft import Draft
+from substrate.ledger.chain import Draft
+from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
-from substrate.model.records import CURRENT, STANDING_ORDERS, SUCCESSION, Link, Memory, Proposal, Record, Rule
-from substrate.rules.matching import DEFAULTS, Writer, applies, describe, in_force
+from substrate.model.kinds import STANDING_ORDERS, SUCCESSION
+from substrate.model.records import CURRENT, Link, Memory, Proposal, Record, Rule
+from substrate.rules.orders import risky_parts
+from substrate.rules.secrets import SECRET
 
+DEFAULTS = (
+    Rule(id="secrets", action="refuse", check="secrets"),
+    Rule(id="risky-orders", action="hold", check="risky-orders"),
+)
+_CHECKS = {
+    "secrets": "what is plainly a secret",
+    "risky-orders": "an agent's own standing order with a link, or a command that fetches or runs outside code",
+    "all-orders": "every standing order that is an agent's own",
+}
+_WORDS = {"content", "title", "tags", "quote", "reason", "name", "label", "text", "detail", "metadata", "pattern"}
+_NO_WORDS = {*Memory.model_fields, "thread", "thread_id", "pattern_id", "occasion_session", "occasion_at"}
+_INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 DAMAGED = "damaged"
+
+
+@dataclass(frozen=True)
+class Author:
+    name: str
+    operator: bool
+    operation: str
+    quote: str | None = None
+    heard_at: str | None = None
+    canonical: Callable[[str], str] = str
+    """The project that a project was merged into."""
+
+
+def in_force(stored: Iterable[Mapping[str, Any]], known_at: str = FOREVER) -> list[Rule]:
+    known = (rule for properties in stored if (rule := Rule(**properties)).recorded_at <= known_at)
+    active = [rule for rule in known if rule.state_known_at(known_at).status == "active"]
+    retired = {rule.retires for rule in active}
+    return [rule for rule in (*DEFAULTS, *active) if rule.id not in retired and not rule.retires]
+
+
+def words_of(record: Record, *without: str) -> str:
+    # A new type's own fields are screened too, without being listed.
+    own = type(record).model_fields.keys() - _NO_WORDS if isinstance(record, Memory) else ()
+    fields = record.model_dump(include=_WORDS.union(own).difference(without), exclude_none=True)
+    texts = ([value] if isinstance(value, str) else value for value in fields.values() if isinstance(value, str | list))
+    text = "\n".join(part for parts in texts for part in parts)
+    return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
+
+
+def applies(rule: Rule, author: Author, record: Record, *, added: bool = True) -> bool:
+    """Only the rule on secrets binds the operator's own words. A record that is not `added` is being changed."""
+    memory = record if isinstance(record, Memory) else None
+    if author.operator and rule.check != "secrets" and not (memory and added and memory.origin == "import"):
+        return False
+    return (
+        (not rule.agent or rule.agent.casefold() == author.name.casefold())
+        and (not rule.operations or author.operation in rule.operations)
+        and (not rule.project or bool(memory and author.canonical(memory.project) == author.canonical(rule.project)))
+        and (not rule.kinds or bool(memory and memory.kind in rule.kinds))
+        and (rule.max_depth is None or (added and record.depth > rule.max_depth))
+        and (not rule.pattern or (added and bool(re.search(rule.pattern, words_of(record), re.IGNORECASE))))
+        and (not rule.check or (added and _fails(rule.check, author, record)))
+    )
+
+
+def _fails(check: str, author: Author, record: Record) -> bool:
+    if check == "secrets":
+        return not isinstance(record, Rule) and bool(SECRET.search(words_of(record)))
+    if not isinstance(record, Memory) or record.kind not in (*STANDING_ORDERS, "tattoo"):
+        return False
+    # A true quote vouches only for the links and commands that are in it.
+    vouched = (author.quote or "").casefold() if record.origin == "user" else ""
+    risky = any(found.casefold().rstrip(".,;:)`'\"") not in vouched for found in risky_parts(words_of(record, "quote")))
+    return risky or (check == "all-orders" and record.origin != "user")
+
+
+def describe(rule: Rule, project_name: str | None = None) -> str:
+    conditions = [
+        _CHECKS.get(rule.check or "", "writes"),
+        rule.agent and f"by {rule.agent}",
+        rule.operations and f"through {' or '.join(rule.operations)}",
+        rule.kinds and f"of kind {' or '.join(rule.kinds)}",
+        rule.project and f"in project {project_name or rule.project}",
+        rule.pattern and f"that match /{rule.pattern}/",
+        rule.max_depth is not None and f"deeper than {rule.max_depth}",
+    ]
+    verb = {"refuse": "Refuse", "warn": "Warn of", "hold": "Hold for the operator"}[rule.action]
+    return " ".join([verb, *(c for c in conditions if isinstance(c, str))]) + (
+        f" ({rule.reason})" if rule.reason else ""
+    )
 
 
 @dataclass
@@ -20,33 +107,33 @@ class Verdict:
     warnings: list[str] = field(default_factory=list)
 
 
-def enforce(draft: Draft, writer: Writer) -> Verdict:
+def enforce(draft: Draft, author: Author) -> Verdict:
     """A refused draft is emptied but for the refusal. A held one keeps its memories, as candidates."""
     if not draft.added and not draft.changed:
         return Verdict()
-    if draft.rules is None and not writer.operator:
+    if draft.rules is None and not author.operator:
         return _refuse(draft, DAMAGED, damaged())
-    broken, retired = _broken(draft, writer)
+    broken, retired = _broken(draft, author)
     if rule := next((rule for rule in broken if rule.action == "refuse"), None):
         return _refuse(draft, rule.id, _refusal(rule))
     verdict = Verdict(warnings=[_cited(rule) for rule in broken if rule.action == "warn"])
     why = next((_cited(rule) for rule in broken if rule.action == "hold"), None) or _overrules_the_person(
-        retired, writer
+        retired, author
     )
-    if why and _hold(draft, writer, why):
+    if why and _hold(draft, author, why):
         verdict.held = f"It waits for the operator's `substrate review`, and has no effect until then. {why}"
     return verdict
 
 
-def require_allowed(draft: Draft, writer: Writer) -> None:
+def require_allowed(draft: Draft, author: Author) -> None:
     """Refuse by rolling the write back, with no event: for the curator, which would meet it at every run."""
-    if draft.rules is None and not writer.operator:
+    if draft.rules is None and not author.operator:
         raise damaged()
-    if rule := next((rule for rule in _broken(draft, writer)[0] if rule.action == "refuse"), None):
+    if rule := next((rule for rule in _broken(draft, author)[0] if rule.action == "refuse"), None):
         raise _refusal(rule)
 
 
-def _broken(draft: Draft, writer: Writer) -> tuple[list[Rule], list[Record]]:
+def _broken(draft: Draft, author: Author) -> tuple[list[Rule], list[Record]]:
     """The rules that apply, and the records that the draft retires."""
     changed = [record.model_copy(update=state._asdict()) for record, state in draft.changed.values()]
     deepened = [new for new in changed if new.depth > draft.changed[new.id][0].depth]
@@ -54,23 +141,23 @@ def _broken(draft: Draft, writer: Writer) -> tuple[list[Rule], list[Record]]:
     broken = [
         rule
         for rule in _rules(draft)
-        if any(applies(rule, writer, record) for record in (*draft.added, *deepened))
-        or any(applies(rule, writer, record, added=False) for record in retired)
+        if any(applies(rule, author, record) for record in (*draft.added, *deepened))
+        or any(applies(rule, author, record, added=False) for record in retired)
     ]
     return broken, retired
 
 
-def screen(draft: Draft, writer: Writer, record: Record) -> SubstrateError | None:
+def screen(draft: Draft, author: Author, record: Record) -> SubstrateError | None:
     """For one record of a batch, which must not take the others down with it."""
-    rule = next((r for r in _rules(draft) if r.action != "warn" and applies(r, writer, record)), None)
+    rule = next((r for r in _rules(draft) if r.action != "warn" and applies(r, author, record)), None)
     if rule:
         draft.refusals.append(rule.id)
     return _refusal(rule) if rule else None
 
 
-def any_rule_stops(stored: list[dict[str, Any]], writer: Writer) -> Callable[[Record], bool]:
+def any_rule_stops(stored: list[dict[str, Any]], author: Author) -> Callable[[Record], bool]:
     rules = [rule for rule in in_force(stored) if rule.action != "warn"]
-    return lambda record: any(applies(rule, writer, record) for rule in rules)
+    return lambda record: any(applies(rule, author, record) for rule in rules)
 
 
 def damaged() -> SubstrateError:
@@ -103,18 +190,18 @@ def _refuse(draft: Draft, rule: str, refusal: SubstrateError) -> Verdict:
     return Verdict(refusal)
 
 
-def _overrules_the_person(retired: list[Record], writer: Writer) -> str | None:
+def _overrules_the_person(retired: list[Record], author: Author) -> str | None:
     """The quote must be newer than the memory, or the words that made it would serve to undo it."""
     for memory in retired:
         theirs = isinstance(memory, Memory) and memory.kind in STANDING_ORDERS and memory.origin in ("user", "operator")
-        if theirs and not writer.operator and (writer.heard_at or "") <= memory.recorded_at:
+        if theirs and not author.operator and (author.heard_at or "") <= memory.recorded_at:
             return (
                 f"{short(memory.id)} came from the person, so changing it takes a quote of what they have just typed."
             )
     return None
 
 
-def _hold(draft: Draft, writer: Writer, why: str) -> bool:
+def _hold(draft: Draft, author: Author, why: str) -> bool:
     """Return whether there was anything to hold."""
     replacing = [r for r in draft.added if isinstance(r, Link) and r.relation in SUCCESSION]
     tattoos = [
@@ -135,6 +222,6 @@ def _hold(draft: Draft, writer: Writer, why: str) -> bool:
         replaces = [f"{link.source} {link.relation} {link.target}" for link in replacing]
         ids = [memory.id for memory in adds]
         draft.add(
-            Proposal(status="candidate", agent=writer.name, why=why, adds=ids, replaces=replaces, archives=archives)
+            Proposal(status="candidate", agent=author.name, why=why, adds=ids, replaces=replaces, archives=archives)
         )
     return True

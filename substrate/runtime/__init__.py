@@ -1,1 +1,1 @@
-"""Settings, the managed Neo4j, and starting and calling the service."""
+"""The names that a client of release 0.1 still loads or starts, if it runs on through an upgrade."""

@@ -1,73 +1,17 @@
-"""Starting and stopping the one service of a home."""
+"""Release 0.1 loads this only when it finds the service down, in a process that holds its other modules."""
 
-import os
 import subprocess
-import threading
-import time
+import sys
+from pathlib import Path
+from typing import Protocol
 
-from filelock import FileLock, Timeout
-
-from substrate.model.errors import SubstrateError
-from substrate.runtime import processes
-from substrate.runtime.home import Home
-from substrate.runtime.home_path import read_state
-from substrate.runtime.settings import Settings
-from substrate.runtime.spawn import SERVICE, spawn
-
-_LISTEN_SECONDS = 60
+_START = "import sys; from substrate.transport.launch import Home, start; start(Home(sys.argv[1]))"
 
 
-def start(home: Home, *, adopt_settings: bool = False) -> None:
-    """Return once a service has written its address. Of racing callers one starts it, and the rest find it."""
-    try:
-        home.create()
-        with FileLock(home.start_lock):
-            if not _locked(home):
-                # The service would only be able to log a bad setting, so it is refused here.
-                Settings.saved(home).overlaid(os.environ)
-                child = spawn(str(home.path), adopt_settings=adopt_settings)
-                # A long-lived caller must not collect zombies.
-                threading.Thread(target=child.wait, daemon=True).start()
-                _await_address(home, child)
-    except OSError as error:
-        raise SubstrateError(
-            "BAD_HOME", f"{home.path} cannot be used ({error}); set SUBSTRATE_HOME to a folder that you own"
-        ) from None
+class _Home(Protocol):
+    path: Path
 
 
-def stop(home: Home) -> bool:
-    """End the service and its Neo4j. Return whether the service was running."""
-    if not home.path.is_dir():
-        return False
-    with FileLock(home.start_lock):
-        was_running, deadline = False, time.monotonic() + _LISTEN_SECONDS
-        while time.monotonic() < deadline:
-            if processes.find(address := read_state(home.address)):
-                processes.end(address, grace=60)
-                was_running = True
-            # A service that a hook has just woken takes a second to reach its lock and write its address.
-            elif _locked(home) or processes.is_running(SERVICE, home.path):
-                time.sleep(0.05)
-            else:
-                break
-        processes.end(read_state(home.neo4j / "process.json"))
-        home.address.unlink(missing_ok=True)
-    return was_running
-
-
-def _locked(home: Home) -> bool:
-    try:
-        with FileLock(home.service_lock, timeout=0):
-            return False
-    except Timeout:
-        return True
-
-
-def _await_address(home: Home, child: subprocess.Popen[bytes]) -> None:
-    deadline = time.monotonic() + _LISTEN_SECONDS
-    while child.returncode is None and time.monotonic() < deadline:
-        if processes.find(read_state(home.address)):
-            return
-        time.sleep(0.02)
-    if child.returncode != 0:
-        raise SubstrateError("SERVICE_FAILED", f"the service did not start; see {home.log}")
+def start(home: _Home, *, adopt_settings: bool = False) -> None:
+    """In a fresh process, so that the two versions' modules never meet. The caller finds out whether it worked."""
+    subprocess.run([sys.executable, "-P", "-c", _START, home.path], stdin=subprocess.DEVNULL, capture_output=True)

@@ -8,7 +8,7 @@ from functools import cache, partial
 from typing import TYPE_CHECKING, Any
 
 from substrate.model.errors import SubstrateError
-from substrate.runtime import browser_page
+from substrate.server import browser_page
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -8,11 +8,11 @@ import networkx as nx
 import numpy as np
 import pandas as pd
 
-from substrate.analysis import themes as communities
+from substrate.analysis import views
 from substrate.analysis.plot import canvas
 from substrate.analysis.plot.canvas import BAD, DOUBT, FAINT, INK, MUTED, Figure, colour, label
 from substrate.analysis.snapshot import Snapshot, count
-from substrate.model.records import LINEAGE
+from substrate.model.kinds import LINEAGE
 
 Places = dict[str, Any]
 _HUBS, _LINE = 6, 0.022
@@ -82,7 +82,7 @@ def _spread(whole: "nx.Graph[str]", nodes: list[str]) -> Places:
 
 def themes(snapshot: Snapshot, limit: int = 2000) -> Figure:
     title, view = "Themes", snapshot._view
-    found = communities.find(view, count("limit", limit))
+    found = views.find_themes(view, count("limit", limit))
     if not found.members:
         return canvas.nothing(title, f"No three memories of {snapshot.identity} belong together.")
     shown = dict(list(found.members.items())[:_THEMES])

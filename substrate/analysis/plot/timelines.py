@@ -6,11 +6,11 @@ from typing import Any
 import networkx as nx
 import pandas as pd
 
-from substrate.analysis import change
+from substrate.analysis import views
 from substrate.analysis.plot import canvas
 from substrate.analysis.plot.canvas import BAD, DOUBT, FAINT, GOOD, INK, MUTED, Figure, colour, label
 from substrate.analysis.snapshot import Snapshot, count
-from substrate.model.records import SUCCESSION
+from substrate.model.kinds import SUCCESSION
 
 _PARTS = {"tattoos": "Tattoo", "calibrations": "Calibration", "about_the_user": "Note", "stances": "Reflection"}
 _LADDER = ("regressed", "recorded", "same_session", "reused", "under_pressure", "survived")
@@ -40,7 +40,7 @@ def drift(snapshot: Snapshot, steps: int = 20) -> Figure:
     )
     below = table["added"] * 0
     width = max((times[-1] - times[0]) / steps, timedelta(minutes=1) / steps) * 0.7
-    for name, fill in zip(change.CHANGES, (MUTED, colour("supersedes"), BAD), strict=True):
+    for name, fill in zip(views.CHANGES, (MUTED, colour("supersedes"), BAD), strict=True):
         changes.bar(times, table[name], width, below, color=fill, label=name)
         below = below + table[name]
     changes.set_ylim(0, below.max() * 1.1 or 1)

@@ -1,0 +1,1 @@
+"""Backups, erasure, verifying and reindexing. The service runs it."""

@@ -1,0 +1,86 @@
+"""Mending the search indexes, a batch a call, so that it can show progress and resume."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+
+from substrate import operations
+from substrate.engine.call import Call, Engine
+from substrate.graph.background import side_work
+from substrate.graph.database import Graph, batches
+from substrate.home.settings import OFF
+from substrate.memory.lookup import load
+from substrate.model import requests
+from substrate.model.errors import SubstrateError
+from substrate.model.replies import Reindexed
+from substrate.search.indexing import PENDING, Indexer
+
+_REBUILT_TOGETHER = 100
+
+
+@operations.REINDEX.handler
+def reindex(call: Call, request: requests.Reindex) -> Reindexed:
+    indexer, embedder = call.indexer, call.engine.embedder
+    if request.rebuild:
+        rebuild_chunks(call)
+    embedder.require_loaded()
+    if request.rebuild:
+        _remake(indexer)
+    waiting = {name: n for name, n in indexer.unembedded().items() if name == PENDING or not request.pending_only}
+    # An import is recallable by full text without vectors, so a broken embedder does not fail it.
+    if embedder.state == OFF or not waiting or (request.pending_only and not embedder.ready):
+        return Reindexed(embedded=0, remaining=0)
+    embedded = indexer.embed_some(next(iter(waiting)))
+    if not embedded and next(iter(waiting)) in indexer.unembedded():
+        raise SubstrateError(
+            "EMBEDDER_FAILED",
+            f"{embedder.name} does not work ({embedder.detail}); `substrate doctor` says more",
+        )
+    return Reindexed(embedded=embedded, remaining=max(0, sum(waiting.values()) - embedded))
+
+
+def rebuild_chunks(call: Call) -> None:
+    indexer = call.indexer
+    call.graph.write("drop_stray_chunks")
+    for ids in batches(list(indexer.damaged()), _REBUILT_TOGETHER):
+        call.graph.transaction(partial(_rebuild, indexer, ids))
+
+
+def _rebuild(indexer: Indexer, ids: list[str], graph: Graph) -> None:
+    graph.rows("hold_writers")
+    graph.rows("drop_chunks", ids=ids)
+    replace(indexer, graph=graph).add(load(graph, ids))
+
+
+def _remake(indexer: Indexer) -> None:
+    for ids in batches(indexer.outdated(), _REBUILT_TOGETHER):
+        indexer.remake(ids)
+
+
+def _embed(indexer: Indexer) -> None:
+    while indexer.embed_some():
+        pass
+
+
+def remake_old_chunks(engine: Engine) -> bool:
+    """Make again what another version of the code made."""
+    return _in_every_identity(engine, "remaking the chunks", _remake)
+
+
+def embed_pending(engine: Engine) -> bool:
+    """Give vectors to whatever was written without them."""
+    return _in_every_identity(engine, "embedding the chunks", _embed)
+
+
+def _in_every_identity(engine: Engine, what: str, work: Callable[[Indexer], None]) -> bool:
+    """Return whether it was done in all of them."""
+    with side_work(what):
+        identities, done = engine.database.unscoped("identities"), 0
+        for identity in identities:
+            with side_work(f"{what} of {identity}"):
+                graph = engine.database.scoped(identity)
+                (catalog,) = graph.rows("catalog", embedder=engine.embedder.name)
+                work(Indexer(graph, engine.embedder, catalog["authors"]))
+                done += 1
+        return done == len(identities)
+    return False

@@ -1,0 +1,153 @@
+"""Keeps the cached briefings, which a start hook serves while the service is cold.
+
+What is retired leaves them before its write is acknowledged. They are made afresh once the writes pause.
+"""
+
+import threading
+import time
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from substrate.briefing.budget import Item
+from substrate.briefing.gather import Material, gather
+from substrate.briefing.render import WHO_YOU_ARE, lay_out_within, rule_item
+from substrate.engine.call import Call, Engine
+from substrate.engine.writing import Change
+from substrate.graph.background import side_work
+from substrate.home import cached_briefings
+from substrate.home.cached_briefings import Place
+from substrate.identity.rulebook import rules_of
+from substrate.model.caller import Caller
+from substrate.model.ids import new_id, short
+from substrate.model.records import CURRENT
+
+if TYPE_CHECKING:
+    from substrate.home.cached_briefings import CachedBriefing, CachedItem
+
+# The smallest of the clients' caps, less room for the line that gives its age.
+_CACHED_BYTES = 7_600
+_AGENTS_RULES_BYTES = 2_000
+_CACHED_PROJECTS = 12
+_QUIET_SECONDS, _LONGEST_SECONDS = 1.5, 60
+
+
+class BriefingCache:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._home = str(engine.home.path)
+        self._lock = threading.Lock()
+        self._stale: dict[str, tuple[float, float, set[Place]]] = {}
+        """When each identity's writes began and paused, and the projects that they were made in."""
+
+    def follow(self, change: Change) -> None:
+        caller = change.caller
+        place = caller.project_key, caller.project_name, tuple(caller.other_keys)
+        self._mark(caller.identity, {place}, set(change.retired))
+        if change.sweeping:
+            with self._lock:
+                cached_briefings.drop(self._home, caller.identity)
+
+    def recover(self) -> None:
+        database = self._engine.database
+        for identity in database.unscoped("identities"):
+            with side_work(f"checking the cached briefings of {identity}"):
+                outdated = cached_briefings.drop_outdated(self._home, identity)
+                cached = cached_briefings.every(self._home, identity)
+                ids = [identifier for briefing in cached for identifier in cached_briefings.ids(briefing)]
+                retired = database.scoped(identity).column("retired_among", ids=ids, current=CURRENT) if ids else []
+                if outdated or retired:
+                    self._mark(identity, set(outdated), set(retired))
+
+    def catch_up(self, *, at_once: bool = False) -> None:
+        now = time.monotonic()
+        with self._lock:
+            due = {
+                identity: self._stale.pop(identity)[2]
+                for identity, (first, last, _) in list(self._stale.items())
+                if at_once or now - last > _QUIET_SECONDS or now - first > _LONGEST_SECONDS
+            }
+        for identity, places in due.items():
+            with side_work(f"caching the briefings of {identity}"):
+                for place, used_at in self._wanted(identity, places):
+                    with side_work(f"caching a briefing of {identity}"):
+                        self._save(identity, _made(self._engine, identity, place, used_at))
+
+    def _wanted(self, identity: str, written_in: set[Place]) -> list[tuple[Place, float]]:
+        """The projects that were used last, each with when. A project has one file, so its latest place stands."""
+        cached = sorted(cached_briefings.every(self._home, identity), key=lambda briefing: -briefing["used_at"])
+        places: list[tuple[Place, float]] = [((None, None, ()), 0.0)]
+        places += [(cached_briefings.place_of(briefing), briefing["used_at"]) for briefing in cached[:_CACHED_PROJECTS]]
+        places += [(place, time.time()) for place in written_in]
+        return list({place[0] or place[1]: (place, used_at) for place, used_at in places if place[1] != "*"}.values())
+
+    def _save(self, identity: str, briefing: "CachedBriefing") -> None:
+        """Unless a write came while it was being made, which may have retired part of it."""
+        with self._lock:
+            if identity in self._stale:
+                self._stale[identity][2].add(cached_briefings.place_of(briefing))
+            else:
+                cached_briefings.save(self._home, identity, briefing)
+
+    def _mark(self, identity: str, places: set[Place], retired: set[str]) -> None:
+        with self._lock:
+            first, _, earlier = self._stale.get(identity, (time.monotonic(), 0, set()))
+            self._stale[identity] = first, time.monotonic(), earlier | places
+            if retired:
+                with side_work(f"trimming the cached briefings of {identity}"):
+                    cached_briefings.trim(self._home, identity, retired)
+
+
+def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "CachedBriefing":
+    key, name, other_keys = place
+    # The operator is given every agent's rules.
+    caller = Caller(
+        identity=identity,
+        session=new_id(),
+        operator=True,
+        project_key=key,
+        project_name=name,
+        other_keys=list(other_keys),
+    )
+    call = Call(engine, caller, "briefing", new_id())
+    material = gather(call, call.scope(), None, _CACHED_BYTES)
+    own_rules, reserved = _take_agents_rules(call, material)
+    page = lay_out_within(material, call.projects.label(None), _CACHED_BYTES - reserved)
+    sections = {
+        section: [_cached_item(item, text) for item, text in shown.items()] for section, shown in page.sections.items()
+    }
+    sections.setdefault(WHO_YOU_ARE, []).extend(own_rules)
+    return {
+        "at": time.time(),
+        "used_at": used_at,
+        "project_key": key,
+        "project_name": name,
+        "other_keys": list(other_keys),
+        "header": page.header,
+        "sections": sections,
+        "footer": page.footer,
+    }
+
+
+def _take_agents_rules(call: Call, material: Material) -> tuple[list["CachedItem"], int]:
+    """The rules that bind one agent, and the most bytes that any agent's take. They must not crowd out another's."""
+    authors = {rule.id: rule.agent.casefold() for rule in rules_of(call) or () if rule.agent}
+    items, sizes = [], Counter[str]()
+    for identifier, text in material.rules:
+        if identifier in authors:
+            author, item = authors[identifier], rule_item(identifier, text)
+            size = len(item.full.encode()) + 1
+            if sizes[author] + size <= _AGENTS_RULES_BYTES:
+                sizes[author] += size
+                items.append(_cached_item(item, item.full, _agents_that_write_as(author)))
+    material.rules = [rule for rule in material.rules if rule[0] not in authors]
+    return items, max(sizes.values(), default=0)
+
+
+def _agents_that_write_as(author: str) -> list[str]:
+    names = {author, author.removeprefix("agent:")}
+    return [name for name in sorted(names) if Caller.model_construct(session="", agent=name).author == author]
+
+
+def _cached_item(item: Item, text: str, agents: list[str] | None = None) -> "CachedItem":
+    rests_on = [identifier for identifier in (item.id, *item.also_from) if identifier]
+    return {"text": text, "id": item.id and short(item.id), "rests_on": rests_on, "agents": agents}

@@ -1,0 +1,123 @@
+"""Commands that take memory out, keep it safe and erase it."""
+
+import sys
+from pathlib import Path
+
+from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, printable, progress
+from substrate.home.folder import Home
+from substrate.model.errors import SubstrateError
+from substrate.model.replies import Erased, Glimpse
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("export", export)
+    parser.add_argument("path")
+    parser.add_argument(
+        "--format", choices=["jsonl", "markdown", "graphml"], help="default: graphml for a .graphml file, else jsonl"
+    )
+    parser.add_argument("--project", help="only this project, and nothing personal: for a team")
+    commands.add("backup", backup).add_argument("path", nargs="?", help="a file or folder; default: the backups' own")
+    parser = commands.add("restore", restore)
+    parser.add_argument("path")
+    parser.add_argument("--key", metavar="FILE", help="the backup key; default: this home's")
+    parser.add_argument("--merge", action="store_true", help="into identities that are in use")
+    parser = commands.add("erase", erase)
+    what = parser.add_mutually_exclusive_group()
+    what.add_argument("id", nargs="?", help="a memory, with all its versions")
+    what.add_argument("--session")
+    what.add_argument("--project")
+    what.add_argument("--identity")
+    parser.add_argument("--yes", action="store_true", help="do not ask first")
+    parser.add_argument("--purge", action="store_true", help="also rewrite the managed store; alone, only that")
+    commands.add("reindex", reindex)
+
+
+def export(options: Options) -> Outcome:
+    """Write the identity to a lossless file, a Markdown folder or GraphML."""
+    with connect(operator=True) as substrate:
+        implied = "graphml" if options.path.lower().endswith(".graphml") else "jsonl"
+        reply = substrate.export(options.path, format=options.format or implied, project=options.project)
+    return Outcome.of(reply, f"Wrote {reply.memories:,} memories and {reply.links:,} links to {reply.path}.")
+
+
+def backup(options: Options) -> Outcome:
+    """Write an encrypted backup of every identity."""
+    with connect(operator=True) as substrate:
+        reply = substrate.backup(options.path)
+    advice = f"Only {reply.key_file} opens it. Keep a copy of that key, and of the backup, away from this machine."
+    return Outcome.of(reply, f"Wrote {reply.path}.\n{advice}", ok=not reply.warnings)
+
+
+def restore(options: Options) -> Outcome:
+    """Restore a backup, on a new machine too. A wrong key or a damaged file changes nothing."""
+    file = Path(options.key).expanduser() if options.key else Home().backup_key
+    try:
+        key = file.read_bytes()[:10_000].replace(b"\0", b"").decode("ascii", errors="ignore")
+    except OSError as error:
+        raise SubstrateError(
+            "BAD_KEY",
+            f"{file} cannot be read ({error.strerror}); give --key the file keys/backup.key of the old home",
+        ) from None
+    with connect(operator=True) as substrate:
+        reply = substrate.restore(options.path, key or "none", merge=options.merge)
+    lines = [f"{one_line(identity)}: {outcome}" for identity, outcome in reply.identities.items()]
+    return Outcome.of(
+        reply, "\n".join(lines) or "The backup holds no identity.", ok="left out" not in reply.identities.values()
+    )
+
+
+def erase(options: Options) -> Outcome:
+    """Erase a memory, a session, a project or an identity for good. It first shows what was derived from it."""
+    from substrate.admin.purge import purge, require_managed
+
+    chosen = given(options, "id", "session", "project", "identity")
+    if not all(name.strip() for name in chosen.values()) or not (chosen or options.purge):
+        options.parser.error("name a memory, or give --session, --project or --identity a name")
+    if options.purge:
+        require_managed(Home())
+    try:
+        outcome = _erase(options, chosen) if chosen else Outcome({}, "")
+    except SubstrateError as error:
+        if error.code == "NOT_FOUND" and options.purge:
+            raise SubstrateError(
+                error.code, f"{error.message}. If it is erased already, run `substrate erase --purge`"
+            ) from None
+        raise
+    if options.purge and outcome.ok:
+        purge(Home(), progress)
+        return Outcome(outcome.data | {"purged": True}, f"{outcome.text}\nThe store was rewritten.".strip())
+    return outcome
+
+
+def _erase(options: Options, chosen: dict[str, str]) -> Outcome:
+    identity = chosen.pop("identity", None)
+    with connect(operator=True, identity=identity) as substrate:
+        preview = substrate.erase(**chosen, everything=bool(identity))
+        lines = [f"Memories to erase: {preview.count:,}", *map(_line, preview.memories[:20]), *_what_stays(preview)]
+        if not options.yes:
+            if options.json or not sys.stdin.isatty():
+                return Outcome.of(preview, "\n".join([*lines, "Nothing was erased. Add --yes to erase it."]), ok=False)
+            if input(printable("\n".join([*lines, "This cannot be undone. Type yes to erase: "]))).strip() != "yes":
+                return Outcome.of(preview, "Nothing was erased.", ok=False)
+        reply = substrate.erase(**chosen, everything=bool(identity), confirm=True)
+    lingers = ["Neo4j's files may hold the text until `substrate erase --purge`."] * (not options.purge)
+    return Outcome.of(reply, "\n".join([*_what_stays(reply), f"Memories erased: {reply.count:,}.", *lingers]))
+
+
+def _what_stays(reply: Erased) -> list[str]:
+    stays = {
+        "Derived from them, and kept; these may repeat their words:": list(map(_line, reply.derived)),
+        "Backups that still hold the text:": [f"  {path}" for path in reply.backups],
+    }
+    return [line for heading, lines in stays.items() if lines for line in (heading, *lines)]
+
+
+def _line(memory: Glimpse) -> str:
+    return f"  {memory.id}  {memory.kind}  {one_line(memory.text, 90)}"
+
+
+def reindex(options: Options) -> Outcome:
+    """Rebuild damaged search chunks, and embed all that the present embedder has not."""
+    with connect() as substrate:
+        reply = substrate.reindex()
+    return Outcome.of(reply, f"Embedded {reply.embedded:,} chunks.")

@@ -1,0 +1,221 @@
+"""Commands that read and write memories."""
+
+import argparse
+import os
+import shlex
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from substrate.api import Substrate
+from substrate.cli import common
+from substrate.cli.common import Commands, Options, Outcome, connect, given, text_or_stdin
+from substrate.model.errors import SubstrateError
+from substrate.model.replies import MemoryView
+
+_FILTERS = ("limit", "kind", "tags", "project", "as_of", "known_at")
+_PROJECT = "default: the current one; * is all"
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("briefing", briefing)
+    parser.add_argument("--task", help="what the agent is about to do")
+    parser.add_argument("--budget", type=int, help="characters")
+    parser.add_argument("--project", help=_PROJECT)
+    parser.add_argument("--known-at", metavar="TIME", help="only what the store held then")
+
+    parser = commands.add("recall", recall)
+    parser.add_argument("query")
+    parser.add_argument("--explain", action="store_true", help="show what each score is made of")
+    _add_filters(parser)
+    parser = commands.add("list", list_memories)
+    parser.add_argument("--cursor", help="from the previous page")
+    _add_filters(parser)
+    parser.set_defaults(limit=20)
+    commands.add("show", show).add_argument("id")
+
+    parser = commands.add("remember", remember)
+    parser.add_argument("text", help="or - for standard input")
+    parser.add_argument("--title")
+    parser.add_argument("--kind", help="default: observation")
+    _add_tags(parser)
+    parser.add_argument("--importance", type=int, help="1 to 10")
+    parser.add_argument("--confidence", type=float, help="0 to 1")
+    parser.add_argument("--tier", help="short, mid or long")
+    parser.add_argument("--project", help="default: the current one; * is everywhere")
+    parser.add_argument("--valid-from", metavar="TIME")
+    parser.add_argument("--valid-until", metavar="TIME")
+    parser.add_argument("--derived-from", metavar="ID", action="append")
+
+    parser = commands.add("revise", revise)
+    parser.add_argument("id")
+    parser.add_argument("text", nargs="?", help="or - for standard input; left out, $EDITOR opens")
+    parser.add_argument(
+        "--mode",
+        choices=["correct", "supersede"],
+        default="correct",
+        help="correct (the default): it was never true; supersede: the world changed",
+    )
+    parser.add_argument("--title")
+    parser.add_argument("--reason")
+    parser.add_argument("--valid-from", metavar="TIME")
+
+    parser = commands.add("forget", forget)
+    parser.add_argument("id")
+    parser.add_argument("--reason")
+    parser.add_argument("--undo", action="store_true", help="bring it back")
+
+    parser = commands.add("calibrate", calibrate)
+    parser.add_argument("--principle", help="what to do next time")
+    parser.add_argument("--domain", help="the area of work")
+    parser.add_argument("--generalization", help="where else it applies")
+    parser.add_argument("--failure-mode", help="what goes wrong without it")
+    parser.add_argument("--source", help="what taught it")
+    parser.add_argument("--corrects", metavar="ID", help="a memory that this shows to be wrong")
+    parser.add_argument("--project", help="default: everywhere")
+
+    parser = commands.add("send", send)
+    parser.add_argument("text", help="or - for standard input")
+    parser.add_argument("--project", help="default: sessions in every project")
+
+
+def _add_tags(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--tag", "--tags", dest="tags", action="extend", type=lambda tags: tags.split(","), metavar="TAG"
+    )
+
+
+def _add_filters(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--limit", type=int)
+    parser.add_argument("--kind")
+    _add_tags(parser)
+    parser.add_argument("--project", help=_PROJECT)
+    parser.add_argument("--as-of", metavar="TIME", help="what was true then")
+    parser.add_argument("--known-at", metavar="TIME", help="what the store held then")
+
+
+def briefing(options: Options) -> Outcome:
+    """Print what an agent reads before it starts work."""
+    with connect() as substrate:
+        markdown = substrate.briefing(**given(options, "task", "budget", "project", "known_at"))
+    return Outcome({"markdown": markdown}, markdown)
+
+
+def recall(options: Options) -> Outcome:
+    """Search by meaning and by exact words."""
+    with connect() as substrate:
+        reply = (substrate.explain if options.explain else substrate.recall)(options.query, **given(options, *_FILTERS))
+    return Outcome.of(reply, common.results_text(reply))
+
+
+def list_memories(options: Options) -> Outcome:
+    """List what is known, newest first."""
+    with connect() as substrate:
+        reply = substrate.recall(**given(options, "cursor", *_FILTERS))
+    return Outcome.of(reply, common.results_text(reply) or "Nothing is stored here. --project '*' lists every project.")
+
+
+def show(options: Options) -> Outcome:
+    """Show one memory with its history and links."""
+    with connect() as substrate:
+        memory = substrate.read(options.id)
+        memory.content, memory.next_offset = _whole_text(substrate, memory), None
+    return Outcome.of(memory, common.memory_text(memory))
+
+
+def _whole_text(substrate: Substrate, first: MemoryView) -> str:
+    pages = [first]
+    while pages[-1].next_offset:
+        pages.append(substrate.read(first.id, offset=pages[-1].next_offset))
+    return "".join(page.content for page in pages)
+
+
+def remember(options: Options) -> Outcome:
+    """Store a note."""
+    names = (
+        "title",
+        "kind",
+        "tags",
+        "importance",
+        "confidence",
+        "tier",
+        "project",
+        "valid_from",
+        "valid_until",
+        "derived_from",
+    )
+    with connect() as substrate:
+        reply = substrate.remember(text_or_stdin(options.text), **given(options, *names))
+    lines = [f"Stored {reply.id}."]
+    lines += common.named_lines("Nearly the same as:", reply.near_duplicates, reply.texts)
+    lines += common.named_lines("May conflict with:", reply.conflicts, reply.texts)
+    if reply.conflicts:
+        lines.append(f"If this one replaces it: substrate review {reply.id} supersede {reply.conflicts[0]}")
+    return Outcome.of(reply, "\n".join(lines))
+
+
+def revise(options: Options) -> Outcome:
+    """Correct a memory that was never true or, with --mode supersede, update one. The old version is kept."""
+    draft = None
+    with connect() as substrate:
+        if options.text is None:
+            before = _whole_text(substrate, substrate.read(options.id))
+            draft = _edit(before)
+            text = draft.read_text(encoding="utf-8-sig", errors="surrogateescape").rstrip()
+            if text == before.replace("\r\n", "\n").rstrip():
+                draft.unlink()
+                return Outcome({"id": options.id, "unchanged": True}, "Nothing changed.")
+        else:
+            text = text_or_stdin(options.text)
+        try:
+            reply = substrate.revise(options.id, text, options.mode, **given(options, "title", "reason", "valid_from"))
+        except SubstrateError as error:
+            raise (
+                SubstrateError(error.code, f"{error.message}. Your edit is in {draft}") if draft else error
+            ) from None
+    if draft:
+        draft.unlink()
+    derived = common.named_lines("Derived from the old version, and worth a look:", reply.derived, reply.texts)
+    return Outcome.of(reply, "\n".join([f"{reply.id} {options.mode}s {reply.replaces}.", *derived]))
+
+
+def _edit(text: str) -> Path:
+    editor = os.environ.get("VISUAL") or os.environ.get("EDITOR")
+    if not editor and not sys.stdin.isatty():
+        raise SubstrateError("NO_EDITOR", "there is no terminal to edit in; give the new text, or set $EDITOR")
+    editor = editor or ("notepad" if sys.platform == "win32" else "vi")
+    with tempfile.NamedTemporaryFile("w", suffix=".md", encoding="utf-8", delete=False) as file:
+        file.write(text + "\n")
+    try:
+        subprocess.run([*shlex.split(editor, posix=sys.platform != "win32"), file.name], check=True)
+    except (OSError, ValueError, subprocess.CalledProcessError) as error:
+        Path(file.name).unlink()
+        raise SubstrateError("NO_EDITOR", f"{editor} failed ({error}), so nothing changed; check $EDITOR") from None
+    return Path(file.name)
+
+
+def forget(options: Options) -> Outcome:
+    """Archive a memory. Nothing is erased."""
+    with connect() as substrate:
+        reply = (substrate.unforget if options.undo else substrate.forget)(options.id, reason=options.reason)
+    return Outcome.of(reply, f"{reply.id} is {reply.status}.")
+
+
+def calibrate(options: Options) -> Outcome:
+    """Record a correction. In a terminal it asks for the fields that are left out."""
+    fields = {
+        name: getattr(options, name) for name in ("principle", "domain", "generalization", "failure_mode", "source")
+    }
+    if sys.stdin.isatty() and not options.json:
+        fields = {name: value or input(f"{name.replace('_', ' ').capitalize()}: ") for name, value in fields.items()}
+    with connect() as substrate:
+        reply = substrate.calibrate(**fields, **given(options, "corrects", "project"))
+    return Outcome.of(reply, f"Stored {reply.id}.")
+
+
+def send(options: Options) -> Outcome:
+    """Put a message in the inbox. Each open session is shown it at its next prompt."""
+    with connect() as substrate:
+        reply = substrate.send(text_or_stdin(options.text), project=options.project)
+    return Outcome.of(reply, f"Sent as event {reply.seq}.")

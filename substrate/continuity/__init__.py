@@ -1,1 +1,0 @@
-"""What carries one session into the next."""

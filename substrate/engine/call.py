@@ -1,0 +1,158 @@
+"""What the operations run on: one engine for the service, and one `Call` for each request.
+
+Only an operation's own function is given the `Call`. It hands the others the parts that they use.
+"""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol
+
+from substrate.engine.projects import Projects
+from substrate.engine.writing import Change, Writer
+from substrate.graph.background import side_work
+from substrate.graph.database import Database, Graph
+from substrate.home.folder import Home
+from substrate.home.settings import Settings
+from substrate.language.embedder import Embedder
+from substrate.language.models import Judge, Reranker
+from substrate.ledger.chain import Ledger
+from substrate.model.caller import Caller
+from substrate.model.clock import Lens
+from substrate.search.candidates import Scope
+from substrate.search.indexing import Indexer
+from substrate.search.searcher import Finder
+from substrate.search.vector_copy import VectorCopies, VectorCopy, Version
+
+_CATALOGS = 4096
+
+
+class Catalog(NamedTuple):
+    """An identity's projects and authors, which nearly every call needs and few calls change."""
+
+    authors: list[str]
+    projects: list[list[str]]
+    aliases: list[list[str]]
+    other_embedder: bool
+
+
+class Follower(Protocol):
+    """Keeps a copy outside the database in step."""
+
+    def follow(self, change: Change) -> None:
+        """After a commit, and before it is acknowledged."""
+
+    def recover(self) -> None:
+        """Before the service takes calls. The last one may have died after a commit, or been older."""
+
+    def catch_up(self, *, at_once: bool = False) -> None:
+        """Off any caller's path."""
+
+
+class Uses:
+    def __init__(self) -> None:
+        self._counted: dict[str, dict[str, dict[str, Any]]] = {}
+        self._lock = threading.Lock()
+        self._saving = threading.Lock()
+
+    def count(self, identity: str, ids: list[str], at: str) -> None:
+        with self._lock:
+            for identifier in ids:
+                use = self._counted.setdefault(identity, {}).setdefault(identifier, {"id": identifier, "count": 0})
+                use.update(count=use["count"] + 1, at=at)
+
+    def save(self, database: Database) -> None:
+        with self._saving:
+            with self._lock:
+                counted, self._counted = self._counted, {}
+            for identity, uses in counted.items():
+                with side_work(f"saving the use counts of {identity}"):
+                    database.scoped(identity).write("count_uses", uses=list(uses.values()))
+
+
+@dataclass
+class Engine:
+    home: Home
+    settings: Settings
+    database: Database
+    ledger: Ledger
+    embedder: Embedder
+    judge: Judge
+    reranker: Reranker | None = None
+    followers: list[Follower] = field(default_factory=list)
+    vector_copies: VectorCopies = field(default_factory=VectorCopies)
+    uses: Uses = field(default_factory=Uses)
+    chunks_wait: threading.Event = field(default_factory=threading.Event)
+    _catalogs: dict[str, tuple[str | None, Catalog]] = field(default_factory=dict)
+
+    @property
+    def now(self) -> Callable[[], str]:
+        return self.ledger.now
+
+    def announce(self, change: Change) -> None:
+        for follower in self.followers:
+            follower.follow(change)
+        if change.unembedded:
+            self.chunks_wait.set()
+
+    def catalog(self, graph: Graph, version: str | None) -> Catalog:
+        """Whichever service changes a catalog gives it a new `version`."""
+        kept = self._catalogs.get(graph.identity)
+        if kept is None or kept[0] != version:
+            if len(self._catalogs) >= _CATALOGS:
+                self._catalogs.clear()
+            (catalog,) = graph.typed(Catalog, "catalog", embedder=self.embedder.name)
+            kept = self._catalogs[graph.identity] = version, catalog
+        return kept[1]
+
+
+@dataclass
+class Call:
+    engine: Engine
+    caller: Caller
+    operation: str
+    key: str
+
+    @cached_property
+    def graph(self) -> Graph:
+        return self.engine.database.scoped(self.caller.identity)
+
+    @cached_property
+    def catalog(self) -> Catalog:
+        return self.engine.catalog(self.graph, self._versions[0])
+
+    @cached_property
+    def projects(self) -> Projects:
+        return Projects(self.caller, self.catalog.projects, self.catalog.aliases)
+
+    @cached_property
+    def finder(self) -> Finder:
+        return Finder(self.graph, self.engine.embedder, self.catalog.authors, self._vector_copy)
+
+    @cached_property
+    def indexer(self) -> Indexer:
+        return Indexer(self.graph, self.engine.embedder, self.catalog.authors)
+
+    @cached_property
+    def writer(self) -> Writer:
+        ledger, announce = self.engine.ledger, self.engine.announce
+        return Writer(ledger, self.graph, self.caller, self.operation, self.key, self.projects, self.indexer, announce)
+
+    @property
+    def gap(self) -> float:
+        """The seconds that make two sessions separate."""
+        return self.engine.settings.evidence_gap
+
+    def scope(self, project: str | None = None, *, as_of: str | None = None, known_at: str | None = None) -> Scope:
+        return Scope(Lens.of(self.engine.now(), as_of, known_at), self.projects.readable(project))
+
+    @cached_property
+    def _versions(self) -> list[Any]:
+        return list(self.graph.value("versions_of_copies"))
+
+    def _vector_copy(self) -> VectorCopy | None:
+        engine = self.engine
+        if not engine.embedder.ready:
+            return None
+        return engine.vector_copies.current(self.graph, engine.embedder.name, Version(*self._versions[1:]))

@@ -1,0 +1,120 @@
+"""The one path that every write takes: the draft, the rules, the commit, and then the copies."""
+
+import json
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple, TypeVar
+
+from substrate.engine.projects import Projects
+from substrate.graph.database import Graph
+from substrate.ledger.canonical import canonical
+from substrate.ledger.chain import Draft, Ledger, Write
+from substrate.model.caller import Caller
+from substrate.model.errors import SubstrateError
+from substrate.model.fields import Request
+from substrate.model.kinds import CURATED
+from substrate.model.records import CURRENT, Alias, Memory, Project, Record
+from substrate.model.replies import Reply
+from substrate.rules import heard
+from substrate.rules.enforce import Author, enforce
+from substrate.search.indexing import Indexer
+
+R = TypeVar("R", bound=Reply)
+
+
+class Change(NamedTuple):
+    """What the copies outside the database are told of a write, before it is acknowledged."""
+
+    caller: Caller
+    records: tuple[Record, ...] = ()
+    """Those that it added or changed."""
+    retired: tuple[str, ...] = ()
+    unembedded: bool = False
+    sweeping: bool = False
+    """No list of records describes it: an erasure, or a history that was taken over."""
+
+
+@dataclass
+class Writer:
+    """Writes as one caller, for one request."""
+
+    ledger: Ledger
+    graph: Graph
+    caller: Caller
+    operation: str
+    key: str
+    projects: Projects
+    indexer: Indexer
+    announce: Callable[[Change], None]
+    _heard: dict[str, str | None] = field(default_factory=dict)
+
+    def commit(self, request: Request, reply: type[R], compose: Callable[[Draft], R], *, repeatable: bool = False) -> R:
+        """Store what `compose` drafts. It runs under the identity's lock, and again if the transaction is retried.
+
+        A write identical to the session's previous one gets that one's reply, unless it is `repeatable`: one that
+        finds out for itself what is left to do.
+        """
+        author = self.author(getattr(request, "quote", None))
+        change = Change(self.caller)
+
+        def composed(draft: Draft) -> str:
+            answer = compose(draft)
+            verdict = enforce(draft, author)
+            if verdict.refusal:
+                return json.dumps({"refusal": verdict.refusal.args})
+            self._record_projects(draft)
+            fields = answer.model_dump(mode="json", exclude_none=True)
+            if verdict.held:
+                fields |= {"held": verdict.held, "status": "candidate" if draft.memories else "active"}
+            if verdict.warnings:
+                fields["warnings"] = [*fields.get("warnings", ()), *verdict.warnings]
+            return json.dumps(fields)
+
+        def index(draft: Draft) -> None:
+            nonlocal change
+            change = self._index(draft)
+
+        repeat = self.key if repeatable else canonical(request.model_dump())
+        write = Write(self.caller, self.operation, self.key, repeat, self.heard_at)
+        try:
+            fields = json.loads(self.ledger.commit(self.graph, write, composed, index))
+        finally:
+            # A transaction that seems to have failed may have been committed.
+            self.announce(change)
+        if "refusal" in fields:
+            raise SubstrateError(*fields["refusal"])
+        return reply.model_validate(fields)
+
+    def part(self, name: str, operation: str | None = None) -> "Writer":
+        """For one of the several writes that a request makes. Each has a key of its own, so a retry lands once."""
+        return replace(self, key=f"{self.key}/{name}", operation=operation or self.operation)
+
+    def author(self, quote: str | None = None) -> Author:
+        """The caller as the rules see it."""
+        caller, heard_at = self.caller, self.heard_at(quote)
+        return Author(caller.author, caller.operator, self.operation, quote, heard_at, self.projects.canonical)
+
+    def heard_at(self, quote: str | None) -> str | None:
+        if quote and quote not in self._heard:
+            self._heard[quote] = heard.when(self.graph, self.ledger.keys, quote, self.ledger.now())
+        return self._heard.get(quote or "")
+
+    def _record_projects(self, draft: Draft) -> None:
+        used = {getattr(record, "project", "") for record in draft.added}
+        for record in self.projects.to_record(used):
+            if not (isinstance(record, Project) and draft.graph.value("project_exists", id=record.id)):
+                draft.add(record)
+
+    def _index(self, draft: Draft) -> Change:
+        """Bring the chunks and the catalog in step, inside the transaction, once its records exist."""
+        changed = [record for record, _ in draft.changed.values()]
+        memories = [record for record in changed if isinstance(record, Memory)]
+        ids = [memory.id for memory in memories]
+        if memories:
+            revived = [m.id for m in memories if m.kind in CURATED and m.status in ("candidate", "archived")]
+            draft.graph.rows("unsettle_chunks", ids=ids, revived=revived)
+        unembedded = bool(draft.memories) and replace(self.indexer, graph=draft.graph).add(draft.memories, ids)
+        if any(isinstance(record, Project | Alias) for record in draft.added):
+            draft.graph.rows("void_catalog")
+        retired = tuple(record.id for record, state in draft.changed.values() if state.status not in CURRENT)
+        return Change(self.caller, (*draft.added, *changed), retired, unembedded)

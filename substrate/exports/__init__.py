@@ -1,0 +1,1 @@
+"""One format a file, and taking an export in. The service runs it."""

@@ -1,0 +1,124 @@
+"""One identity, ledger and all: writing it as it stood at one event, and having an empty identity take it over."""
+
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from typing import IO, Any
+
+from substrate.engine.call import Call
+from substrate.engine.writing import Change
+from substrate.exports.lines import (
+    Line,
+    parts_of,
+    read_header,
+    read_lines,
+    record_of,
+    replacing,
+    verify_file,
+    write_header,
+    write_line,
+)
+from substrate.graph.database import Graph, batches
+from substrate.home.settings import OFF
+from substrate.language.embedder import Embedder
+from substrate.ledger.chain import store
+from substrate.ledger.verify import Properties, stored_records
+from substrate.model.errors import SubstrateError
+from substrate.model.records import LINK, NODE_LABELS, STATE_PROPERTIES, Memory, Record, state_properties
+from substrate.model.replies import Exported
+from substrate.search.indexing import Indexer
+
+_UNVERIFIED = (
+    "{} does not verify ({}), so it cannot be imported; mend the store, as `substrate verify` says, and repeat this."
+)
+
+
+def export_identity(graph: Graph, path: Path) -> Exported:
+    """Only an erasure or an accepted edit can change the past under it. Then it is done again, with writers held."""
+
+    def holding_writers(held: Graph) -> Exported:
+        held.rows("hold_writers")
+        return _export(held, path)
+
+    done = _export(graph, path)
+    return graph.transaction(holding_writers) if done.warnings else done
+
+
+def _export(graph: Graph, path: Path) -> Exported:
+    with replacing(path) as file:
+        counts = _write(graph, file)
+    problems = verify_file(path).problems
+    return Exported(
+        path=str(path),
+        **{name: counts[name] for name in ("memories", "links", "events")},
+        warnings=[_UNVERIFIED.format(f"The export of {graph.identity}", problems[0].message)] if problems else None,
+    )
+
+
+def _write(graph: Graph, file: IO[bytes]) -> Counter[str]:
+    seq, at, handled = next(map(tuple, graph.rows("export_head")), (0, "", None))
+    write_header(file, scope="identity", identity=graph.identity, inbox_handled=handled or 0)
+    counts, head = Counter[str](), ""
+    for (event,) in graph.stream("all_events"):
+        if event["seq"] <= seq:
+            write_line(file, "event", _own(event))
+            counts["events"], head = counts["events"] + 1, event.get("hash")
+    for labels, properties in stored_records(graph):
+        if isinstance(event := properties.get("event"), int) and event > seq:
+            continue
+        if LINK in labels:
+            write_line(file, "link", _as_it_stood(properties, at))
+        else:
+            write_line(file, "node", {"labels": sorted(labels), "properties": _as_it_stood(properties, at)})
+        counts.update(links=LINK in labels, memories="Memory" in labels)
+    for (use,) in graph.stream("all_uses"):
+        write_line(file, "use", use)
+    write_line(file, "end", {"head": head})
+    return counts
+
+
+def _own(properties: Properties) -> dict[str, Any]:
+    return {name: value for name, value in properties.items() if name != "identity"}
+
+
+def _as_it_stood(properties: Properties, at: str) -> dict[str, Any]:
+    if str(properties.get("state_at", [""])[-1]) <= at:
+        return _own(properties)
+    timeline = [moment for moment in Record.model_validate(properties).timeline() if moment[0] <= at]
+    return {n: value for n, value in _own(properties).items() if n not in STATE_PROPERTIES} | state_properties(timeline)
+
+
+def is_empty(graph: Graph) -> bool:
+    return not graph.rows("export_head")
+
+
+def adopt(call: Call, path: Path) -> None:
+    """The file has been verified. It may be larger than a transaction, so one that is cut off starts again."""
+    graph, handled = call.graph, read_header(path).get("inbox_handled")
+    call.engine.ledger.keys.operator(call.caller.passphrase)
+    if not (begun := graph.write("begin_adoption", inbox_handled=handled if isinstance(handled, int) else 0)):
+        raise SubstrateError("NOT_EMPTY", f"{graph.identity!r} was written to meanwhile; import again to merge")
+    while (
+        begun[0]["again"] and graph.write("drop_half_adopted", labels=[*NODE_LABELS, "Event", "Chunk", "Usage"])[0][0]
+    ):
+        pass
+    graph.write("void_copies")
+    last: dict[str, Any] = {}
+    for lines in batches(read_lines(path, "event")):
+        graph.write("add_events", events=[line.value for line in lines])
+        last = lines[-1].value
+    for lines in batches(read_lines(path, "node", "link")):
+        graph.transaction(partial(_add, lines))
+    for lines in batches(read_lines(path, "use")):
+        graph.write("count_uses", uses=[line.value for line in lines])
+    graph.write("void_catalog")
+    call.engine.ledger.take_over(graph, last)
+    call.engine.announce(Change(call.caller, sweeping=True))
+    call.engine.chunks_wait.set()
+
+
+def _add(lines: list[Line], graph: Graph) -> None:
+    """Vectors come afterwards, with progress."""
+    store(graph, map(parts_of, lines))
+    if memories := [record for record in map(record_of, lines) if isinstance(record, Memory)]:
+        Indexer(graph, Embedder(OFF)).add(memories)

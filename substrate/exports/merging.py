@@ -1,0 +1,164 @@
+"""An identity in use takes in an export by id, as new events. Nothing here is overwritten, and no tattoo changes."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from substrate.engine.call import Call
+from substrate.exports.catching_up import CatchUp, afresh, known, survey
+from substrate.exports.lines import read_lines, record_of
+from substrate.graph.database import Graph, batches
+from substrate.identity.tattoos import active_named
+from substrate.imports.store.earlier import scope_name
+from substrate.ledger.chain import Draft
+from substrate.memory.lookup import attest
+from substrate.model import requests
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import new_id
+from substrate.model.imports import Imported
+from substrate.model.records import (
+    CURRENT,
+    Alias,
+    Calibration,
+    Evidence,
+    Memory,
+    Proposal,
+    Reason,
+    Record,
+    Rule,
+    Tattoo,
+    Tombstone,
+)
+from substrate.rules.enforce import any_rule_stops
+
+T = TypeVar("T")
+_FROM_A_TEAM = "It came with a project's export, and would be a standing order."
+_KEEPS_ITS_PROJECT = "What an export brought before keeps its project; `substrate project merge` joins two projects."
+
+
+class Merge:
+    def __init__(self, call: Call, path: Path, project: str | None, *, dry_run: bool) -> None:
+        """`project` is where the memories of a project's export go."""
+        self._call, self._path, self._project, self._dry_run = call, path, project, dry_run
+        self._incoming = survey(path, shared=project is not None)
+        self._total = Imported()
+        self._erased = self._incoming.with_versions(call.graph.column("erased_ids", ids=list(self._incoming.states)))
+
+    def run(self) -> Imported:
+        # A project is recorded with its first memory, so one that was erased here comes back only with a new one.
+        self._call.projects.unrecorded |= {project.id: afresh(project) for project in self._incoming.projects}
+        for lines in batches(read_lines(self._path, "node")):
+            self._store_memories({line.number: m for line in lines if isinstance(m := record_of(line), Memory)})
+        catch_up = CatchUp(self._incoming, self._call.projects.members(self._project) if self._project else None)
+        for links in batches(self._incoming.links):
+            self._store(links, catch_up.links)
+        for ids in batches(self._incoming.states):
+            self._store(ids, catch_up.states)
+        for lines in batches(read_lines(self._path, "node")):
+            records = [record_of(line) for line in lines]
+            self._store(
+                [r for r in records if isinstance(r, Evidence | Reason | Tombstone | Rule | Alias)], self._others
+            )
+        return self._total
+
+    def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> None:
+        if items and not self._dry_run:
+            writer = self._call.writer.part(new_id(), "import")
+            self._total.include(writer.commit(requests.Nothing(), Imported, partial(compose, items), repeatable=True))
+
+    def _store_memories(self, found: dict[int, Memory]) -> None:
+        """One that a rule stops is stored alone, so that it does not take the others with it."""
+        call = self._call
+        new = {number: self._arrived(memory) for number, memory in found.items() if memory.id not in self._erased}
+        wanted = {memory.id for memory in _wanted(call.graph, list(new.values()))}
+        self._total.count("skipped", len(found) - len(wanted))
+        self._total.count("stored", len(wanted) * self._dry_run)
+        self._place(list(new.values()), wanted)
+        stops = any_rule_stops(call.graph.rows("rulebook")[0]["rules"], call.writer.author())
+        stopped = {number: memory for number, memory in new.items() if memory.id in wanted and stops(memory)}
+        plain = [memory for number, memory in new.items() if memory.id in wanted and number not in stopped]
+        if not self._dry_run:
+            call.indexer.prepare(plain)
+        self._store(plain, self._memories)
+        for number, memory in stopped.items():
+            try:
+                self._store([memory], partial(self._memories, held=True))
+            except SubstrateError as error:
+                if error.code not in ("RULE_REFUSED", "REFLECTION_DEPTH_EXCEEDED"):
+                    raise
+                self._total.reject(f"line {number}", str(error))
+
+    def _place(self, memories: list[Memory], wanted: set[str]) -> None:
+        here = known(self._call.graph, [memory.id for memory in memories])
+        for memory in memories:
+            stored = here.get(memory.id)
+            if isinstance(stored, Memory):
+                self._total.place(scope_name(self._call, stored.project))
+                if self._project not in (None, self._call.projects.canonical(stored.project)):
+                    self._total.warn(_KEEPS_ITS_PROJECT)
+            elif memory.id in wanted:
+                self._total.place(scope_name(self._call, memory.project))
+
+    def _arrived(self, memory: Memory) -> Memory:
+        """Its signature does not come with it, so neither does the authority of its origin."""
+        changes: dict[str, object] = {"origin": "import", "project": self._project or memory.project}
+        if self._project:
+            changes |= {"session": self._call.caller.session, "imported_from": str(self._path), "import_key": None}
+        return afresh(memory).model_copy(update=changes | ({"core": False} if isinstance(memory, Tattoo) else {}))
+
+    def _memories(self, memories: list[Memory], draft: Draft, *, held: bool = False) -> Imported:
+        done = Imported()
+        for memory in _wanted(draft.graph, memories):
+            added = draft.add(memory.model_copy())
+            done.count("stored")
+            if isinstance(added, Tattoo) and added.status in CURRENT:
+                added.status = "candidate"
+                attest(self._call, draft, added, outcome="backs", detail="It came with an import.")
+            elif isinstance(added, Calibration) and self._project:
+                added.status = "candidate"
+                fields = {"agent": added.agent, "why": _FROM_A_TEAM, "adds": [added.id], "replaces": [], "archives": []}
+                draft.add(Proposal.model_validate(fields | {"status": "candidate"}))
+            done.count("waiting", held or added.status == "candidate")
+        done.count("skipped", len(memories) - done.stored)
+        return done
+
+    def _others(self, records: Sequence[Record], draft: Draft) -> Imported:
+        done, here = Imported(), known(draft.graph, records)
+        subjects = [subject for record in records if (subject := getattr(record, "subject", None))]
+        memories, erased = known(draft.graph, subjects), draft.graph.column("erased_ids", ids=subjects)
+        for record in (record for record in records if record.id not in here):
+            subject = memories.get(getattr(record, "subject", ""))
+            if isinstance(record, Rule):
+                done.warn("Rules are not merged; add those that you want with `substrate rule add`.")
+            elif isinstance(record, Tombstone) and subject:
+                done.warn(f"{subject.id} was erased there and is still here; `substrate erase {subject.id}` erases it.")
+            elif isinstance(record, Tombstone):
+                if record.subject not in erased:
+                    draft.add(afresh(record))
+            elif isinstance(record, Evidence | Reason):
+                if subject and not isinstance(subject, Tattoo):
+                    draft.add(afresh(record))
+            elif isinstance(record, Alias) and draft.graph.value("project_exists", id=record.project):
+                draft.add(afresh(record))
+        return done
+
+
+def _wanted(graph: Graph, memories: list[Memory]) -> list[Memory]:
+    """Not what is here or was erased here, nor what still waits for a decision there."""
+    ids = [memory.id for memory in memories]
+    settled = {*known(graph, ids), *graph.column("erased_ids", ids=ids)}
+    erased_sources = set(graph.column("erased_imports", keys=[m.import_key for m in memories if m.import_key]))
+
+    def says_nothing_new(memory: Memory) -> bool:
+        active = active_named(graph, memory.name) if isinstance(memory, Tattoo) else None
+        return active is not None and active.content == memory.content
+
+    return [
+        memory
+        for memory in memories
+        if memory.id not in settled
+        and memory.import_key not in erased_sources
+        and memory.status != "candidate"
+        and not says_nothing_new(memory)
+    ]

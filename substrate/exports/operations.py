@@ -1,0 +1,75 @@
+"""The operations that write an export, and take one in."""
+
+from collections import Counter
+from pathlib import Path
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.exports.graphml import export_graphml
+from substrate.exports.identity import adopt, export_identity, is_empty
+from substrate.exports.lines import absolute, blaming, damaged, parts_of, read_header, read_lines, verify_file
+from substrate.exports.merging import Merge
+from substrate.exports.project import export_project, select
+from substrate.exports.vault import export_vault
+from substrate.model.errors import SubstrateError
+from substrate.model.imports import Imported
+from substrate.model.records import EVERYWHERE
+from substrate.model.replies import Exported
+from substrate.model.requests import Export, ImportExport
+
+
+@operations.EXPORT.handler
+def export(call: Call, request: Export) -> Exported:
+    path, project = absolute(request.path), None if request.project == EVERYWHERE else request.project
+    if request.format == "jsonl" and not project:
+        call.engine.uses.save(call.engine.database)
+        return export_identity(call.graph, path)
+    selection = select(call, project)
+    if request.format == "markdown":
+        return export_vault(call, selection.current(), path)
+    if request.format == "graphml":
+        return export_graphml(call, selection.current() if project else selection, path)
+    return export_project(call, selection, str(project), path)
+
+
+@operations.IMPORT_EXPORT.handler
+def import_export(call: Call, request: ImportExport) -> Imported:
+    path = absolute(request.path)
+    header = read_header(path)
+    if header.get("scope") == "project":
+        with blaming(1):
+            name, key = str(header["project"]["name"]), header["project"]["key"]
+            place = {"project_name": name, "project_key": key, "other_keys": []}
+            there = Call(call.engine, call.caller.read(call.caller.model_dump() | place), call.operation, call.key)
+        call = call if request.project else there
+        return Merge(call, path, call.projects.chosen(request.project), dry_run=request.dry_run).run()
+    if request.project not in (None, EVERYWHERE):
+        raise SubstrateError("INVALID_ARGUMENT", "an identity's export keeps its own projects; leave the project out")
+    return take_in(call, path, require_verified(path), dry_run=request.dry_run)
+
+
+def require_verified(path: Path, name: str = "the export") -> int:
+    """Return how many events it has."""
+    verdict = verify_file(path)
+    if not verdict.ok:
+        raise damaged(f"{name} does not verify: {verdict.problems[0].message}")
+    return verdict.events
+
+
+def take_in(call: Call, path: Path, events: int, *, dry_run: bool = False) -> Imported:
+    if not is_empty(call.graph) or not events:
+        return Merge(call, path, None, dry_run=dry_run).run()
+    done = Imported()
+    names, projects = dict[str, str](), Counter[str]()
+    for line in read_lines(path, "node"):
+        labels, properties = parts_of(line)
+        if "Project" in labels:
+            names[properties["id"]] = properties["name"]
+        elif "Memory" in labels:
+            projects[properties["project"]] += 1
+    for project, number in projects.items():
+        done.count("stored", number)
+        done.place(names.get(project, project), number)
+    if not dry_run:
+        adopt(call, path)
+    return done

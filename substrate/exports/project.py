@@ -1,0 +1,71 @@
+"""One project for a team: no ledger, nothing personal, and the same bytes until a memory changes."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from substrate.engine.call import Call
+from substrate.exports.lines import replacing, write_header, write_line
+from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, SHARED_KINDS, SUCCESSION
+from substrate.model.records import CURRENT, STATE_PROPERTIES, Link, Memory, Record, memory_from
+from substrate.model.replies import Exported
+
+_PERSONAL = {"session": "", "origin": "import"} | dict.fromkeys(
+    ["quote", "reason", "imported_from", "import_key", "metadata", "pattern_id", "was_regressed", "promoted", "swings"]
+)
+_OF_THIS_STORE = {"salt", "event", "recorded_at", "project"} | {n for n in STATE_PROPERTIES if n.startswith("state_")}
+
+
+class Selection(NamedTuple):
+    memories: list[Memory]
+    links: list[Link]
+
+    def current(self) -> "Selection":
+        memories = [memory for memory in self.memories if memory.status in CURRENT]
+        ids = {memory.id for memory in memories}
+        links = [link for link in self.links if {link.source, link.target} <= ids and link.relation not in SUCCESSION]
+        return Selection(memories, links)
+
+
+def select(call: Call, project: str | None) -> Selection:
+    """With a project, only what a team may see of it."""
+    projects = call.projects.members(call.projects.existing(project)) if project else None
+    memories = [memory_from(row[0]) for row in call.graph.stream("memories_in_order", projects=projects)]
+    if projects:
+        kinds = {"shared": list(SHARED_KINDS), "personal": [*ABOUT_THE_USER, *ABOUT_THE_AGENT, "tattoo"]}
+        private = set(call.graph.column("resting_on_the_personal", projects=projects, **kinds))
+        memories = [
+            memory.model_copy(update={name: value for name, value in _PERSONAL.items() if hasattr(memory, name)})
+            for memory in memories
+            if memory.kind in SHARED_KINDS and memory.id not in private and memory.status != "candidate"
+        ]
+    ids = {memory.id for memory in memories}
+    rows = (row["properties"] for row in call.graph.stream("all_links"))
+    links = [Link(**row) for row in rows if {row["source"], row["target"]} <= ids and row.get("status") == "active"]
+    return Selection(memories, sorted(links, key=lambda link: (link.source, link.relation, link.target, link.id)))
+
+
+def export_project(call: Call, selection: Selection, project: str, path: Path) -> Exported:
+    chosen, current = call.projects.existing(project), selection.current()
+    # A key that is a path would give away where the folder lies.
+    key = next((key for key in call.projects.keys(chosen) if not key.startswith(("path:", "name:"))), None)
+    successors = {link.target: link.source for link in selection.links if link.relation in SUCCESSION}
+    with replacing(path) as file:
+        write_header(file, scope="project", project={"name": call.projects.name(chosen), "key": key})
+        for memory in current.memories:
+            write_line(file, "node", {"labels": sorted(memory.labels), "properties": _shared(memory)})
+        for link in current.links:
+            write_line(file, "link", _shared(link))
+        # What is retired is named, so that others retire it too, and its words stay here.
+        for memory in (memory for memory in selection.memories if memory.status not in CURRENT):
+            latest = memory.id
+            while latest in successors:
+                latest = successors[latest]
+            by = {"by": latest} if latest != memory.id else {}
+            write_line(
+                file, "retired", {"id": memory.id, "status": memory.status, "valid_until": memory.valid_until} | by
+            )
+    return Exported(path=str(path), memories=len(current.memories), links=len(current.links))
+
+
+def _shared(record: Record) -> dict[str, Any]:
+    return record.model_dump(exclude_none=True, exclude=_OF_THIS_STORE)

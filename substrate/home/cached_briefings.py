@@ -1,0 +1,131 @@
+"""The last briefing of each identity and project, on disk, for a start hook that finds the service cold.
+
+Only this module knows the files. Each holds sections of items, so that one can be left out by its ids or its agents.
+"""
+
+import json
+import os
+
+from substrate.home.files import file_name, read_state, write_private
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypedDict
+
+    class CachedItem(TypedDict):
+        text: str
+        id: str | None
+        """What a session has seen once it is shown."""
+        rests_on: list[str]
+        """It goes when any of these is retired."""
+        agents: list[str] | None
+        """Their names, case folded, if it is not for every agent."""
+
+    class CachedBriefing(TypedDict):
+        at: float
+        used_at: float
+        project_key: str | None
+        project_name: str | None
+        other_keys: list[str]
+        header: str
+        sections: dict[str, list[CachedItem]]
+        footer: str
+
+
+Place = tuple[str | None, str | None, tuple[str, ...]]
+"""A project's key, its name and its other keys."""
+
+FOR_A_SUBAGENT = ("Who you are", "Calibrations")
+# A file of any other version is never served.
+_VERSION = 2
+
+
+def read(home: str, caller: "dict[str, Any]") -> "CachedBriefing | None":
+    """The project's, under its present key or an earlier one, else the one for no project."""
+    earlier = [key for key in caller.get("other_keys", ()) if not key.startswith("path:")]
+    for project in (caller["project_key"] or caller["project_name"], *earlier, None):
+        if briefing := _load(_path(home, caller["identity"], project)):
+            return briefing
+    return None
+
+
+def place_of(briefing: "CachedBriefing") -> Place:
+    return briefing["project_key"], briefing["project_name"], tuple(briefing["other_keys"])
+
+
+def render(briefing: "CachedBriefing", agent: str, remark: str, *, subagent: bool) -> tuple[str, list[str]]:
+    """The text for this agent, and the ids that it shows."""
+    blocks, ids = [f"{briefing['header']}\n{remark}"], []
+    for name, items in briefing["sections"].items():
+        shown = [item for item in items if item["agents"] is None or agent.casefold() in item["agents"]]
+        if shown and (name in FOR_A_SUBAGENT or not subagent):
+            blocks.append("\n".join([f"## {name}", *(item["text"] for item in shown)]))
+            ids += [item["id"] for item in shown if item["id"]]
+    if briefing["footer"] and not subagent:
+        blocks.append(briefing["footer"])
+    return "\n\n".join(blocks) + "\n", ids
+
+
+def save(home: str, identity: str, briefing: "CachedBriefing") -> None:
+    _store(_path(home, identity, briefing["project_key"] or briefing["project_name"]), briefing)
+
+
+def every(home: str, identity: str) -> "list[CachedBriefing]":
+    return [briefing for briefing in map(_load, _files(home, identity)) if briefing]
+
+
+def ids(briefing: "CachedBriefing") -> set[str]:
+    return {identifier for items in briefing["sections"].values() for item in items for identifier in item["rests_on"]}
+
+
+def trim(home: str, identity: str, retired: set[str]) -> None:
+    """Take out what rests on these ids. A file that cannot be written again goes whole."""
+    for path in _files(home, identity):
+        briefing = _load(path)
+        if briefing and retired & ids(briefing):
+            for items in briefing["sections"].values():
+                items[:] = [item for item in items if retired.isdisjoint(item["rests_on"])]
+            try:
+                _store(path, briefing)
+            except OSError:
+                os.unlink(path)
+
+
+def drop(home: str, identity: str) -> None:
+    import shutil
+
+    shutil.rmtree(_folder(home, identity), ignore_errors=True)
+
+
+def drop_outdated(home: str, identity: str) -> "list[Place]":
+    """Remove the files of other versions, and return the projects that they were for."""
+    places: list[Place] = []
+    for path in _files(home, identity):
+        stored = read_state(path)
+        if stored.get("version") != _VERSION:
+            places.append((stored.get("project_key"), stored.get("project_name"), ()))
+            os.unlink(path)
+    return places
+
+
+def _folder(home: str, identity: str) -> str:
+    return os.path.join(home, "briefings", file_name(identity))
+
+
+def _path(home: str, identity: str, project: str | None) -> str:
+    return os.path.join(_folder(home, identity), file_name(project) + ".json")
+
+
+def _files(home: str, identity: str) -> list[str]:
+    folder = _folder(home, identity)
+    names = os.listdir(folder) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names if name[0] != "."]
+
+
+def _load(path: str) -> "CachedBriefing | None":
+    stored: Any = read_state(path)
+    return stored if stored.get("version") == _VERSION else None
+
+
+def _store(path: str, briefing: "CachedBriefing") -> None:
+    write_private(path, json.dumps({**briefing, "version": _VERSION}), durable=False)

@@ -1,0 +1,61 @@
+"""Where things are kept, and the home's list of its backups."""
+
+import json
+import os
+from pathlib import Path
+from typing import NamedTuple
+
+from substrate.home.files import home_path, read_state, user_folder, write_private
+
+
+def cache_folder() -> Path:
+    """Downloads, shared by all homes."""
+    chosen = os.environ.get("SUBSTRATE_CACHE")
+    return Path(chosen or user_folder("XDG_CACHE_HOME", ".cache", "Caches", "cache")).expanduser().resolve()
+
+
+class Home:
+    def __init__(self, path: str | os.PathLike[str] | None = None) -> None:
+        self.path = Path(home_path(path))
+        self.settings = self.path / "settings.json"
+        self.address = self.path / "service.json"
+        self.service_lock = self.path / "service.lock"
+        self.start_lock = self.path / "start.lock"
+        self.log = self.path / "service.log"
+        self.keys = self.path / "keys"
+        self.anchors = self.path / "anchors"
+        self.neo4j = self.path / "neo4j"
+        self.backup_key = self.keys / "backup.key"
+        self.backup_index = self.path / "backups.json"
+        self.scratch = self.path / "scratch"
+        self.connections = self.path / "connections.json"
+
+    def create(self) -> None:
+        self.path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        self.path.chmod(0o700)
+
+
+class ListedBackup(NamedTuple):
+    path: str
+    at: str
+    heads: dict[str, int]
+    rotates: bool
+    """Whether a newer one may push it out."""
+
+
+def listed_backups(home: Home) -> list[ListedBackup]:
+    """Oldest first."""
+    return [ListedBackup(**saved) for saved in read_state(home.backup_index).get("backups", [])]
+
+
+def save_backup_list(home: Home, kept: list[ListedBackup]) -> None:
+    write_private(home.backup_index, json.dumps({"backups": [entry._asdict() for entry in kept]}, indent=2))
+
+
+def backups_holding(home: Home, identity: str, event: int) -> list[str]:
+    """One that is no longer where it was written may have been moved, so it is named too."""
+    return [
+        entry.path + ("" if Path(entry.path).exists() else " (moved or deleted since)")
+        for entry in listed_backups(home)
+        if entry.heads.get(identity, 0) >= event
+    ]

@@ -1,0 +1,173 @@
+"""The caller's side of the four nouns: which identity, project, agent and session a call belongs to, and whether
+hooks are to leave that project alone.
+"""
+
+import json
+import os
+import re
+
+from substrate.home.files import file_name, home_path, read_state, write_private
+
+_KEYS_KEPT = 32
+_UNKNOWN = "unknown"
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+def describe_caller(
+    *,
+    identity: str | None = None,
+    project: str | None = None,
+    agent: str | None = None,
+    session: str | None = None,
+    folder: str | None = None,
+    home: "str | os.PathLike[str] | None" = None,
+) -> "dict[str, Any]":
+    """Arguments come first, then variables, then what can be seen from here."""
+    return describe_project(project, folder or os.getcwd(), home) | {
+        "identity": identity or os.environ.get("SUBSTRATE_IDENTITY"),
+        "agent": agent or os.environ.get("SUBSTRATE_AGENT"),
+        "session": session or os.environ.get("SUBSTRATE_SESSION") or os.urandom(8).hex(),
+    }
+
+
+def describe_project(
+    project: str | None, folder: "str | os.PathLike[str]", home: "str | os.PathLike[str] | None" = None
+) -> "dict[str, Any]":
+    name = project or os.environ.get("SUBSTRATE_PROJECT")
+    git_folder = _git_folder(os.path.realpath(folder))
+    if git_folder:
+        key, own_name, other_keys = _recognise(git_folder, os.fspath(folder), home_path(home))
+        if not name or name == own_name:
+            return {"project_key": key, "project_name": own_name, "other_keys": other_keys}
+    return {"project_key": None, "project_name": name or None, "other_keys": []}
+
+
+def _recognise(git_folder: str, folder: str, home: str) -> tuple[str, str, list[str]]:
+    """A checkout's key, its name, and the other keys under which its memories may have been stored.
+
+    The home keeps every key that a checkout has had, since a remote can change and a folder can move.
+    """
+    top = os.path.dirname(git_folder) if os.path.basename(git_folder) == ".git" else git_folder
+    file = os.path.join(home, "checkouts", file_name(_birthmark(git_folder)) + ".json")
+    kept = read_state(file)
+    origin = normalise_origin(_first_origin(git_folder, top))
+    # Starting git is slow, so it is asked again only where the root commit is the key.
+    root = (origin and kept.get("root")) or _root_commit(folder, seconds=1 if origin else 3)
+    if root == _UNKNOWN:
+        root = kept.get("root") or root
+    roots = [f"commit:{root}"] if root and root != _UNKNOWN else []
+    present = [key for key in (origin, *roots, f"path:{top}") if key]
+    name = origin.rpartition("/")[2] or os.path.basename(top)
+    earlier = kept.get("keys") or _traces(git_folder, top, name, home)
+    keys = list(dict.fromkeys([*present, *earlier]))[:_KEYS_KEPT]
+    if kept != {"root": root, "keys": keys}:
+        try:  # noqa: SIM105 (importing contextlib would slow every hook)
+            write_private(file, json.dumps({"root": root, "keys": keys}), durable=False)
+        except OSError:
+            pass
+    return keys[0], name, keys[1:]
+
+
+def _birthmark(git_folder: str) -> object:
+    """Lasts through a rename. A deleted checkout's inode is used again, so the time of `git init` is part of it."""
+    try:
+        return os.stat(git_folder).st_ino, os.stat(os.path.join(git_folder, "description")).st_mtime_ns
+    except OSError:
+        return git_folder
+
+
+def _traces(git_folder: str, top: str, name: str, home: str) -> list[str]:
+    """Keys that a checkout had before this home first saw it, as git and the hooks' files still show them."""
+    with_urls = (_read(os.path.join(git_folder, file)) for file in ("config", "logs/HEAD", "FETCH_HEAD"))
+    urls = re.findall(r"(?:\burl = |\tclone: from |' of )(\S+)$", "\n".join(with_urls), re.MULTILINE)
+    # One of another name is a template that it was cloned from, or a library that it fetches.
+    names = {name.lower(), os.path.basename(top).lower()}
+    keys = [key for key in map(normalise_origin, urls) if key.rpartition("/")[2] in names]
+    sessions = os.path.join(home, "sessions")
+    born = os.path.join(git_folder, "description")
+    for entry in os.scandir(sessions) if os.path.isdir(sessions) and os.path.exists(born) else ():
+        session = read_state(entry.path)
+        key = (session.get("place") or {}).get("project_key")
+        if key and session.get("folder") == top and entry.stat().st_mtime > os.path.getmtime(born):
+            keys.append(key)
+    return keys
+
+
+def _first_origin(git_folder: str, top: str) -> str:
+    """A clone of a local folder is the project that the folder is."""
+    origin = _origin(git_folder)
+    for _ in range(4):
+        upstream = os.path.join(top, origin.removeprefix("file://"))
+        if origin and os.path.isdir(upstream):
+            origin = _origin(os.path.join(upstream, ".git")) or _origin(upstream)
+    return origin
+
+
+def _git_folder(folder: str) -> str | None:
+    """The one that worktrees share. The files are read here, since starting git would slow every hook."""
+    while not os.path.exists(path := os.path.join(folder, ".git")):
+        if folder == (folder := os.path.dirname(folder)):
+            return None
+    if os.path.isfile(path):
+        path = os.path.join(folder, _read(path).removeprefix("gitdir:").strip())
+    return os.path.realpath(os.path.join(path, _read(os.path.join(path, "commondir")).strip()))
+
+
+def _origin(git_folder: str) -> str:
+    section = _read(os.path.join(git_folder, "config")).partition('[remote "origin"]')[2].partition("\n[")[0]
+    settings = (line.partition("=") for line in section.splitlines())
+    return next((value.strip().strip('"') for name, _, value in settings if name.strip().lower() == "url"), "")
+
+
+def _read(path: str) -> str:
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(1 << 20)
+    except OSError:
+        return ""
+
+
+def normalise_origin(url: str) -> str:
+    """One spelling for SSH and HTTPS addresses, without the credentials that they may hold."""
+    if not url:
+        return ""
+    address, has_scheme = re.subn(r"^[a-z+]+://", "", url.strip().lower())
+    address = re.sub(r"^[^/]*@", "", address)
+    address = re.sub(r"^([^/:]+):\d*/?" if has_scheme else r"^([^/:]+):/?", r"\1/", address)
+    return address.rstrip("/").removesuffix(".git")
+
+
+def _root_commit(folder: str, seconds: float) -> str:
+    """Empty before the first commit, and unknown where the history is too long to walk."""
+    import subprocess
+
+    command = ["git", "-C", folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD"]
+    try:
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=seconds)
+    except subprocess.TimeoutExpired:
+        return _UNKNOWN
+    except OSError:
+        return ""
+    return "" if done.returncode else done.stdout.decode().strip()
+
+
+def ignored_keys(home: str) -> list[str]:
+    return list(read_state(os.path.join(home, "ignored.json")).get("keys", []))
+
+
+def is_ignored(home: str, place: "dict[str, Any]", folder: str) -> bool:
+    """A project stays ignored under every key that it has had."""
+    keys = ignored_keys(home)
+    inside = any(f"path:{folder}{os.sep}".startswith(key + os.sep) for key in keys)
+    return inside or not set(keys).isdisjoint(keys_of(place))
+
+
+def keys_of(place: "dict[str, Any]") -> list[str]:
+    return [place["project_key"] or f"name:{(place['project_name'] or '').casefold()}", *place.get("other_keys", ())]
+
+
+def set_ignored(home: str, keys: list[str], *, ignored: bool) -> None:
+    chosen = {*ignored_keys(home), *keys} if ignored else set(ignored_keys(home)) - set(keys)
+    write_private(os.path.join(home, "ignored.json"), json.dumps({"keys": sorted(chosen)}, indent=2))

@@ -1,0 +1,1 @@
+"""What runs inside a client's hook. It imports only what is light."""

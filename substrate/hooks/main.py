@@ -1,0 +1,86 @@
+"""`substrate hook CLIENT`. Whatever is down and whatever it is given, it ends soon, with status 0.
+
+It runs on every prompt and every tool call, so each moment imports only what it needs.
+"""
+
+import _thread
+import json
+import os
+import sys
+import time
+
+from substrate.clients.dialect import Dialect, dialect
+from substrate.home import spool
+from substrate.home.files import HOOK_FAILURE, home_path, write_private
+from substrate.hooks.event import Hook, patience, plain
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+_DEADLINE_SECONDS = 4
+_STDIN_BYTES = 64 << 20
+
+
+def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> "dict[str, Any]":
+    if client.name == "claude-code" and "cursor_version" in event:
+        from substrate.clients.cursor import DIALECT as CURSOR
+
+        if CURSOR.has_our_hooks(event):
+            return {}
+        client = CURSOR
+    elif client.name == "claude-code" and "timestamp" in event:
+        # Copilot dates every event, and Claude Code none.
+        client = dialect("copilot")
+    name = str(event.get("hook_event_name") or event.get("hookEventName"))
+    moment = next((moment for known, moment in client.events if known.lower() == name.lower()), None)
+    # A subagent's events bear its parent's session id. Only its tool calls are that session's work.
+    in_subagent = bool(event.get("agent_id"))
+    if in_subagent and moment == "start":
+        moment = "subagent"
+    if in_subagent and moment not in ("subagent", "tool", "failure"):
+        return {}
+    hook = Hook(client, event, home, identity)
+    if not moment or not hook.find_project(afresh=moment == "start"):
+        return {}
+    if moment in ("tool", "failure"):
+        _spool_tool(hook, failed=moment == "failure")
+        owes = any(hook.kept.get(debt) for debt in ("compacted", "unread_start", "owed"))
+        if in_subagent or moment not in client.injects or not owes:
+            return {}
+    from substrate.hooks.moments import handle
+
+    return client.output(name, moment, *handle(hook, moment))
+
+
+def _spool_tool(hook: Hook, *, failed: bool) -> None:
+    from substrate.hooks.event import describe_tool
+
+    line, files = describe_tool(hook.event, hook.folder)
+    if failed:
+        line, files = f"{line[:380]} (failed)", []
+    spool.append(hook.home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
+
+
+def run(client: str, home: str | None, identity: str | None) -> int:
+    _thread.start_new_thread(_end_at_the_deadline, ())
+    try:
+        event = json.loads(sys.stdin.buffer.read(_STDIN_BYTES).decode("utf-8-sig", errors="replace"))
+        if output := respond(dialect(client), event, home_path(home), identity):
+            os.write(1, json.dumps(output).encode() + b"\n")
+    except Exception as error:
+        _log(home, f"{client}: {type(error).__name__}")
+    return 0
+
+
+def _end_at_the_deadline() -> None:
+    time.sleep(_DEADLINE_SECONDS * patience())
+    os._exit(0)
+
+
+def _log(home: str | None, line: str) -> None:
+    """Only the last failure is kept, for `substrate doctor`, and nothing of the event."""
+    try:  # noqa: SIM105 (importing contextlib would slow every hook)
+        write_private(os.path.join(home_path(home), HOOK_FAILURE), json.dumps({"at": time.time(), "what": line}))
+    except OSError:
+        pass

@@ -1,0 +1,175 @@
+"""What deserves a second look or waits for the operator, and settling it. It is read off the graph, so it cannot
+go stale.
+"""
+
+from typing import cast
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.graph.database import Graph
+from substrate.identity import tattoos
+from substrate.identity.changes import draft_forgetting, draft_revision
+from substrate.ledger.chain import Draft
+from substrate.memory import lineage
+from substrate.memory.lineage import require_changeable
+from substrate.memory.link import extend_lineage, supersede
+from substrate.memory.lookup import attest, evidence_for, first_lines, load, load_one, require_current
+from substrate.model import ladder, requests
+from substrate.model.errors import SubstrateError
+from substrate.model.kinds import Relation
+from substrate.model.records import CURRENT, Evidence, Link, Memory, Proposal, Status, Tattoo
+from substrate.model.replies import AgendaItem, Changed, Reviewed, Stored, Waiting
+from substrate.search.candidates import Scope
+
+_ITEMS = 20
+_WHY = {
+    "directive": "A directive, copied from the last mistake's correction. Word it better with revise, or keep it.",
+    "suspect": "It rests on a memory that was corrected. Keep, revise or archive it.",
+    "conflict": "It contradicts another memory. If the newer replaces the older, supersede; else archive the one that "
+    "was never true, or keep both as a tension.",
+    "candidate": "A proposed tattoo, not yet part of you. Back it with the tattoo tool only if this session shows it.",
+    "inquiry": "Its reading has swung back and forth. When there is time, ask what is unsettled.",
+    "merge": "Several memories seem to say one thing. If they do, consolidate them; else keep the first.",
+    "reflect": "Several memories bear on one theme. If they add up to something, reflect on them; else keep the first.",
+    "dream": "A dream, not evidence: two distant memories. If a tie is real, link them. Then archive the dream.",
+    "challenge": "A dream, not evidence: does this belief still hold? Revise it if not. Then archive the dream.",
+}
+
+
+def agenda(call: Call, scope: Scope, limit: int) -> list[AgendaItem]:
+    rows = call.graph.rows("agenda", limit=limit, **scope.parameters())
+    items = [AgendaItem(**row, why=_WHY[row["kind"]]) for row in rows]
+    if len(items) < limit:
+        for identifier, kind, ids, texts in call.graph.rows("suggestions", limit=limit, **scope.parameters()):
+            text = "\n".join(" ".join(text.split()) for text in texts)
+            items.append(AgendaItem(id=identifier, kind=kind, ids=ids, text=text, why=_WHY[kind]))
+    return items[:limit]
+
+
+@operations.REVIEW.handler
+def review(call: Call, request: requests.Review) -> Reviewed:
+    identifier, decision = request.id, request.decision
+    if not identifier and not decision:
+        return Reviewed(agenda=agenda(call, call.scope(), _ITEMS))
+    if not identifier or not decision or (decision == "distil") != bool(request.content):
+        raise SubstrateError("INVALID_ARGUMENT", "give id and decision together, and content with distil alone")
+    if request.other and decision != "supersede":
+        raise SubstrateError("INVALID_ARGUMENT", "other goes with supersede alone; leave it out")
+
+    def compose(draft: Draft) -> Reviewed:
+        memory = require_current(draft.graph, load_one(draft.graph, identifier))
+        require_changeable(memory)
+        if decision == "supersede":
+            new, old = (memory, load_one(draft.graph, request.other)) if request.other else _sides(draft, memory)
+            supersede(draft, new, old)
+            attest(call, draft, new, outcome=decision)
+            return Reviewed(id=new.id, status=draft.state(new).status, replaces=old.id)
+        attest(call, draft, memory, outcome=decision)
+        done: Stored
+        if request.content:
+            revision = requests.Revise(id=memory.id, content=request.content, mode="supersede")
+            done = draft_revision(call, draft, revision)
+        elif decision == "archive":
+            done = draft_forgetting(call, draft, requests.Forget(id=memory.id))
+        else:
+            draft.change(memory, status="active")
+            done = Stored(id=memory.id)
+        return Reviewed(id=done.id, status=done.status or "active")
+
+    reply = call.writer.commit(request, Reviewed, compose)
+    reply.texts = first_lines(call.graph, [reply.id or "", reply.replaces]) if reply.replaces else None
+    return reply
+
+
+def _sides(draft: Draft, memory: Memory) -> tuple[Memory, Memory]:
+    """The newer and the older side of a memory's one conflict."""
+    links = [Link(**row) for row in draft.graph.column("links_of", ids=[memory.id], types=["CONTRADICTS"])]
+    ends = {end for link in links if link.status == "active" for end in (link.source, link.target)}
+    others = [other for other in load(draft.graph, sorted(ends - {memory.id})) if other.status in CURRENT]
+    if len(others) != 1:
+        raise SubstrateError(
+            "INVALID_ARGUMENT",
+            f"{memory.id} is linked as contradicting {len(others)} memories; name the one that it replaces, as other",
+        )
+    old, new = sorted([memory, *others], key=lambda side: (side.valid_from, side.recorded_at))
+    return new, old
+
+
+def _proposals(graph: Graph) -> list[Proposal]:
+    return graph.typed(Proposal, "open_proposals")
+
+
+@operations.WAITING.handler
+def waiting(call: Call, request: requests.Nothing) -> Waiting:
+    graph, items = call.graph, []
+    for proposal in _proposals(graph):
+        olds = [entry.split()[2] for entry in proposal.replaces]
+        steps = [("add", proposal.adds), ("replace", olds), ("archive", proposal.archives)]
+        text = "\n".join(f"{verb} {m.kind} {m.id}: {_in_full(m)}" for verb, ids in steps for m in load(graph, ids))
+        items.append(AgendaItem(id=proposal.id, kind="held", why=f"By {proposal.agent}. {proposal.why}", text=text))
+    for tattoo in tattoos.tattoos(graph, "active", "candidate"):
+        outcome, kind = ("backs", "candidate") if tattoo.status == "candidate" else ("retires", "retirement")
+        if votes := _open_votes(graph, tattoo, outcome):
+            count = ladder.sessions_that(outcome, votes, call.gap)
+            said = "".join(f" {vote.agent}: {vote.detail}" for vote in votes[-5:] if vote.detail)
+            why = f"Asked for by {count} of {ladder.SEPARATE_SESSIONS} separate sessions.{said}"
+            old = tattoos.active_named(graph, tattoo.name) if kind == "candidate" else None
+            text = f"{tattoo.name}: {tattoo.content}" + (f"\nin place of: {old.content}" if old else "")
+            items.append(AgendaItem(id=tattoo.id, kind=kind, why=why, text=text))
+    return Waiting(waiting=items)
+
+
+def _in_full(memory: Memory) -> str:
+    fields = {name: value for name, value in memory.details().items() if isinstance(value, str)}
+    shown = (f"  {name}: {value}" for name, value in fields.items() if name not in ("principle", "pattern_id"))
+    return "\n".join([memory.content, *shown])
+
+
+def _open_votes(graph: Graph, tattoo: Tattoo, outcome: str) -> list[Evidence]:
+    return [piece for piece in tattoos.since_last_kept(evidence_for(graph, tattoo.id)) if piece.outcome == outcome]
+
+
+@operations.DECIDE.handler
+def decide(call: Call, request: requests.Decide) -> Changed:
+    def compose(draft: Draft) -> Changed:
+        for proposal in _proposals(draft.graph):
+            if len(request.id) >= 6 and any(
+                i.startswith(request.id) for i in (proposal.id, *proposal.adds, *proposal.archives)
+            ):
+                return Changed(id=proposal.id, status=_settle(draft, proposal, request.accept))
+        tattoo = load_one(draft.graph, request.id)
+        if isinstance(tattoo, Tattoo) and tattoo.status == "candidate" and request.accept:
+            tattoos.activate(draft, tattoo)
+        elif isinstance(tattoo, Tattoo) and tattoo.status == "candidate":
+            draft.change(tattoo, status="archived")
+        elif not (
+            isinstance(tattoo, Tattoo) and tattoo.status == "active" and _open_votes(draft.graph, tattoo, "retires")
+        ):
+            raise SubstrateError(
+                "NOT_WAITING", f"{tattoo.id} waits for no decision; `substrate review` lists what does"
+            )
+        elif request.accept:
+            draft.change(tattoo, status="archived")
+        else:
+            attest(call, draft, tattoo, outcome="keep")
+        return Changed(id=tattoo.id, status=draft.state(tattoo).status)
+
+    return call.writer.commit(request, Changed, compose)
+
+
+def _settle(draft: Draft, proposal: Proposal, accept: bool) -> Status:
+    status: Status = "active" if accept else "archived"
+    for record in (proposal, *load(draft.graph, proposal.adds)):
+        draft.change(record, status=status)
+    if not accept:
+        return status
+    for entry in proposal.replaces:
+        new_id, name, old_id = entry.split()
+        new, old = load(draft.graph, [new_id, old_id])
+        relation = cast(Relation, name)
+        extend_lineage(draft, new, relation, require_current(draft.graph, old))
+        lineage.retire(draft, new, relation, old)
+    for memory in load(draft.graph, proposal.archives):
+        if memory.status in CURRENT:
+            draft.change(memory, status="archived")
+    return status

@@ -1,0 +1,1 @@
+"""Bringing files in: read/ runs in the caller, store/ in the service."""

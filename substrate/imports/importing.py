@@ -1,0 +1,277 @@
+"""The caller's side of an import: reading the files, and sending them in batches."""
+
+import os
+import posixpath
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+from substrate.home.workplace import describe_project
+from substrate.imports.read.detection import detect, format_named
+from substrate.imports.read.formats import notes
+from substrate.imports.read.records import Dangling, Mention, Named, Record, Remark, Skipped, Whole, clipped
+from substrate.imports.read.sources import CLIENT_FOLDERS, UNREADABLE, File, find_files, unreadable, valid
+from substrate.model.errors import SubstrateError
+from substrate.model.imports import Contents, Entry, Imported, ImportedLink, Rejection, document_key, tie_mark
+
+Place = dict[str, Any]
+"""The fields of a caller that say which project it is in."""
+Ask = Callable[[str, dict[str, Any], Place], dict[str, Any]]
+_BATCH_RECORDS, _BATCH_CHARACTERS = 250, 500_000
+_FIELDS: dict[type, str] = {Entry: "entries", ImportedLink: "ties", Contents: "contents"}
+_BAR = 24
+_SETTINGS_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
+
+
+@dataclass
+class _Found:
+    """What must be kept of a file until all are read. It stays empty for chats, which can be of any size."""
+
+    file: File
+    document: str | None = None
+    keys: list[str] = field(default_factory=list)
+    ties: list[ImportedLink] = field(default_factory=list)
+    mentions: list[Mention] = field(default_factory=list)
+    sound: bool = True
+
+
+class Reading:
+    def __init__(self, files: list[File | Rejection], format: str | None) -> None:
+        self.tally = Imported()
+        """Of the records that never reach the service."""
+        self.entries = 0
+        self.formats: Counter[str] = Counter()
+        self.unread: list[str] = []
+        self.documents: Counter[str] = Counter()
+        self._files, self._format = files, format
+        self._names: dict[str, tuple[str, str]] = {}
+        self._aliases: dict[str, tuple[str, str]] = {}
+        self._sources = {file.source for file in files if isinstance(file, File)}
+        self._bytes = sum(file.size for file in files if isinstance(file, File))
+        self._bytes_done = 0
+        self._open: File | None = None
+
+    def share_done(self) -> float:
+        return min(1, (self._bytes_done + (self._open.position() if self._open else 0)) / (self._bytes or 1))
+
+    def __iter__(self) -> Iterator[Entry | ImportedLink | Contents]:
+        kept = []
+        for file in self._files:
+            if isinstance(file, Rejection):
+                self.tally.reject(file.place, file.cause)
+                continue
+            self._open, found = file, _Found(file)
+            for record in self._records(file):
+                if isinstance(record, Entry):
+                    found.keys += [record.key] if found.document else []
+                    self.entries += 1
+                    yield record
+                else:
+                    self._note(found, record)
+            kept.append(found)
+            self._open, self._bytes_done = None, self._bytes_done + file.size
+        for found in kept:
+            found.ties += self._mentioned(found)
+            yield from self._distinct(found.ties)
+        # A record that could not be read is still in its file.
+        yield from (_contents(found, found.document) for found in kept if found.document and found.sound)
+
+    def _records(self, file: File) -> Iterator[Record]:
+        try:
+            if detected := detect(file, self._format, self._sources):
+                self.formats[detected.format] += 1
+                yield from detected.records
+            else:
+                self.unread.append(file.label)
+        except SubstrateError as error:
+            if not file.label:
+                raise SubstrateError(error.code, f"{file.source}: {error.message}") from None
+            yield file.rejection("", error)
+        except (*UNREADABLE, UnicodeError) as error:
+            if not file.label:
+                raise SubstrateError("BAD_FILE", f"{file.source} {unreadable(error)}") from None
+            yield file.rejection("", unreadable(error))
+
+    def _note(self, found: _Found, record: Record) -> None:
+        match record:
+            case Rejection():
+                self.tally.reject(record.place, record.cause)
+                found.sound &= isinstance(record, Dangling)
+            case Skipped():
+                self.tally.count("skipped", record.records)
+            case Remark():
+                self.tally.warn(f"{found.file.place()}: {record.text}")
+            case Whole():
+                found.document = record.document
+                self.documents[record.document] += 1
+            case ImportedLink():
+                found.ties.append(record)
+            case Mention():
+                found.mentions.append(record)
+            case Named():
+                for names, known in ((record.paths, self._names), (record.aliases, self._aliases)):
+                    for name in names:
+                        known.setdefault(notes.spelled(name), (record.key, found.file.source))
+
+    def _mentioned(self, found: _Found) -> Iterator[ImportedLink]:
+        folder = posixpath.dirname(found.file.label)
+        for key, label, name in dict.fromkeys(found.mentions):
+            spellings = map(notes.spelled, [posixpath.normpath(f"/{folder}/{name}"), f"/{name}", name])
+            known = next((self._names[spelling] for spelling in spellings if spelling in self._names), None)
+            target, source = known or self._aliases.get(notes.spelled(name)) or (notes.key_of(name), None)
+            if (target, source or found.file.source) != (key, found.file.source):
+                yield found.file.tie("", key, target, target_source=source, label=clipped(label), counted=False)
+
+    def _distinct(self, ties: list[ImportedLink]) -> Iterator[ImportedLink]:
+        seen = set()
+        for tie in sorted(ties, key=lambda tie: not tie.counted):
+            mark = (tie.key, tie.target, tie.target_source, tie.relation, tie.label, tie.valid_until)
+            if mark in seen:
+                self.tally.count("skipped", tie.counted)
+            else:
+                seen.add(mark)
+                yield tie
+
+
+def _contents(found: _Found, document: str) -> Contents:
+    # A note that is imported alone cannot tell which notes its links mean.
+    unsure = not found.file.label and any(tie.target_source is None for tie in found.ties)
+    marks = None if unsure else [tie_mark(tie.key, tie.label, tie.target) for tie in found.ties]
+    return Contents(source=found.file.source, document=document_key(document), keys=found.keys, ties=marks)
+
+
+class Repositories:
+    """Finds the repository that holds each file. Where the person stands says nothing of what a file is about."""
+
+    def __init__(self, path: Path, project: str | None, own_project: str | None, home: Path) -> None:
+        """`project` is the import's argument, and `own_project` the name that the caller gives its project."""
+        self._project, self._own_project, self._home = project, own_project, home
+        self._tops: dict[str, Path | None] = {}
+        self._places: dict[Path, Place] = {}
+        # People keep their home folder and their clients' settings in git too, or link them into a repository.
+        self._settings = [Path.home() / name for name in CLIENT_FOLDERS]
+        self._settings += [Path(os.environ[name]) for name in _SETTINGS_VARIABLES if os.environ.get(name)]
+        self._of_settings = any(map(path.absolute().is_relative_to, self._settings))
+        self._no_projects = {folder.resolve() for folder in [Path.home(), *self._settings]}
+
+    def place(self, source: str) -> Place:
+        """Empty for a file that belongs to no repository."""
+        if source not in self._tops:
+            self._tops[source] = self._top(Path(source))
+        top = self._tops[source]
+        if top is None:
+            return {}
+        if top not in self._places:
+            self._places[top] = describe_project(self._own_project, top, self._home)
+        place = self._places[top]
+        # The name of the project that the caller stands in must go on meaning that one.
+        if self._project not in (None, place["project_name"]) and self._project == self._standing_in:
+            return {}
+        return place
+
+    @cached_property
+    def _standing_in(self) -> object:
+        return describe_project(self._own_project, Path.cwd(), self._home)["project_name"]
+
+    def _top(self, file: Path) -> Path | None:
+        for folder in file.parents:
+            if self._of_settings or folder in self._no_projects:
+                break
+            if os.path.lexists(folder / ".git"):
+                return folder
+        return None
+
+
+def import_path(
+    ask: Ask,
+    path: Path,
+    report: Callable[[str], None],
+    *,
+    home: Path,
+    project: str | None,
+    own_project: str | None,
+    format: str | None,
+    dry_run: bool,
+) -> Imported:
+    repositories = Repositories(path, project, own_project, home)
+
+    def ask_with_scope(batch: dict[str, Any]) -> dict[str, Any]:
+        first = next(batch[field][0] for field in _FIELDS.values() if field in batch)
+        place = repositories.place(first["source"])
+        return ask("import", batch | {"project": project, "in_repository": bool(place)}, place)
+
+    def send(reading: Reading) -> Imported:
+        return _send(ask_with_scope, _batches(reading, repositories), reading, report, dry_run=dry_run)
+
+    chosen = format_named(format) if format else None
+    with ExitStack() as open_archives:
+        files = find_files(path, open_archives)
+        reading = Reading(files, chosen)
+        total = send(reading)
+        if not (reading.entries or reading.tally.skipped or total.archived):
+            raise _nothing_in(path, reading)
+        # A section that moved between two files of one name was skipped as known, and then archived as gone.
+        if total.archived and max(reading.documents.values()) > 1 and not dry_run:
+            moved = send(Reading(files, chosen)).stored
+            total.count("stored", moved)
+            total.count("skipped", -moved)
+    reply = reading.tally
+    reply.include(total)
+    reply.unread, reply.formats = reading.unread or None, dict(reading.formats) if dry_run else None
+    return reply
+
+
+def _send(
+    ask: Callable[[dict[str, Any]], dict[str, Any]],
+    batches: Iterator[dict[str, Any]],
+    reading: Reading,
+    report: Callable[[str], None],
+    *,
+    dry_run: bool,
+) -> Imported:
+    """One batch is read and embedded while the one before it commits."""
+    total = Imported()
+
+    def next_batch() -> tuple[dict[str, Any] | None, float]:
+        batch = next(batches, None)
+        if batch and "entries" in batch and not dry_run:
+            ask(batch | {"step": "embed"})
+        return batch, reading.share_done()
+
+    with ThreadPoolExecutor(1) as ahead:
+        batch, share = next_batch()
+        while batch:
+            coming = ahead.submit(next_batch)
+            total.include(Imported(**ask(batch | {"step": "count" if dry_run else "store"})))
+            report(f"importing records [{'#' * int(share * _BAR):-<{_BAR}}] {share:4.0%} {total.read:,}")
+            batch, share = coming.result()
+    return total
+
+
+def _batches(
+    records: Iterable[Entry | ImportedLink | Contents], repositories: Repositories
+) -> Iterator[dict[str, Any]]:
+    for (kind, _), alike in groupby(records, lambda record: (type(record), repositories.place(record.source))):
+        batch: list[dict[str, Any]] = []
+        size = 0
+        for record in alike:
+            batch.append(record.model_dump(exclude_defaults=True))
+            size += len(str(batch[-1]))
+            if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARACTERS:
+                yield {_FIELDS[kind]: batch}
+                batch, size = [], 0
+        if batch:
+            yield {_FIELDS[kind]: batch}
+
+
+def _nothing_in(path: Path, reading: Reading) -> SubstrateError:
+    causes = [f"{rejection.place}: {rejection.cause}" for rejection in reading.tally.rejections or ()]
+    more = f", and {len(causes) - 5:,} more" if len(causes) > 5 else ""
+    cause = " | ".join(causes[:5]) + more or "it has no Markdown, JSON or CSV file with a record in it"
+    return SubstrateError("UNKNOWN_FORMAT", f"{valid(str(path))} holds nothing to import: {cause}")

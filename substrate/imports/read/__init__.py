@@ -1,0 +1,1 @@
+"""From files to entries, with no database. The thin client runs it."""

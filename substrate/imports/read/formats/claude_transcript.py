@@ -1,0 +1,177 @@
+"""Claude Code's transcripts: what the person and the agent said, without the tools' traffic."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import PurePosixPath, PureWindowsPath
+from typing import Any
+
+from substrate.imports.read.records import (
+    Fields,
+    Record,
+    Remark,
+    Rows,
+    Skipped,
+    Thread,
+    clipped,
+    each,
+    guarded,
+    is_portable,
+    tag_list,
+    text_blocks,
+    unread_blocks,
+)
+from substrate.imports.read.sources import File
+from substrate.model.imports import record_key
+
+_BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
+_COMMAND_MODES = ("prompt", "task-notification", "bash")
+_NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage")
+_WRAPPER = re.compile(
+    r"<(system-reminder|command-(?:name|message|args|contents)|(?:local-command|bash)-(?:input|stdout|stderr|caveat)"
+    r"|ide_(?:selection|opened_file)|task-notification|(?:user-prompt-submit|session-start)-hook)>(?:(?!<\1>).)*?</\1>"
+    r"|\[Request interrupted by user[^\]]{0,40}\]",
+    re.DOTALL,
+)
+# The queue also carries what other sessions, agents and channels send.
+_RELAYED = re.compile(r"<(?:[a-z]+-)*(?:message|notification|channel)[\s>]")
+_SESSION = re.compile(r"(?:/projects/[^/]+/[^/]+|/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$")
+
+
+def is_tool_output(file: File, sources: set[str]) -> bool:
+    """Claude Code saves long results of tools in a folder beside the transcript, named after it."""
+    folders = (folder for folder in PurePosixPath(file.source).parents if folder.name == "tool-results")
+    sessions = (str(folder.parent) for folder in folders)
+    return any(f"{session}.jsonl" in sources or _SESSION.search(session) for session in sessions)
+
+
+def fits(row: Fields) -> bool:
+    spoken = row.has("message") and row.has("sessionId", "parentUuid", "uuid")
+    return row.has("type") and (spoken or row.get("type") in _BOOKKEEPING)
+
+
+def read(file: File, rows: Rows) -> Iterator[Record]:
+    transcript = _Transcript(file)
+    yield from each(file, rows, transcript.line)
+    yield from transcript.finish()
+
+
+def _word(fields: Fields, name: str) -> str:
+    return (fields.text(name) or "").lower()
+
+
+@dataclass
+class _Message:
+    place: str
+    key: str
+    id: str | None
+    thread: Thread
+    texts: list[str]
+    fields: dict[str, Any]
+
+
+class _Transcript:
+    def __init__(self, file: File) -> None:
+        self._file = file
+        self._threads: dict[tuple[object, ...], Thread] = {}
+        self._keys: set[str] = set()
+        self._open: _Message | None = None
+        self._folder: str | None = None
+        # What is typed during a turn has no user line. It is in an attachment, a line of the queue, or both.
+        self._attached: Counter[str] = Counter()
+        self._absorbed: list[tuple[str, Fields, str]] = []
+        self._moments: Counter[str | None] = Counter()
+
+    def line(self, place: str, row: Fields) -> Iterator[Record]:
+        kind = row.required("type").lower()
+        self._folder = clipped(PureWindowsPath(row.text("cwd") or "").name) or self._folder
+        if kind == "attachment" and _word(row.inner("attachment"), "type") == "queued_command":
+            yield from self._attachment(place, row)
+        elif kind == "queue-operation" and _word(row, "reason") == "absorbed_mid_turn":
+            self._absorbed.append((place, row, text_blocks(row.get("content")).strip()))
+        elif kind in ("user", "assistant") and not any(row.flag(name) for name in _NOT_SAID):
+            yield from self._turn(place, row, kind)
+        else:
+            yield Skipped()
+
+    def _turn(self, place: str, row: Fields, role: str) -> Iterator[Record]:
+        content, uuid = row.inner("message").get("content"), row.text("uuid")
+        yield from unread_blocks(content)
+        text = text_blocks(content)
+        if role == "user":
+            text = _WRAPPER.sub("", text).strip()
+        if text:
+            yield from self._unattached()
+        # A resumed session repeats the lines of the one before it, under their old ids.
+        key = record_key("claude-transcript", None if is_portable(uuid) else row.text("sessionId"), uuid or place)
+        yield from self._say(place, row, key, role, text, portable=is_portable(uuid))
+
+    def _attachment(self, place: str, row: Fields) -> Iterator[Record]:
+        attachment = row.inner("attachment")
+        text = text_blocks(attachment.get("prompt")).strip()
+        self._attached[text] += 1
+        mode = _word(attachment, "commandMode") or "prompt"
+        if mode not in _COMMAND_MODES:
+            yield Remark(f"a queued command of the unknown mode {mode[:60]!r} was left out")
+        by_a_person = _word(attachment.inner("origin"), "kind") in ("", "human")
+        if mode == "prompt" and by_a_person and not attachment.flag("isMeta") and not row.flag("isMeta"):
+            yield from self._queued(place, row, text)
+        else:
+            yield Skipped()
+
+    def _unattached(self) -> Iterator[Record]:
+        """The queue's lines wait for the next message, since their attachments may come before or after them."""
+        absorbed, attached = self._absorbed, self._attached
+        self._absorbed, self._attached = [], Counter()
+        for place, row, text in absorbed:
+            attached[text] -= 1
+            if attached[text] < 0:
+                yield from guarded(self._file, place, self._queued, place, row, text)
+            else:
+                yield Skipped()
+
+    def _queued(self, place: str, row: Fields, text: str) -> Iterator[Record]:
+        uuid, session, moment = row.text("uuid"), row.text("sessionId"), row.text("timestamp")
+        text = "" if _RELAYED.match(text) else _WRAPPER.sub("", text).strip()
+        if is_portable(uuid):
+            key = record_key("claude-transcript", None, uuid)
+        else:
+            self._moments[moment] += 1
+            key = record_key("claude-transcript", session, "queued", moment, self._moments[moment])
+        yield from self._say(place, row, key, "user", text, portable=is_portable(uuid) or is_portable(session))
+
+    def _say(self, place: str, row: Fields, key: str, role: str, text: str, *, portable: bool) -> Iterator[Record]:
+        if not text or key in self._keys:
+            yield Skipped()
+            return
+        self._keys.add(key)
+        identifier = row.inner("message").text("id") if role == "assistant" else None
+        if self._open and identifier and self._open.id == identifier:
+            self._open.texts.append(text)
+            yield Skipped()
+            return
+        yield from self._close()
+        aside, session = row.flag("isSidechain") or False, row.text("sessionId")
+        name = (session, aside, row.text("agentId") if aside else None)
+        thread = self._threads.setdefault(name, Thread(self._file, session, saved_at=self._file.saved_at))
+        # In a subagent's transcript, the prompts are the main agent's.
+        author = {"user": "assistant", "assistant": "subagent"}[role] if aside else role
+        fields = {"author": author, "at": row.time("timestamp"), "ref": row.text("uuid"), "portable": portable}
+        self._open = _Message(
+            place, key, identifier, thread, [text], fields | {"home": self._folder, "tags": tag_list([self._folder])}
+        )
+
+    def finish(self) -> Iterator[Record]:
+        yield from self._unattached()
+        yield from self._close()
+
+    def _close(self) -> Iterator[Record]:
+        """One answer spans several lines."""
+
+        def whole(message: _Message) -> Iterator[Record]:
+            yield message.thread.message(message.place, message.key, "\n\n".join(message.texts), **message.fields)
+
+        if message := self._open:
+            self._open = None
+            yield from guarded(self._file, message.place, whole, message)

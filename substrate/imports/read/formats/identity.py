@@ -1,0 +1,136 @@
+"""SOUL.md and its kin: one memory a section."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any
+
+from substrate.imports import vault_pages
+from substrate.imports.read import markdown
+from substrate.imports.read.markdown import Page
+from substrate.imports.read.obsidian import WIKI_LINK
+from substrate.imports.read.records import Record, Skipped, Whole, clipped, guarded, read_time
+from substrate.imports.read.sources import File
+from substrate.model.imports import record_key
+
+_KINDS = {
+    "soul": "tattoo", "identity": "tattoo", "user": "profile", "preferences": "preference", "harness": "harness",
+    "state": "work", "disagreements": "stance", "memory": "fact",
+    "claude": "fact", "agents": "fact", "gemini": "fact", ".cursorrules": "fact",
+}  # fmt: skip
+_PERSONAL = ("tattoo", "profile", "preference", "stance")
+_BY_HEADING = {
+    "style": re.compile(r"\b(writing|communication) (style|rules)|^tone\b", re.IGNORECASE),
+    "preference": re.compile(r"\bpreferences?\b", re.IGNORECASE),
+    "profile": re.compile(r"^(about )?(the )?user( (information|profile))?$|^about me$", re.IGNORECASE),
+}
+_AGENTS_PART = re.compile(r"^[^\w\n]{0,20}self[- ]evolution\b.{0,120}$", re.IGNORECASE | re.MULTILINE)
+_COMMENT = re.compile(r"<!--(?:(?!<!--).)*?-->", re.DOTALL)
+_BLANK = r"[*_]{0,2}(?:\([^()]*\)|\[[^\[\]]*\]|\{\{[^{}]*\}\}|<[^<>@:]*>|todo|tbd|\.\.\.)[*_]{0,2}"
+_LABEL = r"\*\*[^*]{1,80}(?::\*\*|\*\*:)"
+_PLACEHOLDER = re.compile(
+    rf"(?:[-*+] *)?(?:(?:{_LABEL}|[\w ]{{1,40}}:) *)?{_BLANK}|[-*+]|[-*_]{{3,}}"
+    r"|[*_]?(?:edit this file|this file (?:stores|is automatically)|information about the user to help).*",
+    re.IGNORECASE,
+)
+_BARE_LABEL = re.compile(rf"[-*+] *{_LABEL}")
+# An aside that is a sentence, a pair such as (she/her) and a list such as [Go, Rust] are the writer's own.
+_MEANT = re.compile(r"(?:[.!]\)|\(\w+/\w+\)|\[(?![^\]]*(?:e\.g|your))[^\],]*,[^\]]*\])$", re.IGNORECASE)
+_INDEX_LINE = re.compile(r"[-*+] *\[[^\[\]]*\]\([^()]*\.md\)", re.IGNORECASE)
+_IMPORT_LINE = re.compile(r"@[\w~-]*[./\\][\w~./\\-]*")
+
+
+def _stem(file: File) -> str:
+    return re.sub(r"(\.local)?(\.(md|markdown|txt)\b.*)?$", "", file.name.lower())
+
+
+def is_named(file: File) -> bool:
+    return _stem(file) in _KINDS
+
+
+def fits(file: File, page: Page) -> bool:
+    """A vault may have a note on the soul, or on a state."""
+    is_a_note = page.matter.has("permalink", "tags", "aliases") or WIKI_LINK.search(page.body)
+    return is_named(file) and (file.name.partition(".")[0].isupper() or not is_a_note)
+
+
+def read(file: File, page: Page) -> Iterator[Record]:
+    stem, seen = _stem(file), Counter[str]()
+    document, usual = f"identity {stem}", _KINDS.get(stem, "tattoo")
+    shared: dict[str, Any] = {"saved_at": file.saved_at, "personal": usual in _PERSONAL}
+    shared |= vault_pages.marks(file.source, page.matter.raw, page.body)
+    with suppress(ValueError):
+        shared["at"] = page.matter.time("created", "date")
+
+    def section(title: str, name: str, text: str, fields: dict[str, Any]) -> Iterator[Record]:
+        seen[name.casefold()] += 1
+        turn = seen[name.casefold()]
+        shown = clipped(f"{title} ({turn})" if turn > 1 and usual == "tattoo" else title)
+        for n, part in enumerate(markdown.parts(text)):
+            key = record_key(document, name.casefold(), turn, n)
+            yield file.entry(title[:80], key, **shared | fields, title=shown, text=part)
+
+    yield Whole(document)
+    body = _COMMENT.sub("", page.body)
+    line = _AGENTS_PART.search(body) if usual == "tattoo" else None
+    # The heading, if it is one, stays with the agent's part.
+    halves = [body[: line.start()], body[line.start() if line[0].startswith("#") else line.end() :]] if line else [body]
+    found = False
+    for proposed, half in enumerate(halves):
+        for path, text in markdown.sections(half):
+            name = " > ".join(heading for level, heading in path.items() if level > 1)
+            title = name or path.get(1) or ("Self-evolution" if proposed else stem.lstrip(".").capitalize())
+            fields = {"kind": _kind(usual, name), "proposed": bool(proposed)}
+            filled, found = _filled_in(text, stem), found or bool(text.strip())
+            if usual == "stance":
+                filled, disagreements = _disagreements(filled)
+                for at, context, stance in disagreements:
+                    yield from guarded(file, context[:80], section, context, f"{at} {context}", stance, fields | at)
+                if disagreements and not filled:
+                    continue
+            if filled:
+                yield from guarded(file, title[:80], section, title, name or f"#{title}" * proposed, filled, fields)
+            elif text.strip():
+                yield Skipped()
+    if not found:
+        yield Skipped()
+
+
+def _kind(usual: str, heading: str) -> str:
+    if usual in ("profile", "preference", "fact"):
+        return next((kind for kind, pattern in _BY_HEADING.items() if pattern.search(heading)), usual)
+    return usual
+
+
+def _filled_in(text: str, stem: str) -> str:
+    """Without what a template left, and without pointers to other files, which are never followed."""
+    lines, kept = list(markdown.lines(text)), []
+    for (line, prose), (following, _) in zip(lines, [*lines[1:], ("", True)], strict=True):
+        bare, under = line.strip(), following.strip() if following.startswith((" ", "\t")) else ""
+        unfilled = len(bare) < 400 and (
+            (_PLACEHOLDER.fullmatch(bare) and not _MEANT.search(bare))
+            or (_BARE_LABEL.fullmatch(bare) and (not under or _PLACEHOLDER.fullmatch(under[:400])))
+            or (_KINDS.get(stem) in ("tattoo", "profile") and bare.startswith(("- [ ]", "* [ ]")))
+        )
+        points = _IMPORT_LINE.fullmatch(bare) or (stem == "memory" and _INDEX_LINE.match(bare))
+        if not (prose and (unfilled or points)):
+            kept.append(line.rstrip())
+    return re.sub(r"\n{3,}", "\n\n", "\n".join(kept)).strip()
+
+
+def _disagreements(text: str) -> tuple[str, list[tuple[dict[str, str], str, str]]]:
+    """The other lines, and the date, context and text of each bullet of five parts."""
+    others, found = [], []
+    for line in text.split("\n"):
+        parts = [part.strip().strip("*[]") for part in line.strip()[1:].split("|", 4)]
+        if not line.lstrip().startswith(("-", "*")) or len(parts) < 5:
+            others.append(line)
+            continue
+        date, context, view, outcome, shows = parts
+        stance = f"My view: {view}\nOutcome: {outcome}\nIt shows: {shows}"
+        try:
+            found.append(({"at": read_time(date)}, context, stance))
+        except ValueError:
+            found.append(({}, f"{date}: {context}", stance))
+    return "\n".join(others).strip(), found

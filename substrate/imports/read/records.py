@@ -1,0 +1,322 @@
+"""What importers give, and how they read a record: its fields, its times, and the messages of a conversation."""
+
+import json
+import math
+import re
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import lru_cache
+from typing import Any, NamedTuple
+
+from dateutil import parser
+
+from substrate.imports.read.sources import File, mended
+from substrate.model import clock, limits
+from substrate.model.errors import SubstrateError
+from substrate.model.imports import Entry, ImportedLink, Rejection
+from substrate.rules.secrets import SECRET
+
+_DEFAULTS = (datetime(2001, 1, 1), datetime(2002, 2, 2))
+_OPENINGS = ("# Identity Substrate briefing", "From your Identity Substrate memory")
+_INSIDE = (
+    "- [", "  - ", "Your stored memory.", "This is a cached briefing", "Nothing is stored yet.", "Once handled, they",
+    "## Who you are", "## Calibrations", "## Writing rules", "## Active work", "## The user", "## Notes", "## Lately",
+)  # fmt: skip
+_SENTENCES = re.compile(
+    r"(?:Stop hook feedback:\s*)?Nothing has gone into your memory for a while\..*"
+    r"|This reads as a correction\. If it is, calibrate.*"
+    r"|Identity Substrate is not ready, so no briefing.*"
+    r"|Inbox: \d+ unhandled; the inbox tool gives them\."
+)
+_FOOTER = re.compile(r"Left out: .*any other notes\.")
+_HOOK_LABEL = re.compile(r"[\w:]{1,60} hook (?:additional context|success):\s*$")
+_UNIQUE_ANYWHERE = 16
+_NO_VALUE = ("", "null", "NULL", "\\N")
+_WORKINGS = re.compile("thinking|tool|search_result")
+_ATTACHED = ("image", "document", "token_budget", "flag")
+
+
+def read_time(value: object) -> str:
+    if isinstance(value, str) and re.fullmatch(r"\d{9,}(\.\d+)?", value.strip()):
+        value = float(value)
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _from_epoch(value)
+    with suppress(ValueError):
+        return clock.parse(value)
+    text = str(value).strip()[:80]
+    day_first = not re.match(r"\d{4}", text)
+    try:
+        with warnings.catch_warnings(action="error"):
+            # Two defaults show a missing part, and two orders an ambiguous one.
+            readings = {
+                parser.parse(text, default=default, dayfirst=order)
+                for default in _DEFAULTS
+                for order in {False, day_first}
+            }
+            if len(readings) == 1 and re.search(r"\d{4}", text):
+                return clock.instant(readings.pop())
+    except (ValueError, ArithmeticError, Warning):
+        raise ValueError(f"{text!r} is not a time; write it as 2026-03-04T09:30:00Z") from None
+    raise ValueError(f"{text!r} could be more than one day; write it as 2026-03-04T09:30:00Z")
+
+
+def _from_epoch(number: float) -> str:
+    for per_second in (1, 1e3, 1e6):
+        if 1e8 * per_second <= number < 1e10 * per_second:
+            return clock.instant(datetime.fromtimestamp(number / per_second, UTC))
+    raise ValueError(f"{str(number)[:40]} is not a Unix time; write it as 2026-03-04T09:30:00Z")
+
+
+def without_our_words(text: str) -> str:
+    if not _SENTENCES.search(text) and not any(opening in text for opening in _OPENINGS):
+        return text
+    kept, inside = [], False
+    for line in _SENTENCES.sub("", text).split("\n"):
+        if starts := [line.index(opening) for opening in _OPENINGS if opening in line and _opens(line, opening)]:
+            inside = True
+            kept.append(_HOOK_LABEL.sub("", line[: starts[0]]))
+        elif inside and _FOOTER.match(line):
+            inside = False
+        elif not (inside := inside and (not line.strip() or line.startswith(_INSIDE))):
+            kept.append(line)
+    return "\n".join(kept).strip()
+
+
+def _opens(line: str, opening: str) -> bool:
+    """A sentence may name the briefing without being one."""
+    return bool(re.fullmatch(r"(: \S+| \(stored text, with ids\):)?\s*", line.partition(opening)[2]))
+
+
+class Skipped(NamedTuple):
+    """Records that hold nothing to remember."""
+
+    records: int = 1
+
+
+class Remark(NamedTuple):
+    text: str
+
+
+class Named(NamedTuple):
+    """What other notes may call a note."""
+
+    key: str
+    paths: list[str]
+    aliases: list[str]
+    """They count only where no file has that name."""
+
+
+class Mention(NamedTuple):
+    """A link to a note by name, which can be followed once all notes are read."""
+
+    key: str
+    label: str | None
+    name: str
+
+
+class Whole(NamedTuple):
+    """The file holds all of this document, so what it lacks has been removed."""
+
+    document: str
+
+
+class Dangling(Rejection):
+    """A link to what its file does not hold."""
+
+
+Record = Entry | ImportedLink | Rejection | Skipped | Remark | Named | Mention | Whole
+
+
+class Row(NamedTuple):
+    place: str
+    value: object
+
+
+Rows = Iterable[Row | Rejection]
+
+
+def guarded(file: File, place: str, read: Callable[..., Iterable[Record]], *arguments: Any) -> Iterator[Record]:
+    """A record that cannot be read does not take the others down with it."""
+    try:
+        yield from read(*arguments)
+    except (ValueError, SubstrateError) as error:
+        yield file.rejection(place, error)
+    except RecursionError:
+        yield file.rejection(place, "it is nested too deeply; flatten it")
+
+
+def each(file: File, rows: Rows, read: Callable[[str, "Fields"], Iterable[Record]]) -> Iterator[Record]:
+    for row in rows:
+        if isinstance(row, Rejection):
+            yield row
+        else:
+            yield from guarded(file, row.place, lambda row: read(row.place, Fields(row.value)), row)
+
+
+@lru_cache(maxsize=1024)
+def plain(name: str) -> str:
+    """One spelling for created_at, createdAt and "Created At"."""
+    return re.sub(r"[\W_]+", "", name).lower()
+
+
+def clipped(text: str | None) -> str | None:
+    return text and mended(" ".join(text.split())).encode()[: limits.NAME_BYTES].decode(errors="ignore")
+
+
+def is_portable(identifier: str | None) -> bool:
+    return len(identifier or "") >= _UNIQUE_ANYWHERE
+
+
+def scaled(value: float | None, most: int = 10) -> int | None:
+    """As an importance."""
+    return None if value is None else min(10, max(1, math.ceil(value / most * 10 - 1e-9)))
+
+
+def whole(value: object) -> object:
+    """A data frame writes the id 7 as 7.0, and it is still that record."""
+    return int(value) if isinstance(value, float) and value.is_integer() else value
+
+
+def tag_list(value: object) -> list[str]:
+    """From a list, JSON, a Postgres array, or words with commas or # between them."""
+    if isinstance(value, str):
+        value = re.split(r"[,;]|(?:^|\s)#", value.strip().strip("[]{}"))
+    given = map(whole, value if isinstance(value, list) else ())
+    tags = (str(tag).strip(" \"'#") for tag in given if isinstance(tag, str | int))
+    return list(dict.fromkeys(filter(None, map(clipped, tags))))[: limits.LIST_ITEMS // 2]
+
+
+class Fields:
+    """A record's fields, under any spelling of their names. Each getter takes the first name that has a value."""
+
+    def __init__(self, value: object) -> None:
+        if not isinstance(value, dict):
+            raise ValueError("not a JSON object; write each record as one")
+        self.raw: dict[str, Any] = value
+        self._values = {plain(name): item for name, item in value.items()}
+        self._taken: set[str] = set()
+
+    def has(self, *names: str) -> bool:
+        return any(plain(name) in self._values for name in names)
+
+    def get(self, *names: str) -> Any:
+        for name in map(plain, names):
+            self._taken.add(name)
+            if (value := self._values.get(name)) is not None and value != "":
+                return value
+        return None
+
+    def text(self, *names: str) -> str | None:
+        if isinstance(value := self.get(*names), dict | list):
+            raise ValueError(f"{names[0]} should be text")
+        return None if value is None else str(whole(value)).strip() or None
+
+    def required(self, *names: str) -> str:
+        if not (text := self.text(*names)):
+            raise ValueError(f"{names[0]} is missing or blank; give it some text")
+        return text
+
+    def time(self, *names: str) -> str | None:
+        text = self.text(*names)
+        try:
+            return None if text is None or text in _NO_VALUE else read_time(text)
+        except ValueError as error:
+            raise ValueError(f"{names[0]}: {error}") from None
+
+    def number(self, *names: str) -> float | None:
+        if (text := self.text(*names)) is None or text in _NO_VALUE:
+            return None
+        if not re.fullmatch(r"[-+]?(\d{1,15}([.,]\d*)?|[.,]\d+)([eE][-+]?\d{1,2})?", text):
+            raise ValueError(f"{names[0]}: {text[:40]!r} is not a number; write it in digits")
+        return float(text.replace(",", "."))
+
+    def flag(self, *names: str) -> bool | None:
+        if (text := self.text(*names)) is None or text in _NO_VALUE:
+            return None
+        if text.lower() not in ("true", "t", "yes", "y", "1", "1.0", "false", "f", "no", "n", "0", "0.0"):
+            raise ValueError(f"{names[0]}: {text[:40]!r} is neither true nor false; write one of them")
+        return text[0].lower() in "ty1"
+
+    def items(self, *names: str) -> list[Any]:
+        if not isinstance(value := self.get(*names), list | None):
+            raise ValueError(f"{names[0]} should be a list")
+        return value or []
+
+    def inner(self, *names: str) -> "Fields":
+        if isinstance(value := self.get(*names), str) and value.lstrip().startswith("{"):
+            value = json.loads(value)
+        if not isinstance(value, dict | None):
+            raise ValueError(f"{names[0]} should be an object")
+        return Fields(value or {})
+
+    def rest(self, *dropped: str, **added: object) -> str | None:
+        """As metadata, the fields that no getter has asked for."""
+        left_out = self._taken | set(map(plain, dropped))
+        kept = {name: value for name, value in self.raw.items() if plain(name) not in left_out} | added
+        kept = {name: value for name, value in kept.items() if value not in (None, "", {}, [])}
+        return json.dumps(kept, sort_keys=True, ensure_ascii=False) if kept else None
+
+
+class Keys:
+    """Two records under one key would supersede each other at every import."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, int] = {}
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._texts
+
+    def once(self, entry: Entry) -> Entry | Skipped:
+        if entry.key not in self._texts:
+            self._texts[entry.key] = hash(entry.text)
+            return entry
+        if self._texts[entry.key] != hash(entry.text):
+            raise ValueError("an earlier record has the same id; give each its own")
+        return Skipped()
+
+
+class Thread:
+    def __init__(self, file: File, name: str | None, **shared: Any) -> None:
+        self._file = file
+        # The rules judge a message by its words, and the name of its thread is not among them.
+        self._shared = shared | {"thread": clipped(name and SECRET.sub("[secret]", name))}
+        self._last: str | None = None
+
+    def message(self, place: str, key: str, text: str, **fields: Any) -> Entry | Skipped:
+        if not (text := without_our_words(text).strip()):
+            return Skipped()
+        entry = self._file.entry(place, key, text=text, follows=self._last, **self._shared | fields)
+        self._last = key
+        return entry
+
+
+def text_blocks(content: object) -> str:
+    """The words of a message in blocks of any type, without its thinking, its tool calls and their results."""
+    texts = (block.get("text") for kind, block in _blocks(content) if _is_said(kind))
+    return "\n\n".join(text for text in texts if isinstance(text, str) and text.strip())
+
+
+def shows_workings(content: object) -> bool:
+    return any(_WORKINGS.search(kind) for kind, _ in _blocks(content))
+
+
+def unread_blocks(content: object) -> Iterator[Remark]:
+    for kind, block in _blocks(content):
+        if kind != "text" and _is_said(kind) and not isinstance(block.get("text"), str):
+            yield unknown_type(kind)
+
+
+def unknown_type(kind: str) -> Remark:
+    return Remark(f"content of the type {kind[:60]!r} was left out: the type is unknown, and has no text")
+
+
+def _is_said(kind: str) -> bool:
+    return kind not in _ATTACHED and not _WORKINGS.search(kind)
+
+
+def _blocks(content: object) -> Iterator[tuple[str, dict[str, Any]]]:
+    for block in content if isinstance(content, list) else [content]:
+        fields = {name.lower(): value for name, value in block.items()} if isinstance(block, dict) else {"text": block}
+        yield str(fields.get("type") or "text").lower(), fields

@@ -1,0 +1,1 @@
+"""From entries to memories. The service runs it."""

@@ -1,0 +1,203 @@
+"""The service's side of an import: storing a batch once, with its links, and retiring what has left a file."""
+
+from collections import defaultdict
+from collections.abc import Callable
+from functools import partial
+from pathlib import PurePath
+from typing import Any, TypeVar
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.graph.database import Graph
+from substrate.imports.store.earlier import MADE_BY_AN_IMPORT, link_id, repository_of, same_repository, versions
+from substrate.imports.store.entries import Placing, Progress
+from substrate.ledger.chain import Draft
+from substrate.memory import lineage
+from substrate.memory.link import extend_lineage
+from substrate.memory.lookup import load
+from substrate.model.clock import FOREVER
+from substrate.model.errors import SubstrateError
+from substrate.model.imports import KEY_LENGTH, ImportBatch, Imported, ImportedLink, tie_mark
+from substrate.model.kinds import LINEAGE
+from substrate.model.records import CURRENT, Link, Memory, Reason, Tattoo
+from substrate.rules.enforce import applies, in_force, screen
+
+R = TypeVar("R", bound=Imported)
+_OF_ONE_LINK = ("CYCLE", "REFLECTION_DEPTH_EXCEEDED", "PROTECTED")
+_WHY = "Its file no longer holds it."
+
+
+@operations.IMPORT.handler
+def import_batch(call: Call, request: ImportBatch) -> Imported:
+    speakers = sorted({entry.author for entry in request.entries if entry.author})
+    call.catalog = call.catalog._replace(authors=list(dict.fromkeys([*call.catalog.authors, *speakers])))
+    total = Imported()
+    if request.step == "embed":
+        if call.engine.embedder.ready:
+            call.indexer.prepare(Placing(call, _unstored(call), request, request.entries).preview())
+        return total
+
+    def run(name: str, reply: type[R], compose: Callable[[Call, Draft], R]) -> R:
+        part = Call(call.engine, call.caller, call.operation, f"{call.key}/{name}")
+        part.catalog = call.catalog
+        if request.step == "count":
+            return compose(part, _unstored(call))
+        return part.writer.commit(request, reply, partial(compose, part), repeatable=True)
+
+    def entries(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
+        chosen = request.entries if numbers is None else [request.entries[n] for n in numbers]
+        return Placing(part, draft, request, chosen).store(alone=numbers is not None)
+
+    def links(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
+        chosen = request.ties if numbers is None else [request.ties[n] for n in numbers]
+        return store_links(part, draft, request, chosen, alone=numbers is not None)
+
+    if request.entries:
+        done = run("entries", Progress, partial(entries, None))
+        total.include(done)
+        # A rule holds a whole write, so what it holds is written apart from the rest.
+        for n in done.later:
+            total.include(run(f"entry {n}", Progress, partial(entries, [n])))
+    if request.ties:
+        done = run("ties", Progress, partial(links, None))
+        total.include(done)
+        # Cycles and depth are checked against the graph, which must hold each link before the next.
+        for n in done.later:
+            try:
+                total.include(run(f"tie {n}", Progress, partial(links, [n])))
+            except SubstrateError as error:
+                if error.code not in _OF_ONE_LINK:
+                    raise
+                refuse_links(total, request.ties[n], str(error))
+    if request.contents:
+        total.include(run("contents", Imported, partial(retire_removed, request)))
+    return total
+
+
+def _unstored(call: Call) -> Draft:
+    return Draft(call.graph, call.engine.now(), call.graph.rows("rulebook")[0]["rules"])
+
+
+def store_links(call: Call, draft: Draft, request: ImportBatch, ties: list[ImportedLink], *, alone: bool) -> Progress:
+    keys = {key for tie in ties for key in (tie.key, tie.target)}
+    stored, done = versions(draft.graph, keys), Progress()
+    erased = {key[:KEY_LENGTH] for key in draft.graph.column("erased_imports", keys=list(keys))}
+    repository = repository_of(call, request)
+    project = call.projects.chosen(request.project) if request.project else repository
+
+    def end(key: str, source: str | None, beside: str) -> Memory | None:
+        own = [m for m in stored[key] if m.imported_from == source]
+        own = [m for m in own if same_repository(call, m.import_key, repository)] or own
+        found = [m for m in stored[key] if project in (None, call.projects.canonical(m.project))]
+        if source is None:
+            found = [m for m in found if PurePath(m.imported_from or "").parent == PurePath(beside).parent]
+        return next(reversed(own or found), None)
+
+    ends = [(end(tie.key, tie.source, tie.source), end(tie.target, tie.target_source, tie.source)) for tie in ties]
+    between: dict[tuple[str, str], list[Link]] = defaultdict(list)
+    for properties in draft.graph.column("links_of_pairs", pairs=[[a.id, b.id] for a, b in ends if a and b]):
+        between[properties["source"], properties["target"]].append(Link(**properties))
+    for n, (tie, (source, target)) in enumerate(zip(ties, ends, strict=True)):
+        if source and target and source.id != target.id:
+            if _is_there(draft, tie, source, target, between[source.id, target.id]):
+                done.count("skipped", tie.counted)
+            elif tie.relation in LINEAGE and not alone:
+                done.later.append(n)
+            elif link := _add(call, draft, tie, source, target, done):
+                between[source.id, target.id].append(link)
+        elif not erased.isdisjoint({tie.key, tie.target}):
+            done.count("skipped", tie.counted)
+        elif request.step == "count" and tie.target_source:
+            _count(done, tie)
+        elif tie.counted:
+            done.reject(tie.place, "one of its ends was not stored; mend that record, and import again")
+    return done
+
+
+def refuse_links(done: Imported, tie: ImportedLink, cause: str) -> None:
+    if tie.counted:
+        done.reject(tie.place, cause)
+    else:
+        done.warn(f"{tie.place}: a link was left out. {cause}")
+
+
+def _is_there(draft: Draft, tie: ImportedLink, source: Memory, target: Memory, between: list[Link]) -> bool:
+    for link in between:
+        if (link.relation, link.label) == (tie.relation, tie.label) and link.status != "superseded":
+            if tie.valid_until and link.valid_until == FOREVER and link.valid_from < tie.valid_until:
+                draft.change(link, valid_until=tie.valid_until)
+            if tie.relation in LINEAGE or (tie.valid_from or "") < draft.state(link).valid_until:
+                return True
+    # A new version of the source has replaced the target too, through the old one.
+    replaced = tie.relation == "supersedes" and target.status not in CURRENT
+    return replaced and bool(draft.graph.value("descends_from", id=source.id, ancestor=target.id))
+
+
+def _add(call: Call, draft: Draft, tie: ImportedLink, source: Memory, target: Memory, done: Imported) -> Link | None:
+    since, until = tie.valid_from or min(draft.now, source.at), tie.valid_until or FOREVER
+    ends: dict[str, Any] = {"source": source.id, "target": target.id}
+    link = Link(id=link_id(), relation=tie.relation, label=tie.label, valid_from=since, valid_until=until, **ends)
+    if until <= since:
+        refuse_links(done, tie, "it ends before it starts; mend its dates")
+        return None
+    if refusal := screen(draft, call.writer.author(), link):
+        refuse_links(done, tie, str(refusal))
+        return None
+    if tie.relation in LINEAGE:
+        extend_lineage(draft, source, tie.relation, target)
+    if tie.relation != "supersedes":
+        draft.add(link)
+    elif target.status in CURRENT:
+        lineage.require_changeable(target)
+        lineage.retire(draft, source, "supersedes", target)
+    else:
+        refuse_links(done, tie, f"its target is {target.status}, and only a current memory can be superseded")
+        return None
+    _count(done, tie)
+    return link
+
+
+def _count(done: Imported, tie: ImportedLink) -> None:
+    done.count("links")
+    done.count("stored", tie.counted)
+
+
+def retire_removed(request: ImportBatch, call: Call, draft: Draft) -> Imported:
+    keys = [set(contents.keys) for contents in request.contents]
+    ties = [None if contents.ties is None else set(contents.ties) for contents in request.contents]
+    repository = repository_of(call, request)
+    documents = [[contents.document, contents.source] for contents in request.contents]
+    gone, done = [], Imported()
+    rules, author = [rule for rule in in_force(draft.rules or []) if rule.action != "warn"], call.writer.author()
+
+    def may_retire(record: Link | Memory) -> bool:
+        if bound := any(applies(rule, author, record, added=False) for rule in rules):
+            done.warn("A rule keeps this agent from retiring what the files no longer hold; the operator can.")
+        return not bound
+
+    for row in draft.graph.rows("imported_from_documents", documents=documents, made=MADE_BY_AN_IMPORT):
+        key, marks = row["import_key"][:KEY_LENGTH], ties[row["n"]]
+        if not same_repository(call, row["import_key"], repository):
+            continue
+        if key not in keys[row["n"]]:
+            gone.append(row["id"])
+            continue
+        for properties, target in row["links"]:
+            link = Link(**properties)
+            if marks is not None and tie_mark(key, link.label, target[:KEY_LENGTH]) not in marks and may_retire(link):
+                until = min(link.valid_until, max(link.valid_from, draft.now))
+                draft.change(link, status="superseded", valid_until=until)
+    for memory in load(draft.graph, gone):
+        # One that the operator has brought back stays.
+        if not isinstance(memory, Tattoo) and "archived" not in (memory.state_status or ()) and may_retire(memory):
+            draft.change(memory, status="archived")
+            draft.add(Reason(subject=memory.id, text=_WHY))
+            done.count("archived")
+    return done
+
+
+def was_removed(graph: Graph, memory: Memory) -> bool:
+    """Such a memory comes back with its record. One that someone chose to forget does not."""
+    if memory.status != "archived":
+        return False
+    return (memory.timeline()[-1][0], _WHY) in map(tuple, graph.rows("reasons", id=memory.id))

@@ -1,0 +1,379 @@
+"""Turns the entries of a batch into memories: new ones, new versions, moves to another scope, or nothing."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import PurePath
+from typing import Any
+
+from pydantic import Field
+
+from substrate.engine.call import Call
+from substrate.identity import mistakes, tattoos
+from substrate.imports.store import batch
+from substrate.imports.store.earlier import (
+    Erased,
+    carry_links,
+    import_key,
+    repository_of,
+    same_repository,
+    scope_name,
+    versions,
+)
+from substrate.imports.vault_pages import Originals, lines_of
+from substrate.language.terms import words
+from substrate.ledger.chain import Draft
+from substrate.memory import lineage
+from substrate.memory.lineage import require_depth
+from substrate.memory.lookup import attest, load, require_window, standing_of
+from substrate.model.clock import FOREVER
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import new_id
+from substrate.model.imports import Entry, ImportBatch, Imported
+from substrate.model.kinds import STANDING_ORDERS
+from substrate.model.records import (
+    CURRENT,
+    EVERYWHERE,
+    MEMORY_TYPES,
+    SUCCESSION_STATUSES,
+    Calibration,
+    Memory,
+    Mistake,
+    Note,
+    Record,
+    Tattoo,
+)
+from substrate.rules.enforce import applies, in_force, screen
+
+_MESSAGE_IMPORTANCE, _IMPORTANCE = 3, 5
+_NOT_RECORDED = "Not recorded"
+_REQUIRED = {
+    "calibration": {"domain": "general", "generalization": _NOT_RECORDED, "failure_mode": _NOT_RECORDED},
+    "mistake": {"pattern": "unclassified", "signal": _NOT_RECORDED, "correction": _NOT_RECORDED},
+}
+
+
+class Progress(Imported):
+    later: list[int] = Field(default_factory=list)
+    """The records that need a transaction of their own."""
+
+
+class Placing:
+    def __init__(self, call: Call, draft: Draft, request: ImportBatch, entries: list[Entry]) -> None:
+        self._call, self._draft, self._entries = call, draft, entries
+        self._chosen = call.projects.chosen(request.project) if request.project else None
+        self._repository = repository_of(call, request)
+        self._originals = Originals(draft.graph, entries)
+        self._writer = call.writer.author()
+        self._versions = versions(draft.graph, (key for e in entries for key in (e.key, e.follows) if key))
+        self._erased = Erased(draft.graph, (entry.key for entry in entries))
+        self._stand_ins: dict[tuple[str, str], Memory | None] = {}
+        self._patterns: dict[str, str] = {}
+        self._homes: dict[str, str] = {}
+
+    def preview(self) -> list[Memory]:
+        memories: list[Memory] = []
+        for entry in self._entries:
+            with suppress(SubstrateError):
+                memories += filter(None, [self._wanted(entry)])
+        return memories
+
+    def store(self, *, alone: bool) -> Progress:
+        done, replaced = Progress(), dict[str, Memory]()
+        for n, entry in enumerate(self._entries):
+            try:
+                memory = self._wanted(entry)
+                if not memory:
+                    self._skip(entry, done)
+                    continue
+                held = self._is_held(memory)
+                if held and not alone:
+                    done.later.append(n)
+                    continue
+                if refusal := None if held else screen(self._draft, self._writer, memory):
+                    raise refusal
+                if isinstance(memory, Tattoo):
+                    self._add_tattoo(entry, memory, done, held=held)
+                    continue
+            except SubstrateError as error:
+                if error.retryable:
+                    raise
+                done.reject(entry.place, str(error))
+                self._stand_ins[entry.source, entry.key] = self._previous(entry)
+                continue
+            olds = self._add(entry, memory)
+            replaced |= {old.id: memory for old in olds}
+            moved = any(not self._is_in(old, memory.project) for old in olds)
+            done.count("stored")
+            done.count("moved" if moved else "superseded", bool(olds))
+            done.count("waiting", held)
+            done.place(scope_name(self._call, memory.project))
+        carry_links(self._draft, replaced)
+        return done
+
+    def _skip(self, entry: Entry, done: Imported) -> None:
+        done.count("skipped")
+        own, stand_in = self._own(entry, entry.key), self._stand_ins.get((entry.source, entry.key))
+        project = self._originals.project(entry)
+        if own:
+            project = (self._standing(own[-1]) or own[-1]).project
+        elif stand_in and (stand_in.import_key or "").startswith(entry.key):
+            project = stand_in.project
+        if project:
+            done.place(EVERYWHERE if entry.kind == "tattoo" else scope_name(self._call, project))
+        waits = own and own[-1].status == "candidate" and entry.kind != "tattoo"
+        if waits and not self._is_in(own[-1], self._project_of(entry)):
+            done.warn("What waits for `substrate review` keeps its scope; accept it, and import again to move it.")
+
+    def _wanted(self, entry: Entry) -> Memory | None:
+        """What is to be stored for it, if anything."""
+        if self._is_news(entry):
+            return self._memory(entry)
+        own = self._own(entry, entry.key)
+        latest = self._standing(own[-1]) if own else None
+        if not latest or not self._scope_of(entry) or isinstance(latest, Tattoo):
+            return None
+        project, current = self._project_of(entry), self._current(entry)
+        if all(self._is_in(memory, project) for memory in current):
+            return None
+        revisions = (memory for memory in current if not memory.import_key)
+        return self._moved(entry, next(revisions, latest), project)
+
+    def _own(self, entry: Entry, key: str) -> list[Memory]:
+        """The versions of this very record, in whichever scope."""
+        return [
+            memory
+            for memory in self._versions[key]
+            if entry.portable
+            or (
+                memory.imported_from == entry.source
+                and same_repository(self._call, memory.import_key, self._repository)
+            )
+        ]
+
+    def _current(self, entry: Entry) -> list[Memory]:
+        """What now stands for the record. A store can hold it in several scopes."""
+        versions = self._own(entry, entry.key) or list(filter(None, [self._originals.memory(entry)]))
+        # One that ended as another was stored gave way to that one, and needs no look for a revision.
+        stored_at = {version.recorded_at for version in versions}
+        versions = [m for m in versions if m.status in CURRENT or m.timeline()[-1][0] not in stored_at]
+        standing = filter(None, map(self._standing, versions))
+        return list({memory.id: memory for memory in standing if not isinstance(memory, Tattoo)}.values())
+
+    def _standing(self, version: Memory) -> Memory | None:
+        """The version if it is current, or else the revision that someone has made of it."""
+        graph = self._draft.graph
+        if self._draft.state(version).status in CURRENT:
+            return version
+        successor = graph.value("current_version", id=version.id) if version.status in SUCCESSION_STATUSES else None
+        if not successor:
+            return None
+        (revision,) = load(graph, [successor])
+        is_revision = not revision.import_key and revision.imported_from == version.imported_from
+        the_persons = revision.kind in STANDING_ORDERS and revision.origin in ("user", "operator")
+        if not is_revision or revision.merged or (the_persons and not self._call.caller.operator):
+            return None
+        return revision if self._draft.state(revision).status in CURRENT else None
+
+    def _is_in(self, memory: Memory, project: str) -> bool:
+        return self._call.projects.canonical(memory.project) == self._call.projects.canonical(project)
+
+    def _is_news(self, entry: Entry) -> bool:
+        if import_key(self._call, entry, self._repository) in self._erased or self._originals.repeats(entry):
+            self._stand_ins[entry.source, entry.key] = self._previous(entry)
+            return False
+        own = self._own(entry, entry.key)
+        if own and own[-1].imported_from == entry.source:
+            return not _says(own[-1], entry) or batch.was_removed(self._draft.graph, own[-1])
+        # From another file, the same record means that the file has moved, and an older one an older export.
+        project = self._project_of(entry)
+        known = (m for m in reversed(self._versions[entry.key]) if entry.portable or self._is_in(m, project))
+        alike = (memory for memory in known if _says(memory, entry))
+        if same := next((m for m in alike if not batch.was_removed(self._draft.graph, m)), None):
+            self._stand_ins[entry.source, entry.key] = same
+            return False
+        return not (own and (entry.at or entry.saved_at or FOREVER) < own[-1].at)
+
+    def _previous(self, entry: Entry) -> Memory | None:
+        if not entry.follows:
+            return None
+        own = self._own(entry, entry.follows)
+        return self._stand_ins.get((entry.source, entry.follows), own[-1] if own else None)
+
+    def _memory(self, entry: Entry) -> Memory:
+        now, earlier = self._draft.now, next(reversed(self._own(entry, entry.key)), None)
+        at = entry.at or min(entry.saved_at or now, now)
+        require_window(min(at, now), entry.valid_until or FOREVER)
+        fields = _stated(entry) | self._draft.authorship(origin="import", at=at, valid_from=min(at, now))
+        fields |= {
+            "project": self._project_of(entry),
+            "tier": entry.tier or "long",
+            "depth": require_depth(max(entry.depth, entry.kind == "reflection", earlier.depth if earlier else 0)),
+            "valid_until": entry.valid_until or FOREVER,
+            "imported_from": entry.source,
+            "import_key": import_key(self._call, entry, self._repository),
+            "ref": entry.ref,
+            "metadata": entry.metadata,
+        }
+        return MEMORY_TYPES.get(entry.kind, Note)(**fields | self._of_its_kind(entry, earlier))
+
+    def _moved(self, entry: Entry, old: Memory, project: str) -> Memory:
+        """A copy in the other scope. It keeps its dates, so that it answers for the past there too."""
+        fields = old.model_dump(exclude=Record.model_fields.keys() - old.state._fields)
+        fields |= self._draft.authorship(origin="import", at=old.at, valid_from=old.valid_from)
+        if isinstance(old, Calibration):
+            fields["was_regressed"] = self._of_its_kind(entry, old).get("was_regressed")
+        return old.model_validate(fields | {"project": project})
+
+    def _of_its_kind(self, entry: Entry, earlier: Memory | None) -> dict[str, Any]:
+        if entry.kind == "message":
+            previous = self._previous(entry)
+            thread = getattr(previous or earlier, "thread_id", None) or new_id()
+            position = (getattr(previous, "position", None) or 0) + 1 if previous else 0
+            return {"thread": entry.thread, "thread_id": thread, "position": position}
+        if entry.kind == "mistake":
+            # No session of ours saw it, so it has none to be counted in.
+            at = entry.at or entry.saved_at or self._draft.now
+            return {"pattern_id": self._pattern(_stated(entry)["pattern"]), "occasion_session": "", "occasion_at": at}
+        if entry.kind == "calibration":
+            gap = self._call.gap
+            regressed = isinstance(earlier, Calibration) and standing_of(self._draft.graph, earlier, gap) == "regressed"
+            return {"source": f"Imported from {PurePath(entry.source).name}", "was_regressed": regressed or None}
+        return {}
+
+    def _pattern(self, name: str) -> str:
+        if (phrase := mistakes.phrase(name)) not in self._patterns:
+            self._patterns[phrase] = (
+                mistakes.pattern_by_spelling(self._draft.graph, self._call.scope("*"), name) or new_id()
+            )
+        return self._patterns[phrase]
+
+    def _scope_of(self, entry: Entry) -> str | None:
+        """The scope that this import asks for, if it asks for one."""
+        if self._chosen or entry.personal or entry.page:
+            return self._chosen
+        return self._repository
+
+    def _project_of(self, entry: Entry) -> str:
+        """Where the import asks for no scope, a record stays in the one that it has."""
+        if self._chosen:
+            return self._chosen
+        scope = self._scope_of(entry)
+        if not scope:
+            earlier = [*self._own(entry, entry.key), *self._current(entry)]
+            if earlier:
+                return earlier[-1].project
+        if entry.home and entry.home not in self._homes:
+            self._homes[entry.home] = _project_called(self._call, entry.home)
+        named = self._homes.get(entry.home or "", EVERYWHERE)
+        if named == EVERYWHERE and scope:
+            return scope
+        return named
+
+    def _is_held(self, memory: Memory) -> bool:
+        """A message cannot wait outside its thread, so a rule that would hold it rejects it."""
+        if memory.kind == "message":
+            return False
+        rules = in_force(self._draft.rules or [])
+        return {rule.action for rule in rules if applies(rule, self._writer, memory)} - {"warn"} == {"hold"}
+
+    def _add(self, entry: Entry, memory: Memory) -> list[Memory]:
+        """Return what it supersedes."""
+        draft, olds = self._draft, self._current(entry)
+        draft.add(memory)
+        if memory.import_key:
+            self._versions[entry.key].append(memory)
+        self._stand_ins.pop((entry.source, entry.key), None)
+        if previous := self._previous(entry):
+            draft.link(memory, "follows", previous)
+        only_moves = any(old.content == memory.content and not self._is_in(old, memory.project) for old in olds)
+        since = max([draft.now, *(old.valid_from for old in olds)])
+        if olds and not only_moves and since < memory.valid_until:
+            memory.valid_from = since
+        for old in olds:
+            memory.agents = sorted({*old.agents, *memory.agents})
+            memory.depth = max(memory.depth, old.depth)
+            if isinstance(old, Mistake) and isinstance(memory, Mistake):
+                memory.occasion_at = old.occasion_at
+            lineage.retire(draft, memory, "supersedes", old)
+        return olds
+
+    @cached_property
+    def _tattoos(self) -> list[Tattoo]:
+        return tattoos.tattoos(self._draft.graph, "active")
+
+    def _add_tattoo(self, entry: Entry, tattoo: Tattoo, done: Imported, *, held: bool) -> None:
+        """It takes effect only by the operator's hand, and only where no tattoo has its name."""
+        draft = self._draft
+        if any(self._is_part_of(entry, other) for other in self._tattoos):
+            done.count("skipped")
+            done.place(EVERYWHERE)
+            return
+        rival = next((other for other in self._tattoos if _name(other) == _name(tattoo)), None)
+        if rival and rival.core:
+            raise SubstrateError("PROTECTED", "a core tattoo has this name; change it with `substrate tattoo set`")
+        for earlier in self._own(entry, entry.key):
+            if earlier.status == "candidate":
+                draft.change(earlier, status="archived")
+        self._versions[entry.key].append(draft.add(tattoo))
+        done.count("stored")
+        done.place(EVERYWHERE)
+        if rival or held or entry.proposed or not self._call.caller.operator:
+            tattoo.status = "candidate"
+            attest(self._call, draft, tattoo, outcome="backs", detail="Imported.")
+            done.count("waiting")
+        else:
+            self._tattoos.append(tattoo)
+
+    def _is_part_of(self, entry: Entry, tattoo: Tattoo) -> bool:
+        """A tattoo that was imported with its headings in its text already holds the sections under them."""
+        if tattoo.content.split() == entry.text.split():
+            return True
+        heading = (entry.title or "").rpartition(" > ")[2]
+        same_file = tattoo.imported_from == entry.source
+        return same_file and lines_of(f"{heading}\n{entry.text}") <= lines_of(tattoo.content)
+
+
+def _name(tattoo: Tattoo) -> list[str] | str:
+    return words(tattoo.name.casefold()) or tattoo.name
+
+
+def _stated(entry: Entry) -> dict[str, Any]:
+    """What the source says of it. A change in any of this makes a new version."""
+    stated = {
+        "kind": entry.kind,
+        "content": entry.text,
+        "author": entry.author,
+        "tags": entry.tags or [],
+        "importance": entry.importance or (_MESSAGE_IMPORTANCE if entry.kind == "message" else _IMPORTANCE),
+        "confidence": 1.0 if entry.confidence is None else entry.confidence,
+    }
+    stated |= {"name": entry.title or "Self"} if entry.kind == "tattoo" else {"title": entry.title}
+    stated |= {} if entry.kind == "message" else {"metadata": entry.metadata}
+    return (
+        stated | _REQUIRED.get(entry.kind, {}) | (entry.details.model_dump(exclude_none=True) if entry.details else {})
+    )
+
+
+def _says(memory: Memory, entry: Entry) -> bool:
+    same = all(getattr(memory, name, value) == value for name, value in _stated(entry).items())
+    return same and entry.at in (None, memory.at)
+
+
+def _project_called(call: Call, home: str) -> str:
+    """Only a project that is known. One made from a bare name would never be the repository's own."""
+
+    def spelled(name: str) -> str:
+        return "-" + re.sub(r"[\W_]+", "-", name.casefold()).strip("-")
+
+    def matches() -> Iterator[str]:
+        for name in filter(None, [call.caller.project_name, *map(call.projects.name, call.projects.all())]):
+            # A home that starts with a dash is a path, with a dash for every separator.
+            if spelled(home) == spelled(name) or (home.startswith("-") and spelled(home).endswith(spelled(name))):
+                yield name
+
+    try:
+        return call.projects.chosen(max(matches(), key=len, default=EVERYWHERE))
+    except SubstrateError:
+        return EVERYWHERE

@@ -1,0 +1,121 @@
+"""Knows the pages of a Markdown export when they are imported, so that what they repeat is not stored again."""
+
+import re
+from collections.abc import Sequence
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import fingerprint
+from substrate.model.imports import Entry
+from substrate.model.kinds import ABOUT_THE_USER
+from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Memory, Note, memory_from
+
+if TYPE_CHECKING:
+    from substrate.graph.database import Graph
+
+_DETAILS = (
+    "domain", "generalization", "failure_mode", "source", "pattern", "signal", "correction", "next_actions",
+    "decisions", "in_progress", "unresolved", "files", "texture", "mood", "snippets",
+)  # fmt: skip
+_OF_SECTIONS = ("SOUL", "USER")
+_CONVERSATION = re.compile(r"/conversations/[^/]+ ([0-9a-f]{8})\.md$")
+_LINK_LINE = re.compile(r"^- \w+ \[\[(?:SOUL|USER|[^\[\]\n]+ [0-9a-z]{8})\]\]$", re.MULTILINE)
+
+
+def page_text(memory: Memory) -> str:
+    details = [
+        f"**{name.replace('_', ' ').capitalize()}:** {value if isinstance(value, str) else '; '.join(value)}"
+        for name in _DETAILS
+        if (value := getattr(memory, name, None))
+    ]
+    return "\n\n".join([memory.content, *details])
+
+
+def thread_mark(thread_id: str) -> str:
+    return fingerprint(thread_id)[:8]
+
+
+def is_our_front_matter(matter: dict[str, Any]) -> bool:
+    return {"agents", "status"} <= matter.keys() and bool(re.fullmatch("[0-9a-z]{16,64}", str(matter.get("id"))))
+
+
+def marks(source: str, matter: dict[str, Any], body: str) -> dict[str, Any]:
+    """The fields that the entries of a file get if it has the shape of such a page."""
+    if is_our_front_matter(matter):
+        project = matter.get("project")
+        return {"page": matter["id"], "home": project if isinstance(project, str) else None}
+    conversation = _CONVERSATION.search(source)
+    if conversation:
+        return {"page": f"thread {conversation[1]}"}
+    for name in _OF_SECTIONS:
+        if source.endswith(f"/{name}.md") and body.startswith(f"# {name.capitalize()}\n"):
+            return {"page": name}
+    return {}
+
+
+def lines_of(text: str) -> set[str]:
+    """Without the links that an export adds."""
+    return {line.strip() for line in _LINK_LINE.sub("", text).splitlines()} - {""}
+
+
+class Originals:
+    """The memories that some entries were exported from, if this identity is the one that has them."""
+
+    def __init__(self, graph: "Graph", entries: Sequence[Entry]) -> None:
+        self._graph = graph
+        self._memories: dict[str | None, Memory] = {}
+        self._erased: set[str] = set()
+        ids = [entry.page for entry in entries if entry.page]
+        if ids:
+            rows = graph.rows("known_records", records=[{"label": "Memory", "id": identifier} for identifier in ids])
+            self._memories = {row["properties"]["id"]: memory_from(row["properties"]) for row in rows}
+            self._erased = set(graph.column("erased_ids", ids=ids))
+
+    def memory(self, entry: Entry) -> Memory | None:
+        """The one that a page of its own was made from."""
+        return self._memories.get(entry.page)
+
+    def repeats(self, entry: Entry) -> bool:
+        """False for a page that was edited, which is then a new version of its memory."""
+        original = self.memory(entry)
+        if not original:
+            return entry.page in self._erased or self.project(entry) is not None
+        if _words(entry.text) == _words(page_text(original)):
+            return True
+        if not isinstance(original, Note) or original.status not in (*CURRENT, *SUCCESSION_STATUSES):
+            raise SubstrateError(
+                "INVALID_ARGUMENT",
+                f"an edited page changes only a current note, not the {original.status} {original.kind} {original.id}; "
+                "use `substrate revise`",
+            )
+        return False
+
+    def project(self, entry: Entry) -> str | None:
+        """That of what the entry was exported from, or None if that is not here."""
+        if not entry.page:
+            return None
+        if entry.page.startswith("thread "):
+            return self._threads.get(entry.page.removeprefix("thread "))
+        if entry.page in _OF_SECTIONS:
+            # These pages name no ids, so a section is known by its lines.
+            lines = lines_of(entry.text)
+            others = ((memory, held) for memory, held in self._sections if memory.imported_from != entry.source)
+            alike = (m for m, held in others if lines <= held and (m.kind == "tattoo") == (entry.kind == "tattoo"))
+            return next((memory.project for memory in alike), None)
+        original = self.memory(entry)
+        return original.project if original else None
+
+    @cached_property
+    def _threads(self) -> dict[str, str]:
+        return {thread_mark(thread): project for thread, project in self._graph.rows("thread_projects")}
+
+    @cached_property
+    def _sections(self) -> list[tuple[Memory, set[str]]]:
+        kinds, statuses = ["tattoo", *ABOUT_THE_USER], [*CURRENT, *SUCCESSION_STATUSES, "archived"]
+        memories = map(memory_from, self._graph.column("current_of_kinds", kinds=kinds, statuses=statuses))
+        return [(memory, lines_of(memory.content)) for memory in memories]
+
+
+def _words(text: str) -> list[str]:
+    return _LINK_LINE.sub("", text).split()

@@ -1,0 +1,1 @@
+"""Text with no database: terms, chunks, periods, claims, and the models."""

@@ -1,0 +1,213 @@
+"""What the words of two texts allow an entailment model to conclude. Such a model misses what is checked here."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import pairwise, takewhile
+
+from substrate.language.repeats import NEGATIONS, Wording, wording
+from substrate.language.terms import STOP_WORDS, stem
+
+
+def _stems(text: str) -> frozenset[str]:
+    return frozenset(map(stem, text.split()))
+
+
+_CALENDAR = _stems(
+    """january february march april june july august september october november december monday tuesday wednesday
+    thursday friday saturday sunday today tonight yesterday tomorrow"""
+)
+# Each changes what is claimed, and costs a model almost nothing of its confidence.
+_HEDGES = _stems(
+    """only except unless if until before after always sometimes usually often rarely may might could should must
+    probably maybe perhaps or more less least most will former formerly previously"""
+)
+_RELATIONS = _stems("from to into than over under before after instead because")
+_OPENERS = _stems("in on at during for with when if after before since by")
+_JOINERS = _stems("of for from in which who is are")
+_AUXILIARIES = _stems("is are was were be been being get")
+_EMPTY = frozenset(map(stem, STOP_WORDS | NEGATIONS)) | _AUXILIARIES
+_DEICTIC = re.compile(
+    r"\b(today|tonight|yesterday|tomorrow|ago"
+    r"|(this|last|next) (morning|afternoon|night|week|month|year|sprint|\w+day))\b",
+    re.IGNORECASE,
+)
+# An unnamed subject may be another one, and a passing activity leaves room for the next.
+_PASSING = re.compile(
+    r"^(?:an?|some|several|two|three|four|five)\b|\b(?:is|are) (?:\w+ly )?\w+ing\b", re.IGNORECASE | re.MULTILINE
+)
+_DENYING = ("un", "non", "dis", "in", "im", "a", "de")
+_OPPOSITES = {
+    frozenset(map(stem, pair.split(":")))
+    for pair in """on:off in:out into:out up:down open:close start:stop enable:disable allow:forbid allowed:forbidden
+    accept:reject add:remove pass:fail succeed:fail true:false public:private required:optional before:after
+    above:below inside:outside indoors:outdoors increase:decrease more:less high:low fast:slow large:small big:small
+    full:empty always:sometimes include:exclude show:hide keep:delete win:lose love:hate like:hate happy:sad
+    quick:slow hot:cold wet:dry day:night old:new early:late sit:stand""".split()  # noqa: SIM905
+}
+_DIGITS = {stem(word): str(n) for n, word in enumerate("two three four five six seven eight nine ten".split(), 2)}  # noqa: SIM905
+_PAST, _PRESENT = _stems("was were"), _stems("is are")
+
+
+def word_for_word(first: str, second: str) -> bool:
+    return first.strip().rstrip(".").split() == second.strip().rstrip(".").split()
+
+
+def differing_sentences(first: str, second: str) -> tuple[str, str]:
+    left, right = (dict.fromkeys(re.split(r"(?<=[.!?])\s+|\n+", text.strip())) for text in (first, second))
+    return " ".join(s for s in left if s not in right), " ".join(s for s in right if s not in left)
+
+
+def depends_on_its_day(text: str) -> bool:
+    return bool(_DEICTIC.search(text))
+
+
+def same_particulars(first: str, second: str) -> bool:
+    """The same numbers, names, dates, negation and hedges."""
+    a, b = wording(first), wording(second)
+    left, right = set(a.stems), set(b.stems)
+    changed_tense = any(x & _PAST - y and y & _PRESENT - x for x, y in ((left, right), (right, left)))
+    return (
+        _numbers(a) == _numbers(b)
+        and a.names <= {*right, *a.numbers}
+        and b.names <= {*left, *b.numbers}
+        and a.negations == b.negations
+        and not (left ^ right) & (_CALENDAR | _HEDGES)
+        and not changed_tense
+        and not _other_subject(a, b)
+        and _symbols(first) == _symbols(second)
+        and not _other_case(first, second)
+    )
+
+
+def _numbers(text: Wording) -> Counter[str]:
+    return Counter(_DIGITS.get(stem(number), number) for number in text.numbers if number != "one")
+
+
+def _other_subject(a: Wording, b: Wording) -> bool:
+    """A capital does not show whether a first word is a name, so one that was swapped is taken for one."""
+    return a.stems[1:2] == b.stems[1:2] and any(
+        x.stems and x.stems[0] not in _EMPTY and x.stems[0] not in y.stems for x, y in ((a, b), (b, a))
+    )
+
+
+def _other_case(first: str, second: str) -> bool:
+    """As in MB and Mb. Only a sentence's first capital means nothing."""
+    openers = {word.casefold() for word in re.findall(r"(?:^|[.!?:] )\W*([A-Z][a-z]*)\b", f"{first}. {second}")}
+    left, right = (set(re.findall(r"\w+", text)) for text in (first, second))
+    return bool({word.casefold() for word in left - right} & {word.casefold() for word in right - left} - openers)
+
+
+def _symbols(text: str) -> set[str]:
+    """Code is meant to the letter."""
+    found = re.findall(
+        r"`[^`]+`|(?<!\w)--?[A-Za-z][\w-]*|[~.]*/[\w./-]+|[^\x00-\u024f\u2010-\u2027\W]+|[<>=!*&|^≤≥]+", text
+    )
+    return {symbol.strip("`").rstrip(".") for symbol in found}
+
+
+def same_roles(first: str, second: str) -> bool:
+    """The words that both hold stand in the same order, but for what grammar explains: a passive voice, a phrase
+    moved to the front, an adverb, or "tree trunk" for "trunk of a tree".
+    """
+    a, b = wording(first).stems, wording(second).stems
+    adverbs = {stem(word) for word in re.findall(r"\b[a-z]{3,}ly\b", first)} - _HEDGES
+    a, b = (tuple(_DIGITS.get(word, word) for word in stems) for stems in (a, b))
+    shared = (set(a) & set(b)) - (_EMPTY - _RELATIONS - {"not"}) - (adverbs if len(adverbs) == 1 else set())
+    if _passive(a) != _passive(b):
+        a, b = _active(a), _active(b)
+    return any(_same_order(left, right, shared) for left in _readings(a) for right in _readings(b))
+
+
+def _same_order(a: tuple[str, ...], b: tuple[str, ...], shared: set[str]) -> bool:
+    left, right = ([(word, n) for n, word in enumerate(stems) if word in shared] for stems in (a, b))
+    for end in (0, -1):
+        while left and right and left[end][0] == right[end][0]:
+            del left[end], right[end]
+    if not left or not right:
+        return not left and not right
+    for cut in range(1, len(left) if len(left) == len(right) <= 4 else 0):
+        if [word for word, _ in left[cut:] + left[:cut]] == [word for word, _ in right]:
+            gaps = a[left[cut - 1][1] + 1 : left[cut][1]], b[right[-cut - 1][1] + 1 : right[-cut][1]]
+            return not all(gaps) and any(gap and gap[0] in _JOINERS and set(gap) <= _EMPTY for gap in gaps)
+    return False
+
+
+def _passive(stems: tuple[str, ...]) -> bool:
+    return _active(stems) != stems
+
+
+def _active(stems: tuple[str, ...]) -> tuple[str, ...]:
+    """From "X is moved [there] by Y" to "Y moved X [there]"."""
+    start = next((n for n, word in enumerate(stems) if word in _AUXILIARIES), len(stems))
+    verb = next((n for n in range(start, len(stems)) if stems[n] not in _AUXILIARIES | {"not"}), len(stems))
+    if "by" not in stems[verb + 1 :]:
+        return stems
+    by = stems.index("by", verb + 1)
+    end = next((n for n in range(by + 2, len(stems)) if stems[n] in _OPENERS | _RELATIONS), len(stems))
+    return (*stems[by + 1 : end], *stems[start : verb + 1], *stems[:start], *stems[verb + 1 : by], *stems[end:])
+
+
+def _readings(stems: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    yield stems
+    if stems and stems[0] in _OPENERS:
+        yield from ((*stems[n:], *stems[:n]) for n in range(2, min(7, len(stems))))
+
+
+def opposed(first: str, second: str) -> bool:
+    """Whether there is a reason why both might not hold. A model calls any two descriptions of different things a
+    contradiction, so it is asked only about a denial, an opposite, or another value for the same subject.
+    """
+    a, b = wording(first), wording(second)
+    left, right = ([word for word in w.stems if word not in _EMPTY] for w in (a, b))
+    particular = a.names | b.names | {*a.numbers, *b.numbers} | _CALENDAR
+    if _other_subject(a, b) and (a.names, a.numbers) != (b.names, b.numbers):
+        return False
+    if _other_name(a, b) and _other_name(b, a) and a.numbers and b.numbers and a.numbers != b.numbers:
+        return False
+    swaps = [
+        {*left[i:j], *right[k:m]}
+        for tag, i, j, k, m in SequenceMatcher(None, left, right, autojunk=False).get_opcodes()
+        if tag == "replace"
+    ]
+    subjects = [
+        set(takewhile(lambda word: word not in _EMPTY, w.stems[: 1 + "".join(w.stems[:1]).isalpha()])) for w in (a, b)
+    ]
+    swapped = [n for n, swap in enumerate(swaps) if swap & particular]
+    if any(swaps[n] & subjects[0] and swaps[n] & subjects[1] for n in swapped) or len(swapped) > 1:
+        return False
+    if a.negations != b.negations:
+        denied, unmet = _denial(a, b)
+        return len(unmet) <= max(1, len(denied) // 2)
+    if opposites(set(a.stems) - set(b.stems), set(b.stems) - set(a.stems)):
+        return len(swaps) < 3
+    lasting = not _PASSING.search(f"{first}\n{second}")
+    if not swaps and sorted(left) == sorted(right):
+        return lasting and not same_roles(first, second)
+    overlap = len(set(left) & set(right)) / max(1, min(len(set(left)), len(set(right))))
+    return overlap >= 0.5 and lasting and (len(swaps) < 2 or 0 not in swapped)
+
+
+def plainly_denied(first: str, second: str) -> bool:
+    """One is a denial, and all that it denies stands in the other, in those words."""
+    a, b = wording(first), wording(second)
+    return a.negations != b.negations and not _denial(a, b)[1]
+
+
+def _denial(a: Wording, b: Wording) -> tuple[list[str], set[str]]:
+    """The words of the one that denies, and those of them that the other lacks."""
+    denying, other = (a, b) if a.negations > b.negations else (b, a)
+    denied = [word for word in denying.stems if word not in _EMPTY]
+    return denied, set(denied) - set(other.stems) - {"one"}
+
+
+def _other_name(text: Wording, other: Wording) -> bool:
+    identifiers = {word for word in text.stems[:1] if not word.isalpha()}
+    # A name and its version, as in MySQL 8, are one value.
+    versioned = {word for word, after in pairwise(text.stems) if after in text.numbers and word.isalpha()}
+    return bool((text.names | identifiers) - {*text.numbers, *other.stems} - _CALENDAR - versioned)
+
+
+def opposites(left: set[str], right: set[str]) -> bool:
+    return any({x, y} in _OPPOSITES or any(x == p + y or y == p + x for p in _DENYING) for x in left for y in right)

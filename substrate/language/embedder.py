@@ -1,0 +1,168 @@
+"""Text to unit vectors."""
+
+import logging
+import os
+import threading
+from collections import OrderedDict
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from itertools import chain
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from substrate.home.settings import DEFAULT_EMBEDDER, OFF
+from substrate.language import models
+from substrate.model.errors import starting
+
+Vector = NDArray[np.float32]
+_REMEMBERED = 1024
+_log = logging.getLogger(__name__)
+
+
+class Encoder(Protocol):
+    def __call__(self, texts: Sequence[str], *, query: bool) -> Vector: ...
+
+
+class OnnxMiniLM:
+    """The default model's own weights in onnxruntime: sentence-transformers' vectors without torch's memory."""
+
+    _TOKENS = 256
+    _TOKENS_IN_A_BATCH = 512
+
+    def __init__(self, report: Callable[[str], None]) -> None:
+        import onnxruntime
+        from tokenizers import Tokenizer
+
+        self._tokenizer = Tokenizer.from_file(models.fetch(models.ONNX_MINILM, "tokenizer.json", report))
+        self._tokenizer.enable_truncation(self._TOKENS)
+        self._tokenizer.no_padding()
+        options = onnxruntime.SessionOptions()
+        # A query is embedded while Neo4j searches its words, and threads that share a core with that wait on each
+        # other. So one text takes few threads, and many texts are spread over the cores instead.
+        cores = os.cpu_count() or 1
+        options.intra_op_num_threads = 1 if cores < 4 else 2
+        self._workers = ThreadPoolExecutor(min(4, cores // options.intra_op_num_threads), thread_name_prefix="embed")
+        # Spinning threads would take the cores that Neo4j needs next.
+        options.add_session_config_entry("session.force_spinning_stop", "1")
+        options.enable_cpu_mem_arena = False
+        weights = models.with_mapped_vocabulary(models.fetch(models.ONNX_MINILM, "onnx/model.onnx", report))
+        self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
+
+    def __call__(self, texts: Sequence[str], *, query: bool) -> Vector:
+        tokens = [self._tokenizer.encode(text).ids for text in texts]
+        # Texts of like length go together, so that little of a batch is padding.
+        waiting = sorted(range(len(texts)), key=lambda n: -len(tokens[n]))
+        batches: list[list[int]] = []
+        while waiting:
+            size = self._TOKENS_IN_A_BATCH // len(tokens[waiting[0]])
+            batches, waiting = [*batches, waiting[:size]], waiting[size:]
+        rows = [[tokens[n] for n in batch] for batch in batches]
+        pooled = self._workers.map(self._mean_pooled, rows) if len(rows) > 1 else map(self._mean_pooled, rows)
+        vectors = dict(zip(chain(*batches), chain(*pooled), strict=True))
+        return np.stack([vectors[n] for n in range(len(texts))])
+
+    def _mean_pooled(self, rows: list[list[int]]) -> Vector:
+        ids = np.zeros((len(rows), len(rows[0])), dtype=np.int64)
+        mask = np.zeros_like(ids)
+        for n, row in enumerate(rows):
+            ids[n, : len(row)], mask[n, : len(row)] = row, 1
+        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
+        hidden = self._session.run(None, inputs)[0]
+        pooled: Vector = np.einsum("btd,bt->bd", hidden, mask.astype(np.float32))
+        return pooled
+
+
+class TorchEncoder:
+    """Any other sentence-transformers model, with the prompts that it was trained on."""
+
+    def __init__(self, name: str, report: Callable[[str], None]) -> None:
+        self._model = models.TorchModel("SentenceTransformer", name, report)
+        # The E5 models need these prefixes and do not declare them.
+        self._e5 = "e5-" in name.lower() and "instruct" not in name.lower()
+
+    def __call__(self, texts: Sequence[str], *, query: bool) -> Vector:
+        prompt = ("query: " if query else "passage: ") if self._e5 else None
+        method = "encode_query" if query else "encode_document"
+        return np.asarray(self._model.call(method, list(texts), prompt=prompt), dtype=np.float32)
+
+
+def _baseline(encoder: Encoder) -> float:
+    """The cosine that a model gives texts with nothing in common: near 0 for MiniLM, above 0.7 for E5."""
+    queries = encoder(["how to prune apple trees", "train times to the coast", "socket timeout"], query=True)
+    texts = encoder(["The invoice was paid late.", "She plays the cello.", "Whales breathe air."], query=False)
+    lengths = np.outer(np.linalg.norm(queries, axis=1), np.linalg.norm(texts, axis=1))
+    return max(0.0, float(np.mean(queries @ texts.T / lengths)))
+
+
+class Embedder:
+    """Answers None while it is loading, off or failing: callers go on without vectors."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self.state = OFF if name == OFF else "loading"
+        self.detail = ""
+        self._encoder: Encoder | None = None
+        self._baseline = 0.0
+        self._recent: OrderedDict[str, Vector] = OrderedDict()
+        self._lock = threading.Lock()
+
+    @property
+    def ready(self) -> bool:
+        return self.state == "ready"
+
+    def require_loaded(self) -> None:
+        if self.state == "loading":
+            raise starting(self.detail or "loading the embedder", "try again in a moment")
+
+    def load(self) -> None:
+        if self.state in (OFF, "ready"):
+            return
+        try:
+            default = self.name == DEFAULT_EMBEDDER
+            self._encoder = OnnxMiniLM(self._report) if default else TorchEncoder(self.name, self._report)
+            self._baseline = _baseline(self._encoder)
+            self.state, self.detail = "ready", ""
+        except Exception as error:
+            _log.exception("the embedder did not load")
+            self.state, self.detail = "failed", f"{type(error).__name__}: {error}".splitlines()[0][:300]
+
+    def relatedness(self, cosine: float) -> float:
+        """A cosine on one scale for all models: 0 for unrelated texts, 1 for the same."""
+        return (cosine - self._baseline) / (1 - self._baseline)
+
+    def cosine(self, relatedness: float) -> float:
+        return self._baseline + relatedness * (1 - self._baseline)
+
+    def query(self, text: str) -> Vector | None:
+        vectors = self._encode([text[:4000]], query=True)
+        return vectors[0] if vectors else None
+
+    def documents(self, texts: Sequence[str]) -> list[Vector] | None:
+        """Recent texts are remembered, so a write can embed before it takes the ledger's lock."""
+        with self._lock:
+            known = {text: self._recent[text] for text in texts if text in self._recent}
+        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+            vectors = self._encode(new, query=False)
+            if not vectors:
+                return None
+            known.update(zip(new, vectors, strict=True))
+            with self._lock:
+                self._recent.update(known)
+                while len(self._recent) > _REMEMBERED:
+                    self._recent.popitem(last=False)
+        return [known[text] for text in texts]
+
+    def _encode(self, texts: Sequence[str], *, query: bool) -> list[Vector] | None:
+        if not self.ready or not self._encoder:
+            return None
+        try:
+            vectors = self._encoder(texts, query=query)
+        except Exception:
+            _log.exception("the embedder failed")
+            return None
+        return list(vectors / np.linalg.norm(vectors, axis=1, keepdims=True))
+
+    def _report(self, detail: str) -> None:
+        self.detail = detail

@@ -1,0 +1,183 @@
+"""Fetching models, and the two that run in a torch process of their own: the judge and the reranker."""
+
+import logging
+import os
+import pickle
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import compress
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from substrate.home.folder import cache_folder
+from substrate.home.settings import DEFAULT_JUDGE, OFF
+from substrate.model.errors import Download, SubstrateError
+from substrate.model.ids import fingerprint
+
+# These are read when the libraries load, so they are set before anything imports them.
+os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", TOKENIZERS_PARALLELISM="false")
+ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
+# Stored vectors and the curator's thresholds hold for these very weights, whatever their publishers upload later.
+REVISIONS = {
+    ONNX_MINILM: "751bff37182d3f1213fa05d7196b954e230abad9",
+    DEFAULT_JUDGE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+}
+_IDLE_SECONDS, _HUMBLE_IDLE_SECONDS = 900, 60
+Pair = tuple[str, str]
+_log = logging.getLogger(__name__)
+
+
+def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
+    """A pinned model's file. Once it is cached, no request is made."""
+    from huggingface_hub.constants import HF_HUB_CACHE
+
+    # The cache is read directly, since the client that downloads would stay in memory for good.
+    revision = REVISIONS[repository]
+    cached = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots", revision, file)
+    if cached.is_file():
+        return str(cached)
+
+    from huggingface_hub import hf_hub_download
+    from tqdm import tqdm
+
+    class Progress(tqdm):  # type: ignore[misc]
+        def display(self, *_: object, **__: object) -> None:
+            report(Download(f"downloading {repository}: {int(self.n) >> 20} of {int(self.total or 0) >> 20} MB"))
+
+    report(Download(f"downloading {repository}"))
+    return str(hf_hub_download(repository, file, revision=revision, tqdm_class=Progress))
+
+
+def with_mapped_vocabulary(model: str) -> str:
+    """The ONNX model with its table of word vectors in a file of its own. That is half of its size, and onnxruntime
+    then maps it, so only the words that are met take memory.
+    """
+    import onnxruntime
+
+    folder = cache_folder() / "models" / fingerprint(os.path.realpath(model), onnxruntime.__version__)
+    with suppress(OSError):
+        if not folder.exists():
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+                (draft := Path(scratch, "draft")).mkdir()
+                options = onnxruntime.SessionOptions()
+                options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+                options.optimized_model_filepath = str(draft / "model.onnx")
+                for name, value in (("file_name", "vocabulary"), ("min_size_in_bytes", str(10 << 20))):
+                    options.add_session_config_entry(f"session.optimized_model_external_initializers_{name}", value)
+                onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+                draft.rename(folder)
+    return str(folder / "model.onnx") if folder.exists() else model
+
+
+class TorchModel:
+    """A sentence-transformers model in a process of its own, which ends when it is idle.
+
+    torch holds some 900 MB, and only the end of its process gives that back.
+    """
+
+    def __init__(
+        self, class_name: str, name: str, report: Callable[[str], None] = lambda _: None, *, humble: bool = False
+    ) -> None:
+        """A `humble` one takes one core at a low priority, and ends soon."""
+        self._idle_seconds = _HUMBLE_IDLE_SECONDS if humble else _IDLE_SECONDS
+        self._command = [
+            sys.executable,
+            "-P",
+            "-m",
+            "substrate.language.torch_worker",
+            class_name,
+            name,
+            *["--humble"] * humble,
+        ]
+        self._worker: subprocess.Popen[bytes] | None = None
+        self._timer: threading.Timer | None = None
+        self._lock = threading.RLock()
+        report(Download(f"downloading or loading {name}"))
+
+    def call(self, method: str, *arguments: Any, **options: Any) -> Any:
+        with self._lock:
+            if self._worker and self._worker.poll() is not None:
+                self.close()
+            self._worker = self._worker or subprocess.Popen(
+                self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+            )
+            assert self._worker.stdin and self._worker.stdout
+            pickle.dump((method, arguments, options), self._worker.stdin)
+            self._worker.stdin.flush()
+            failure, result = pickle.load(self._worker.stdout)
+            self._close_when_idle()
+            if failure:
+                self.close()
+                raise RuntimeError(failure)
+            return result
+
+    def close(self) -> None:
+        with self._lock:
+            worker, self._worker = self._worker, None
+            if worker:
+                with worker:
+                    worker.kill()
+
+    def _close_when_idle(self) -> None:
+        if self._timer:
+            self._timer.cancel()
+        self._timer = threading.Timer(self._idle_seconds, self.close)
+        self._timer.daemon = True
+        self._timer.start()
+
+
+class Judge:
+    def __init__(self, name: str) -> None:
+        self.name = name
+        self._model = TorchModel("CrossEncoder", name, humble=True)
+        self._labels: list[str] = []
+
+    def both_ways(self, label: str, pairs: Sequence[Pair], least: float | Sequence[float]) -> list[bool]:
+        bars = np.broadcast_to(least, len(pairs))
+        found = self.odds(label, pairs) >= bars
+        found[found] = self.odds(label, [(b, a) for a, b in compress(pairs, found)]) >= bars[found]
+        return list(map(bool, found))
+
+    def odds(self, label: str, pairs: Sequence[Pair]) -> NDArray[np.float64]:
+        """For each (premise, hypothesis), how likely `label` is: entailment or contradiction."""
+        if not pairs or self.name == OFF:
+            return np.zeros(len(pairs))
+        try:
+            self._labels = self._labels or [str(name).lower() for name in self._model.call("labels")]
+            odds = self._model.call("predict", list(pairs), apply_softmax=True, batch_size=16)
+            return np.asarray(odds[:, self._labels.index(label)], np.float64)
+        except Exception as error:
+            cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+            raise SubstrateError(
+                "JUDGE_FAILED", f"the entailment model does not work ({cause}); check the network and SUBSTRATE_JUDGE"
+            ) from None
+
+    def close(self) -> None:
+        self._model.close()
+
+
+class Reranker:
+    depth = 30
+
+    def __init__(self, name: str) -> None:
+        self._model = TorchModel("CrossEncoder", name)
+
+    def scores(self, query: str, passages: list[str]) -> list[float] | None:
+        """From 0 to 1, or None when the model fails and the first ranking must do."""
+        if not passages:
+            return None
+        try:
+            logits = self._model.call("predict", [(query[:2000], passage) for passage in passages])
+        except Exception:
+            _log.exception("the reranker failed")
+            return None
+        low, span = logits.min(), np.ptp(logits)
+        return [float((logit - low) / span) if span else 1.0 for logit in logits]

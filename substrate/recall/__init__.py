@@ -1,1 +1,0 @@
-"""Chunks, the embedder, candidates and ranking."""

@@ -1,0 +1,162 @@
+"""What a read may see, and the candidates that the two indexes offer within that."""
+
+import json
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from substrate.graph.background import background
+from substrate.graph.database import Graph
+from substrate.language.chunks import scope_term
+from substrate.language.embedder import Embedder, Vector
+from substrate.model import clock
+from substrate.model.clock import Lens
+from substrate.model.ids import fingerprint
+from substrate.model.records import SUCCESSION_STATUSES
+from substrate.search.ranking import Hit, Pools, Question
+from substrate.search.vector_copy import Near, VectorCopy
+
+_NAME_BOOST = 0.2
+_UNRELATED = 0.05
+
+
+@dataclass(frozen=True)
+class Scope:
+    lens: Lens
+    projects: list[str]
+    kinds: list[str] | None = None
+    tags: list[str] = field(default_factory=list)
+
+    def parameters(self) -> dict[str, Any]:
+        return {
+            "plain": self.lens.present and not self.tags,
+            "as_of": self.lens.as_of,
+            "known_at": self.lens.known_at,
+            "projects": self.projects,
+            "kinds": self.kinds,
+            "tags": self.tags,
+        }
+
+    def lucene_filter(self, identity: str) -> str:
+        """Clauses that must match and add nothing to the score. Few tags are needed to narrow a search."""
+        groups = [
+            ("project", self.projects),
+            ("kind", self.kinds),
+            *(("tag", [tag]) for tag in self.tags[:8]),
+        ]
+        return " ".join(
+            f"+scope:({' '.join(scope_term(identity, facet, value) for value in values)})^0"
+            for facet, values in groups
+            if values
+        )
+
+    def spaces(self, identity: str, embedder: str) -> list[str]:
+        return [space(identity, project, embedder) for project in self.projects]
+
+
+def space(identity: str, project: str, embedder: str) -> str:
+    return fingerprint(identity, project, embedder)
+
+
+def read_hits(rows: Sequence[Sequence[Any]]) -> list[Hit]:
+    cards = json.loads(f"[{','.join(row[0] for row in rows)}]")
+    return [Hit(*card, *row[1:]) for card, row in zip(cards, rows, strict=True)]
+
+
+class Indexes:
+    def __init__(self, graph: Graph, embedder: Embedder, scope: Scope, copy: VectorCopy | None) -> None:
+        self.graph = graph
+        self.embedder = embedder
+        self.scope = scope
+        self._copy = copy
+
+    def pools(self, question: Question, embed: Callable[[], Vector | None], size: int, enough: int) -> Pools:
+        """Full text runs in Neo4j while the query is embedded here."""
+        words = background.submit(self.by_terms, question, size, enough)
+        vector = embed()
+        pools = Pools()
+        if vector is not None:
+            pools.vector, pools.vector_floor = self.by_vector(vector, size, enough)
+            if question.period and not question.period.any_year:
+                period = [clock.instant(moment) for moment in question.period.reach]
+                pools.vector += self._cosines(self._current(self._nearest(vector, enough, period)))
+        pools.text, pools.text_floor = words.result()
+        return pools
+
+    def by_terms(self, question: Question, size: int, enough: int) -> tuple[list[Hit], float]:
+        if not question.terms:
+            return [], 0.0
+        terms = (f"{term}^{_NAME_BOOST}" if n in question.names else term for n, term in enumerate(question.terms))
+        lucene = f"+terms:({' '.join(terms)}) {self.scope.lucene_filter(self.graph.identity)}"
+        probes = [f" {term} " for term in question.terms]
+        return self._surviving(lambda most: self._matching(lucene, most, probes), size, enough)
+
+    def by_vector(self, vector: Vector, size: int, enough: int) -> tuple[list[Hit], float]:
+        hits, floor = self._surviving(lambda most: self._nearest(vector, most), size, enough)
+        return self._cosines(hits), max(_UNRELATED, self.embedder.relatedness(2 * floor - 1))
+
+    def by_tags(self, tags: Iterable[str], size: int) -> list[Hit]:
+        """The rarest tags count for most."""
+        identity = self.graph.identity
+        terms = " ".join(scope_term(identity, "tag", tag) for tag in sorted(tags))
+        lucene = f"+scope:({terms}) {self.scope.lucene_filter(identity)}"
+        return [hit for hit in self._matching(lucene, 2 * size) if hit.wanted]
+
+    def _nearest(self, vector: Vector, size: int, period: Sequence[str] = ()) -> list[Hit]:
+        scope, identity = self.scope, self.graph.identity
+        spaces = scope.spaces(identity, self.embedder.name)
+        if self._copy is not None and not scope.tags:
+            return self._with_states(self._copy.nearest(vector, size, spaces, scope.kinds, period))
+        parameters = scope.parameters() | {"vector": vector.tolist(), "spaces": spaces, "k": size}
+        if period:
+            rows = self.graph.value("match_vector_in_period", start=period[0], end=period[1], **parameters)
+            return [hit for hit in read_hits(rows) if not scope.kinds or hit.kind in scope.kinds]
+        query = "match_vector_with_tags" if scope.tags else "match_vector_of_kinds" if scope.kinds else "match_vector"
+        return read_hits(self.graph.value(query, lucene=scope.lucene_filter(identity), **parameters))
+
+    def _with_states(self, found: Sequence[Near]) -> list[Hit]:
+        """As the index would give them. Neo4j is asked only about memories that may be out of view."""
+        hits = read_hits([(near.card, (1 + near.cosine) / 2) for near in found])
+        present = self.scope.lens.present
+        if not (ids := {hit.id for hit, near in zip(hits, found, strict=True) if not (present and near.settled)}):
+            return hits
+        rows = self.graph.value("states_of_hits", ids=list(ids), **self.scope.parameters())
+        states = {row[0]: dict(zip(("wanted", "status", "tier"), row[1:], strict=True)) for row in rows}
+        return [hit._replace(**states.get(hit.id, {"wanted": False})) if hit.id in ids else hit for hit in hits]
+
+    def _cosines(self, hits: list[Hit]) -> list[Hit]:
+        # Neo4j's score is (1 + cosine) / 2.
+        return [hit._replace(score=self.embedder.relatedness(2 * hit.score - 1)) for hit in hits]
+
+    def _surviving(self, fetch: Callable[[int], list[Hit]], size: int, enough: int) -> tuple[list[Hit], float]:
+        """Time and status filter after the index, so ask for more until enough memories are left."""
+        while True:
+            found = fetch(size)
+            hits = self._current(found)
+            if len(found) < size:
+                return hits, 0.0
+            if len({hit.id for hit in hits}) >= enough:
+                return hits, min(hit.score for hit in found)
+            size *= 4
+
+    def _matching(self, lucene: str, size: int, probes: Sequence[str] = ()) -> list[Hit]:
+        rows = self.graph.value("match_terms", k=size, lucene=lucene, **self.scope.parameters())
+        held = [row.pop() for row in rows]
+        return [
+            hit._replace(matched=[n for n, probe in enumerate(probes) if probe in terms])
+            for hit, terms in zip(read_hits(rows), held, strict=True)
+        ]
+
+    def _current(self, hits: Sequence[Hit]) -> list[Hit]:
+        """A hit on a retired memory counts for the version that took its place."""
+        retired = list({hit.id for hit in hits if not hit.wanted and hit.status in SUCCESSION_STATUSES})
+        rows = self.graph.rows("successors", ids=retired, **self.scope.parameters()) if retired else []
+        successors = {row["id"]: read_hits([row["hit"]])[0] for row in rows}
+        direct = [hit for hit in hits if hit.wanted]
+        own = {hit.id: hit for hit in reversed(direct)}
+        inherited = (
+            own.get(successors[hit.id].id, successors[hit.id])._replace(score=hit.score, matched=hit.matched)
+            for hit in hits
+            if hit.id in successors
+        )
+        return [*direct, *inherited]

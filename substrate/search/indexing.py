@@ -1,0 +1,221 @@
+"""Keeps chunks and their vectors in step with the memories. All of it can be rebuilt."""
+
+import unicodedata
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field
+from importlib.metadata import version
+from typing import Any
+
+from pydantic import ValidationError
+
+from substrate.graph.database import Graph
+from substrate.language.chat import MOST_AUTHORS, without_names
+from substrate.language.chunks import Chunk, chunk_properties, cut
+from substrate.language.embedder import Embedder
+from substrate.model.ids import fingerprint
+from substrate.model.kinds import CURATED
+from substrate.model.records import Memory, Note, State, memory_from
+from substrate.search.candidates import space
+
+PENDING = ""
+# A longer text is acknowledged at once, and the rest of it is embedded in the background.
+_EMBEDDED_WITH_THE_WRITE = 24
+_BATCH = 128
+# Raise it when a stored memory would give other chunks: after a change to chunks.py, terms.py or cues.py.
+_FORMAT = 2
+MADE_BY = " ".join(
+    [
+        f"chunks/{_FORMAT}",
+        *(f"{library}/{version(library)}" for library in ("pystemmer", "markdown-it-py")),
+        f"unicode/{unicodedata.unidata_version}",
+    ]
+)
+"""Each chunk carries it. One that carries another, or none, is old."""
+
+
+@dataclass
+class _Plan:
+    """How one memory's old chunks become its present ones."""
+
+    memory: Memory
+    kept: list[dict[str, Any]] = field(default_factory=list)
+    added: list[dict[str, Any]] = field(default_factory=list)
+    unembedded: dict[int, str] = field(default_factory=dict)
+    """The text of each added chunk, by its index."""
+    dropped: list[str] = field(default_factory=list)
+    voids_copies: bool = False
+    """A service's copy of the vectors knows a chunk by its card, and follows no removal."""
+
+
+@dataclass(frozen=True)
+class Indexer:
+    graph: Graph
+    embedder: Embedder
+    authors: Sequence[str] = ()
+
+    def prepare(self, memories: Sequence[Memory]) -> None:
+        """Embed ahead of the transaction, so that other writers do not wait for the model."""
+        self.embedder.documents([self._text(m, c) for m in memories for c in cut(m, _EMBEDDED_WITH_THE_WRITE)])
+
+    def add(self, memories: Sequence[Memory], predecessors: Sequence[str] = ()) -> bool:
+        """Chunks that a predecessor has too keep its vectors. Return whether any is left to embed."""
+        rows, texts = [], {}
+        for memory in memories:
+            for text, properties in self._chunks(memory):
+                properties |= _unembedded(memory, text)
+                if not properties["index"] and memory.kind in CURATED:
+                    properties["unseen"] = True
+                texts[properties["digest"]] = text
+                rows.append((memory, properties))
+        vectors = self._inherited(predecessors, list(texts))
+        missing = [digest for digest in texts if digest not in vectors]
+        urgent = missing[: _EMBEDDED_WITH_THE_WRITE + len(memories)]
+        embedded = self.embedder.documents([texts[digest] for digest in urgent]) or []
+        vectors |= {digest: vector.tolist() for digest, vector in zip(urgent, embedded, strict=False)}
+        payload = [
+            {
+                "memory": memory.id,
+                "properties": properties | (self._placed(memory) if properties["digest"] in vectors else {}),
+                "vector": vectors.get(properties["digest"]),
+            }
+            for memory, properties in rows
+        ]
+        self.graph.rows("add_chunks", chunks=payload)
+        if authors := {m.author for m in memories if isinstance(m, Note) and m.author}:
+            self.graph.rows("note_authors", authors=sorted(authors), most=MOST_AUTHORS)
+        return len(vectors) < len(texts)
+
+    def embed_some(self, embedded_by: str = PENDING) -> int:
+        """Embed one batch of the chunks that have no vector, or another model's. Return how many."""
+        work = []
+        for row in self.graph.rows("chunks_to_embed", embedder=embedded_by, limit=_BATCH):
+            memory = memory_from(row["memory"])
+            chunks = cut(memory)
+            work += [(memory, n, self._text(memory, chunks[n])) for n in row["indexes"] if n < len(chunks)]
+        vectors = self.embedder.documents([text for *_, text in work])
+        if not vectors:
+            return 0
+        payload = [
+            {
+                "memory": m.id,
+                "index": n,
+                "properties": self._placed(m) | {"digest": fingerprint(text)},
+                "vector": v.tolist(),
+            }
+            for (m, n, text), v in zip(work, vectors, strict=True)
+        ]
+        self.graph.write("set_vectors", chunks=payload)
+        return len(payload)
+
+    def unembedded(self) -> dict[str, int]:
+        """How many chunks each other model embedded; those with no vector are under `PENDING`."""
+        return {name: count for name, count in self.graph.rows("chunks_by_embedder") if name != self.embedder.name}
+
+    def damaged(self) -> Iterator[str]:
+        """The ids of memories whose chunks are not the ones that their text gives. Old ones are checked in outline."""
+        identity = self.graph.identity
+        for properties, stored in self.graph.stream("memories_with_chunks"):
+            try:
+                memory = memory_from(properties)
+            except (ValidationError, KeyError, TypeError):
+                continue
+            if stored and stored[0]["made_by"] != MADE_BY:
+                fixed = {"kind": memory.kind, "at": memory.at, "made_by": stored[0]["made_by"]}
+                expected = [chunk | fixed | {"index": index} for index, chunk in enumerate(stored)]
+            else:
+                expected = [chunk | {"made_by": MADE_BY} for chunk in chunk_properties(identity, memory, cut(memory))]
+            if stored != [chunk | {"identity": identity} for chunk in expected]:
+                yield memory.id
+
+    def outdated(self) -> list[str]:
+        """The ids of memories with old chunks."""
+        return self.graph.column("memories_with_old_chunks", made_by=MADE_BY)
+
+    def remake(self, ids: Sequence[str]) -> None:
+        """Bring these memories' chunks up to date in one step, so that a search finds the old or the new."""
+        texts = [text for plan in self._plans(self.graph, ids) for text in plan.unembedded.values()]
+        vectors = dict(zip(texts, self.embedder.documents(texts) or [], strict=False))
+
+        def swap(graph: Graph) -> None:
+            # The model ran with no lock held, so the chunks are read again.
+            graph.rows("hold_writers")
+            plans, added = self._plans(graph, ids), []
+            for plan in plans:
+                for properties in plan.added:
+                    vector = vectors.get(plan.unembedded[properties["index"]])
+                    placed = {} if vector is None else self._placed(plan.memory)
+                    listed = None if vector is None else vector.tolist()
+                    added.append({"memory": plan.memory.id, "properties": properties | placed, "vector": listed})
+            kept = [chunk for plan in plans for chunk in plan.kept]
+            graph.rows("renew_chunks", kept=kept, dropped=[node for plan in plans for node in plan.dropped])
+            if added:
+                graph.rows("add_chunks", chunks=added)
+            if any(plan.voids_copies for plan in plans):
+                graph.rows("void_copies")
+
+        self.graph.transaction(swap)
+
+    def _plans(self, graph: Graph, ids: Sequence[str]) -> list[_Plan]:
+        plans = []
+        for properties, old in graph.rows("chunks_of_memories", ids=list(ids)):
+            # `verify` names a memory that was damaged by hand.
+            with suppress(ValidationError, KeyError, TypeError):
+                plans.append(self._plan(memory_from(properties), old))
+        return plans
+
+    def _plan(self, memory: Memory, old: list[dict[str, Any]]) -> _Plan:
+        """An old chunk with the same text is kept, and its vector with it, whichever model made that."""
+        plan, left = _Plan(memory), {chunk["node"]: chunk for chunk in old}
+        by_digest: dict[str, list[dict[str, Any]]] = {}
+        for chunk in old:
+            by_digest.setdefault(chunk["digest"], []).append(chunk)
+        # A message was embedded without the authors' names that were known then, so its digest may differ today.
+        by_place = {(c["start"], c["end"], c["heading"]): c for c in old} if _is_in_a_thread(memory) else {}
+        unseen = any(chunk["unseen"] for chunk in old)
+        for text, properties in self._chunks(memory):
+            properties["unseen"] = (unseen and not properties["index"]) or None
+            place = properties["start"], properties["end"], properties["heading"]
+            alike = [by_place.get(place), *by_digest.get(fingerprint(text), ())]
+            same = next((chunk for chunk in alike if chunk and chunk["node"] in left), None)
+            if same:
+                del left[same["node"]]
+                plan.kept.append({"node": same["node"], "properties": properties})
+                plan.voids_copies |= same["card"] != properties["card"]
+            else:
+                plan.unembedded[properties["index"]] = text
+                plan.added.append(properties | _unembedded(memory, text))
+        plan.dropped = list(left)
+        plan.voids_copies |= bool(left)
+        return plan
+
+    def _chunks(self, memory: Memory) -> Iterator[tuple[str, dict[str, Any]]]:
+        """Each chunk's text as it is embedded, and its properties."""
+        chunks = cut(memory)
+        for chunk, properties in zip(chunks, chunk_properties(self.graph.identity, memory, chunks), strict=True):
+            yield self._text(memory, chunk), properties | {"made_by": MADE_BY}
+
+    def _text(self, memory: Memory, chunk: Chunk) -> str:
+        return without_names(chunk.text, self.authors) if _is_in_a_thread(memory) else chunk.text
+
+    def _placed(self, memory: Memory) -> dict[str, Any]:
+        name = self.embedder.name
+        return {"embedder": name, "space": space(self.graph.identity, memory.project, name)}
+
+    def _inherited(self, predecessors: Sequence[str], digests: list[str]) -> dict[str, list[float]]:
+        if not predecessors:
+            return {}
+        rows = self.graph.rows("known_vectors", ids=list(predecessors), digests=digests, embedder=self.embedder.name)
+        return {row["digest"]: row["vector"] for row in rows}
+
+
+def _is_in_a_thread(memory: Memory) -> bool:
+    return isinstance(memory, Note) and bool(memory.thread_id)
+
+
+def _unembedded(memory: Memory, text: str) -> dict[str, Any]:
+    return {"digest": fingerprint(text), "embedder": PENDING, "settled": _settled(memory)}
+
+
+def _settled(memory: Memory) -> bool:
+    return not memory.state_at and memory.state == State(depth=memory.depth) and memory.valid_from <= memory.recorded_at

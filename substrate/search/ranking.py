@@ -1,0 +1,296 @@
+"""Ranking, with no I/O. Its weights were fitted on half of LoCoMo: docs/benchmarks.md."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cache
+from typing import NamedTuple
+
+from substrate.language import chat
+from substrate.language.chat import is_named
+from substrate.language.periods import Period
+
+Turn = tuple[str, int]
+# A turn of a chat says little alone, so most of its score comes from around it.
+_TURN = {"vector": 0.18, "text": 0.17, "coverage": 0.24, "thread": 0.22, "thread_coverage": 0.06}
+_NEIGHBOURS = {-1: 0.0, -2: 0.07, 1: 0.04, 2: 0.025}
+_ANSWER, _QUESTION, _DATED, _TELLS, _OPENS, _LENGTH = 0.24, -0.08, 0.2, 0.06, 0.08, 0.04
+# A note stands alone, and in long technical text its meaning counts for more than its words.
+_NOTE = {"vector": 0.55, "text": 0.3, "coverage": 0.15}
+_AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.42, 0.6, 0.35, 0.12
+_PERIOD_ALONE = 2.0
+"""With nothing else asked, nearness in meaning is noise, and must not outweigh the time."""
+_NAME_WEIGHT = 0.15
+_PART_OF_AN_IDENTIFIER = 0.3
+_SEEDS = 5
+_TIERS = {"short": 0.96, "mid": 0.98, "long": 1.0}
+_CLEAR_COSINE = 0.6
+
+
+class Hit(NamedTuple):
+    """A chunk that an index or the graph offered, with what ranking needs of its memory."""
+
+    id: str
+    chunk: int
+    kind: str
+    at: str
+    author: str
+    thread: str | None
+    position: int | None
+    importance: int
+    confidence: float
+    tags: Sequence[str]
+    size: int
+    cues: int
+    score: float
+    wanted: bool = True
+    status: str = "active"
+    tier: str = "long"
+    matched: Sequence[int] = ()
+
+
+@dataclass(frozen=True)
+class Question:
+    text: str
+    now: datetime
+    terms: Sequence[str] = ()
+    exact: frozenset[int] = frozenset()
+    """The positions in `terms` of identifiers."""
+    names: frozenset[int] = frozenset()
+    """The positions in `terms` of authors' names."""
+    period: Period | None = None
+
+
+@dataclass
+class Pools:
+    """Vector scores are cosines above the model's own baseline. A floor is the score of a full pool's last hit."""
+
+    vector: list[Hit] = field(default_factory=list)
+    text: list[Hit] = field(default_factory=list)
+    vector_floor: float = 0.0
+    text_floor: float = 0.0
+
+
+@dataclass(slots=True)
+class Candidate:
+    hit: Hit
+    cosine: float = 0.0
+    vector: float = 0.0
+    text: float = 0.0
+    strength: float = 0.0
+    matched: int = 0
+    """A bit for each term of the question that it holds."""
+    parts: dict[str, float] = field(default_factory=dict)
+    score: float = 0.0
+
+
+class Threads:
+    def __init__(self, candidates: Iterable[Candidate], coverage: Callable[[int], float]) -> None:
+        self._coverage = coverage
+        self._turns: dict[Turn, Candidate] = {}
+        self._best: dict[str, float] = {}
+        self._matched: dict[str, int] = {}
+        for candidate in candidates:
+            thread, position = candidate.hit.thread, candidate.hit.position
+            if thread and position is not None:
+                self._turns[thread, position] = candidate
+                self._best[thread] = max(self._best.get(thread, 0), candidate.strength)
+                self._matched[thread] = self._matched.get(thread, 0) | candidate.matched
+
+    def parts(self, turn: Turn, own: Candidate | None) -> dict[str, float]:
+        thread, position = turn
+        around, matched = 0.0, own.matched if own else 0
+        for step, weight in _NEIGHBOURS.items():
+            if neighbour := self._turns.get((thread, position + step)):
+                answers = step == -1 and neighbour.hit.cues & chat.ASKS
+                around += (_ANSWER if answers else weight) * neighbour.strength
+                matched |= neighbour.matched
+        whole = _TURN["thread_coverage"] * self._coverage(self._matched.get(thread, 0))
+        return {
+            "vector": _TURN["vector"] * own.vector if own else 0.0,
+            "text": _TURN["text"] * own.text if own else 0.0,
+            "coverage": _TURN["coverage"] * self._coverage(matched),
+            "thread": around + _TURN["thread"] * self._best.get(thread, 0) + whole,
+        }
+
+    def unseen(self, best: Sequence[Candidate], hope: float) -> list[tuple[float, Turn]]:
+        promised: dict[Turn, float] = {}
+        for candidate in best:
+            thread, position = candidate.hit.thread, candidate.hit.position
+            if thread not in self._best or thread is None or position is None:
+                continue
+            for turn in ((thread, position + step) for step in _NEIGHBOURS if position + step >= 0):
+                if turn not in self._turns and turn not in promised:
+                    boosts = candidate.parts.get("period", 0) + hope + _TELLS
+                    promised[turn] = sum(self.parts(turn, None).values()) + boosts
+        return sorted(((score, turn) for turn, score in promised.items()), reverse=True)
+
+
+def cue_score(candidate: Candidate, wants_a_time: bool) -> float:
+    hit = candidate.hit
+    return (
+        _QUESTION * candidate.strength * bool(hit.cues & chat.ENDS_ASKING)
+        + _DATED * bool(wants_a_time and hit.cues & chat.DATES)
+        + _TELLS * bool(hit.cues & chat.TELLS)
+        + _OPENS * (hit.position == 0)
+        + _LENGTH * math.log(min(400, max(20, hit.size)) / 130)
+    )
+
+
+class Ranker:
+    """Ranks the pools, and again when the graph has added neighbours. A score is the sum of its `parts`."""
+
+    def __init__(self, question: Question, pools: Pools, *, graph: bool = True) -> None:
+        self._question, self._graph = question, graph
+        self._coverage = _Coverage(question, pools.text)
+        self._candidates = _merge(pools)
+        self._threads = Threads(self._candidates.values() if graph else (), self._coverage.of)
+        self._wants_a_time = chat.asks_for_a_time(question.text)
+        self._only_a_time = bool(question.period and question.period.alone)
+        self._named = cache(lambda author: is_named(author, question.text))
+        self._timing = cache(self._age_and_closeness)
+        self._linked: list[tuple[str, str]] = []
+        for candidate in self._candidates.values():
+            self._score(candidate)
+
+    def add(self, neighbours: Iterable[Hit], linked: Iterable[tuple[str, str]] = ()) -> None:
+        """No index offered them, so they change no other candidate's score."""
+        for hit in neighbours:
+            if hit.id not in self._candidates:
+                self._score(self._candidates.setdefault(hit.id, Candidate(hit)))
+        self._linked += linked
+
+    def ranked(self) -> list[Candidate]:
+        if self._graph:
+            _spread(self._candidates, self._linked)
+        return sorted(self._candidates.values(), key=lambda c: (c.score, c.hit.at, c.hit.id), reverse=True)
+
+    def unseen_turns(self, best: Sequence[Candidate]) -> list[tuple[float, Turn]]:
+        """Turns that no index offered, with the score that their neighbours promise."""
+        return self._threads.unseen(best, hope=_AUTHOR)
+
+    def fit(self, best: Sequence[Candidate]) -> float:
+        """From 0 to 1: how well the best of them answers, on a scale that does not depend on the others."""
+        if self._only_a_time:
+            return max((self._timing(candidate.hit.at)[1] for candidate in best), default=0.0)
+        return max((_fit(candidate, self._coverage) for candidate in best), default=0.0)
+
+    def holds_an_identifier(self, best: Sequence[Candidate]) -> bool:
+        return any(self._coverage.of_identifiers(candidate.matched) > _PART_OF_AN_IDENTIFIER for candidate in best)
+
+    def _score(self, candidate: Candidate) -> None:
+        hit, coverage = candidate.hit, self._coverage
+        if self._graph and hit.thread:
+            parts = self._threads.parts((hit.thread, hit.position or 0), candidate)
+            parts["cues"] = cue_score(candidate, self._wants_a_time)
+        else:
+            parts = {
+                "vector": _NOTE["vector"] * candidate.vector,
+                "text": _NOTE["text"] * candidate.text,
+                "coverage": _NOTE["coverage"] * coverage.of(candidate.matched),
+            }
+        age, closeness = self._timing(hit.at)
+        if self._named(hit.author):
+            parts["author"] = _AUTHOR
+        if closeness:
+            parts["period"] = (_PERIOD_ALONE if self._only_a_time else _PERIOD) * closeness
+        if self._question.exact:
+            parts["exact"] = _EXACT * coverage.of_identifiers(candidate.matched)
+        relevance = sum(parts.values())
+        parts["standing"] = max(0, relevance) * (standing(hit, age) - 1)
+        candidate.parts, candidate.score = parts, relevance + parts["standing"]
+
+    def _age_and_closeness(self, at: str) -> tuple[float, float]:
+        moment, period = datetime.fromisoformat(at), self._question.period
+        return (self._question.now - moment).total_seconds() / 86400, period.closeness(moment) if period else 0.0
+
+
+def standing(hit: Hit, age_in_days: float) -> float:
+    """Importance, confidence, tier and age, as a factor too near 1 to lift a vague answer over an exact one."""
+    age = max(0.0, age_in_days)
+    fading = 0.5 * (0.5 + 0.5 * 0.5 ** (age / 7)) if hit.kind == "dream" else 0.92 + 0.08 * 0.5 ** (age / 30)
+    return float(fading * (1 + 0.015 * (hit.importance - 5)) * (0.9 + 0.1 * hit.confidence) * _TIERS[hit.tier])
+
+
+class _Coverage:
+    """The share of the question's terms that a text holds, each weighed by how rare it is among the hits."""
+
+    def __init__(self, question: Question, hits: Sequence[Hit]) -> None:
+        counts = Counter(position for hit in hits for position in hit.matched)
+        weights = [
+            math.log(1 + 200 / (counts[n] + 1)) * (_NAME_WEIGHT if n in question.names else 1)
+            for n in range(len(question.terms))
+        ]
+        found = sum(weight for n, weight in enumerate(weights) if counts[n])
+        self._weights = [weight / (found or 1) for weight in weights]
+        self._exact = question.exact
+        self._known = {0: 0.0}
+        self.findable = found / (sum(weights) or 1)
+
+    def of(self, matched: int) -> float:
+        if matched not in self._known:
+            self._known[matched] = sum(w for n, w in enumerate(self._weights) if matched >> n & 1)
+        return self._known[matched]
+
+    def of_identifiers(self, matched: int) -> float:
+        return (sum(matched >> n & 1 for n in self._exact) / len(self._exact)) ** 2 if self._exact else 0.0
+
+
+def _merge(pools: Pools) -> dict[str, Candidate]:
+    """One candidate for each memory, at its best chunk, with the best that any of its chunks scored."""
+    merged: dict[str, Candidate] = {}
+    chunks: dict[tuple[str, int], float] = {}
+    for by_vector, hits, floor in ((True, pools.vector, pools.vector_floor), (False, pools.text, pools.text_floor)):
+        for hit, scaled in _scaled(hits, floor):
+            candidate = merged.get(hit.id) or merged.setdefault(hit.id, Candidate(hit))
+            if by_vector and hit.score > candidate.cosine:
+                candidate.cosine, candidate.vector = hit.score, scaled
+            elif not by_vector and scaled > candidate.text:
+                candidate.text = scaled
+            for position in hit.matched:
+                candidate.matched |= 1 << position
+            candidate.strength = (candidate.vector + candidate.text) / 2
+            both = chunks[hit.id, hit.chunk] = chunks.get((hit.id, hit.chunk), 0) + scaled
+            if both > chunks[hit.id, candidate.hit.chunk]:
+                candidate.hit = hit
+    return merged
+
+
+def _scaled(hits: list[Hit], floor: float) -> list[tuple[Hit, float]]:
+    """From the pool's floor to its best."""
+    span = max((hit.score for hit in hits), default=0) - floor
+    if span < 1e-9:
+        return [(hit, float(hit.score >= floor)) for hit in hits]
+    return [(hit, (hit.score - floor) / span if hit.score > floor else 0.0) for hit in hits]
+
+
+def seeds(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The best candidates, whose links and tags are followed."""
+    return sorted(candidates, key=lambda c: (c.score, c.hit.id), reverse=True)[:_SEEDS]
+
+
+def _spread(candidates: Mapping[str, Candidate], linked: Sequence[tuple[str, str]]) -> None:
+    """A memory closes part of the gap to a better one that it is tied to, and so never passes it."""
+    for candidate in candidates.values():
+        if "link" in candidate.parts or "tag" in candidate.parts:
+            candidate.score -= candidate.parts.pop("link", 0) + candidate.parts.pop("tag", 0)
+    ties = [(candidates[seed], candidates[other], "link", _LINK) for seed, other in linked if seed in candidates]
+    holders = Counter(tag for candidate in candidates.values() for tag in candidate.hit.tags)
+    for seed in seeds(candidates.values()) if holders else ():
+        for other in candidates.values():
+            if shared := set(seed.hit.tags).intersection(other.hit.tags):
+                ties.append((seed, other, "tag", _TAG * 2 / max(2, min(holders[tag] for tag in shared))))
+    lifted: dict[str, tuple[float, str]] = {}
+    for seed, other, part, share in ties:
+        if (lift := share * (seed.score - other.score)) > lifted.get(other.hit.id, (0.0, ""))[0]:
+            lifted[other.hit.id] = lift, part
+    for identifier, (lift, part) in lifted.items():
+        candidates[identifier].parts[part] = lift
+        candidates[identifier].score += lift
+
+
+def _fit(candidate: Candidate, coverage: _Coverage) -> float:
+    by_words = max(coverage.of(candidate.matched) * coverage.findable, coverage.of_identifiers(candidate.matched))
+    return min(1.0, max(by_words, candidate.cosine / _CLEAR_COSINE))

@@ -1,0 +1,65 @@
+"""Naming and ending the processes that a home owns."""
+
+import contextlib
+import ctypes
+import sys
+import time
+from collections.abc import Mapping
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import psutil
+
+
+def describe(pid: int) -> dict[str, Any]:
+    """Pids are reused, so a process is known by its start time too."""
+    return {"pid": pid, "started": psutil.Process(pid).create_time()}
+
+
+def find(description: Mapping[str, Any]) -> psutil.Process | None:
+    with contextlib.suppress(psutil.Error, KeyError, TypeError, ValueError):
+        process = psutil.Process(description["pid"])
+        if abs(process.create_time() - description["started"]) < 2 and _alive(process):
+            return process
+    return None
+
+
+def is_running(modules: tuple[str, ...], folder: Path) -> bool:
+    """Whether any process runs one of these Python modules in that folder."""
+    for process in psutil.process_iter():
+        with contextlib.suppress(psutil.Error, OSError):
+            named = any(flag == "-m" and word in modules for flag, word in pairwise(process.cmdline()))
+            if named and folder.samefile(process.cwd()):
+                return True
+    return False
+
+
+def _alive(process: psutil.Process) -> bool:
+    # A zombie has ended, unless other threads are still leaving and hold its files open.
+    try:
+        return process.is_running() and (process.status() != psutil.STATUS_ZOMBIE or process.num_threads() > 1)
+    except psutil.Error:
+        return False
+
+
+def wait_for_end(process: psutil.Process, seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while _alive(process) and time.monotonic() < deadline:
+        time.sleep(0.03)
+    return not _alive(process)
+
+
+def end(description: Mapping[str, Any], grace: float = 30) -> None:
+    if process := find(description):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            process.terminate()
+            if not wait_for_end(process, grace):
+                process.kill()
+                wait_for_end(process, 10)
+
+
+def release_free_memory() -> None:
+    """glibc keeps what loading a model or an import has freed, unless it is asked."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)

@@ -1,0 +1,45 @@
+"""Puts an engine together, with every operation and every copy that follows its writes."""
+
+# ruff: noqa: F401 (each of these modules marks its functions as the handlers of operations)
+import substrate.access.tokens
+import substrate.admin.audit
+import substrate.admin.backups
+import substrate.admin.erasure
+import substrate.admin.reindex
+import substrate.briefing.operations
+import substrate.briefing.prompts
+import substrate.curator.curate
+import substrate.curator.history
+import substrate.exports.operations
+import substrate.identity.calibrations
+import substrate.identity.changes
+import substrate.identity.mistakes
+import substrate.identity.reports
+import substrate.identity.review
+import substrate.imports.store.batch
+import substrate.memory.link
+import substrate.memory.read
+import substrate.memory.recall
+import substrate.memory.remember
+import substrate.sessions.activity
+import substrate.sessions.checkpoints
+import substrate.sessions.inbox
+import substrate.sessions.projects
+from substrate.briefing.cache import BriefingCache
+from substrate.engine.call import Engine
+from substrate.graph.database import Database
+from substrate.home.folder import Home
+from substrate.home.settings import OFF, Settings
+from substrate.language.embedder import Embedder
+from substrate.language.models import Judge, Reranker
+from substrate.ledger.anchors import Anchors
+from substrate.ledger.chain import Ledger
+from substrate.ledger.keys import Keyring
+
+
+def assemble(home: Home, settings: Settings, database: Database, embedder: Embedder) -> Engine:
+    ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / settings.store_name))
+    reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
+    engine = Engine(home, settings, database, ledger, embedder, Judge(settings.judge), reranker)
+    engine.followers.append(BriefingCache(engine))
+    return engine

@@ -1,0 +1,197 @@
+"""The one long-lived process of a home. Callers start it; `python -m substrate.service.daemon HOME` is its entry."""
+
+import hmac
+import json
+import logging
+import os
+import secrets
+import signal
+import socketserver
+import sys
+import threading
+import time
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from substrate.home.files import START_FAILURE, write_private
+from substrate.home.folder import Home
+from substrate.home.settings import Settings
+from substrate.model import limits
+from substrate.model.caller import Caller
+from substrate.model.errors import DownloadingError, SubstrateError
+from substrate.model.version import __version__, release
+from substrate.operations import perform
+from substrate.server import processes
+from substrate.service.supervisor import Supervisor
+from substrate.transport.channel import encode
+
+_log = logging.getLogger("substrate.service")
+_HELLO_BYTES, _HELLO_SECONDS = 1 << 20, 10
+_FAILED_SECONDS = 20
+_TRIM_SECONDS = 10
+
+
+class Service(socketserver.ThreadingTCPServer):
+    daemon_threads = True
+    request_queue_size = 256
+
+    def __init__(self, supervisor: Supervisor) -> None:
+        super().__init__(("127.0.0.1", 0), Connection)
+        self.supervisor = supervisor
+        self.token, self.greeting = secrets.token_hex(32), secrets.token_hex(16)
+        self.last_call = time.monotonic()
+        self.busy: set[int] = set()
+
+    def publish(self) -> None:
+        address = {"port": self.server_address[1], "token": self.token, "greeting": self.greeting}
+        described = processes.describe(os.getpid()) | {"version": __version__}
+        write_private(self.supervisor.home.address, json.dumps(address | described))
+
+    def retire(self) -> None:
+        """From here on callers find no service, and wait to start the next."""
+        self.supervisor.stopping.set()
+
+    def should_end(self) -> bool:
+        supervisor = self.supervisor
+        patience = _FAILED_SECONDS if supervisor.failure else supervisor.settings.idle_seconds
+        idle = bool(patience) and not self.busy and time.monotonic() - self.last_call > patience
+        return idle or not supervisor.home.service_lock.parent.is_dir()
+
+    def admit(self, hello: dict[str, Any]) -> dict[str, Any]:
+        if not hmac.compare_digest(str(hello.get("token")).encode(), self.token.encode()):
+            raise SubstrateError("UNAUTHORIZED", "the token is not this service's")
+        if self.supervisor.stopping.is_set() or (
+            hello["environment"] is not None and release(hello["version"]) > release(__version__)
+        ):
+            self.retire()
+            raise SubstrateError("SERVICE_UNAVAILABLE", "the service is making way for another; try again")
+        self.supervisor.settings.require_agreement(hello["environment"] or {})
+        return {}
+
+    def answer(self, message: dict[str, Any]) -> dict[str, Any]:
+        supervisor = self.supervisor
+        if message["operation"] == "status":
+            return supervisor.status()
+        self.busy.add(threading.get_ident())
+        try:
+            if message["operation"] == "ready":
+                supervisor.require_ready()
+                return {}
+            engine = supervisor.engine()
+            from substrate.access.grants import Grants
+            from substrate.engine.call import Call
+
+            if message["operation"] == "desk":
+                return {"it": Grants(engine.database, engine.ledger).answer(message["action"], message["arguments"])}
+            call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
+            assert supervisor.upkeep
+            landed = supervisor.upkeep.land_spool(call.caller.identity)
+            if call.operation == "erase" and not landed:
+                # What is still in the spool may hold the words, and would outlive the erasure.
+                raise SubstrateError("SERVICE_UNAVAILABLE", "hooks' events are still waiting to be stored; try again")
+            return perform(call, message["arguments"]).as_json()
+        except SubstrateError as error:
+            if error.code == "DATABASE_UNAVAILABLE" and supervisor.restarting:
+                raise SubstrateError("STARTING", "restarting Neo4j; try again in a moment") from error
+            raise
+        finally:
+            self.last_call = time.monotonic()
+            self.busy.discard(threading.get_ident())
+
+
+class Connection(socketserver.StreamRequestHandler):
+    server: Service
+    disable_nagle_algorithm = True
+
+    def handle(self) -> None:
+        try:
+            self.connection.settimeout(_HELLO_SECONDS)
+            self.wfile.write(self.server.greeting.encode() + b"\n")
+            if not self._serve(self.server.admit, _HELLO_BYTES):
+                return
+            self.connection.settimeout(None)
+            while self._serve(self.server.answer, limits.REQUEST_BYTES) is not None:
+                pass
+        except OSError:
+            pass
+
+    def _serve(self, respond: Any, most: int) -> bool | None:
+        """Whether one request succeeded, or None when the caller has gone."""
+        line = self.rfile.readline(most)
+        if not line.endswith(b"\n"):
+            return None
+        supervisor = self.server.supervisor
+        try:
+            self.wfile.write(encode({"reply": respond(json.loads(line))}))
+            return True
+        except SubstrateError as refusal:
+            error = refusal
+        except Exception as fault:
+            _log.exception("a call failed")
+            error = SubstrateError(
+                "INTERNAL",
+                f"{type(fault).__name__} in the service; run `substrate verify`, and see {supervisor.home.log}",
+            )
+        if error is supervisor.failure:
+            # Its caller now knows why it could not start, and the next one may have mended that.
+            self.server.retire()
+        self.wfile.write(
+            encode(
+                {
+                    "error": {
+                        "code": error.code,
+                        "message": error.message,
+                        "downloading": isinstance(error, DownloadingError),
+                    }
+                }
+            )
+        )
+        return False
+
+
+def run(home: Home, *, adopt_settings: bool) -> None:
+    settings = Settings.saved(home)
+    if adopt_settings or not home.settings.exists():
+        settings = settings.overlaid(os.environ)
+    supervisor = Supervisor(home, settings)
+    for ending in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(ending, lambda *_: supervisor.stopping.set())
+    service = Service(supervisor)
+    threading.Thread(target=service.serve_forever, daemon=True).start()
+    service.publish()
+    supervisor.start()
+    trimmed = 0.0
+    try:
+        while not supervisor.stopping.wait(0.25) and not service.should_end():
+            if time.monotonic() - trimmed > _TRIM_SECONDS:
+                trimmed = time.monotonic()
+                processes.release_free_memory()
+        service.retire()
+        deadline = time.monotonic() + 3
+        while service.busy and time.monotonic() < deadline:
+            time.sleep(0.02)
+    finally:
+        supervisor.stop()
+        home.address.unlink(missing_ok=True)
+
+
+def main(path: str, *flags: str) -> None:
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    home = Home(path)
+    try:
+        lock = FileLock(home.service_lock).acquire(timeout=0.5)
+    except Timeout:
+        return
+    with lock:
+        try:
+            run(home, adopt_settings="--adopt" in flags)
+        except SubstrateError as error:
+            write_private(home.path / START_FAILURE, str(error))
+            raise
+        # Threads may be deep in a download or a model, and nothing that they hold needs saving.
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

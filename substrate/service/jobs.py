@@ -1,0 +1,136 @@
+"""What the service does unasked: warming up, landing the spool, tidying, backups and the curator's runs."""
+
+import logging
+import math
+import threading
+import time
+from pathlib import Path
+from weakref import WeakValueDictionary
+
+from substrate.admin.backups import back_up_if_due
+from substrate.curator.curate import curate_if_due
+from substrate.engine.call import Call, Engine
+from substrate.graph.background import side_work
+from substrate.graph.database import queries
+from substrate.home import spool
+from substrate.home.client_process import is_alive
+from substrate.home.files import read_state
+from substrate.model import clock
+from substrate.model.caller import Caller
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import new_id
+from substrate.operations import perform
+from substrate.rules import heard
+from substrate.sessions.checkpoints import save_others
+
+_OF_HOOKS = (
+    "update_session", "session_state", "news", "unfinished_sessions", "record_activity", "files_changed_elsewhere",
+    "lock_head", "add_records", "add_chunks", "append_events", "shortlist", "count_stamped", "stamped_chunks",
+    "states_of_hits", "unsettle_chunks",
+)  # fmt: skip
+_log = logging.getLogger(__name__)
+_DAY = 86400
+_TIDY_SECONDS = 600
+
+
+def warm_up(engine: Engine) -> None:
+    """It reads an identity that does not exist, and only explains the rest, so nothing is written."""
+    caller = Caller(identity=new_id(), session=new_id())
+    for arguments in ({}, {"task": "warm up"}):
+        perform(Call(engine, caller, "briefing", new_id()), arguments)
+    for name in _OF_HOOKS:
+        engine.database.execute(queries()[name].replace("CYPHER 25", "CYPHER 25 EXPLAIN"))
+
+
+class Upkeep:
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._landing: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
+        self._lock = threading.Lock()
+        self._tidied = -math.inf
+
+    def run(self, *, last: bool = False) -> None:
+        engine = self._engine
+        for identity, files in self._spooled().items():
+            self._land(identity, files)
+        if last or time.monotonic() - self._tidied > _TIDY_SECONDS:
+            self._tidied = time.monotonic()
+            with side_work("tidying the store"):
+                for identity in engine.database.unscoped("identities"):
+                    self._tidy(identity)
+            with side_work("tidying the home"):
+                self._tidy_home()
+        engine.uses.save(engine.database)
+        for follower in engine.followers:
+            follower.catch_up(at_once=last)
+
+    def land_spool(self, identity: str) -> bool:
+        """Every call does this first, so it sees what its identity's hooks left. Return whether none of it waits."""
+        return self._land(identity, self._spooled().get(identity, []))
+
+    def _spooled(self) -> dict[str, list[Path]]:
+        files: dict[str, list[Path]] = {}
+        for path in spool.waiting(str(self._engine.home.path)):
+            caller = read_state(path).get("caller")
+            identity = caller.get("identity", "default") if isinstance(caller, dict) else ""
+            files.setdefault(str(identity), []).append(Path(path))
+        return files
+
+    def _land(self, identity: str, files: list[Path]) -> bool:
+        """In order, so one that must wait holds back the rest of its identity's."""
+        with self._lock:
+            landing = self._landing.setdefault(identity, threading.Lock())
+        with side_work(f"landing the spool of {identity}"), landing:
+            for file in files:
+                if file.exists():
+                    self._perform(file)
+            return True
+        return False
+
+    def _perform(self, file: Path) -> None:
+        message = read_state(file)
+        try:
+            call = Call(self._engine, Caller.read(message["caller"]), message["operation"], message["key"])
+            perform(call, message["arguments"])
+        except Exception as error:
+            if isinstance(error, SubstrateError) and error.retryable:
+                raise
+            _log.warning("%s was set aside: %r", file.name, error)
+            file.replace(file.with_suffix(".refused"))
+        file.unlink(missing_ok=True)
+
+    def _tidy(self, identity: str) -> None:
+        engine = self._engine
+        day_ago, month_ago = (clock.shift(engine.now(), -days * _DAY) for days in (1, 30))
+        with side_work(f"tidying {identity}"):
+            call = Call(engine, Caller(identity=identity, session=new_id()), "checkpoint", new_id())
+            save_others(call, live_ones=False)
+            call.graph.write("drop_old_activity", before=day_ago)
+            call.graph.write("drop_old_sessions", before=month_ago)
+            call.graph.write(
+                "drop_old_working_state", heard=clock.shift(engine.now(), -heard.KEPT_SECONDS), receipts=month_ago
+            )
+
+    def _tidy_home(self) -> None:
+        home = self._engine.home.path
+        for file in home.glob("processes/[0-9]*.json"):
+            with side_work(f"removing {file.name}"):
+                if not is_alive(file.stem):
+                    file.unlink(missing_ok=True)
+        for file in (*home.glob("sessions/*.json"), *home.glob("spool/*.refused")):
+            with side_work(f"removing {file.name}"):
+                if time.time() - file.stat().st_mtime > 7 * _DAY:
+                    file.unlink(missing_ok=True)
+
+
+def back_up_and_curate(engine: Engine) -> None:
+    with side_work("the backup"):
+        done = back_up_if_due(engine)
+        if done and done.warnings:
+            _log.warning("%s", "; ".join(done.warnings))
+    with side_work("listing the identities to curate"):
+        for identity in engine.database.unscoped("identities"):
+            with side_work(f"the curator of {identity}"):
+                report = curate_if_due(engine, identity)
+                for note in report.notes if report else ():
+                    _log.warning("the curator of %s: %s", identity, note)

@@ -1,0 +1,1 @@
+"""Activity, checkpoints, the inbox and projects. The service runs it."""

@@ -1,1 +1,0 @@
-"""Memory coming in from files."""

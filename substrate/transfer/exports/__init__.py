@@ -1,1 +1,0 @@
-"""Our own formats: writing them, checking them, and taking them in again."""

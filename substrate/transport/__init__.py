@@ -1,0 +1,1 @@
+"""Reaching and starting the service. Hooks and thin clients run it, so it is light."""

@@ -1,0 +1,38 @@
+"""Launches the service, or the spool's sender, and does not wait. Of two racing services, one finds the lock taken."""
+
+import os
+import subprocess
+import sys
+
+SERVICE, SERVICE_OF_OLD_CLIENTS = "substrate.service.daemon", "mcp_server.service"
+_LOG_BYTES = 4 << 20
+
+
+def spawn(home: str, *, adopt_settings: bool = False) -> subprocess.Popen[bytes]:
+    return _detach(SERVICE, home, *["--adopt"] * adopt_settings)
+
+
+def spawn_spool_sender(home: str) -> subprocess.Popen[bytes]:
+    return _detach("substrate.transport.spool_sender", home)
+
+
+def _detach(module: str, home: str, *flags: str) -> subprocess.Popen[bytes]:
+    os.makedirs(home, mode=0o700, exist_ok=True)
+    path = os.path.join(home, "service.log")
+    if os.path.exists(path) and os.path.getsize(path) > _LOG_BYTES:
+        os.replace(path, os.path.join(home, "service.old.log"))
+    detached = 0
+    if sys.platform == "win32":
+        detached = subprocess.DETACHED_PROCESS | subprocess.CREATE_NEW_PROCESS_GROUP
+    inherited = {name: value for name, value in os.environ.items() if name != "SUBSTRATE_PASSPHRASE"}
+    with open(path, "ab") as log:
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", module, home, *flags],
+            env=inherited | {"MALLOC_ARENA_MAX": "2", "OPENBLAS_NUM_THREADS": "1"},
+            cwd=home,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+            creationflags=detached,
+        )

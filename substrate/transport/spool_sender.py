@@ -1,0 +1,43 @@
+"""Carries a spool to its remote service, in order. A hook starts it and does not wait."""
+
+import sys
+import time
+from contextlib import closing, suppress
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from substrate.home import spool
+from substrate.home.files import read_state
+from substrate.home.folder import Home
+from substrate.model.errors import SubstrateError
+from substrate.transport.client import Client
+
+_KEPT_SECONDS = 7 * 86400
+_NOT_THE_CALLS_FAULT = ("UNAUTHORIZED", "BAD_REMOTE", "INSECURE_ADDRESS", "WRONG_HOST")
+
+
+def send_spool(home: Home) -> None:
+    with closing(Client(home, timeout=30)) as client:
+        folder = Path(client.folder)
+        with suppress(Timeout), FileLock(folder / "courier.lock", timeout=10):
+            for file in folder.glob("*/*.json"):
+                if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+                    file.unlink(missing_ok=True)
+            while (waiting := spool.waiting(str(folder))) and all(_deliver(client, Path(path)) for path in waiting):
+                pass
+
+
+def _deliver(client: Client, file: Path) -> bool:
+    """Whether to go on. What the service refuses is dropped, or it would hold up all behind it."""
+    try:
+        client.send(read_state(file))
+    except SubstrateError as error:
+        if error.retryable or error.code in _NOT_THE_CALLS_FAULT:
+            return False
+    file.unlink(missing_ok=True)
+    return True
+
+
+if __name__ == "__main__":
+    send_spool(Home(sys.argv[1]))
