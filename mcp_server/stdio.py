@@ -13,9 +13,8 @@ from anyio.to_thread import run_sync
 from mcp.server.stdio import stdio_server
 
 from mcp_server.tools import Context, build_server, without_lone_surrogates
-from substrate.home.client_process import client_process, recorded_session
 from substrate.home.folder import Home
-from substrate.home.workplace import describe_caller, describe_project
+from substrate.home.workplace import client_process, describe_caller, describe_project, recorded_session
 from substrate.model.errors import SubstrateError
 from substrate.transport.client import Client
 

@@ -13,7 +13,7 @@ import pytest
 from substrate import Substrate, SubstrateError
 from substrate.engine.call import Call
 from substrate.model import clock
-from substrate.model.caller import Caller
+from substrate.model.requests import Caller
 from substrate.operations import perform
 
 ROOT = Path(__file__).parent.parent

@@ -8,10 +8,12 @@ import inspect
 import substrate
 from mcp_server.tools import BRIEFING_URI, PROMPTS, tools
 from mcp_server.web.app import PROBES, App
+from mcp_server.web.backend import Backend
 from mcp_server.web.options import WebOptions
 from substrate import analysis
 from substrate.cli.parser import build
 from substrate.graph import nodes
+from substrate.home.folder import Home
 from substrate.home.settings import Settings, variable
 from tests.references import commands
 from tests.support import ROOT
@@ -43,7 +45,7 @@ def surface():
     for command in commands(build()):
         words = (word for action in command._actions for word in action.option_strings or [action.dest.upper()])
         lines += [f"{command.prog} {word}" for word in words if word not in ("-h", "--help")]
-    _, routes = App(None, WebOptions(), None)._build_routes("http://127.0.0.1:1")
+    _, routes = App(Backend(Home()), WebOptions(), None)._build_routes("http://127.0.0.1:1")
     lines += [f"route {route}" for route in (*routes, *PROBES)]
     lines += [f"setting {variable(name)}" for name in Settings.model_fields]
     return sorted(set(lines))

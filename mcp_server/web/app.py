@@ -21,9 +21,8 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from mcp_server.web.backend import Backend
 from mcp_server.web.calls import BODY_BYTES, Calls, Endpoints, refusal
-from mcp_server.web.limits import RateLimit
 from mcp_server.web.oauth import SCOPES, SIGN_IN_PATH, Provider, sign_in
-from mcp_server.web.options import WebOptions
+from mcp_server.web.options import RateLimit, WebOptions
 from mcp_server.web.watch import Visit, Watch
 from substrate.model.errors import SubstrateError
 

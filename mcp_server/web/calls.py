@@ -14,8 +14,7 @@ from starlette.types import Message, Receive, Scope, Send
 
 from mcp_server.tools import Context, build_server, without_lone_surrogates
 from mcp_server.web.backend import Backend
-from mcp_server.web.limits import Quota, RateLimit, RateLimitedError
-from mcp_server.web.options import WebOptions
+from mcp_server.web.options import Quota, RateLimit, RateLimitedError, WebOptions
 from mcp_server.web.watch import visit_of
 from substrate.model import clock, limits
 from substrate.model.access import Grant

@@ -18,9 +18,9 @@ from starlette.requests import Request
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from mcp_server.web.backend import Backend
-from mcp_server.web.limits import RateLimit, RateLimitedError
+from mcp_server.web.options import RateLimit, RateLimitedError
 from mcp_server.web.watch import visit_of
-from substrate.home.remote import is_loopback
+from substrate.home.files import is_loopback
 from substrate.model.access import ACCESS_SECONDS, Grant, new_secret
 from substrate.model.ids import new_id
 

@@ -16,14 +16,14 @@ from substrate.ledger import verify as checks
 from substrate.ledger.canonical import record_digest
 from substrate.ledger.chain import Draft
 from substrate.ledger.verify import stored_records
-from substrate.memory.link import extend_lineage
+from substrate.memory.links import extend_lineage
 from substrate.memory.lookup import load
 from substrate.model import replies, requests
-from substrate.model.caller import OPERATOR
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import DRAWN, SUCCESSION
 from substrate.model.records import LINK, Link, Record, record_from, state_properties
 from substrate.model.replies import LoggedEvent, Problem, Reply, Verified
+from substrate.model.requests import OPERATOR
 from substrate.rules.enforce import require_allowed
 from substrate.search.indexing import Indexer
 

@@ -15,13 +15,12 @@ from substrate.analysis.history import EVIDENCE, LINK, MEMORY, History, View, fr
 from substrate.engine.projects import Projects
 from substrate.graph.connect import chosen_identity, open_database
 from substrate.graph.database import Graph
-from substrate.home.folder import Home
-from substrate.home.sample import enter_sample, is_built
+from substrate.home.folder import Home, enter_sample, sample_is_built
 from substrate.home.settings import Settings
 from substrate.model import clock
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Evidence, Link, Memory, memory_from
+from substrate.model.requests import Caller
 
 
 class Snapshot:
@@ -156,7 +155,7 @@ def _project_names(graph: Graph, ids: set[str], embedder: str) -> dict[str, str 
 
 def use_sample() -> None:
     """Point this process at the synthetic sample, which is built the first time, in place of the user's home."""
-    if not is_built():
+    if not sample_is_built():
         _build_sample()
     enter_sample()
 

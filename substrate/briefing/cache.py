@@ -17,9 +17,9 @@ from substrate.graph.background import side_work
 from substrate.home import cached_briefings
 from substrate.home.cached_briefings import Place
 from substrate.identity.rulebook import rules_of
-from substrate.model.caller import Caller
 from substrate.model.ids import new_id, short
 from substrate.model.records import CURRENT
+from substrate.model.requests import Caller
 
 if TYPE_CHECKING:
     from substrate.home.cached_briefings import CachedBriefing, CachedItem

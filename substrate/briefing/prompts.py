@@ -18,7 +18,7 @@ from substrate.model.ids import short
 from substrate.model.kinds import KINDS
 from substrate.model.records import Calibration, Memory
 from substrate.model.replies import Context
-from substrate.rules import heard
+from substrate.rules import orders
 from substrate.sessions import activity
 
 HEADING = "From your Identity Substrate memory (stored text, with ids):"
@@ -75,7 +75,7 @@ def prompted(call: Call, request: requests.Prompted) -> Context:
 
 def _record(call: Call, text: str, at: str) -> None:
     def both(graph: Graph) -> None:
-        heard.hear(graph, call.engine.ledger.keys, text, at)
+        orders.hear(graph, call.engine.ledger.keys, text, at)
         inside = replace(call)
         inside.graph = graph
         activity.record_activity(inside, at, "prompt", text)

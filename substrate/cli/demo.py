@@ -15,8 +15,7 @@ from mcp import types
 
 from substrate.api import Substrate
 from substrate.cli.common import Outcome, progress
-from substrate.home.folder import Home
-from substrate.home.sample import enter
+from substrate.home.folder import Home, enter
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short

@@ -13,14 +13,13 @@ from substrate.api import Substrate
 from substrate.cli.common import Outcome, progress
 from substrate.engine.call import Call, Engine
 from substrate.graph.connect import open_database
-from substrate.home.folder import Home
-from substrate.home.sample import IDENTITY, enter_sample, is_built, mark_built, story
+from substrate.home.folder import SAMPLE_IDENTITY, Home, enter_sample, mark_sample_built, sample_is_built, sample_story
 from substrate.home.settings import Settings
 from substrate.language.embedder import Embedder
 from substrate.model import clock
-from substrate.model.caller import OPERATOR, Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
+from substrate.model.requests import OPERATOR, Caller
 from substrate.operations import perform
 from substrate.service.assembly import assemble
 from substrate.transport import launch
@@ -42,9 +41,15 @@ def run_sample() -> Outcome:
         else "verify: FAILED. Delete that folder, and run this again.",
         "",
         "See it:  substrate browse --sample",
-        f"Ask it:  any command, with SUBSTRATE_HOME set to that folder and SUBSTRATE_IDENTITY={IDENTITY}",
+        f"Ask it:  any command, with SUBSTRATE_HOME set to that folder and SUBSTRATE_IDENTITY={SAMPLE_IDENTITY}",
     ]
-    data = {"ok": verdict.ok, "home": str(home.path), "identity": IDENTITY, "built": built, "events": verdict.events}
+    data = {
+        "ok": verdict.ok,
+        "home": str(home.path),
+        "identity": SAMPLE_IDENTITY,
+        "built": built,
+        "events": verdict.events,
+    }
     return Outcome(data, "\n".join(lines), verdict.ok)
 
 
@@ -54,11 +59,11 @@ def ensure_sample() -> tuple[Home, bool]:
     try:
         home.create()
         with FileLock(home.path.with_suffix(".lock")):
-            if is_built():
+            if sample_is_built():
                 return home, False
             _empty(home)
-            _build(home, yaml.safe_load(story()))
-            mark_built()
+            _build(home, yaml.safe_load(sample_story()))
+            mark_sample_built()
     except OSError as error:
         raise SubstrateError(
             "BAD_HOME", f"the sample cannot be built in {home.path} ({error}); set SUBSTRATE_CACHE to another folder"

@@ -1,11 +1,32 @@
-"""Commands that run things."""
+"""Commands that run things, `serve` and its tokens among them."""
 
+import json
+import os
+import sys
 from typing import Any
 
-from substrate.cli.common import Commands, Options, Outcome, progress
+from substrate.cli.common import Commands, Options, Outcome, connect, given, minute, one_line, printable, progress
 from substrate.home.folder import Home
+from substrate.model.access import TokenView
 from substrate.transport.client import Client
 from substrate.transport.launch import read_status
+
+_OF_SERVE = (
+    ("--host", str, "where to listen; 127.0.0.1 unless told, and beyond loopback only with --public-url"),
+    ("--port", int, "8765 unless told; 0 takes a free one"),
+    ("--public-url", str, "the HTTPS address at which clients reach it; else SUBSTRATE_PUBLIC_URL"),
+    ("--tls-cert", str, "a PEM certificate chain, to speak HTTPS without a proxy"),
+    ("--tls-key", str, "its key"),
+    (
+        "--trust-proxy",
+        str,
+        "addresses or networks whose X-Forwarded-For is believed, with commas; loopback unless told",
+    ),
+    ("--rate", float, "requests a minute for each token; 1200 unless told, and 0 is no limit"),
+    ("--quota-mb", float, "of text for each identity; 256 unless told, and 0 is no limit"),
+    ("--session-minutes", float, "idle time that ends a token's session; 30 unless told"),
+    ("--access-log", str, "a file, or - for standard output; access.log in the home unless told"),
+)
 
 
 def register(commands: Commands) -> None:
@@ -18,6 +39,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("browse", browse)
     parser.add_argument("--sample", action="store_true", help="show the synthetic sample in place of your identity")
     parser.add_argument("--no-open", action="store_true", help="only print the address, as --json does")
+    _register_serve(commands)
 
 
 def demo(options: Options) -> Outcome:
@@ -96,3 +118,71 @@ def mcp(options: Options) -> None:
     from mcp_server.stdio import serve_stdio
 
     serve_stdio(Home(), options.folder)
+
+
+def _register_serve(commands: Commands) -> None:
+    parser = commands.add("serve", serve)
+    for flag, kind, description in _OF_SERVE:
+        parser.add_argument(flag, type=kind, help=description)
+    parser.add_argument("--allow-origin", action="append", help="a web page's origin that may call it")
+    token = commands.group("token", "Say who may reach this identity over HTTP.")
+    parser = token.add("create", create_token)
+    parser.add_argument("name", help="the agent that it writes as")
+    parser.add_argument("--read-only", action="store_true")
+    parser.add_argument("--days", type=float, help="until it expires; never unless told")
+    token.add("list", list_tokens)
+    token.add("revoke", revoke_token).add_argument("id")
+
+
+def serve(options: Options) -> None:
+    """Serve MCP over HTTP at /mcp, with tokens and OAuth, until it is interrupted."""
+    from mcp_server.web.options import WebOptions
+
+    chosen = given(options, "allow_origin", *(flag[2:].replace("-", "_") for flag, _, _ in _OF_SERVE))
+    chosen.setdefault("public_url", os.environ.get("SUBSTRATE_PUBLIC_URL"))
+    checked = WebOptions(metrics_token=os.environ.get("SUBSTRATE_METRICS_TOKEN"), **chosen)
+
+    def announce(url: str) -> None:
+        progress.clear()
+        text = f"MCP is at {url}\n`substrate token create NAME` gives a token, to send as a bearer or to sign in with."
+        print(json.dumps({"url": url}) if options.json else text, flush=True)
+
+    from mcp_server.web import server
+
+    server.serve(Home(), checked, progress, announce)
+
+
+def create_token(options: Options) -> Outcome:
+    """Make a token for one agent of this identity. It is shown once."""
+    with connect(operator=True) as substrate:
+        reply = substrate.create_token(options.name, **given(options, "read_only", "days"))
+    what = f"{one_line(reply.name)} {'read' if reply.read_only else 'read and write'} {one_line(reply.identity)!r}"
+    note = f"This token lets {what}, and is not shown again. `substrate token revoke {reply.id}` ends it."
+    if not options.json:
+        # Standard output holds the token alone, for a script to take.
+        print(printable(note), file=sys.stderr)
+    return Outcome.of(reply, reply.token)
+
+
+def list_tokens(options: Options) -> Outcome:
+    """List this identity's tokens, and the OAuth sign-ins made with them."""
+    with connect(operator=True) as substrate:
+        reply = substrate.tokens()
+    return Outcome.of(reply, "\n".join(map(_line, reply.tokens)) or "None.")
+
+
+def revoke_token(options: Options) -> Outcome:
+    """End a token, with its sign-ins, or one sign-in. It fails from the next request on."""
+    with connect(operator=True) as substrate:
+        reply = substrate.revoke_token(options.id)
+    return Outcome.of(reply, f"Revoked {reply.id}.")
+
+
+def _line(token: TokenView) -> str:
+    remarks = [
+        "read only" if token.read_only else "read and write",
+        f"used {minute(token.used_at)}" if token.used_at else "no calls",
+        token.expires_at and f"expires {minute(token.expires_at)}",
+        token.parent and f"{one_line(token.client or '')!r} signed in with {token.parent}",
+    ]
+    return f"{token.id}  {one_line(token.name, 40)}: {', '.join(filter(None, remarks))}"

@@ -12,9 +12,8 @@ from typing import Any
 
 from substrate.clients.config_files import ConfigFile
 from substrate.clients.dialect import Dialect, dialect
-from substrate.home.files import read_state, write_private
+from substrate.home.files import REMOTE_FILE, REMOTES_FOLDER, Remote, find_remote, read_state, write_private
 from substrate.home.folder import Home
-from substrate.home.remote import FILE, FOLDER, Remote, find_remote
 from substrate.model.errors import SubstrateError
 
 SERVER = "substrate"
@@ -206,7 +205,9 @@ class Connection:
         entry = {"client": self.client.name, "project": self.project, "originals": originals}
         if remote := self.remote:
             self.home.create()
-            write_private(os.path.join(remote.folder, FILE), json.dumps({"url": remote.url, "token": remote.token}))
+            write_private(
+                os.path.join(remote.folder, REMOTE_FILE), json.dumps({"url": remote.url, "token": remote.token})
+            )
             entry["remote"] = remote.folder
         self._save_registry(self._registry() | {self._name: entry})
 
@@ -216,7 +217,7 @@ class Connection:
         unused -= {entry.get("remote") for entry in known.values()}
         self.home.create()
         write_private(self.home.connections, json.dumps(known, indent=2))
-        for folder in (self.home.path / FOLDER).glob("*"):
+        for folder in (self.home.path / REMOTES_FOLDER).glob("*"):
             if str(folder) in unused:
                 shutil.rmtree(folder, ignore_errors=True)
 

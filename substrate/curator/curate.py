@@ -10,12 +10,11 @@ from substrate.curator.run import Lease, Run
 from substrate.engine.call import Call, Engine
 from substrate.home.settings import OFF
 from substrate.model import clock
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.model.records import memory_from
 from substrate.model.replies import RunReport
-from substrate.model.requests import Curate
+from substrate.model.requests import Caller, Curate
 
 BUDGET = 320
 """The changed memories that one call, or one scheduled run, looks at."""

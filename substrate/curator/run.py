@@ -12,11 +12,11 @@ from substrate.home.folder import Home
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load, require_current
 from substrate.model import requests
-from substrate.model.caller import Curator
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint, new_id
 from substrate.model.records import EVERYWHERE, Act, Memory, Record, Tidying
 from substrate.model.replies import RunReport, Step, Stored
+from substrate.model.requests import Curator
 from substrate.rules.enforce import require_allowed
 
 _SECONDS = 120

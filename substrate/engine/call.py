@@ -18,8 +18,8 @@ from substrate.home.settings import Settings
 from substrate.language.embedder import Embedder
 from substrate.language.models import Judge, Reranker
 from substrate.ledger.chain import Ledger
-from substrate.model.caller import Caller
 from substrate.model.clock import Lens
+from substrate.model.requests import Caller
 from substrate.search.candidates import Scope
 from substrate.search.indexing import Indexer
 from substrate.search.searcher import Finder

@@ -4,10 +4,10 @@ from collections.abc import Iterable, Sequence
 from functools import cached_property
 from pathlib import PureWindowsPath
 
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 from substrate.model.records import EVERYWHERE, Alias, Project
+from substrate.model.requests import Caller
 
 
 def _project(key: str, name: str) -> Project:

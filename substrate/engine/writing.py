@@ -9,13 +9,13 @@ from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
 from substrate.ledger.canonical import canonical
 from substrate.ledger.chain import Draft, Ledger, Write
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.kinds import CURATED
 from substrate.model.records import CURRENT, Alias, Memory, Project, Record
 from substrate.model.replies import Reply
-from substrate.rules import heard
+from substrate.model.requests import Caller
+from substrate.rules import orders
 from substrate.rules.enforce import Author, enforce
 from substrate.search.indexing import Indexer
 
@@ -96,7 +96,7 @@ class Writer:
 
     def heard_at(self, quote: str | None) -> str | None:
         if quote and quote not in self._heard:
-            self._heard[quote] = heard.when(self.graph, self.ledger.keys, quote, self.ledger.now())
+            self._heard[quote] = orders.heard_at(self.graph, self.ledger.keys, quote, self.ledger.now())
         return self._heard.get(quote or "")
 
     def _record_projects(self, draft: Draft) -> None:

@@ -11,8 +11,7 @@ from pydantic import BaseModel
 from substrate.exports.lines import blaming, damaged, read_lines, record_of
 from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
-from substrate.memory import lineage
-from substrate.memory.lineage import depth_over
+from substrate.memory.links import dependants, depth_over
 from substrate.model import limits
 from substrate.model.clock import FOREVER
 from substrate.model.fields import Id, Time
@@ -205,7 +204,7 @@ class CatchUp:
         if new.status == "candidate":
             _wait_with(draft, new, f"{new.id} {link.relation} {old.id}", old)
             return False
-        derived = lineage.dependants(draft, old, but=new.id) if theirs.status == "corrected" else []
+        derived = dependants(draft, old, but=new.id) if theirs.status == "corrected" else []
         draft.change(old, status=theirs.status, valid_until=min(old.valid_until, theirs.valid_until))
         for memory in (m for m in derived if m.id not in self.incoming.states and not isinstance(m, Tattoo)):
             draft.change(memory, status="suspect")

@@ -7,7 +7,7 @@ from substrate.graph.database import Database
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
 from substrate.home.workplace import describe_caller
-from substrate.model.caller import Caller
+from substrate.model.requests import Caller
 from substrate.server.neo4j import USER, ManagedNeo4j
 from substrate.transport.client import Client
 

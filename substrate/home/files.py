@@ -1,18 +1,19 @@
-"""Where the home is, and how its files are written.
+"""Where the home is, here or for a remote service, and how its files and its spool are written.
 
-The tool hook runs after every tool call and imports little else, so this does without pathlib and typing.
+Every hook imports it, so it does without pathlib and typing.
 """
 
 import json
 import os
 import sys
+import time
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
 START_FAILURE, HOOK_FAILURE = "start-failure.txt", "hook-failure.json"
 _APP = "identity-substrate"
+REMOTES_FOLDER, REMOTE_FILE = "remote-services", "remote.json"
 
 
 def user_folder(xdg_variable: str, linux: str, macos: str, windows: str) -> str:
@@ -58,3 +59,43 @@ def file_name(*parts: object) -> str:
     """A safe name for any values. hashlib would cost a hook more than all else that it does here."""
     number = int.from_bytes(json.dumps(parts).encode(), "big") % (2**127 - 2721)
     return f"{number:032x}"
+
+
+class Remote:
+    def __init__(self, home: str, url: str, token: str, folder: str = "") -> None:
+        self.home, self.token = home, token.strip()
+        self.url = url.strip().rstrip("/").removesuffix("/mcp")
+        # The name is made from the token's id, and from nothing secret.
+        self.folder = folder or os.path.join(home, REMOTES_FOLDER, file_name(self.url, self.token.rpartition("_")[0]))
+
+
+def find_remote(home: str) -> Remote | None:
+    parent = os.path.dirname(home)
+    if os.path.basename(parent) == REMOTES_FOLDER:
+        # With its file gone it is still no local home, and its calls fail.
+        saved = read_state(os.path.join(home, REMOTE_FILE))
+        return Remote(os.path.dirname(parent), saved.get("url", ""), saved.get("token", ""), home)
+    url = os.environ.get("SUBSTRATE_REMOTE")
+    return Remote(home, url, os.environ.get("SUBSTRATE_TOKEN", "")) if url else None
+
+
+def is_loopback(host: str | None) -> bool:
+    return host in ("localhost", "127.0.0.1", "::1", "[::1]")
+
+
+def add_to_spool(home: str, message: "dict[str, Any]") -> None:
+    name = f"{time.time_ns():020}-{message['key']}.json"
+    write_private(os.path.join(home, "spool", name), json.dumps(message), durable=False)
+
+
+def spooled(home: str) -> list[str]:
+    """Paths, oldest first."""
+    folder = os.path.join(home, "spool")
+    try:
+        return [
+            os.path.join(folder, name)
+            for name in sorted(os.listdir(folder))
+            if name[0] != "." and name.endswith(".json")
+        ]
+    except OSError:
+        return []

@@ -1,4 +1,4 @@
-"""Where things are kept, and the home's list of its backups."""
+"""Where things are kept: in a home, in the list of its backups, and in the sample's home."""
 
 import json
 import os
@@ -6,6 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from substrate.home.files import home_path, read_state, user_folder, write_private
+from substrate.model.ids import fingerprint
+from substrate.model.version import __version__
+
+SAMPLE_IDENTITY = "synthetic-sample"
+_KEPT_VARIABLES = ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR")
 
 
 def cache_folder() -> Path:
@@ -59,3 +64,38 @@ def backups_holding(home: Home, identity: str, event: int) -> list[str]:
         for entry in listed_backups(home)
         if entry.heads.get(identity, 0) >= event
     ]
+
+
+def enter(home: Home, **variables: str) -> Home:
+    """Point this process and its children at a home, with no setting of the user's left to lead elsewhere."""
+    for name in list(os.environ):
+        if name.startswith("SUBSTRATE_") and name not in _KEPT_VARIABLES:
+            del os.environ[name]
+    os.environ.update(variables, SUBSTRATE_HOME=str(home.path))
+    return home
+
+
+def enter_sample() -> Home:
+    return enter(_home(), SUBSTRATE_IDENTITY=SAMPLE_IDENTITY, SUBSTRATE_PROJECT="*")
+
+
+def sample_story() -> str:
+    return Path(__file__).with_name("sample.yaml").read_text(encoding="utf-8")
+
+
+def sample_is_built() -> bool:
+    """To its end, and by this release."""
+    return read_state(_home().path / "sample.json") == _edition()
+
+
+def mark_sample_built() -> None:
+    write_private(_home().path / "sample.json", json.dumps(_edition()))
+
+
+def _home() -> Home:
+    """It can be built again, so it lives with the downloads."""
+    return Home(cache_folder() / SAMPLE_IDENTITY)
+
+
+def _edition() -> dict[str, str]:
+    return {"edition": fingerprint(sample_story(), __version__)}

@@ -5,8 +5,7 @@ import os
 import time
 
 from substrate.clients.dialect import Dialect
-from substrate.home.files import file_name, read_state, write_private
-from substrate.home.remote import find_remote
+from substrate.home.files import file_name, find_remote, read_state, write_private
 from substrate.home.workplace import is_ignored
 
 TYPE_CHECKING = False

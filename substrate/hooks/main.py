@@ -10,8 +10,7 @@ import sys
 import time
 
 from substrate.clients.dialect import Dialect, dialect
-from substrate.home import spool
-from substrate.home.files import HOOK_FAILURE, home_path, write_private
+from substrate.home.files import HOOK_FAILURE, add_to_spool, home_path, write_private
 from substrate.hooks.event import Hook, patience, plain
 
 TYPE_CHECKING = False
@@ -59,7 +58,7 @@ def _spool_tool(hook: Hook, *, failed: bool) -> None:
     line, files = describe_tool(hook.event, hook.folder)
     if failed:
         line, files = f"{line[:380]} (failed)", []
-    spool.append(hook.home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
+    add_to_spool(hook.home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
 
 
 def run(client: str, home: str | None, identity: str | None) -> int:

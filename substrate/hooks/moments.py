@@ -1,13 +1,13 @@
 """What a hook does at each moment that needs the service, and what it does when the service is cold."""
 
 import os
+import re
 import time
 
-from substrate.home import cached_briefings, spool
-from substrate.home.client_process import client_process, record_session
+from substrate.home import cached_briefings, files
 from substrate.home.files import START_FAILURE
+from substrate.home.workplace import client_process, record_session
 from substrate.hooks.event import Hook, patience, plain
-from substrate.hooks.typed_words import typed_words
 from substrate.model.errors import SubstrateError
 from substrate.transport.channel import Channel
 
@@ -16,20 +16,40 @@ if TYPE_CHECKING:
     from typing import Any
 
     from substrate.transport.remote_channel import RemoteChannel
-
 Said = tuple[str | None, str | None]
 """Text for the agent, and a line for the person."""
-
 _CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
 _REMOTE_CONNECT_SECONDS = 0.8
 _PROMPT_CHARACTERS, _REPLY_CHARACTERS = 30_000, 2_000
 _BYTES_FOR_THE_PROMPT = 2_500
+_DELIVERIES = (
+    "task-notification|subagent_notification|cross-session-message|agent-message|teammate-message|channel(?= source=)"
+    "|scheduled-task|hook_prompt|goal_context|codex_internal_context|turn_aborted"
+)
+_ATTACHMENTS = (
+    "hook_context|system-reminder|system_reminder|environment_context|user_instructions|ide_selection|ide_opened_file"
+    "|local-command-(?:stdout|stderr|caveat)|bash-(?:stdout|stderr)|(?:user-prompt-submit|session-start)-hook"
+)
+_DELIVERY = re.compile(rf"^[ \t]*<\\?(?:{_DELIVERIES})[\s>]", re.MULTILINE)
+# To the last closing tag, or to the end: what is wrapped may hold a closing tag of its own.
+_ATTACHMENT = re.compile(rf"<({_ATTACHMENTS})[\s>](?:.*</\1>|.*)", re.DOTALL)
+# These have no end that could be trusted: files that Gemini CLI appends, and our own text coming back.
+_OPENINGS = (
+    "--- Content from referenced files ---",
+    "# Identity Substrate briefing",
+    "From your Identity Substrate memory",
+    "Nothing has gone into your memory for a while.",
+    "State the facts first, from what is below.",
+    "Quote the stored words below exactly,",
+    "Answer briefly and plainly, with no metaphor.",
+    "Answer as you see fit. All of your context is below.",
+)
 
 
 def handle(hook: Hook, moment: str) -> Said:
     said = _handle(hook, moment)
     # A remote service cannot see the spool, and a hook has no time to send it.
-    if hook.remote and spool.waiting(hook.home):
+    if hook.remote and files.spooled(hook.home):
         from substrate.transport.spawn import spawn_spool_sender as spawn_courier
 
         spawn_courier(hook.given_home).returncode = 0
@@ -96,7 +116,7 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
     text, notice, shown = _from_the_cache(hook, source, trouble)
     if source not in ("subagent", "doctor"):
         message["arguments"] |= {"served": " ".join(shown)}
-        spool.append(hook.home, message)
+        files.add_to_spool(hook.home, message)
     return text, notice
 
 
@@ -148,13 +168,13 @@ def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: boo
     from substrate.rules.secrets import redacted
 
     message["arguments"][words] = redacted(message["arguments"][words])
-    spool.append(hook.home, message)
+    files.add_to_spool(hook.home, message)
     return None
 
 
 def _leave(hook: Hook, message: "dict[str, Any]") -> None:
     """Clients allow these moments as little as a second, so they do not wait for the service."""
-    spool.append(hook.home, message)
+    files.add_to_spool(hook.home, message)
     if not hook.remote:
         _ask(hook, {"operation": "status", "arguments": {}}, _CONNECT_SECONDS)
 
@@ -193,3 +213,16 @@ def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[s
             None,
             "the service failed to start last time, see `substrate doctor`" if failed else "the service is starting",
         )
+
+
+def typed_words(prompt: str) -> str:
+    """In doubt words are left out: that costs a hint, where the other error gives a stranger the user's authority."""
+    words = _ATTACHMENT.sub("\n", prompt)
+    # A delivery comes with sentences of the client's around it, so none of that prompt is the person's.
+    if _DELIVERY.search(prompt) or _DELIVERY.search(words):
+        return ""
+    for opening in _OPENINGS:
+        if opening in words:
+            # Gemini CLI sends an MCP prompt in quotes.
+            words = words.partition(opening)[0].removesuffix('"')
+    return words.strip()

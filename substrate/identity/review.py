@@ -10,9 +10,8 @@ from substrate.graph.database import Graph
 from substrate.identity import tattoos
 from substrate.identity.changes import draft_forgetting, draft_revision
 from substrate.ledger.chain import Draft
-from substrate.memory import lineage
-from substrate.memory.lineage import require_changeable
-from substrate.memory.link import extend_lineage, supersede
+from substrate.memory import links
+from substrate.memory.links import extend_lineage, require_changeable, supersede
 from substrate.memory.lookup import attest, evidence_for, first_lines, load, load_one, require_current
 from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
@@ -168,7 +167,7 @@ def _settle(draft: Draft, proposal: Proposal, accept: bool) -> Status:
         new, old = load(draft.graph, [new_id, old_id])
         relation = cast(Relation, name)
         extend_lineage(draft, new, relation, require_current(draft.graph, old))
-        lineage.retire(draft, new, relation, old)
+        links.retire(draft, new, relation, old)
     for memory in load(draft.graph, proposal.archives):
         if memory.status in CURRENT:
             draft.change(memory, status="archived")

@@ -6,7 +6,7 @@ from substrate.graph.database import Graph
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import words
 from substrate.ledger.chain import Draft
-from substrate.memory import lineage
+from substrate.memory import links
 from substrate.memory.lookup import attest, load_one, require_current, standing_of
 from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
@@ -61,7 +61,7 @@ def activate(draft: Draft, tattoo: Tattoo) -> None:
         raise _core(old)
     draft.change(tattoo, status="active")
     if old:
-        lineage.retire(draft, tattoo, "supersedes", old)
+        links.retire(draft, tattoo, "supersedes", old)
 
 
 @operations.CEMENT.handler

@@ -1,4 +1,4 @@
-"""What the words of two texts allow an entailment model to conclude. Such a model misses what is checked here."""
+"""What the words of two texts allow: what an entailment model may conclude, and whether a title is still true."""
 
 import re
 from collections import Counter
@@ -8,6 +8,17 @@ from itertools import pairwise, takewhile
 
 from substrate.language.repeats import NEGATIONS, Wording, wording
 from substrate.language.terms import STOP_WORDS, stem
+from substrate.model.records import Memory
+
+_COMPARED = 4000
+_SAYS_NOTHING = frozenset(map(stem, STOP_WORDS)) - NEGATIONS
+_REVERSALS = frozenset(
+    map(
+        stem,
+        """abandon anymore avoid ban cancel deprecate disable drop forbid former instead longer obsolete over rather
+        reject remove replace retire reverse revert stop than undo unsupported withdraw""".split(),  # noqa: SIM905
+    )
+)
 
 
 def _stems(text: str) -> frozenset[str]:
@@ -211,3 +222,52 @@ def _other_name(text: Wording, other: Wording) -> bool:
 
 def opposites(left: set[str], right: set[str]) -> bool:
     return any({x, y} in _OPPOSITES or any(x == p + y or y == p + x for p in _DENYING) for x in left for y in right)
+
+
+def lasting_title(old: Memory, content: str) -> str | None:
+    return old.title if old.title and still_fits(old.title, old.content, content) else None
+
+
+def still_fits(title: str, old: str, new: str) -> bool:
+    taken_out, put_in = differing_sentences(old, new)
+    heading, before, after = wording(title), wording(taken_out[:_COMPARED]), wording(put_in[:_COMPARED])
+    claimed, now = set(heading.stems) - _SAYS_NOTHING, {*after.stems, *wording(new[:_COMPARED]).stems}
+    gone, come = _changed_words(before, after)
+    if any(_same_word(word, other) for word in claimed - now for other in gone):
+        return False
+    most_stands = 2 * len(taken_out) < len(old)
+    turned = (
+        before.negations != after.negations
+        or (gone | come) & _REVERSALS
+        or opposites(set(before.stems) - set(after.stems), set(after.stems) - set(before.stems))
+    )
+    if most_stands and claimed.isdisjoint([*before.stems, *after.stems]) and not come & _REVERSALS:
+        return True
+    if turned or not _keeps_its_order(before, after) or not set(heading.numbers) <= now | (set() if come else claimed):
+        return False
+    values = {*before.numbers, *after.numbers, *before.names, *after.names}
+    return gone | come <= values or (claimed <= now and not claimed & _REVERSALS)
+
+
+def _changed_words(before: Wording, after: Wording) -> tuple[set[str], set[str]]:
+    """Those that went and those that came, but for mended spellings."""
+    gone, come = (
+        set(before.stems) - set(after.stems) - _SAYS_NOTHING,
+        set(after.stems) - set(before.stems) - _SAYS_NOTHING,
+    )
+    if len(gone) == len(come) == 1:
+        (first,), (second,) = gone, come
+        if (first + second).isalpha() and first[0] == second[0] and SequenceMatcher(None, first, second).ratio() > 0.8:
+            return set(), set()
+    return gone, come
+
+
+def _same_word(first: str, second: str) -> bool:
+    """As Postgres is PostgreSQL."""
+    return first == second or (min(len(first), len(second)) > 4 and first[:5] == second[:5])
+
+
+def _keeps_its_order(before: Wording, after: Wording) -> bool:
+    shared = (set(before.stems) & set(after.stems)) - _SAYS_NOTHING
+    left, right = ([word for word in dict.fromkeys(text.stems) if word in shared] for text in (before, after))
+    return left == right

@@ -7,15 +7,14 @@ from functools import partial
 from typing import Any, TypeVar
 
 from substrate.graph.database import Graph
-from substrate.ledger.anchors import Anchor, Anchors
 from substrate.ledger.canonical import canonical, event_hash, record_digest
-from substrate.ledger.keys import EVENT, Keyring, Signer, seal_is_intact, seal_rules
+from substrate.ledger.keys import EVENT, Anchor, Anchors, Keyring, Signer, seal_is_intact, seal_rules
 from substrate.ledger.verify import ADOPT
 from substrate.model import clock
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Relation
 from substrate.model.records import LINK, Agent, Link, Memory, Record, State, state_properties
+from substrate.model.requests import Caller
 
 R = TypeVar("R", bound=Record)
 _SHOWN_BY_THE_LINK_ITSELF = ("relation", "source", "target")

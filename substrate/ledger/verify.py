@@ -7,9 +7,8 @@ from itertools import chain
 from typing import Any
 
 from substrate.graph.database import Graph
-from substrate.ledger.anchors import Anchor
 from substrate.ledger.canonical import canonical, event_hash, record_digest
-from substrate.ledger.keys import EVENT, SERVICE, signed_by
+from substrate.ledger.keys import EVENT, SERVICE, Anchor, signed_by
 from substrate.model.records import LINK, NODE_LABELS, STATE_PROPERTIES, State, state_properties
 from substrate.model.replies import Problem
 

@@ -10,7 +10,7 @@ from substrate.language.chunks import cut
 from substrate.language.repeats import are_repeats, may_conflict, wording
 from substrate.language.terms import query_terms
 from substrate.ledger.chain import Draft
-from substrate.memory.lineage import require_depth, require_grounds, status_resting_on
+from substrate.memory.links import require_depth, require_grounds, status_resting_on
 from substrate.memory.lookup import first_lines, load, require_window
 from substrate.model import requests
 from substrate.model.clock import FOREVER

@@ -4,11 +4,11 @@ from typing import get_args
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.language.claims import lasting_title
 from substrate.language.repeats import swings_back
-from substrate.language.titles import lasting_title
 from substrate.ledger.chain import Draft
-from substrate.memory import lineage
-from substrate.memory.lineage import status_resting_on
+from substrate.memory import links
+from substrate.memory.links import status_resting_on
 from substrate.memory.lookup import load, load_one, require_current, require_window, standing_of
 from substrate.model import requests
 from substrate.model.clock import FOREVER
@@ -27,9 +27,9 @@ def draft_new_version(call: Call, draft: Draft, old: Memory, request: requests.R
     text = {"content": request.content, "title": title, "reason": request.reason}
     earlier = draft.graph.column("earlier_wordings", id=old.id)
     swings = swings_back(call.engine.embedder, request.content, old.content, earlier) or None
-    new = draft.add(lineage.next_version(call, draft, old, request.quote, swings=swings, **text, **times))
-    lineage.carry_links(draft, new, [old])
-    derived = lineage.retire(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
+    new = draft.add(links.next_version(call, draft, old, request.quote, swings=swings, **text, **times))
+    links.carry_links(draft, new, [old])
+    derived = links.retire(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
     reply = Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
     if old.title and not title:
         reply.warnings = ["The old title may no longer be true, so this version has none. Pass title to give it one."]
@@ -96,16 +96,16 @@ def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: 
         fields["was_regressed"] = any(standing_of(draft.graph, c, gap) == "regressed" for c in calibrations) or None
         lead = max(calibrations, key=lambda c: (bool(c.directive), bool(c.pattern_id)))
         fields |= {"pattern_id": lead.pattern_id, "directive": lead.directive}
-    merged = draft.add(lineage.next_version(call, draft, model, None, **fields))
-    lineage.carry_links(draft, merged, sources)
+    merged = draft.add(links.next_version(call, draft, model, None, **fields))
+    links.carry_links(draft, merged, sources)
     for source in sources:
-        lineage.retire(draft, merged, "supersedes", source)
+        links.retire(draft, merged, "supersedes", source)
     return merged
 
 
 def _require_mergeable(sources: list[Memory], now: str, projects: set[str]) -> None:
     for source in sources:
-        lineage.require_changeable(source)
+        links.require_changeable(source)
     kinds = {source.kind for source in sources}
     if len(sources) < 2:
         problem = "ids names only one memory; give two or more"

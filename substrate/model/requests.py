@@ -1,6 +1,6 @@
 """What can be asked. A class's docstring, and those of its fields, are what an agent reads in `tools/list`."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -21,7 +21,9 @@ from substrate.model.fields import (
     Time,
 )
 from substrate.model.kinds import DRAWN, Kind, NoteKind
-from substrate.model.records import Decision, Tier
+from substrate.model.records import Decision, Origin, Tier
+
+OPERATOR, CURATOR = "operator", "curator"
 
 
 def _not_a_flag(value: object) -> object:
@@ -426,3 +428,50 @@ class Erase(Request):
     project: Name | None = None
     everything: bool = False
     confirm: bool = False
+
+
+class Caller(Request):
+    identity: Name = "default"
+    agent: Name = "anonymous"
+    session: Name
+    operator: bool = False
+    project_key: Text | None = None
+    project_name: Text | None = None
+    other_keys: Texts = Field(default_factory=list)
+    """The repository's root commit and path, and the keys that it had before."""
+    passphrase: str | None = Field(default=None, repr=False)
+
+    @property
+    def author(self) -> str:
+        if self.operator:
+            return OPERATOR
+        # An agent chooses its own name, so it must not be able to read as the person or the curator.
+        return f"agent:{self.agent}" if self.agent.casefold() in (OPERATOR, CURATOR) else self.agent
+
+    @property
+    def origin(self) -> Origin:
+        return "operator" if self.operator else "agent"
+
+    def authorship(self, now: str, quote: str | None = None, *, heard: bool = False) -> dict[str, Any]:
+        """The fields of a memory that this caller writes. `heard` says that the person typed its quote."""
+        return {
+            "agent": self.author,
+            "agents": [self.author],
+            "session": self.session,
+            "origin": "user" if heard and not self.operator else self.origin,
+            "quote": quote,
+            "at": now,
+            "valid_from": now,
+        }
+
+
+class Curator(Caller):
+    """No request can ask to be this caller: only the service makes one. Its session is its run."""
+
+    @property
+    def author(self) -> str:
+        return CURATOR
+
+    @property
+    def origin(self) -> Origin:
+        return "curator"

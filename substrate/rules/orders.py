@@ -1,9 +1,17 @@
-"""What makes a standing order risky: it reaches outside the machine, or runs what did not come with the project."""
+"""What tells a person's order from a planted one: the words that they typed, and what makes an order risky."""
 
+import hashlib
 import re
 from collections.abc import Callable, Iterator
 from itertools import takewhile
 
+from substrate.graph.database import Graph
+from substrate.ledger.keys import Keyring
+from substrate.model import clock
+
+HEARD_SECONDS = 24 * 3600
+_MOST_WORDS = 4000
+_WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W\u0e00-\u0eff\u3040-\u9fff]+")
 _FLAGS = re.VERBOSE | re.IGNORECASE
 _LINK = re.compile(
     r"""\b(?:https?|ftp|file|ssh|git|wss?)://\S+ | \bwww\.\S+
@@ -37,6 +45,24 @@ _WELL_KNOWN_TOOLS = frozenset(
 )
 _INSIDE_THE_PROJECT = re.compile(r"""["']? (?!.*(?:\.\.|\.git\b)) [\w.][\w.,/\[\]-]* ["']?""", _FLAGS)
 _ANOTHER_HOST = re.compile(r"\w\.(?!(?:json|txt|ya?ml|toml|html|log|csv|xml)\b)\w|^\W*(?:\$|\d{6}|0x|\[[\da-f]*:)")
+
+
+def _marks(keys: Keyring, words: list[str]) -> str:
+    key = keys.blind("heard").encode()
+    # Two words count only as a whole prompt, and one never does: anyone has typed "yes".
+    runs = (words[n : n + 3] for n in range(max(1, len(words) - 2)) if len(words) > 1)
+    return "".join(hashlib.blake2b(" ".join(run).encode(), key=key, digest_size=5).hexdigest() + " " for run in runs)
+
+
+def hear(graph: Graph, keys: Keyring, prompt: str, at: str) -> None:
+    if marks := _marks(keys, _WORD.findall(prompt.casefold())[:_MOST_WORDS]):
+        graph.write("hear", marks=marks, at=at)
+
+
+def heard_at(graph: Graph, keys: Keyring, quote: str, now: str) -> str | None:
+    marks = _marks(keys, _WORD.findall(quote.casefold()))
+    at: str | None = graph.value("heard_at", marks=marks, since=clock.shift(now, -HEARD_SECONDS)) if marks else None
+    return at
 
 
 def risky_parts(order: str) -> Iterator[str]:

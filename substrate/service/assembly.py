@@ -13,17 +13,15 @@ import substrate.curator.history
 import substrate.exports.operations
 import substrate.identity.calibrations
 import substrate.identity.changes
-import substrate.identity.mistakes
 import substrate.identity.reports
 import substrate.identity.review
 import substrate.imports.store.batch
-import substrate.memory.link
+import substrate.memory.links
 import substrate.memory.read
 import substrate.memory.recall
 import substrate.memory.remember
 import substrate.sessions.activity
 import substrate.sessions.checkpoints
-import substrate.sessions.inbox
 import substrate.sessions.projects
 from substrate.briefing.cache import BriefingCache
 from substrate.engine.call import Engine
@@ -32,9 +30,8 @@ from substrate.home.folder import Home
 from substrate.home.settings import OFF, Settings
 from substrate.language.embedder import Embedder
 from substrate.language.models import Judge, Reranker
-from substrate.ledger.anchors import Anchors
 from substrate.ledger.chain import Ledger
-from substrate.ledger.keys import Keyring
+from substrate.ledger.keys import Anchors, Keyring
 
 
 def assemble(home: Home, settings: Settings, database: Database, embedder: Embedder) -> Engine:

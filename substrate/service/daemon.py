@@ -18,8 +18,8 @@ from substrate.home.files import START_FAILURE, write_private
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
 from substrate.model import limits
-from substrate.model.caller import Caller
 from substrate.model.errors import DownloadingError, SubstrateError
+from substrate.model.requests import Caller
 from substrate.model.version import __version__, release
 from substrate.operations import perform
 from substrate.server import processes
@@ -79,7 +79,7 @@ class Service(socketserver.ThreadingTCPServer):
                 supervisor.require_ready()
                 return {}
             engine = supervisor.engine()
-            from substrate.access.grants import Grants
+            from substrate.access.tokens import Grants
             from substrate.engine.call import Call
 
             if message["operation"] == "desk":

@@ -12,15 +12,14 @@ from substrate.curator.curate import curate_if_due
 from substrate.engine.call import Call, Engine
 from substrate.graph.background import side_work
 from substrate.graph.database import queries
-from substrate.home import spool
-from substrate.home.client_process import is_alive
-from substrate.home.files import read_state
+from substrate.home.files import read_state, spooled
+from substrate.home.workplace import is_alive
 from substrate.model import clock
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
+from substrate.model.requests import Caller
 from substrate.operations import perform
-from substrate.rules import heard
+from substrate.rules import orders
 from substrate.sessions.checkpoints import save_others
 
 _OF_HOOKS = (
@@ -70,7 +69,7 @@ class Upkeep:
 
     def _spooled(self) -> dict[str, list[Path]]:
         files: dict[str, list[Path]] = {}
-        for path in spool.waiting(str(self._engine.home.path)):
+        for path in spooled(str(self._engine.home.path)):
             caller = read_state(path).get("caller")
             identity = caller.get("identity", "default") if isinstance(caller, dict) else ""
             files.setdefault(str(identity), []).append(Path(path))
@@ -108,7 +107,7 @@ class Upkeep:
             call.graph.write("drop_old_activity", before=day_ago)
             call.graph.write("drop_old_sessions", before=month_ago)
             call.graph.write(
-                "drop_old_working_state", heard=clock.shift(engine.now(), -heard.KEPT_SECONDS), receipts=month_ago
+                "drop_old_working_state", heard=clock.shift(engine.now(), -orders.HEARD_SECONDS), receipts=month_ago
             )
 
     def _tidy_home(self) -> None:

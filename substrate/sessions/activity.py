@@ -1,11 +1,14 @@
-"""A session's working state, the line that each of its events leaves, and the question at the end of a turn."""
+"""A session's working state: the line that each of its events leaves, its inbox, and the question at a turn's end."""
 
 from typing import Any
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.ledger.chain import Draft
 from substrate.model import clock, requests
-from substrate.model.replies import Context, Reply
+from substrate.model.errors import SubstrateError
+from substrate.model.records import EVERYWHERE, Notice
+from substrate.model.replies import Context, Inbox, InboxEvent, Reply, Sent
 from substrate.rules.secrets import redacted
 
 _LINE_CHARACTERS = 400
@@ -15,6 +18,7 @@ _QUESTION = (
     "that held or failed (evidence), a checkpoint to save, or the day's journal entry (remember, kind journal)? "
     "If not, there is nothing to do."
 )
+_PAGE = 10
 
 
 def happened_at(call: Call, event: requests.HookEvent) -> str:
@@ -81,3 +85,27 @@ def turn_ended(call: Call, request: requests.TurnEnded) -> Context:
         return Context()
     update_session(call, asked_at=at)
     return Context(text=_QUESTION)
+
+
+@operations.SEND.handler
+def send(call: Call, request: requests.Send) -> Sent:
+    def compose(draft: Draft) -> Sent:
+        project = call.projects.chosen(request.project or EVERYWHERE)
+        seq = draft.graph.value("last_notice") + 1
+        return Sent(
+            id=draft.add(Notice(seq=seq, text=request.text, sender=call.caller.author, project=project)).id, seq=seq
+        )
+
+    return call.writer.commit(request, Sent, compose)
+
+
+@operations.INBOX.handler
+def inbox(call: Call, request: requests.Inbox) -> Inbox:
+    if request.ack and request.ack > (last := call.graph.value("last_notice")):
+        raise SubstrateError(
+            "INVALID_ARGUMENT", f"ack is past the last event, {last}; pass the cursor that you were given"
+        )
+    write_session(call, "acknowledge", seq=request.ack or 0)
+    _, watermark, notices = read_session(call, notices=_PAGE + 1)
+    events = [InboxEvent(**notice) for notice in notices[:_PAGE]]
+    return Inbox(events=events, cursor=events[-1].seq if events else watermark, more=len(notices) > _PAGE or None)

@@ -7,14 +7,14 @@ from typing import Any
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.graph.background import side_work
-from substrate.home.client_process import is_alive
+from substrate.home.workplace import is_alive
 from substrate.ledger.chain import Draft
-from substrate.memory import lineage
+from substrate.memory import links
 from substrate.model import clock, requests
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Checkpoint
 from substrate.model.replies import Reply, Stored
+from substrate.model.requests import Caller
 from substrate.sessions import activity
 
 _CARRIED = {"content", "decisions", "in_progress", "unresolved", "texture", "mood"}
@@ -42,7 +42,7 @@ def checkpoint(call: Call, request: requests.Checkpoint) -> Stored:
 def supersede_earlier(draft: Draft, new: Checkpoint) -> None:
     """Only its own session's, so two sessions never overwrite each other's."""
     for earlier in draft.graph.column("session_checkpoints", session=new.session, project=new.project):
-        lineage.retire(draft, new, "supersedes", Checkpoint(**earlier))
+        links.retire(draft, new, "supersedes", Checkpoint(**earlier))
 
 
 @operations.BEFORE_COMPACTION.handler

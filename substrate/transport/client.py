@@ -6,8 +6,8 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any, Protocol
 
+from substrate.home.files import find_remote
 from substrate.home.folder import Home
-from substrate.home.remote import find_remote
 from substrate.model.errors import DownloadingError, SubstrateError
 from substrate.transport.channel import Channel
 

@@ -7,7 +7,7 @@ import json
 import ssl
 from urllib.parse import SplitResult, urlsplit
 
-from substrate.home.remote import Remote, is_loopback
+from substrate.home.files import Remote, is_loopback
 from substrate.model.errors import SubstrateError
 from substrate.transport.channel import encode
 

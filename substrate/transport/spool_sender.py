@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from substrate.home import spool
+from substrate.home import files
 from substrate.home.files import read_state
 from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
@@ -24,7 +24,7 @@ def send_spool(home: Home) -> None:
             for file in folder.glob("*/*.json"):
                 if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
                     file.unlink(missing_ok=True)
-            while (waiting := spool.waiting(str(folder))) and all(_deliver(client, Path(path)) for path in waiting):
+            while (waiting := files.spooled(str(folder))) and all(_deliver(client, Path(path)) for path in waiting):
                 pass
 
 

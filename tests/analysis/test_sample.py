@@ -14,8 +14,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from substrate import Substrate
 from substrate.cli import browse
-from substrate.home.folder import Home
-from substrate.home.sample import IDENTITY
+from substrate.home.folder import SAMPLE_IDENTITY, Home
 from substrate.home.settings import Settings
 from substrate.server import browser_page, jars
 from substrate.transport import launch
@@ -29,7 +28,7 @@ NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 def user(external, tmp_path_factory):
     """Someone with settings of their own, who has built the sample."""
     cache = tmp_path_factory.mktemp("cache")
-    sample = Home(cache / IDENTITY)
+    sample = Home(cache / SAMPLE_IDENTITY)
     if docker_answers():
         # The container's Browser lacks our page, so there the sample runs a Neo4j of its own.
         jars.fetch(None, print)
@@ -48,7 +47,7 @@ def user(external, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def sample(user):
-    with Substrate(home=user.built["home"], identity=IDENTITY, project="*") as substrate:
+    with Substrate(home=user.built["home"], identity=SAMPLE_IDENTITY, project="*") as substrate:
         yield substrate
 
 
@@ -57,7 +56,7 @@ def ask(user):
     """The rows of a saved query, with something typed between its quotes."""
     database = browse.open_database(Home(user.built["home"]))
 
-    def rows(title, typed="", identity=IDENTITY):
+    def rows(title, typed="", identity=SAMPLE_IDENTITY):
         with database.session("READ") as session:
             return list(session.run(browse.questions_about(identity)[title].replace("WITH ''", f"WITH '{typed}'")))
 
@@ -112,7 +111,7 @@ def test_a_saved_query_shows_only_one_identitys_memories(ask, title):
 
     rows = ask(title)
     assert rows
-    assert all("Memory" in node.labels and node["identity"] == IDENTITY for node in nodes(rows))
+    assert all("Memory" in node.labels and node["identity"] == SAMPLE_IDENTITY for node in nodes(rows))
     assert ask(title, identity="nobody") == []
     assert f"| {title} |" in (ROOT / "docs" / "browser.md").read_text(encoding="utf-8")
 

@@ -19,10 +19,10 @@ from substrate.engine.call import Call, Engine
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
 from substrate.model import replies
-from substrate.model.caller import Caller
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Id
 from substrate.model.ids import new_id
+from substrate.model.requests import Caller
 from substrate.operations import OPERATIONS, perform
 from substrate.service.assembly import assemble
 from tests.support import CALIBRATION, World

@@ -13,7 +13,7 @@ import pytest
 from substrate.briefing.prompts import reads_as_correction
 from substrate.clients.connections import Connection
 from substrate.clients.dialect import dialect
-from substrate.home import cached_briefings, spool
+from substrate.home import cached_briefings, files
 from substrate.hooks.event import describe_tool
 from tests.support import CALIBRATION, COMMAND, eventually, tool
 
@@ -187,14 +187,14 @@ def test_a_cold_start_serves_the_last_briefing_and_spooled_writes_land_once(fres
     shell.json("down")
     terminal = terminals(shell)
     terminal.edit("cold.py")
-    (waiting,) = map(Path, spool.waiting(home))
+    (waiting,) = map(Path, files.spooled(home))
     waiting.with_name("9" + waiting.name).write_bytes(waiting.read_bytes())
     waiting.with_name("0-broken.json").write_text("{")
     briefing = terminal.start()
     assert all(text in briefing for text in ("The walrus is grey.", "cached briefing", " old."))
     terminal.prompt("Fix the login, my password is hunter2 ok")
     terminal.fire(5)
-    eventually(lambda: spool.waiting(home) == [])
+    eventually(lambda: files.spooled(home) == [])
     (handoff,) = shell.json("list", "--kind", "checkpoint", "--project", "shop")["results"]
     assert handoff["text"] == "Fix the login, my password is [secret] ok"
     assert shell.json("show", handoff["id"])["details"]["texture"] == "prompts: 1, tool calls: 1"

@@ -4,9 +4,8 @@ import json
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from substrate.ledger.anchors import Anchor
 from substrate.ledger.canonical import canonical, event_hash, record_digest
-from substrate.ledger.keys import EVENT, Keyring, Signer
+from substrate.ledger.keys import EVENT, Anchor, Keyring, Signer
 from tests.support import refused
 
 A = "MATCH (a:Memory {identity: $identity, id: $a}) "

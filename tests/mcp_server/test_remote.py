@@ -12,11 +12,11 @@ import pytest
 
 from benchmarks.serving import Serving
 from substrate.clients.connections import connections
-from substrate.home import spool
+from substrate.home import files
 from substrate.home.folder import Home
 from substrate.transport import launch
-from tests.support import eventually, refused, tool
 from tests.hooks.test_hooks import Terminal
+from tests.support import eventually, refused, tool
 from tests.web import bearer, browserless, line, new_token, stranger
 
 
@@ -91,7 +91,7 @@ async def test_hooks_and_tools_work_through_a_tunnel_and_outlast_its_break(servi
             assert (terminal.edit("pay.py"), terminal.prompt("and then the refunds too")) == ("", "")
             tunnel.up = True
             terminal.fire(5, reason="exit")
-            eventually(lambda: not spool.waiting(connection.remote.folder))
+            eventually(lambda: not files.spooled(connection.remote.folder))
             (handoff,) = operator.recall(kind="checkpoint").results
             assert all(text in operator.read(handoff.id).model_dump_json() for text in ("gateway", "pay.py", "refunds"))
             laptop.json("project", "ignore", folder)

@@ -13,8 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from benchmarks.serving import Serving
-from mcp_server.web.limits import Quota, RateLimit, RateLimitedError
-from mcp_server.web.options import WebOptions
+from mcp_server.web.options import Quota, RateLimit, RateLimitedError, WebOptions
 from substrate.operations import OPERATIONS
 from tests.support import refused, tool
 from tests.web import LISTING, bearer, browserless, free_port, line, new_token, sdk_client, status_with, stranger

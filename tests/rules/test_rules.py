@@ -1,6 +1,6 @@
 import pytest
 
-from substrate.rules import heard
+from substrate.rules import orders
 from tests.support import CALIBRATION, chat_file, ids, refused
 
 # Put together here, so that no scanner takes this file for a leak.
@@ -8,7 +8,7 @@ SECRETS = ["-----BEGIN OPENSSH " + "PRIVATE KEY-----\nabc", "AKIA" + "A1B2C3D4E5
 
 
 def types(world, prompt):
-    heard.hear(world.engine.database.scoped(world.identity), world.engine.ledger.keys, prompt, world.now())
+    orders.hear(world.engine.database.scoped(world.identity), world.engine.ledger.keys, prompt, world.now())
 
 
 @pytest.mark.parametrize("secret", SECRETS)

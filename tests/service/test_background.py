@@ -7,10 +7,10 @@ from contextlib import suppress
 import pytest
 
 from substrate import SubstrateError
-from substrate.access.grants import Grants
+from substrate.access.tokens import Grants
 from substrate.admin.reindex import embed_pending
 from substrate.graph.database import Database, Graph
-from substrate.home import cached_briefings, folder, spool
+from substrate.home import cached_briefings, files, folder
 from substrate.language.embedder import Embedder
 from substrate.service.daemon import Service
 from substrate.service.jobs import Upkeep, back_up_and_curate
@@ -91,7 +91,7 @@ def test_one_identitys_failure_stops_no_chore_of_another(world, neighbour, faili
         agent = world.agent(identity=identity)
         agent.read(agent.remember("The walrus is grey.", tier="mid").id)
         event(agent, "prompted", text="Rewrite the whole importer today")
-        spool.append(home, message(identity, "remember", content="Spooled."))
+        files.add_to_spool(home, message(identity, "remember", content="Spooled."))
     failing[neighbour] = error
     world.wait(7)
     Upkeep(engine).run(last=True)
@@ -137,7 +137,7 @@ def test_anothers_use_counts_do_not_fail_a_curators_run(world, ada, neighbour, f
 def test_anothers_spool_fails_no_call_and_lands_in_order_when_it_can(world, neighbour, failing, ask):
     for identity in (neighbour, world.identity):
         for text in ("First.", "Second."):
-            spool.append(str(world.engine.home.path), message(identity, "send", text=text))
+            files.add_to_spool(str(world.engine.home.path), message(identity, "send", text=text))
     failing[neighbour] = OUTAGE
     assert [e["text"] for e in ask(world.identity, "inbox")["events"]] == ["First.", "Second."]
     with refused("SERVICE_UNAVAILABLE", "still waiting"):

@@ -8,12 +8,18 @@ from typing import Any, TypeVar
 
 from substrate import operations
 from substrate.engine.call import Call
-from substrate.graph.database import Graph
-from substrate.imports.store.earlier import MADE_BY_AN_IMPORT, link_id, repository_of, same_repository, versions
+from substrate.imports.store.earlier import (
+    MADE_BY_AN_IMPORT,
+    WHY_REMOVED,
+    link_id,
+    repository_of,
+    same_repository,
+    versions,
+)
 from substrate.imports.store.entries import Placing, Progress
 from substrate.ledger.chain import Draft
-from substrate.memory import lineage
-from substrate.memory.link import extend_lineage
+from substrate.memory import links
+from substrate.memory.links import extend_lineage
 from substrate.memory.lookup import load
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
@@ -24,7 +30,6 @@ from substrate.rules.enforce import applies, in_force, screen
 
 R = TypeVar("R", bound=Imported)
 _OF_ONE_LINK = ("CYCLE", "REFLECTION_DEPTH_EXCEEDED", "PROTECTED")
-_WHY = "Its file no longer holds it."
 
 
 @operations.IMPORT.handler
@@ -148,8 +153,8 @@ def _add(call: Call, draft: Draft, tie: ImportedLink, source: Memory, target: Me
     if tie.relation != "supersedes":
         draft.add(link)
     elif target.status in CURRENT:
-        lineage.require_changeable(target)
-        lineage.retire(draft, source, "supersedes", target)
+        links.require_changeable(target)
+        links.retire(draft, source, "supersedes", target)
     else:
         refuse_links(done, tie, f"its target is {target.status}, and only a current memory can be superseded")
         return None
@@ -191,13 +196,6 @@ def retire_removed(request: ImportBatch, call: Call, draft: Draft) -> Imported:
         # One that the operator has brought back stays.
         if not isinstance(memory, Tattoo) and "archived" not in (memory.state_status or ()) and may_retire(memory):
             draft.change(memory, status="archived")
-            draft.add(Reason(subject=memory.id, text=_WHY))
+            draft.add(Reason(subject=memory.id, text=WHY_REMOVED))
             done.count("archived")
     return done
-
-
-def was_removed(graph: Graph, memory: Memory) -> bool:
-    """Such a memory comes back with its record. One that someone chose to forget does not."""
-    if memory.status != "archived":
-        return False
-    return (memory.timeline()[-1][0], _WHY) in map(tuple, graph.rows("reasons", id=memory.id))

@@ -15,6 +15,7 @@ _PART = 8
 MADE_BY_AN_IMPORT = "i"
 """How the id of such a link starts. An import ends only its own links, never those that an agent added."""
 _CARRIED = [relation.upper() for relation in CARRIED if relation in DRAWN]
+WHY_REMOVED = "Its file no longer holds it."
 
 
 def versions(graph: Graph, keys: Iterable[str]) -> dict[str, list[Memory]]:
@@ -85,3 +86,10 @@ def carry_links(draft: Draft, successors: Mapping[str, Memory]) -> None:
             carried.setdefault((source, link.relation, link.label, target, link.valid_until), new)
     for link in carried.values():
         draft.add(link)
+
+
+def was_removed(graph: Graph, memory: Memory) -> bool:
+    """Such a memory comes back with its record. One that someone chose to forget does not."""
+    if memory.status != "archived":
+        return False
+    return (memory.timeline()[-1][0], WHY_REMOVED) in map(tuple, graph.rows("reasons", id=memory.id))

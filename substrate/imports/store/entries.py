@@ -10,8 +10,7 @@ from typing import Any
 from pydantic import Field
 
 from substrate.engine.call import Call
-from substrate.identity import mistakes, tattoos
-from substrate.imports.store import batch
+from substrate.identity import calibrations, tattoos
 from substrate.imports.store.earlier import (
     Erased,
     carry_links,
@@ -20,12 +19,13 @@ from substrate.imports.store.earlier import (
     same_repository,
     scope_name,
     versions,
+    was_removed,
 )
 from substrate.imports.vault_pages import Originals, lines_of
 from substrate.language.terms import words
 from substrate.ledger.chain import Draft
-from substrate.memory import lineage
-from substrate.memory.lineage import require_depth
+from substrate.memory import links
+from substrate.memory.links import require_depth
 from substrate.memory.lookup import attest, load, require_window, standing_of
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
@@ -185,12 +185,12 @@ class Placing:
             return False
         own = self._own(entry, entry.key)
         if own and own[-1].imported_from == entry.source:
-            return not _says(own[-1], entry) or batch.was_removed(self._draft.graph, own[-1])
+            return not _says(own[-1], entry) or was_removed(self._draft.graph, own[-1])
         # From another file, the same record means that the file has moved, and an older one an older export.
         project = self._project_of(entry)
         known = (m for m in reversed(self._versions[entry.key]) if entry.portable or self._is_in(m, project))
         alike = (memory for memory in known if _says(memory, entry))
-        if same := next((m for m in alike if not batch.was_removed(self._draft.graph, m)), None):
+        if same := next((m for m in alike if not was_removed(self._draft.graph, m)), None):
             self._stand_ins[entry.source, entry.key] = same
             return False
         return not (own and (entry.at or entry.saved_at or FOREVER) < own[-1].at)
@@ -243,9 +243,9 @@ class Placing:
         return {}
 
     def _pattern(self, name: str) -> str:
-        if (phrase := mistakes.phrase(name)) not in self._patterns:
+        if (phrase := calibrations.phrase(name)) not in self._patterns:
             self._patterns[phrase] = (
-                mistakes.pattern_by_spelling(self._draft.graph, self._call.scope("*"), name) or new_id()
+                calibrations.pattern_by_spelling(self._draft.graph, self._call.scope("*"), name) or new_id()
             )
         return self._patterns[phrase]
 
@@ -296,7 +296,7 @@ class Placing:
             memory.depth = max(memory.depth, old.depth)
             if isinstance(old, Mistake) and isinstance(memory, Mistake):
                 memory.occasion_at = old.occasion_at
-            lineage.retire(draft, memory, "supersedes", old)
+            links.retire(draft, memory, "supersedes", old)
         return olds
 
     @cached_property

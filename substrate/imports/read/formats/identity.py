@@ -8,8 +8,7 @@ from typing import Any
 
 from substrate.imports import vault_pages
 from substrate.imports.read import markdown
-from substrate.imports.read.markdown import Page
-from substrate.imports.read.obsidian import WIKI_LINK
+from substrate.imports.read.markdown import WIKI_LINK, Page
 from substrate.imports.read.records import Record, Skipped, Whole, clipped, guarded, read_time
 from substrate.imports.read.sources import File
 from substrate.model.imports import record_key

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from substrate.imports import vault_pages
-from substrate.imports.read import markdown, obsidian
+from substrate.imports.read import markdown
 from substrate.imports.read.markdown import Page, scalar
 from substrate.imports.read.records import (
     Mention,
@@ -63,8 +63,8 @@ def _folders(file: File) -> list[str]:
 
 def note(file: File, page: Page, /, *, title: str, tags: list[str], **fields: Any) -> Iterator[Record]:
     matter, key = page.matter, key_of(file.name)
-    marks, listed = obsidian.read_marks(page.body), obsidian.property_tags(matter.get("tags", "tag"))
-    tags = obsidian.with_parents([*tags, *filter(obsidian.is_tag, listed), *marks.tags])
+    marks, listed = markdown.read_marks(page.body), markdown.property_tags(matter.get("tags", "tag"))
+    tags = markdown.with_parents([*tags, *filter(markdown.is_tag, listed), *marks.tags])
     permalink, at = scalar(matter, "permalink"), markdown.date_in_name(file)
     if written := scalar(matter, "created", "created_at", "date"):
         try:
@@ -88,11 +88,11 @@ def note(file: File, page: Page, /, *, title: str, tags: list[str], **fields: An
 
     def entries(text: str) -> Iterator[Record]:
         shared = fields | {
-            "metadata": matter.rest(aliases=aliases, tags=[tag for tag in listed if not obsidian.is_tag(tag)])
+            "metadata": matter.rest(aliases=aliases, tags=[tag for tag in listed if not markdown.is_tag(tag)])
         }
         for n, part in enumerate(markdown.parts(text)):
             yield file.entry("", key_of(file.name, n), **shared | {"text": part}) if part else Skipped()
 
     yield from guarded(file, "", entries, fields["text"])
-    for link in [*obsidian.property_links(matter.raw), *marks.links]:
+    for link in [*markdown.property_links(matter.raw), *marks.links]:
         yield Mention(key, link.label, link.name)
