@@ -21,8 +21,8 @@ from substrate.transport import launch
 
 
 def register(commands: Commands) -> None:
-    for command in (connect_client, disconnect):
-        parser = commands.add(command.__name__, command)
+    for name, command in (("connect", connect_client), ("disconnect", disconnect)):
+        parser = commands.add(name, command)
         parser.add_argument("client", choices=NAMES)
         parser.add_argument(
             "--project", nargs="?", const=".", metavar="FOLDER", help="for this folder alone, not the user"

@@ -65,7 +65,8 @@ class Hook:
 
 def plain(value: object, most: int) -> str:
     """Valid Unicode of bounded length, whatever the client sent."""
-    return str(value)[:most].encode(errors="replace").decode()
+    text = str(value)[:most]
+    return text if text.isascii() else text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
 
 
 def describe_tool(event: "dict[str, Any]", folder: str) -> tuple[str, list[str]]:

@@ -9,6 +9,7 @@ from substrate import operations
 from substrate.engine.call import Call
 from substrate.graph.database import Graph
 from substrate.identity import tattoos
+from substrate.language.embedder import Embedder
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import stem, words
 from substrate.ledger.chain import Draft
@@ -20,6 +21,7 @@ from substrate.model.ids import new_id
 from substrate.model.records import CURRENT, EVERYWHERE, Calibration, Memory, Mistake, Tattoo, memory_from
 from substrate.model.replies import EvidenceTaken, MistakeCounted, Stored
 from substrate.search.candidates import Scope
+from substrate.search.searcher import Finder
 
 _DIRECTIVE_IMPORTANCE = 7
 _WORD_IT = (
@@ -36,7 +38,7 @@ _RESEMBLES = 0.3
 
 @operations.CALIBRATE.handler
 def calibrate(call: Call, request: requests.Calibrate) -> Stored:
-    pattern = pattern_corrected_by(call, call.scope(request.project), request.principle)
+    pattern = _pattern_corrected_by(call.finder, call.scope(request.project), request.principle)
 
     def compose(draft: Draft) -> Stored:
         calibration = Calibration(
@@ -69,11 +71,12 @@ def evidence(call: Call, request: requests.Evidence) -> EvidenceTaken:
         subject = load_one(draft.graph, request.id)
         shown = request.outcome == "held" and not request.prompted
         if isinstance(subject, Tattoo) and subject.status == "candidate" and shown:
-            return EvidenceTaken(**tattoos.back(call, draft, subject, request.detail).model_dump())
+            counting = tattoos.Counting(call.engine.embedder, call.gap, call.writer.author())
+            return EvidenceTaken(**tattoos.back(draft, subject, request.detail, counting).model_dump())
         if not isinstance(subject, Calibration):
             raise SubstrateError("INVALID_ARGUMENT", f"id names a {subject.kind}; evidence is for calibrations")
         require_current(draft.graph, subject)
-        pieces = attest(call, draft, subject, **request.model_dump(exclude={"id"}))
+        pieces = attest(draft, subject, **request.model_dump(exclude={"id"}))
         return EvidenceTaken(id=subject.id, standing=ladder.standing(subject, pieces, call.gap))
 
     return call.writer.commit(request, EvidenceTaken, compose)
@@ -84,8 +87,8 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
     project = call.projects.chosen(request.project or EVERYWHERE)
     scope = call.scope(request.project)
     lesson = "\n".join([request.pattern, request.signal, request.correction])
-    by_meaning, resembles = pattern_by_meaning(call, scope, request.pattern, lesson)
-    ignored = calibrations_saying(call, scope, request.correction)
+    by_meaning, resembles = pattern_by_meaning(call.finder, scope, request.pattern, lesson)
+    ignored = calibrations_saying(call.finder, scope, request.correction)
 
     def compose(draft: Draft) -> MistakeCounted:
         new = Mistake(
@@ -102,7 +105,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
         mistakes = [*(m for m in kin if isinstance(m, Mistake) and m.status in CURRENT), draft.add(new)]
         calibrations = [memory for memory in kin if isinstance(memory, Calibration)]
         for calibration in {c.id: c for c in (*calibrations, *ignored) if c.status in CURRENT}.values():
-            attest(call, draft, calibration, outcome="failed", mistake=new.id)
+            attest(draft, calibration, outcome="failed", mistake=new.id)
         gap = call.gap
         occasions = [(m.occasion_at, m.occasion_session) for m in mistakes if m.occasion_session]
         count = ladder.separate(occasions, gap)
@@ -110,7 +113,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
         if directive := next((c for c in calibrations if c.directive), None):
             reply.directive = directive.id
         elif count >= ladder.SEPARATE_SESSIONS and count > ladder.separate(occasions[:-1], gap):
-            reply.directive, reply.next = _promote(call, draft, mistakes, count).id, _WORD_IT
+            reply.directive, reply.next = _promote(draft, mistakes, count).id, _WORD_IT
         return reply
 
     reply = call.writer.commit(request, MistakeCounted, compose)
@@ -118,7 +121,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
     return reply
 
 
-def _promote(call: Call, draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:
+def _promote(draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:
     first, last = mistakes[0], mistakes[-1]
     projects = {mistake.project for mistake in mistakes}
     agents = sorted({agent for mistake in mistakes for agent in mistake.agents})
@@ -162,11 +165,11 @@ def _same_word(a: str, b: str) -> bool:
     return stem(a) == stem(b) or (may_be_misspelt and SequenceMatcher(None, a, b).ratio() >= _MISSPELT)
 
 
-def pattern_by_meaning(call: Call, scope: Scope, pattern: str, lesson: str) -> tuple[str | None, list[str]]:
+def pattern_by_meaning(finder: Finder, scope: Scope, pattern: str, lesson: str) -> tuple[str | None, list[str]]:
     """The pattern that it belongs to, and the names of those that it only resembles."""
-    near = _nearest(call, scope, lesson, Mistake)
-    names = relatedness_to(call.engine.embedder, phrase(pattern), [phrase(m.pattern) for m in near]) if near else None
-    lessons = relatedness_to(call.engine.embedder, lesson, [m.lesson() for m in near]) if near else None
+    near = _nearest(finder, scope, lesson, Mistake)
+    names = relatedness_to(finder.embedder, phrase(pattern), [phrase(m.pattern) for m in near]) if near else None
+    lessons = relatedness_to(finder.embedder, lesson, [m.lesson() for m in near]) if near else None
     scored = sorted(zip(names or (), lessons or (), near, strict=False), key=lambda row: -row[0] - row[1])
     for name, whole, mistake in scored:
         same_numbers = re.findall(r"\d+", pattern) == re.findall(r"\d+", mistake.pattern)
@@ -175,25 +178,25 @@ def pattern_by_meaning(call: Call, scope: Scope, pattern: str, lesson: str) -> t
     return None, list(dict.fromkeys(m.pattern for name, whole, m in scored if name + whole >= 2 * _RESEMBLES))[:3]
 
 
-def calibrations_saying(call: Call, scope: Scope, correction: str) -> list[Calibration]:
-    near = _nearest(call, scope, correction, Calibration)
-    return _saying(call, correction, [(calibration, calibration.content) for calibration in near])
+def calibrations_saying(finder: Finder, scope: Scope, correction: str) -> list[Calibration]:
+    near = _nearest(finder, scope, correction, Calibration)
+    return _saying(finder.embedder, correction, [(calibration, calibration.content) for calibration in near])
 
 
-def pattern_corrected_by(call: Call, scope: Scope, principle: str) -> str | None:
-    near = _nearest(call, scope, principle, Mistake)
-    return next((m.pattern_id for m in _saying(call, principle, [(m, m.correction) for m in near])), None)
+def _pattern_corrected_by(finder: Finder, scope: Scope, principle: str) -> str | None:
+    near = _nearest(finder, scope, principle, Mistake)
+    return next((m.pattern_id for m in _saying(finder.embedder, principle, [(m, m.correction) for m in near])), None)
 
 
-def _saying(call: Call, text: str, worded: list[tuple[M, str]]) -> list[M]:
-    near = relatedness_to(call.engine.embedder, text, [words for _, words in worded]) if worded else None
+def _saying(embedder: Embedder, text: str, worded: list[tuple[M, str]]) -> list[M]:
+    near = relatedness_to(embedder, text, [words for _, words in worded]) if worded else None
     return [memory for (memory, words), how in zip(worded, near or (), strict=False) if same_point(text, words, how)]
 
 
-def _nearest(call: Call, scope: Scope, text: str, kind: type[M]) -> list[M]:
-    embedder = call.engine.embedder
-    if not (vectors := embedder.documents([text[:800]])):
+def _nearest(finder: Finder, scope: Scope, text: str, kind: type[M]) -> list[M]:
+    vectors = finder.embedder.documents([text[:800]])
+    if not vectors:
         return []
     narrowed = replace(scope, kinds=[kind.__name__.lower()])
-    hits, _ = call.finder.indexes(narrowed).by_vector(vectors[0], _NEAREST, 1)
-    return [memory for memory in load(call.graph, [hit.id for hit in hits]) if isinstance(memory, kind)]
+    hits, _ = finder.indexes(narrowed).by_vector(vectors[0], _NEAREST, 1)
+    return [memory for memory in load(finder.graph, [hit.id for hit in hits]) if isinstance(memory, kind)]

@@ -14,28 +14,29 @@ from substrate.model.replies import Changed, Revised
 
 @operations.REVISE.handler
 def revise(call: Call, request: requests.Revise) -> Revised:
-    reply = call.writer.commit(request, Revised, lambda draft: draft_revision(call, draft, request))
+    counting = tattoos.Counting(call.engine.embedder, call.gap, call.writer.author())
+    reply = call.writer.commit(request, Revised, lambda draft: draft_revision(draft, request, counting))
     reply.texts = first_lines(call.graph, reply.derived)
     return reply
 
 
-def draft_revision(call: Call, draft: Draft, request: requests.Revise) -> Revised:
+def draft_revision(draft: Draft, request: requests.Revise, counting: tattoos.Counting) -> Revised:
     old = require_current(draft.graph, load_one(draft.graph, request.id))
     if not isinstance(old, Tattoo):
-        return revising.draft_new_version(call, draft, old, request)
-    if call.caller.operator:
-        return Revised(id=tattoos.write(call, draft, old.name, request.content, None).id, replaces=old.id, derived=[])
+        return revising.draft_new_version(draft, old, request, counting.embedder, counting.gap)
+    if draft.caller.operator:
+        return Revised(id=tattoos.write(draft, old.name, request.content, None).id, replaces=old.id, derived=[])
     proposal = requests.Tattoo.read({"name": old.name, "content": request.content, "evidence": request.reason})
-    return Revised(**tattoos.propose(call, draft, proposal).model_dump(), replaces=old.id, derived=[])
+    return Revised(**tattoos.propose(draft, proposal, counting).model_dump(), replaces=old.id, derived=[])
 
 
 @operations.FORGET.handler
 def forget(call: Call, request: requests.Forget) -> Changed:
-    return call.writer.commit(request, Changed, lambda draft: draft_forgetting(call, draft, request))
+    return call.writer.commit(request, Changed, lambda draft: draft_forgetting(draft, request, call.gap))
 
 
-def draft_forgetting(call: Call, draft: Draft, request: requests.Forget) -> Changed:
+def draft_forgetting(draft: Draft, request: requests.Forget, gap: float) -> Changed:
     memory = load_one(draft.graph, request.id)
-    if isinstance(memory, Tattoo) and memory.status == "active" and not call.caller.operator:
-        return tattoos.vote_to_retire(call, draft, memory, request.reason)
+    if isinstance(memory, Tattoo) and memory.status == "active" and not draft.caller.operator:
+        return tattoos.vote_to_retire(draft, memory, request.reason, gap)
     return archive(draft, memory, request)

@@ -6,21 +6,23 @@ from typing import get_args
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.graph.database import Graph
 from substrate.identity.rulebook import rules_of
-from substrate.language.repeats import are_repeats
+from substrate.language.claims import same_particulars
 from substrate.language.terms import query_terms
 from substrate.memory.lookup import evidence_for
 from substrate.model import ladder, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import STANDING_ORDERS
-from substrate.model.records import EVERYWHERE, Calibration, Decision, Memory, Mistake, memory_from
+from substrate.model.records import EVERYWHERE, Calibration, Decision, Evidence, Memory, Mistake, memory_from
 from substrate.model.replies import Difference, Learning, Progress, Pushback
 from substrate.rules.enforce import describe
+from substrate.search.candidates import Scope
 
 
-def _visible(call: Call, kinds: list[str], known_at: str | None = None) -> dict[str, Memory]:
-    scope = replace(call.scope(EVERYWHERE, known_at=known_at), kinds=kinds)
-    return {row["id"]: memory_from(row) for row in call.graph.column("visible_of_kinds", **scope.parameters())}
+def _visible(graph: Graph, scope: Scope, kinds: list[str]) -> dict[str, Memory]:
+    scope = replace(scope, kinds=kinds)
+    return {row["id"]: memory_from(row) for row in graph.column("visible_of_kinds", **scope.parameters())}
 
 
 @operations.DIFF.handler
@@ -28,17 +30,23 @@ def diff(call: Call, request: requests.Diff) -> replies.Diff:
     since, until = request.since, request.until or call.engine.now()
     if until < since:
         raise SubstrateError("INVALID_WINDOW", "the second date is before the first; swap them")
-    before, after = (_visible(call, ["tattoo", *STANDING_ORDERS], at) for at in (since, until))
-    was, now = ({rule.id: describe(rule) for rule in rules_of(call, at) or ()} for at in (since, until))
-    changes = list(_differences(call, before, after, until))
+    then, later = (call.scope(EVERYWHERE, known_at=at) for at in (since, until))
+    before, after = (_visible(call.graph, scope, ["tattoo", *STANDING_ORDERS]) for scope in (then, later))
+    was, now = (
+        {rule.id: describe(rule) for rule in rules_of(call.graph, call.engine.ledger, at) or ()}
+        for at in (since, until)
+    )
+    changes = list(_differences(call.graph, before, after, later))
     changes += [Difference(change="removed", kind="rule", id=i, before=text) for i, text in was.items() if i not in now]
     changes += [Difference(change="added", kind="rule", id=i, after=text) for i, text in now.items() if i not in was]
     return replies.Diff(since=since, until=until, changes=changes)
 
 
-def _differences(call: Call, before: dict[str, Memory], after: dict[str, Memory], until: str) -> Iterator[Difference]:
+def _differences(
+    graph: Graph, before: dict[str, Memory], after: dict[str, Memory], later: Scope
+) -> Iterator[Difference]:
     gone = [identifier for identifier in before if identifier not in after]
-    rows = call.graph.rows("successor_ids", ids=gone, **call.scope(EVERYWHERE, known_at=until).parameters())
+    rows = graph.rows("successor_ids", ids=gone, **later.parameters())
     successors = {old: new for old, new in rows if new in after}
     pairs: list[tuple[Memory | None, Memory | None]] = [
         (before[old], after.get(successors.get(old, ""))) for old in gone
@@ -59,18 +67,19 @@ def _differences(call: Call, before: dict[str, Memory], after: dict[str, Memory]
 
 @operations.LEARNING.handler
 def learning(call: Call, request: requests.Nothing) -> Learning:
-    memories = _visible(call, ["calibration", "mistake"]).values()
+    memories = _visible(call.graph, call.scope(EVERYWHERE), ["calibration", "mistake"]).values()
     mistakes = {m.id: m for m in memories if isinstance(m, Mistake)}
     calibrations = [memory for memory in memories if isinstance(memory, Calibration)]
     began = {row["id"]: row["at"] for row in call.graph.rows("first_recorded", ids=[c.id for c in calibrations])}
-    progress = [_progress(call, calibration, began[calibration.id], mistakes) for calibration in calibrations]
+    progress = [_progress(c, evidence_for(call.graph, c.id), began[c.id], mistakes, call.gap) for c in calibrations]
     reviews = {row["decision"]: row["times"] for row in call.graph.rows("reviews", decisions=list(get_args(Decision)))}
     progress.sort(key=lambda each: each.standing != "regressed")
-    return Learning(calibrations=progress, pushback=_pushback(call), reviews=reviews)
+    return Learning(calibrations=progress, pushback=_pushback(call.graph), reviews=reviews)
 
 
-def _progress(call: Call, calibration: Calibration, began: str, mistakes: dict[str, Mistake]) -> Progress:
-    evidence, gap = evidence_for(call.graph, calibration.id), call.gap
+def _progress(
+    calibration: Calibration, evidence: list[Evidence], began: str, mistakes: dict[str, Mistake], gap: float
+) -> Progress:
     patterns = {
         calibration.pattern_id,
         *(mistakes[e.mistake].pattern_id for e in evidence if e.mistake in mistakes and e.mistake),
@@ -87,11 +96,11 @@ def _progress(call: Call, calibration: Calibration, began: str, mistakes: dict[s
     )
 
 
-def _pushback(call: Call) -> list[Pushback]:
+def _pushback(graph: Graph) -> list[Pushback]:
     """One remark counts once, however many memories quote it."""
     themes: dict[frozenset[str], Pushback] = {}
     counted = set()
-    for row in call.graph.rows("pushback"):
+    for row in graph.rows("pushback"):
         if (row["session"], row["words"]) not in counted and not _rewords(row["new"], row["old"]):
             counted.add((row["session"], row["words"]))
             key = frozenset(query_terms(row["theme"]))
@@ -107,4 +116,4 @@ def _rewords(new: dict[str, str], old: dict[str, str] | None) -> bool:
         return False
     # A calibration that corrects another has a source of its own; a revised one keeps the old.
     is_an_order = new["kind"] in (*STANDING_ORDERS, "mistake") and new["source"] == old["source"]
-    return is_an_order or are_repeats(new["content"], old["content"])
+    return is_an_order or same_particulars(new["content"], old["content"])

@@ -35,11 +35,11 @@ _WHY = {
 }
 
 
-def agenda(call: Call, scope: Scope, limit: int) -> list[AgendaItem]:
-    rows = call.graph.rows("agenda", limit=limit, **scope.parameters())
+def agenda(graph: Graph, scope: Scope, limit: int) -> list[AgendaItem]:
+    rows = graph.rows("agenda", limit=limit, **scope.parameters())
     items = [AgendaItem(**row, why=_WHY[row["kind"]]) for row in rows]
     if len(items) < limit:
-        for identifier, kind, ids, texts in call.graph.rows("suggestions", limit=limit, **scope.parameters()):
+        for identifier, kind, ids, texts in graph.rows("suggestions", limit=limit, **scope.parameters()):
             text = "\n".join(" ".join(text.split()) for text in texts)
             items.append(AgendaItem(id=identifier, kind=kind, ids=ids, text=text, why=_WHY[kind]))
     return items[:limit]
@@ -49,7 +49,7 @@ def agenda(call: Call, scope: Scope, limit: int) -> list[AgendaItem]:
 def review(call: Call, request: requests.Review) -> Reviewed:
     identifier, decision = request.id, request.decision
     if not identifier and not decision:
-        return Reviewed(agenda=agenda(call, call.scope(), _ITEMS))
+        return Reviewed(agenda=agenda(call.graph, call.scope(), _ITEMS))
     if not identifier or not decision or (decision == "distil") != bool(request.content):
         raise SubstrateError("INVALID_ARGUMENT", "give id and decision together, and content with distil alone")
     if request.other and decision != "supersede":
@@ -61,15 +61,16 @@ def review(call: Call, request: requests.Review) -> Reviewed:
         if decision == "supersede":
             new, old = (memory, load_one(draft.graph, request.other)) if request.other else _sides(draft, memory)
             supersede(draft, new, old)
-            attest(call, draft, new, outcome=decision)
+            attest(draft, new, outcome=decision)
             return Reviewed(id=new.id, status=draft.state(new).status, replaces=old.id)
-        attest(call, draft, memory, outcome=decision)
+        attest(draft, memory, outcome=decision)
         done: Stored
         if request.content:
             revision = requests.Revise(id=memory.id, content=request.content, mode="supersede")
-            done = draft_revision(call, draft, revision)
+            counting = tattoos.Counting(call.engine.embedder, call.gap, call.writer.author())
+            done = draft_revision(draft, revision, counting)
         elif decision == "archive":
-            done = draft_forgetting(call, draft, requests.Forget(id=memory.id))
+            done = draft_forgetting(draft, requests.Forget(id=memory.id), call.gap)
         else:
             draft.change(memory, status="active")
             done = Stored(id=memory.id)
@@ -150,7 +151,7 @@ def decide(call: Call, request: requests.Decide) -> Changed:
         elif request.accept:
             draft.change(tattoo, status="archived")
         else:
-            attest(call, draft, tattoo, outcome="keep")
+            attest(draft, tattoo, outcome="keep")
         return Changed(id=tattoo.id, status=draft.state(tattoo).status)
 
     return call.writer.commit(request, Changed, compose)

@@ -4,8 +4,9 @@ import re
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.graph.database import Graph
 from substrate.ledger import keys
-from substrate.ledger.chain import Draft
+from substrate.ledger.chain import Draft, Ledger
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
@@ -17,17 +18,17 @@ _CONDITIONS = ("agent", "project", "kinds", "operations", "pattern", "max_depth"
 _WRITES = [name for name, operation in operations.OPERATIONS.items() if operation.ruled]
 
 
-def rules_of(call: Call, known_at: str = FOREVER) -> list[Rule] | None:
+def rules_of(graph: Graph, ledger: Ledger, known_at: str = FOREVER) -> list[Rule] | None:
     """None when they are damaged."""
-    ledger, identity = call.engine.ledger, call.caller.identity
+    identity = graph.identity
     seen = ledger.anchors.seen(identity).seal
-    (book,) = call.graph.rows("rulebook")
+    (book,) = graph.rows("rulebook")
     return in_force(book["rules"], known_at) if keys.seal_is_intact(ledger.keys, identity, book, seen) else None
 
 
 @operations.RULES.handler
 def list_rules(call: Call, request: requests.Nothing) -> Rules:
-    rules = rules_of(call)
+    rules = rules_of(call.graph, call.engine.ledger)
     views = [
         RuleView(id=r.id, text=describe(r, call.projects.name(r.project or "")), default=r in DEFAULTS)
         for r in rules or ()

@@ -1,8 +1,11 @@
 """Stable self-knowledge, by name. It changes by the operator's hand, or when 3 separate sessions agree."""
 
+from typing import NamedTuple
+
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.graph.database import Graph
+from substrate.language.embedder import Embedder
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import words
 from substrate.ledger.chain import Draft
@@ -12,7 +15,15 @@ from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Calibration, Evidence, Tattoo
 from substrate.model.replies import Changed, Tattoos, TattooView
-from substrate.rules.enforce import applies, in_force
+from substrate.rules.enforce import Author, applies, in_force
+
+
+class Counting(NamedTuple):
+    """What decides whether a session's word counts: if it is the same point, a separate session, and allowed."""
+
+    embedder: Embedder
+    gap: float
+    author: Author
 
 
 def tattoos(graph: Graph, *statuses: str) -> list[Tattoo]:
@@ -39,12 +50,12 @@ def list_tattoos(call: Call, request: requests.Nothing) -> Tattoos:
 @operations.SET_TATTOO.handler
 def set_tattoo(call: Call, request: requests.SetTattoo) -> Changed:
     def compose(draft: Draft) -> Changed:
-        return Changed(id=write(call, draft, request.name, request.content, request.core).id, status="active")
+        return Changed(id=write(draft, request.name, request.content, request.core).id, status="active")
 
     return call.writer.commit(request, Changed, compose)
 
 
-def write(call: Call, draft: Draft, name: str, content: str, core: bool | None) -> Tattoo:
+def write(draft: Draft, name: str, content: str, core: bool | None) -> Tattoo:
     """By the operator's hand. A tattoo stays core unless it is told otherwise."""
     old = active_named(draft.graph, name)
     core = bool(old and old.core) if core is None else core
@@ -73,7 +84,7 @@ def cement(call: Call, request: requests.Cement) -> Changed:
         standing = standing_of(draft.graph, proven, call.gap)
         if standing != "survived" and not request.unproven:
             raise SubstrateError("NOT_PROVEN", f"its standing is {standing}, not survived; wait, or pass --unproven")
-        tattoo = write(call, draft, request.name, proven.content, request.core or None)
+        tattoo = write(draft, request.name, proven.content, request.core or None)
         if draft.added:
             draft.change(tattoo, depth=proven.depth)
             draft.link(tattoo, "derived_from", proven)
@@ -84,10 +95,11 @@ def cement(call: Call, request: requests.Cement) -> Changed:
 
 @operations.TATTOO.handler
 def tattoo(call: Call, request: requests.Tattoo) -> Changed:
-    return call.writer.commit(request, Changed, lambda draft: propose(call, draft, request))
+    counting = Counting(call.engine.embedder, call.gap, call.writer.author())
+    return call.writer.commit(request, Changed, lambda draft: propose(draft, request, counting))
 
 
-def propose(call: Call, draft: Draft, request: requests.Tattoo) -> Changed:
+def propose(draft: Draft, request: requests.Tattoo, counting: Counting) -> Changed:
     """Backing counts for the first wording of a point, so a later session cannot slip in another."""
     active = active_named(draft.graph, request.name)
     if active and active.content.split() == request.content.split():
@@ -95,32 +107,32 @@ def propose(call: Call, draft: Draft, request: requests.Tattoo) -> Changed:
     if active and active.core:
         raise _core(active)
     waiting = _named(draft.graph, request.name, "candidate")
-    near = relatedness_to(call.engine.embedder, request.content, [t.content for t in waiting]) if waiting else None
+    near = relatedness_to(counting.embedder, request.content, [t.content for t in waiting]) if waiting else None
     same = (t for n, t in enumerate(waiting) if same_point(request.content, t.content, near[n] if near else None))
     fields = request.model_dump(include={"name", "content"}) | draft.authorship(origin="agent")
     candidate = next(same, None) or draft.add(Tattoo(kind="tattoo", status="candidate", **fields))
-    return back(call, draft, candidate, request.evidence)
+    return back(draft, candidate, request.evidence, counting)
 
 
-def back(call: Call, draft: Draft, candidate: Tattoo, detail: str | None) -> Changed:
+def back(draft: Draft, candidate: Tattoo, detail: str | None, counting: Counting) -> Changed:
     active = active_named(draft.graph, candidate.name)
-    evidence = attest(call, draft, candidate, outcome="backs", detail=detail)
+    evidence = attest(draft, candidate, outcome="backs", detail=detail)
     # Backing that is older than the tattoo in place was not given against it.
     since = active.timeline()[-1][0] if active else ""
-    count = ladder.sessions_that("backs", (e for e in evidence if e.recorded_at >= since), call.gap)
+    count = ladder.sessions_that("backs", (e for e in evidence if e.recorded_at >= since), counting.gap)
     if count < ladder.SEPARATE_SESSIONS:
         return Changed(id=candidate.id, status="candidate", held=_waiting(count, "back it"))
-    if any(r.action != "warn" and applies(r, call.writer.author(), candidate) for r in in_force(draft.rules or [])):
+    if any(r.action != "warn" and applies(r, counting.author, candidate) for r in in_force(draft.rules or [])):
         return Changed(id=candidate.id, status="candidate", held="A rule leaves this one to the operator.")
     activate(draft, candidate)
     return Changed(id=candidate.id, status="active")
 
 
-def vote_to_retire(call: Call, draft: Draft, active: Tattoo, reason: str | None) -> Changed:
+def vote_to_retire(draft: Draft, active: Tattoo, reason: str | None, gap: float) -> Changed:
     if active.core:
         raise _core(active)
-    evidence = attest(call, draft, active, outcome="retires", detail=reason)
-    count = ladder.sessions_that("retires", since_last_kept(evidence), call.gap)
+    evidence = attest(draft, active, outcome="retires", detail=reason)
+    count = ladder.sessions_that("retires", since_last_kept(evidence), gap)
     if count < ladder.SEPARATE_SESSIONS:
         return Changed(id=active.id, status="active", held=_waiting(count, "would retire it"))
     draft.change(active, status="archived")

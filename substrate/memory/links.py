@@ -79,14 +79,14 @@ def require_changeable(memory: Memory) -> None:
         raise SubstrateError("PROTECTED", f"{memory.id} is a tattoo; propose a change with the tattoo tool")
 
 
-def next_version(call: Call, draft: Draft, old: M, quote: str | None = None, **changes: Any) -> M:
+def next_version(draft: Draft, old: M, gap: float, quote: str | None = None, **changes: Any) -> M:
     """A copy under a new id, written by this caller, that keeps the authors, depth and confidence."""
     fields = old.model_dump(exclude=set(Record.model_fields) | {"reason", "merged", "swings", "promoted", "import_key"})
     fields |= draft.authorship(quote) | {"tier": old.tier, "depth": old.depth}
-    fields["agents"] = sorted({*old.agents, call.caller.author})
+    fields["agents"] = sorted({*old.agents, draft.caller.author})
     if isinstance(old, Calibration):
         # New words start their own ladder, but cannot shed a regression.
-        fields["was_regressed"] = standing_of(draft.graph, old, call.gap) == "regressed" or None
+        fields["was_regressed"] = standing_of(draft.graph, old, gap) == "regressed" or None
     return type(old)(**fields | changes)
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Any
 
-from substrate.engine.call import Call
 from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
 from substrate.model import ladder
@@ -75,10 +74,10 @@ def standing_of(graph: Graph, calibration: Calibration, gap: float) -> Standing:
     return ladder.standing(calibration, evidence_for(graph, calibration.id), gap)
 
 
-def attest(call: Call, draft: Draft, subject: Memory, **fields: Any) -> list[Evidence]:
+def attest(draft: Draft, subject: Memory, **fields: Any) -> list[Evidence]:
     """Add a piece of evidence, unless it repeats this session's last. Return all that there now is."""
     known = evidence_for(draft.graph, subject.id)
-    caller = call.caller
+    caller = draft.caller
     new = Evidence(subject=subject.id, session=caller.session, agent=caller.author, recorded_at=draft.now, **fields)
     last = next((piece for piece in reversed(known) if piece.session == new.session), None)
     if last and new.outcome in ("held", "failed", "backs", "retires") and _claim(last) == _claim(new):

@@ -46,7 +46,7 @@ def read(call: Call, request: requests.Read) -> MemoryView:
         valid_until=open_ended(memory.valid_until),
         successor=graph.value("current_version", id=memory.id) if memory.status in SUCCESSION_STATUSES else None,
         history=[Version(**version | {"valid_until": open_ended(version["valid_until"])}) for version in versions],
-        changes=_changes(call, memory),
+        changes=_changes(graph, memory),
         evidence=[EvidenceView.model_validate(e, from_attributes=True) for e in evidence[-_VERSIONS:]] or None,
         standing=ladder.standing(memory, evidence, gap) if isinstance(memory, Calibration) else None,
         priority=ladder.priority(memory, evidence, gap) if isinstance(memory, Calibration) else None,
@@ -68,10 +68,10 @@ def _seen_from(memory: Memory, link: Link) -> LinkDetail:
     )
 
 
-def _changes(call: Call, memory: Memory) -> list[StateChange] | None:
+def _changes(graph: Graph, memory: Memory) -> list[StateChange] | None:
     if not memory.state_at:
         return None
-    reasons = {row["at"]: row["text"] for row in call.graph.rows("reasons", id=memory.id)}
+    reasons = {row["at"]: row["text"] for row in graph.rows("reasons", id=memory.id)}
     return [
         StateChange(
             at=at,

@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.graph.background import background
 from substrate.language.chunks import cut
 from substrate.language.repeats import are_repeats, may_conflict, wording
@@ -48,7 +49,7 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     preview = note(call.caller.authorship(call.engine.now()), [])
     call.indexer.prepare([preview])
     # Hints change nothing, so they are looked for while the write commits.
-    looking = background.submit(lookalikes, call.finder.indexes(call.scope(request.project)), preview)
+    looking = background.submit(_lookalikes, call.finder.indexes(call.scope(request.project)), preview)
 
     def compose(draft: Draft) -> Remembered:
         sources = load(draft.graph, request.derived_from)
@@ -75,7 +76,7 @@ class Lookalikes(NamedTuple):
     conflicts: list[str]
 
 
-def lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
+def _lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
     """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
     opening = cut(memory, 1)[0]
     graph, embedder, scope = indexes.graph, indexes.embedder, indexes.scope
@@ -110,21 +111,21 @@ def _agree(first: str, second: str) -> bool:
 @operations.REFLECT.handler
 def reflect(call: Call, request: requests.Reflect) -> Reflected:
     def compose(draft: Draft) -> Reflected:
-        reflection = draft_reflection(call, draft, request)
+        reflection = draft_reflection(draft, request, call.projects)
         return Reflected(id=reflection.id, depth=reflection.depth)
 
     return call.writer.commit(request, Reflected, compose)
 
 
-def draft_reflection(call: Call, draft: Draft, request: requests.Reflect) -> Reflection:
+def draft_reflection(draft: Draft, request: requests.Reflect, projects: Projects) -> Reflection:
     sources = load(draft.graph, request.sources)
     require_grounds(sources, "reflection")
-    projects = {source.project for source in sources} - {EVERYWHERE} or {EVERYWHERE}
+    homes = {source.project for source in sources} - {EVERYWHERE} or {EVERYWHERE}
     reflection = Reflection(
         kind="reflection",
         **request.model_dump(include={"content", "title", "next_actions"}),
         **draft.authorship(),
-        project=projects.pop() if len(projects) == 1 else call.projects.chosen(None),
+        project=homes.pop() if len(homes) == 1 else projects.chosen(None),
         depth=require_depth(max(request.depth or 1, *(source.depth + 1 for source in sources))),
         confidence=min(source.confidence for source in sources),
         importance=max(source.importance for source in sources),

@@ -4,7 +4,9 @@ from typing import get_args
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.language.claims import lasting_title
+from substrate.language.embedder import Embedder
 from substrate.language.repeats import swings_back
 from substrate.ledger.chain import Draft
 from substrate.memory import links
@@ -21,13 +23,13 @@ _NAMED = 100
 _OF_ONE_MESSAGE = set(Note.model_fields) - set(Memory.model_fields)
 
 
-def draft_new_version(call: Call, draft: Draft, old: Memory, request: requests.Revise) -> Revised:
+def draft_new_version(draft: Draft, old: Memory, request: requests.Revise, embedder: Embedder, gap: float) -> Revised:
     times = _times(request, old, draft.now)
     title = request.title or lasting_title(old, request.content)
     text = {"content": request.content, "title": title, "reason": request.reason}
     earlier = draft.graph.column("earlier_wordings", id=old.id)
-    swings = swings_back(call.engine.embedder, request.content, old.content, earlier) or None
-    new = draft.add(links.next_version(call, draft, old, request.quote, swings=swings, **text, **times))
+    swings = swings_back(embedder, request.content, old.content, earlier) or None
+    new = draft.add(links.next_version(draft, old, gap, request.quote, swings=swings, **text, **times))
     links.carry_links(draft, new, [old])
     derived = links.retire(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
     reply = Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
@@ -60,14 +62,16 @@ def _times(request: requests.Revise, old: Memory, now: str) -> dict[str, str]:
 def consolidate(call: Call, request: requests.Consolidate) -> Consolidated:
     def compose(draft: Draft) -> Consolidated:
         sources = [require_current(draft.graph, memory) for memory in load(draft.graph, request.ids)]
-        merged = merge(call, draft, sources, request.content, request.title)
+        merged = merge(draft, sources, request.content, request.title, call.projects, call.gap)
         return Consolidated(id=merged.id, supersedes=[source.id for source in sources], agents=merged.agents)
 
     return call.writer.commit(request, Consolidated, compose)
 
 
-def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: str | None) -> Memory:
-    _require_mergeable(sources, draft.now, {call.projects.canonical(source.project) for source in sources})
+def merge(
+    draft: Draft, sources: list[Memory], content: str, title: str | None, projects: Projects, gap: float
+) -> Memory:
+    _require_mergeable(sources, draft.now, {projects.canonical(source.project) for source in sources})
     model = max(sources, key=lambda source: (isinstance(source, Reflection), source.kind != "message"))
     speakers = {source.author for source in sources if isinstance(source, Note) and source.author}
     fields = {
@@ -75,7 +79,7 @@ def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: 
         "content": content,
         "title": title or next(filter(None, (lasting_title(source, content) for source in sources)), None),
         "merged": True,
-        "agents": sorted({call.caller.author, *speakers, *(a for source in sources for a in source.agents)}),
+        "agents": sorted({draft.caller.author, *speakers, *(a for source in sources for a in source.agents)}),
         "tags": list(dict.fromkeys(tag for source in sources for tag in source.tags)),
         "at": max(source.at for source in sources),
         "valid_until": max(source.valid_until for source in sources),
@@ -92,11 +96,10 @@ def merge(call: Call, draft: Draft, sources: list[Memory], content: str, title: 
         actions = (action for source in sources if isinstance(source, Reflection) for action in source.next_actions)
         fields["next_actions"] = list(dict.fromkeys(actions))
     if calibrations := [source for source in sources if isinstance(source, Calibration)]:
-        gap = call.gap
         fields["was_regressed"] = any(standing_of(draft.graph, c, gap) == "regressed" for c in calibrations) or None
         lead = max(calibrations, key=lambda c: (bool(c.directive), bool(c.pattern_id)))
         fields |= {"pattern_id": lead.pattern_id, "directive": lead.directive}
-    merged = draft.add(links.next_version(call, draft, model, None, **fields))
+    merged = draft.add(links.next_version(draft, model, gap, None, **fields))
     links.carry_links(draft, merged, sources)
     for source in sources:
         links.retire(draft, merged, "supersedes", source)

@@ -37,7 +37,9 @@ _ALWAYS = re.compile(
 # In an order that is not in a code span, one of these shows that the command has ended.
 _PROSE = frozenset(
     """a after again and as at before but by directly every first for from here if in inside instead is manually on
-    once only or rather so that the then to unless until when whenever which with without""".split()  # noqa: SIM905
+    once only or rather so that the then to unless until when whenever which with without
+    breaks broke can command completes does errors failed fails finished finishes hangs has must output prints runs
+    should step succeeds takes was will works""".split()  # noqa: SIM905
 )
 _WELL_KNOWN_TOOLS = frozenset(
     """black eslint jest mypy next nx playwright pre-commit prettier prisma pyright pytest ruff tox tsc turbo vite

@@ -106,7 +106,7 @@ def test_rewording_is_no_pushback(ada, operator, world):
     rule = ada.calibrate("Run scripts/test.", **CALIBRATION, quote=quote).id
     rule = operator.revise(rule, "In this project, run the tests with scripts/test.", "correct").id
     operator.decide(world.agent().revise(rule, "Use scripts/test here.", "correct").id, accept=True)
-    operator.revise(ada.remember("The build is slow").id, "The build is slow.", "correct")
+    operator.revise(ada.remember("The build is slwo").id, "Building takes long.", "correct")
     assert [(p.count, p.latest) for p in ada.learning().pushback] == [(1, quote)]
     operator.revise(ada.remember("The build takes 5 minutes.").id, "The build takes 9 minutes.", "correct")
     assert sum(p.count for p in ada.learning().pushback) == 2
