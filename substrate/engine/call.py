@@ -96,6 +96,10 @@ class Engine:
         if change.unembedded:
             self.chunks_wait.set()
 
+    def writer(self, caller: Caller, operation: str, key: str) -> Writer:
+        """For a write in another's name: the curator's, or the handoff of a session that is gone."""
+        return Call(self, caller, operation, key).writer
+
     def catalog(self, graph: Graph, version: str | None) -> Catalog:
         """Whichever service changes a catalog gives it a new `version`."""
         kept = self._catalogs.get(graph.identity)
