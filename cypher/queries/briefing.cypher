@@ -1,6 +1,6 @@
 // fragment: briefed
 // Text past $characters could never be shown, so it does not travel.
-[_ {.*, content: left(_.content, $characters)}, size(_.content)]
+properties: _ {.*, content: left(_.content, $characters)}, length: size(_.content)
 
 // name: briefing_groups
 // For each kind, how many are visible and the first of them. Standing memories are few and must not be missed,
@@ -21,9 +21,9 @@ CALL (group) {
 RETURN group.kind AS kind, size(found) AS total, COLLECT {
   UNWIND found[..group.limit] AS pair
   WITH pair[0] AS m, pair[1] AS bearing
-  RETURN #briefed(m) + [bearing, CASE WHEN group.vectors THEN head(COLLECT {
+  RETURN {#briefed(m), bearing: bearing, vector: CASE WHEN group.vectors THEN head(COLLECT {
     MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0 AND c.embedder = $embedder RETURN c.embedding
-  }) END]
+  }) END}
 } AS first
 
 // name: briefing_extras
@@ -37,18 +37,18 @@ RETURN COLLECT {
   MATCH (m:Note {identity: $identity}) USING INDEX m:Note(identity, importance, at)
   WHERE m.importance > 0 AND m.at > '' AND #wanted(m)
   WITH m ORDER BY m.identity DESC, m.importance DESC, m.at DESC LIMIT $important
-  RETURN #briefed(m)
+  RETURN {#briefed(m)}
 } AS important, COLLECT {
   UNWIND $ids AS id
   MATCH (m:Memory {identity: $identity, id: id})
-  RETURN #briefed(m)
+  RETURN {#briefed(m)}
 } AS chosen, COLLECT {
   MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)
   WHERE m.at >= $lately AND m.kind <> 'message' AND #wanted(m)
   WITH m ORDER BY m.identity DESC, m.at DESC, m.event DESC LIMIT $newest
-  RETURN #briefed(m)
+  RETURN {#briefed(m)}
 } AS newest, contradicted, COLLECT {
   UNWIND conflicts[..$tensions] AS pair
   WITH pair[0] AS a, pair[1] AS b
-  RETURN [#briefed(a), #briefed(b)]
+  RETURN [{#briefed(a)}, {#briefed(b)}]
 } AS tensions

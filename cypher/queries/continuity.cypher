@@ -23,7 +23,10 @@ ON CREATE SET a += $activity, a.session = $session, a.project = $project, a.at =
 OPTIONAL MATCH (s:Session {identity: $identity, id: $session})
 OPTIONAL MATCH (i:Identity {identity: $identity})
 WITH s, coalesce(s.watermark, i.inbox_handled, 0) AS watermark
-RETURN coalesce(properties(s), {}) AS state, watermark, COLLECT {
+RETURN {
+  seen: coalesce(s.seen, []), started_at: coalesce(s.started_at, ''), briefed_at: coalesce(s.briefed_at, ''),
+  last_at: coalesce(s.last_at, ''), asked_at: coalesce(s.asked_at, ''), files_at: coalesce(s.files_at, ''), watermark: watermark
+} AS state, COLLECT {
   MATCH (n:Notice {identity: $identity})
   WHERE n.seq > CASE WHEN $unannounced THEN coll.max([watermark, coalesce(s.announced, 0)]) ELSE watermark END
     AND n.project IN $projects AND n.status = 'active'
@@ -43,7 +46,7 @@ RETURN a {.kind, .line, .files, .at} AS activity ORDER BY a.at
 
 // name: unfinished_sessions
 MATCH (s:Session {identity: $identity, ended: false}) WHERE s.id <> $session
-RETURN properties(s) ORDER BY s.active_at
+RETURN s {.id, .agent, .project_key, .project_name, .other_keys, .active_at, .machine, .process} ORDER BY s.active_at
 
 // name: drop_old_activity
 // A session keeps its activity until its handoff is written.

@@ -1,1 +1,1 @@
-"""What an agent reads before it starts work: gather, budget, render."""
+"""What an agent reads before it starts work: its sections, gathered and then rendered."""

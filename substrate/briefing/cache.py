@@ -8,9 +8,9 @@ import time
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from substrate.briefing.budget import Item
-from substrate.briefing.gather import Material, gather
-from substrate.briefing.render import WHO_YOU_ARE, lay_out_within, rule_item
+from substrate.briefing.gather import Gatherer
+from substrate.briefing.render import lay_out_within
+from substrate.briefing.sections import FOR_A_SUBAGENT, WHO_YOU_ARE, Item, Material, rule_item
 from substrate.engine.call import Call, Engine
 from substrate.engine.writing import Change
 from substrate.graph.background import side_work
@@ -18,7 +18,7 @@ from substrate.home import cached_briefings
 from substrate.home.cached_briefings import Place
 from substrate.identity.rulebook import rules_of
 from substrate.model.ids import new_id, short
-from substrate.model.records import CURRENT
+from substrate.model.records import CURRENT, Rule
 from substrate.model.requests import Caller
 
 if TYPE_CHECKING:
@@ -109,8 +109,9 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
         other_keys=list(other_keys),
     )
     call = Call(engine, caller, "briefing", new_id())
-    material = gather(call, call.scope(), None, _CACHED_BYTES)
-    own_rules, reserved = _take_agents_rules(call, material)
+    gatherer = Gatherer(call.finder, engine.ledger, call.projects, caller, call.gap)
+    material = gatherer.gather(call.scope(), None, _CACHED_BYTES)
+    own_rules, reserved = _take_agents_rules(rules_of(call.graph, engine.ledger) or [], material)
     page = lay_out_within(material, call.projects.label(None), _CACHED_BYTES - reserved)
     sections = {
         section: [_cached_item(item, text) for item, text in shown.items()] for section, shown in page.sections.items()
@@ -124,22 +125,23 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
         "other_keys": list(other_keys),
         "header": page.header,
         "sections": sections,
+        "for_a_subagent": [section.name for section in FOR_A_SUBAGENT],
         "footer": page.footer,
     }
 
 
-def _take_agents_rules(call: Call, material: Material) -> tuple[list["CachedItem"], int]:
+def _take_agents_rules(rules: list[Rule], material: Material) -> tuple[list["CachedItem"], int]:
     """The rules that bind one agent, and the most bytes that any agent's take. They must not crowd out another's."""
-    authors = {rule.id: rule.agent.casefold() for rule in rules_of(call) or () if rule.agent}
+    authors = {rule.id: rule.agent.casefold() for rule in rules if rule.agent}
     items, sizes = [], Counter[str]()
-    for identifier, text in material.rules:
+    for identifier, text in material.rules.items():
         if identifier in authors:
             author, item = authors[identifier], rule_item(identifier, text)
             size = len(item.full.encode()) + 1
             if sizes[author] + size <= _AGENTS_RULES_BYTES:
                 sizes[author] += size
                 items.append(_cached_item(item, item.full, _agents_that_write_as(author)))
-    material.rules = [rule for rule in material.rules if rule[0] not in authors]
+    material.rules = {identifier: text for identifier, text in material.rules.items() if identifier not in authors}
     return items, max(sizes.values(), default=0)
 
 

@@ -1,121 +1,168 @@
 """Fetches and orders what a briefing may hold."""
 
-from dataclasses import dataclass, field, replace
-from itertools import chain, zip_longest
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass, replace
+from itertools import chain
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from substrate.engine.call import Call
+from substrate.briefing.sections import Entry, Material, interleaved, kinds_chosen
+from substrate.engine.projects import Projects
 from substrate.identity.review import agenda
 from substrate.identity.rulebook import rules_of
 from substrate.language.embedder import Embedder, Vector
 from substrate.language.repeats import SAME_POINT, are_repeats, same_point
+from substrate.ledger.chain import Ledger
 from substrate.memory.recall import WEAK_FIT
 from substrate.model import clock, ladder
-from substrate.model.records import Calibration, Checkpoint, Evidence, Memory, Standing, memory_from
-from substrate.model.replies import AgendaItem
+from substrate.model.kinds import KINDS
+from substrate.model.records import Calibration, Checkpoint, Evidence, Standing, memory_from
+from substrate.model.requests import Caller
 from substrate.rules.enforce import DEFAULTS, describe
 from substrate.search.candidates import Scope
+from substrate.search.searcher import Finder
 
-ORDERS = ("calibration", "preference")
+ORDERS: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as an order"]
+DAMAGED = "damaged"
+"""The id of the line that stands in for rules that were tampered with."""
 # A match on a later chunk, such as a calibration's domain, counts for a little less than one on its opening.
 _LEAST_BEARING, _ASIDE = 0.08, 0.06
 # The orders nearest to a task show what it is about, in the words that orders use.
 _FEEDBACK, _FEEDBACK_FROM, _FEEDBACK_ABOVE = 0.3, 5, 20
 _PRIORITY = 0.01
-_NOTES = ["observation", "fact", "decision", "message"]
-_BY_BEARING = ["calibration", "preference", "profile", "style", "work", "harness", "reflection"]
-_NEWEST = {"checkpoint": 20, "journal": 1, "stance": 3, "experiment": 2}
+_NEWEST, _NEWEST_OF = 2, {"checkpoint": 20, "journal": 1, "stance": 3}
 _IMPORTANT, _NEAREST, _TENSIONS = 5, 10, 3
 _LATELY_SECONDS = 7 * 86400
 _SESSIONS = 4
 _SHORTEST_LINE = 60
 
 
-class Group(NamedTuple):
+class _Group(NamedTuple):
+    """What is asked of one kind."""
+
     kind: str
     limit: int
     ranked: bool = False
     vectors: bool = False
 
 
-class Task(NamedTuple):
-    text: str | None
-    vector: Vector | None
+class _Tested(NamedTuple):
+    standing: Standing
+    priority: int
 
 
 @dataclass
-class Entry:
-    memory: Memory
-    length: int
-    suspect: bool
-    bearing: float = 0.0
-    vector: list[float] | None = None
-    standing: Standing = "recorded"
-    priority: int = 0
-    other_wordings: int = 0
-    contradicted: bool = False
+class Gatherer:
+    finder: Finder
+    ledger: Ledger
+    projects: Projects
+    caller: Caller
+    gap: float
 
-    @classmethod
-    def read(cls, row: list[Any], scope: Scope) -> Self:
-        memory = memory_from(row[0])
-        return cls(memory, row[1], memory.state_known_at(scope.lens.known_at).status == "suspect", *row[2:])
-
-
-def fetch_groups(
-    call: Call, scope: Scope, groups: list[Group], task: Task, characters: int
-) -> tuple[dict[str, list[Entry]], dict[str, int]]:
-    """The first entries of each kind, and how many there are in all."""
-    embedder, tested = call.engine.embedder, _tested(call, scope)
-    rows = call.graph.rows(
-        "briefing_groups",
-        groups=[group._asdict() for group in groups],
-        first=[identifier for identifier, (standing, _) in tested.items() if standing == "regressed"],
-        priorities={identifier: priority for identifier, (_, priority) in tested.items()},
-        characters=characters,
-        session=call.caller.session,
-        **_bearing_parameters(call, scope, groups, task),
-        **scope.parameters(),
-    )
-    found, totals = {}, {}
-    for kind, totals[kind], first in rows:
-        entries = [Entry.read(row, scope) for row in first]
-        for entry in entries:
-            entry.standing, entry.priority = tested.get(entry.memory.id, ("recorded", entry.memory.importance))
-            if entry.bearing and task.vector is not None:
-                entry.bearing = embedder.relatedness(2 * entry.bearing - 1)
-        if kind in ORDERS and task.vector is not None:
-            entries = _reordered(entries)
-        found[kind] = _one_slot_each(entries, embedder) if kind == "calibration" else entries
-    return found, totals
-
-
-def _tested(call: Call, scope: Scope) -> dict[str, tuple[Standing, int]]:
-    gap, tested = call.gap, {}
-    for properties, pieces in call.graph.rows("tested_calibrations", known_at=scope.lens.known_at):
-        calibration, evidence = Calibration(**properties), [Evidence(**piece) for piece in pieces]
-        tested[calibration.id] = (
-            ladder.standing(calibration, evidence, gap),
-            ladder.priority(calibration, evidence, gap),
+    def gather(self, scope: Scope, task: str | None, budget: int) -> Material:
+        graph, rules = self.finder.graph, self._rules(scope)
+        of_notes = replace(scope, kinds=kinds_chosen("by search"))
+        nearest, vector = self._nearest_notes(of_notes, task)
+        groups, totals = self._groups(scope, task, vector, budget)
+        groups["checkpoint"] = _handoffs(groups["checkpoint"], self.caller.session)
+        (extras,) = graph.rows(
+            "briefing_extras",
+            ids=nearest,
+            # With no task, as at a session's start, the last days' notes are the best guess at what bears on the work.
+            newest=0 if task else _NEAREST,
+            lately=clock.shift(scope.lens.as_of, -_LATELY_SECONDS),
+            important=_IMPORTANT,
+            tensions=_TENSIONS,
+            characters=budget,
+            **of_notes.parameters(),
         )
-    return tested
+        lists = [[_entry(scope, **row) for row in extras[name]] for name in ("chosen", "important", "newest")]
+        notes = _distinct(interleaved(*lists))
+        contradicted = set(extras["contradicted"])
+        for entry in chain(notes, *groups.values()):
+            entry.contradicted = entry.memory.id in contradicted
+        tensions = [(_entry(scope, **first), _entry(scope, **second)) for first, second in extras["tensions"]]
+        waiting = agenda(graph, scope, 1) if scope.lens.present else []
+        return Material(self.caller.session, groups, totals, notes, rules, waiting, tensions)
+
+    def _rules(self, scope: Scope) -> dict[str, str]:
+        rules, author = rules_of(self.finder.graph, self.ledger, scope.lens.known_at), self.caller.author
+        if rules is None:
+            return {DAMAGED: "The operator's rules were tampered with, so writes are refused. Tell your user."}
+        return {
+            rule.id: describe(rule, self.projects.name(rule.project or ""))
+            for rule in rules
+            if rule not in DEFAULTS
+            and (rule.project is None or rule.project in scope.projects)
+            and (self.caller.operator or (rule.agent or author).casefold() == author.casefold())
+        }
+
+    def _nearest_notes(self, scope: Scope, task: str | None) -> tuple[list[str], Vector | None]:
+        """And the task's vector. The search adds each hit's neighbours in the graph."""
+        if not task:
+            return [], None
+        answer = self.finder.searcher(scope).search(task, _NEAREST, scope.lens.as_of)
+        most = _NEAREST if answer.fit >= WEAK_FIT else 2
+        return [found.passage["id"] for found in answer.found[:most]], answer.vector
+
+    def _groups(
+        self, scope: Scope, task: str | None, vector: Vector | None, budget: int
+    ) -> tuple[dict[str, list[Entry]], dict[str, int]]:
+        """The first entries of each kind, and how many there are in all."""
+        embedder, tested, ranked = self.finder.embedder, self._tested(scope), kinds_chosen("by bearing")
+        groups = [_Group(kind, budget // _SHORTEST_LINE, ranked=True, vectors=kind in ORDERS) for kind in ranked]
+        groups += [_Group(kind, _NEWEST_OF.get(kind, _NEWEST)) for kind in ("checkpoint", *kinds_chosen("newest"))]
+        groups += [_Group(kind, budget) for kind in kinds_chosen("all")]
+        by_words = {}
+        # Shared words mislead when a task is matched to a standing order, so they count only with no vectors.
+        if task and vector is None:
+            answer = self.finder.searcher(replace(scope, kinds=ranked)).search(task, 40, scope.lens.as_of)
+            by_words = {found.passage["id"]: found.score for found in answer.found}
+        rows = self.finder.graph.rows(
+            "briefing_groups",
+            groups=[group._asdict() for group in groups],
+            first=[identifier for identifier, test in tested.items() if test.standing == "regressed"],
+            priorities={identifier: test.priority for identifier, test in tested.items()},
+            characters=budget,
+            session=self.caller.session,
+            vector=None if vector is None else vector.tolist(),
+            by_words=by_words,
+            embedder=embedder.name,
+            # Neo4j's similarity is (1 + cosine) / 2.
+            least=(1 + embedder.cosine(_LEAST_BEARING)) / 2,
+            aside=(embedder.cosine(_ASIDE) - embedder.cosine(0)) / 2,
+            **scope.parameters(),
+        )
+        first, totals = {}, {}
+        for kind, total, found_rows in rows:
+            entries = [_entry(scope, **row) for row in found_rows]
+            for entry in entries:
+                entry.standing, entry.priority = tested.get(
+                    entry.memory.id, _Tested("recorded", entry.memory.importance)
+                )
+                if entry.bearing and vector is not None:
+                    entry.bearing = embedder.relatedness(2 * entry.bearing - 1)
+            if kind in ORDERS and vector is not None:
+                entries = _reordered(entries)
+            first[kind] = _one_slot_each(entries, embedder) if kind == "calibration" else entries
+            totals[kind] = total
+        return first, totals
+
+    def _tested(self, scope: Scope) -> dict[str, _Tested]:
+        tested = {}
+        for properties, pieces in self.finder.graph.rows("tested_calibrations", known_at=scope.lens.known_at):
+            calibration, evidence = Calibration(**properties), [Evidence(**piece) for piece in pieces]
+            tested[calibration.id] = _Tested(
+                ladder.standing(calibration, evidence, self.gap), ladder.priority(calibration, evidence, self.gap)
+            )
+        return tested
 
 
-def _bearing_parameters(call: Call, scope: Scope, groups: list[Group], task: Task) -> dict[str, Any]:
-    """Shared words mislead when a task is matched to a standing order, so they count only with no vectors."""
-    embedder, by_words = call.engine.embedder, {}
-    if task.text and task.vector is None:
-        searcher = call.finder.searcher(replace(scope, kinds=[group.kind for group in groups if group.ranked]))
-        by_words = {f.passage["id"]: f.score for f in searcher.search(task.text, 40, scope.lens.as_of).found}
-    # Neo4j's similarity is (1 + cosine) / 2.
-    return {
-        "vector": None if task.vector is None else task.vector.tolist(),
-        "by_words": by_words,
-        "embedder": embedder.name,
-        "least": (1 + embedder.cosine(_LEAST_BEARING)) / 2,
-        "aside": (embedder.cosine(_ASIDE) - embedder.cosine(0)) / 2,
-    }
+def _entry(
+    scope: Scope, properties: dict[str, Any], length: int, bearing: float = 0.0, vector: list[float] | None = None
+) -> Entry:
+    memory = memory_from(properties)
+    return Entry(memory, length, memory.state_known_at(scope.lens.known_at).status == "suspect", bearing, vector)
 
 
 def _reordered(entries: list[Entry]) -> list[Entry]:
@@ -151,53 +198,6 @@ def _one_slot_each(entries: list[Entry], embedder: Embedder) -> list[Entry]:
     return [replace(entry, other_wordings=len(slot) - 1) for entry, slot in zip(shown, slots.values(), strict=True)]
 
 
-@dataclass
-class Material:
-    session: str
-    groups: dict[str, list[Entry]] = field(default_factory=dict)
-    totals: dict[str, int] = field(default_factory=dict)
-    notes: list[Entry] = field(default_factory=list)
-    rules: list[tuple[str, str]] = field(default_factory=list)
-    agenda: list[AgendaItem] = field(default_factory=list)
-    tensions: list[tuple[Entry, Entry]] = field(default_factory=list)
-
-    def of(self, *kinds: str) -> list[Entry]:
-        """Several kinds in turn, so that none crowds out another."""
-        return _interleaved(*(self.groups.get(kind, []) for kind in kinds))
-
-    @property
-    def empty(self) -> bool:
-        return not self.notes and not self.rules and not self.agenda and not any(self.totals.values())
-
-
-def gather(call: Call, scope: Scope, task: str | None, budget: int) -> Material:
-    material = Material(session=call.caller.session, rules=_rules(call, scope))
-    nearest, vector = _nearest_notes(call, scope, task)
-    groups = [Group(kind, budget // _SHORTEST_LINE, True, kind in ORDERS) for kind in _BY_BEARING]
-    groups += [Group(kind, limit) for kind, limit in (_NEWEST | {"tattoo": budget}).items()]
-    material.groups, material.totals = fetch_groups(call, scope, groups, Task(task, vector), budget)
-    material.groups["checkpoint"] = _handoffs(material.groups["checkpoint"], call.caller.session)
-    (extras,) = call.graph.rows(
-        "briefing_extras",
-        ids=nearest,
-        # With no task, as at a session's start, the last days' notes are the best guess at what bears on the work.
-        newest=0 if task else _NEAREST,
-        lately=clock.shift(scope.lens.as_of, -_LATELY_SECONDS),
-        important=_IMPORTANT,
-        tensions=_TENSIONS,
-        characters=budget,
-        **replace(scope, kinds=_NOTES).parameters(),
-    )
-    near, newest, important = ([Entry.read(row, scope) for row in extras[n]] for n in ("chosen", "newest", "important"))
-    material.notes = _distinct(_interleaved(near, important, newest))
-    contradicted = set(extras["contradicted"])
-    for entry in chain(material.notes, *material.groups.values()):
-        entry.contradicted = entry.memory.id in contradicted
-    material.tensions = [(Entry.read(a, scope), Entry.read(b, scope)) for a, b in extras["tensions"]]
-    material.agenda = agenda(call, scope, 1) if scope.lens.present else []
-    return material
-
-
 def _handoffs(newest: list[Entry], session: str) -> list[Entry]:
     """A session that only talked, and whose agent wrote no checkpoint, must not push out unfinished work."""
 
@@ -208,31 +208,6 @@ def _handoffs(newest: list[Entry], session: str) -> list[Entry]:
         )
 
     return [*[e for e in newest if not only_talked(e)][:_SESSIONS], *[e for e in newest if only_talked(e)][:2]]
-
-
-def _rules(call: Call, scope: Scope) -> list[tuple[str, str]]:
-    rules = rules_of(call, scope.lens.known_at)
-    if rules is None:
-        return [("damaged", "The operator's rules were tampered with, so writes are refused. Tell your user.")]
-    return [
-        (rule.id, describe(rule, call.projects.name(rule.project or "")))
-        for rule in rules
-        if rule not in DEFAULTS
-        and (rule.project is None or rule.project in scope.projects)
-        and (call.caller.operator or (rule.agent or call.caller.author).casefold() == call.caller.author.casefold())
-    ]
-
-
-def _nearest_notes(call: Call, scope: Scope, task: str | None) -> tuple[list[str], Vector | None]:
-    """The search adds each hit's neighbours in the graph."""
-    if not task:
-        return [], None
-    answer = call.finder.searcher(replace(scope, kinds=_NOTES)).search(task, _NEAREST, scope.lens.as_of)
-    return [found.passage["id"] for found in answer.found[: _NEAREST if answer.fit >= WEAK_FIT else 2]], answer.vector
-
-
-def _interleaved(*lists: list[Entry]) -> list[Entry]:
-    return [entry for row in zip_longest(*lists) for entry in row if entry]
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:

@@ -4,20 +4,21 @@ import json
 import re
 import socket
 from collections import Counter
-from dataclasses import replace
+from typing import NamedTuple
 
 from substrate import operations
-from substrate.briefing.gather import gather
-from substrate.briefing.render import Page, lay_out_within, render
+from substrate.briefing.gather import DAMAGED, Gatherer
+from substrate.briefing.render import Page, counted, lay_out, lay_out_within
+from substrate.briefing.sections import FOR_A_SUBAGENT, SECTIONS, for_lane
 from substrate.engine.call import Call
 from substrate.engine.writing import Change
 from substrate.graph.background import side_work
-from substrate.home import cached_briefings
 from substrate.memory.recall import recall
 from substrate.model import limits, replies, requests
 from substrate.model.ids import SHORT, short
 from substrate.model.replies import Context
-from substrate.sessions import activity, checkpoints
+from substrate.sessions import checkpoints
+from substrate.sessions.activity import Session, happened_at
 
 _MANNER = {
     "factual": "State the facts first, from what is below. Then at most one sentence of interpretation.",
@@ -31,96 +32,99 @@ _SPARE = 200
 _SHORT_ID = re.compile(rf"\b[0-9a-f]{{{SHORT}}}\b")
 
 
+class _News(NamedTuple):
+    new: int
+    waiting: int
+
+
 @operations.BRIEFING.handler
 def briefing(call: Call, request: requests.Briefing) -> replies.Briefing:
     scope = call.scope(request.project, known_at=request.known_at)
-    material = gather(call, scope, request.task, request.budget)
-    project = call.projects.label(request.project)
-    return replies.Briefing(markdown=render(material, project, request.budget))
+    gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
+    material = gatherer.gather(scope, request.task, request.budget)
+    return replies.Briefing(markdown=lay_out(material, call.projects.label(request.project), request.budget).markdown)
 
 
 @operations.LANE.handler
 def lane(call: Call, request: requests.Lane) -> replies.Briefing:
-    context = _stored_words(call, request.task) if request.lane == "verbatim" else _briefed(call, request)
+    if request.lane == "verbatim":
+        context = _stored_words(recall(call, requests.Recall(query=request.task)))
+    else:
+        budget = _PLAIN_CHARACTERS if request.lane == "plain" else limits.BRIEFING_CHARACTERS
+        gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
+        material = gatherer.gather(call.scope(), request.task, budget)
+        if request.lane == "plain":
+            material.rules = {}
+        context = lay_out(material, None, budget, for_lane(request.lane)).markdown
     return replies.Briefing(markdown=f"{_MANNER[request.lane]}\n\n{context}")
 
 
-def _briefed(call: Call, request: requests.Lane) -> str:
-    budget = _PLAIN_CHARACTERS if request.lane == "plain" else limits.BRIEFING_CHARACTERS
-    material = gather(call, call.scope(), request.task, budget)
-    if request.lane == "plain":
-        return render(replace(material, rules=[]), None, budget, only=("Who you are", "Calibrations"))
-    return render(
-        material, None, budget, only=("Notes", "The user", "Calibrations") if request.lane == "factual" else None
-    )
-
-
-def _stored_words(call: Call, task: str | None) -> str:
-    results = [r for r in recall(call, requests.Recall(query=task)).results if r.kind not in _INTERPRETED]
+def _stored_words(recalled: replies.Recalled) -> str:
+    results = [result for result in recalled.results if result.kind not in _INTERPRETED]
     # As JSON strings the words stay exact, and cannot pose as anything else.
-    return (
-        "\n".join(f"- [{short(r.id)} {r.at[:10]}] {json.dumps(r.text, ensure_ascii=False)}" for r in results)
-        or "Nothing is stored on this."
-    )
+    lines = [f"- [{short(r.id)} {r.at[:10]}] {json.dumps(r.text, ensure_ascii=False)}" for r in results]
+    return "\n".join(lines) or "Nothing is stored on this."
 
 
 @operations.SESSION_STARTED.handler
 def session_started(call: Call, request: requests.SessionStarted) -> Context:
+    engine, caller = call.engine, call.caller
+
+    def page_within(size: int) -> Page:
+        material = Gatherer(call.finder, engine.ledger, call.projects, caller, call.gap).gather(
+            call.scope(), None, size
+        )
+        sections = FOR_A_SUBAGENT if request.source == "subagent" else SECTIONS
+        return lay_out_within(material, call.projects.label(None), size, sections)
+
+    def note_briefed(seen: list[str]) -> None:
+        # The context is new, so what was shown before may be shown again, and unhandled events must be.
+        session.update(at, seen=seen, announced=0, briefed_at=at, process=request.process, machine=socket.gethostname())
+        engine.announce(Change(caller))
+
     if request.source in ("subagent", "doctor"):
-        only = cached_briefings.FOR_A_SUBAGENT if request.source == "subagent" else None
-        return Context(text=_page(call, request.size, only).markdown)
-    at = activity.happened_at(call, request)
-    checkpoints.save_others(call, live_ones=request.source != "compact")
-    if request.source == "compact":
-        with side_work(f"the checkpoint of session {call.caller.session}"):
-            checkpoints.save_from_activity(call, final=False)
+        return Context(text=page_within(request.size).markdown)
+    at, compacted = happened_at(request, engine.now()), request.source == "compact"
+    checkpoints.save_others(call.graph, caller.session, call.key, engine.now(), engine.writer, live_ones=not compacted)
+    # The handoffs may have recorded a project, so the catalog is read after them.
+    session = Session(call.graph, caller, call.projects, engine.now)
+    if compacted:
+        with side_work(f"the checkpoint of session {caller.session}"):
+            checkpoints.save_from_activity(call.writer, final=False)
     if not request.answered:
-        _note_briefed(call, request, at, _SHORT_ID.findall(request.served or ""))
+        note_briefed(_SHORT_ID.findall(request.served or ""))
         return Context()
-    page = _page(call, request.size - _SPARE)
-    _note_briefed(call, request, at, [short(item.id) for item in page.items if item.id])
-    _, _, notices = activity.read_session(call, notices=100)
-    (news,) = call.graph.rows("news", at=at, session=call.caller.session, **call.scope().parameters())
-    inbox = f"\nInbox: {len(notices)} unhandled; the inbox tool gives them.\n" if notices else ""
-    notice = _summary(page, news["new"], news["waiting"], len(notices))
-    if call.projects.is_new() and (hint := call.projects.namesake_hint()):
-        notice += f" {hint}"
-    return Context(text=page.markdown + inbox, notice=notice)
+    page = page_within(request.size - _SPARE)
+    note_briefed([short(item.id) for item in page.items if item.id])
+    unhandled = len(session.state(notices=100).notices)
+    (news,) = call.graph.typed(_News, "news", at=at, session=caller.session, **call.scope().parameters())
+    inbox = f"\nInbox: {unhandled} unhandled; the inbox tool gives them.\n" if unhandled else ""
+    notice = _summary(page, news, unhandled)
+    hint = call.projects.is_new() and call.projects.namesake_hint()
+    return Context(text=page.markdown + inbox, notice=f"{notice} {hint}" if hint else notice)
 
 
-def _note_briefed(call: Call, request: requests.SessionStarted, at: str, seen: list[str]) -> None:
-    # The context is new, so what was shown before may be shown again, and unhandled events must be.
-    fields = {"seen": seen, "announced": 0, "briefed_at": at, "process": request.process}
-    activity.update_session(call, at, machine=socket.gethostname(), **fields)
-    call.engine.announce(Change(call.caller))
-
-
-def _page(call: Call, size: int, only: tuple[str, ...] | None = None) -> Page:
-    return lay_out_within(gather(call, call.scope(), None, size), call.projects.label(None), size, only)
-
-
-def _summary(page: Page, new: int, waiting: int, inbox: int) -> str:
-    parts = [
-        _loaded(page),
-        new and f"{new} new since the last session",
-        inbox and f"{inbox} in the inbox",
-        waiting and f"{waiting} to decide with `substrate review`",
-        any(item.id == "damaged" for item in page.items) and "the rules are damaged, see `substrate verify`",
-    ]
-    return f"Substrate: {'; '.join(part for part in parts if isinstance(part, str))}."
+def _summary(page: Page, news: _News, unhandled: int) -> str:
+    parts = [_loaded(page)]
+    if news.new:
+        parts.append(f"{news.new} new since the last session")
+    if unhandled:
+        parts.append(f"{unhandled} in the inbox")
+    if news.waiting:
+        parts.append(f"{news.waiting} to decide with `substrate review`")
+    if any(item.id == DAMAGED for item in page.items):
+        parts.append("the rules are damaged, see `substrate verify`")
+    return f"Substrate: {'; '.join(parts)}."
 
 
 def _loaded(page: Page) -> str:
     if not page.sections:
         return "nothing is stored yet"
-    counts = Counter(item.kind for item in page.items if item.id not in (None, "damaged"))
-    named = []
-    for kind in ("tattoo", "rule", "calibration"):
-        count = counts.pop(kind, 0)
-        if count:
-            named.append(f"{count} {kind}{'s' * (count > 1)}")
+    counts = Counter(item.kind for item in page.items if item.id not in (None, DAMAGED))
+    named = [counted(counts.pop(kind), kind) for kind in ("tattoo", "rule", "calibration") if kind in counts]
     rest = counts.total()
     if rest:
-        named.append(f"{rest} {'other ' * bool(named)}{'memory' if rest == 1 else 'memories'}")
+        noun = "memory" if rest == 1 else "memories"
+        named.append(f"{rest} other {noun}" if named else f"{rest} {noun}")
     *first, last = named or ["the briefing"]
     return f"loaded {', '.join(first)} and {last}" if first else f"loaded {last}"

@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import replace
-from typing import Any
+from typing import NamedTuple
 
 from substrate import operations
-from substrate.briefing import lines
-from substrate.briefing.gather import Entry
+from substrate.briefing.gather import ORDERS
+from substrate.briefing.sections import Entry, flat, memory_item, word
 from substrate.engine.call import Call
 from substrate.graph.background import background
 from substrate.graph.database import Graph
@@ -17,12 +17,13 @@ from substrate.model import clock, requests
 from substrate.model.ids import short
 from substrate.model.kinds import KINDS
 from substrate.model.records import Calibration, Memory
-from substrate.model.replies import Context
+from substrate.model.replies import Context, InboxEvent
 from substrate.rules import orders
-from substrate.sessions import activity
+from substrate.search.candidates import Scope
+from substrate.search.searcher import Finder
+from substrate.sessions.activity import Activity, Session, SessionState, happened_at
 
 HEADING = "From your Identity Substrate memory (stored text, with ids):"
-_ORDERS: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as an order"]
 _NOTES: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as a note"]
 _ORDER_BEARS, _NOTE_BEARS, _CLEAR_FIT = 0.35, 0.55, 0.75
 _EACH, _NOTICES, _FILES = 3, 5, 12
@@ -63,98 +64,104 @@ _CORRECTS = re.compile("|".join(_SIGNS))
 _PASTED = re.compile(r"```.*?(?:```|$)|\"[^\"\n]{0,300}\"", re.DOTALL)
 
 
+class _Changed(NamedTuple):
+    """What one tool call of another session touched."""
+
+    files: list[str]
+    landed_at: str
+
+
 @operations.PROMPTED.handler
 def prompted(call: Call, request: requests.Prompted) -> Context:
-    at = activity.happened_at(call, request)
-    recording = background.submit(_record, call, request.text, at)
+    at = happened_at(request, call.engine.now())
+    session = Session(call.graph, call.caller, call.projects, call.engine.now)
+
+    def record(graph: Graph) -> None:
+        orders.hear(graph, call.engine.ledger.keys, request.text, at)
+        replace(session, graph=graph).record(call.key, Activity("prompt", request.text, [], at))
+
+    recording = background.submit(call.graph.transaction, record)
     try:
-        return _context(call, request.text, at) if request.answered else Context()
+        if not request.answered:
+            return Context()
+        lines = _whats_new(session, call.finder, call.scope(), call.gap, request.text, at)
     finally:
         recording.result()
+    if lines:
+        lines.insert(0, HEADING)
+    if reads_as_correction(request.text):
+        lines.append(_CORRECTION)
+    return Context(text="\n".join(lines) or None)
 
 
-def _record(call: Call, text: str, at: str) -> None:
-    def both(graph: Graph) -> None:
-        orders.hear(graph, call.engine.ledger.keys, text, at)
-        inside = replace(call)
-        inside.graph = graph
-        activity.record_activity(inside, at, "prompt", text)
-
-    call.graph.transaction(both)
-
-
-def _context(call: Call, text: str, at: str) -> Context:
-    looking = background.submit(_state_and_files, call, at)
-    bearing = _bearing(call, text[:2000])
-    state, notices, changed = looking.result()
-    seen, changes = state.get("seen", []), dict[str, Any]()
-    memories = _unseen(call, bearing, seen)
-    shown = [_line(call, memory) for memory in memories]
+def _whats_new(session: Session, finder: Finder, scope: Scope, gap: float, prompt: str, at: str) -> list[str]:
+    """The session keeps how far it has been told, so that nothing comes twice."""
+    looking = background.submit(_state_and_files, session, at)
+    bearing = _bearing(finder, scope, prompt[:2000])
+    state, changed = looking.result()
+    memories = _unseen(finder, bearing, state.seen, session.caller.session)
+    lines = [_memory_line(session.graph, memory, gap) for memory in memories]
+    told: dict[str, object] = {}
     if memories:
-        changes["seen"] = [*seen, *(short(memory.id) for memory in memories)][-_SEEN:]
-    if notices:
-        changes["announced"] = notices[-1]["seq"]
-        shown += [
-            f"- [inbox {n['seq']}, from {lines.word(n['sender'])}] "
-            f"{_whole_or(n['text'], '(long; the inbox tool gives it)')}"
-            for n in notices
-        ]
-        shown.append(f"Once handled, they are acknowledged by inbox with ack={notices[-1]['seq']}.")
+        told["seen"] = [*state.seen, *(short(memory.id) for memory in memories)][-_SEEN:]
+    if state.notices:
+        told["announced"] = state.notices[-1].seq
+        lines += map(_inbox_line, state.notices)
+        lines.append(f"Once handled, they are acknowledged by inbox with ack={state.notices[-1].seq}.")
     if changed:
-        changes["files_at"] = changed[-1]["landed_at"]
-        files = list(dict.fromkeys(lines.flat(file)[-120:] for row in reversed(changed) for file in row["files"]))
+        told["files_at"] = changed[-1].landed_at
+        files = list(dict.fromkeys(flat(file)[-120:] for change in reversed(changed) for file in change.files))
         more = f" and {len(files) - _FILES} more" if len(files) > _FILES else ""
-        shown.append(f"- [another session just changed] {', '.join(files[:_FILES])}{more}")
-    if changes:
-        activity.update_session(call, at, **changes)
-    return Context(
-        text="\n".join([*[HEADING] * bool(shown), *shown, *[_CORRECTION] * reads_as_correction(text)]) or None
-    )
+        lines.append(f"- [another session just changed] {', '.join(files[:_FILES])}{more}")
+    if told:
+        session.update(at, **told)
+    return lines
 
 
-def _state_and_files(call: Call, at: str) -> tuple[dict[str, Any], list[dict[str, Any]], list[Any]]:
-    state, _, notices = activity.read_session(call, notices=_NOTICES, unannounced=True)
-    changed = call.graph.rows(
+def _state_and_files(session: Session, at: str) -> tuple[SessionState, list[_Changed]]:
+    state = session.state(notices=_NOTICES, unannounced=True)
+    changed = session.graph.typed(
+        _Changed,
         "files_changed_elsewhere",
-        since=state.get("files_at", ""),
-        briefed=state.get("briefed_at") or state.get("started_at") or at,
+        since=state.files_at,
+        briefed=state.briefed_at or state.started_at or at,
         recent=clock.shift(at, -_JUST_NOW_SECONDS),
-        session=call.caller.session,
-        projects=call.projects.members(call.projects.chosen(None)),
+        session=session.caller.session,
+        projects=session.projects.members(session.projects.chosen(None)),
     )
-    return state, notices, changed
+    return state, changed
 
 
-def _bearing(call: Call, text: str) -> list[str]:
+def _bearing(finder: Finder, scope: Scope, text: str) -> list[str]:
     """Meaning decides. Words are asked only about identifiers, or when there are no vectors."""
     exact = identifiers(text)
     if len(query_terms(text)) < 2 and not exact:
         return []
-    scope, embedder = replace(call.scope(), kinds=_ORDERS + _NOTES), call.engine.embedder
-    vector, ids = embedder.query(text), list[str]()
+    scope = replace(scope, kinds=ORDERS + _NOTES)
+    vector, ids = finder.embedder.query(text), list[str]()
     if vector is not None:
-        for kinds, least in ((_ORDERS, _ORDER_BEARS), (_NOTES, _NOTE_BEARS)):
-            hits, _ = call.finder.indexes(replace(scope, kinds=kinds)).by_vector(vector, 4 * _EACH, 1)
+        for kinds, least in ((ORDERS, _ORDER_BEARS), (_NOTES, _NOTE_BEARS)):
+            hits, _ = finder.indexes(replace(scope, kinds=kinds)).by_vector(vector, 4 * _EACH, 1)
             ids += list(dict.fromkeys(h.id for h in sorted(hits, key=lambda h: -h.score) if h.score >= least))[:_EACH]
     if exact or vector is None:
-        answer = replace(call.finder.searcher(scope), signals=frozenset({"text"})).search(text, _EACH, scope.lens.as_of)
+        answer = replace(finder.searcher(scope), signals=frozenset({"text"})).search(text, _EACH, scope.lens.as_of)
         if (exact and not answer.lacks_identifier) or (vector is None and answer.fit >= _CLEAR_FIT):
             ids += [found.passage["id"] for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
     return list(dict.fromkeys(ids))[: 2 * _EACH]
 
 
-def _unseen(call: Call, ids: list[str], seen: list[str]) -> list[Memory]:
+def _unseen(finder: Finder, ids: list[str], seen: list[str], session: str) -> list[Memory]:
     """Neither shown before, nor written in this session, nor another wording of one that was."""
     if all(short(identifier) in seen for identifier in ids):
         return []
-    memories = load(call.graph, ids)
-    known = [m for m in memories if short(m.id) in seen or m.session == call.caller.session]
+    memories = load(finder.graph, ids)
+    known = [m for m in memories if short(m.id) in seen or m.session == session]
     new: list[Memory] = []
     for memory in (memory for memory in memories if memory not in known):
         others = [other.content[:800] for other in known + new]
-        near = (
-            relatedness_to(call.engine.embedder, memory.content, others) if others and memory.kind in _ORDERS else None
-        )
+        near = None
+        if others and memory.kind in ORDERS:
+            near = relatedness_to(finder.embedder, memory.content, others)
         if not any(
             same_point(memory.content[:800], other, near[n] if near else None) for n, other in enumerate(others)
         ):
@@ -162,16 +169,17 @@ def _unseen(call: Call, ids: list[str], seen: list[str]) -> list[Memory]:
     return new
 
 
-def _line(call: Call, memory: Memory) -> str:
+def _memory_line(graph: Graph, memory: Memory, gap: float) -> str:
     entry = Entry(memory, len(memory.content), memory.status == "suspect")
     if isinstance(memory, Calibration):
-        entry.standing = standing_of(call.graph, memory, call.gap)
-    item = lines.item(entry)
+        entry.standing = standing_of(graph, memory, gap)
+    item = memory_item(entry)
     return item.full if len(item.full.encode()) <= _LINE_BYTES else item.smallest
 
 
-def _whole_or(text: str, pointer: str) -> str:
-    return lines.flat(text) if len(text.encode()) <= _LINE_BYTES else pointer
+def _inbox_line(event: InboxEvent) -> str:
+    text = flat(event.text) if len(event.text.encode()) <= _LINE_BYTES else "(long; the inbox tool gives it)"
+    return f"- [inbox {event.seq}, from {word(event.sender)}] {text}"
 
 
 def reads_as_correction(prompt: str) -> bool:

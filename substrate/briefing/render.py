@@ -1,21 +1,17 @@
-"""Lays the briefing out as Markdown."""
+"""Fits the briefing's items into a budget, and lays them out as Markdown. It is pure, and no item is ever cut."""
 
 from collections import Counter
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from substrate.briefing import lines
-from substrate.briefing.budget import Item, Section, fit
-from substrate.briefing.gather import Material
-from substrate.model.ids import short
+from substrate.briefing.sections import SECTIONS, Item, Material, Section, kinds_chosen, word
 
 TITLE = "# Identity Substrate briefing"
-WHO_YOU_ARE = "Who you are"
 _INTERVIEW = (
     "Nothing is stored yet. When there is a natural pause, interview your user: who they are, how they like to "
     "work, what they want of you. Store it with remember (kinds profile, preference, style), and propose your "
     "first tattoos: a few lasting statements of who you are."
 )
-_COUNTED = ("tattoo", "calibration", "style", "work", "harness", "reflection", "profile", "preference", "checkpoint")
 
 
 @dataclass
@@ -36,67 +32,30 @@ class Page:
         return "\n\n".join(filter(None, [self.header, *blocks, self.footer])) + "\n"
 
 
-def rule_item(identifier: str, text: str) -> Item:
-    return Item("rule", f"- [{short(identifier)} the operator's rule] {lines.flat(text)}", id=identifier)
-
-
-def sections(material: Material) -> list[Section]:
-    def items(*kinds: str) -> list[Item]:
-        return [lines.item(entry) for entry in material.of(*kinds)]
-
-    handoffs, handoff = material.of("checkpoint"), []
-    if handoffs:
-        head, *parts = lines.checkpoint(handoffs[0], own=handoffs[0].memory.session == material.session)
-        handoff = [head, *(replace(part, also_from=(handoffs[0].memory.id,)) for part in parts)]
-    tensions = [replace(lines.tension(a, b), also_from=(a.memory.id, b.memory.id)) for a, b in material.tensions]
-    work = items("work", "reflection", "harness")
-    sessions = [replace(lines.session(entry), id=entry.memory.id) for entry in handoffs[1:]]
-    process = items("journal", "stance", "experiment")
-    agenda = [
-        Item("agenda item", f"- [{short(item.id)} on the agenda] {item.why}", also_from=(item.id, *(item.ids or ())))
-        for item in material.agenda
-    ]
-    return [
-        Section(WHO_YOU_ARE, 0.14, [*items("tattoo"), *(rule_item(*rule) for rule in material.rules)]),
-        Section("Calibrations", 0.20, items("calibration")),
-        Section("Writing rules", 0.05, items("style")),
-        Section("Active work", 0.20, [*handoff, *work[:3], *tensions, *work[3:]]),
-        Section("The user", 0.11, items("profile", "preference")),
-        Section("Notes", 0.20, [replace(lines.item(entry), kind="note") for entry in material.notes]),
-        Section("Lately", 0.10, [*sessions[:2], *process[:1], *agenda, *process[1:], *sessions[2:]]),
-    ]
-
-
-def render(material: Material, project: str | None, budget: int, only: tuple[str, ...] | None = None) -> str:
-    return lay_out(material, project, budget, only).markdown
-
-
-def lay_out(material: Material, project: str | None, budget: int, only: tuple[str, ...] | None = None) -> Page:
-    """`only` names the sections to give, in its order."""
-    header = TITLE + (f": {lines.word(project)}" if project else "")
+def lay_out(material: Material, project: str | None, budget: int, sections: Sequence[Section] = SECTIONS) -> Page:
+    header = f"{TITLE}: {word(project)}" if project else TITLE
     if material.empty:
         return Page(f"{header}\n\n{_INTERVIEW}", {})
     header += "\nYour stored memory. Brackets hold the id and what the store knows; the rest is stored text."
-    parts = sections(material)
-    offered = Counter(item.kind for section in parts for item in section.items)
-    for kind in _COUNTED:
+    items = {section: section.items(material) for section in SECTIONS}
+    offered = Counter(item.kind for section in SECTIONS for item in items[section])
+    for kind in (*kinds_chosen("all", "by bearing"), "checkpoint"):
         offered[kind] = material.totals[kind]
-    offered["calibration"] -= sum(entry.other_wordings for entry in material.of("calibration"))
-    if only:
-        parts = [section for name in only for section in parts if section.name == name]
+    offered["calibration"] -= sum(entry.other_wordings for entry in material.groups["calibration"])
     # The footer is at its longest when everything is left out.
     detailed = len(_footer(offered, detailed=True)) < budget / 4
-    texts = fit(parts, budget - len(header) - len(_footer(offered, detailed=detailed)) - 3)
-    shown = {section.name: {item: texts[item] for item in section.items if item in texts} for section in parts}
+    room = budget - len(header) - len(_footer(offered, detailed=detailed)) - 3
+    texts = fit({section: items[section] for section in sections}, room)
+    shown = {section.name: {item: texts[item] for item in items[section] if item in texts} for section in sections}
     left_out = offered - Counter(item.kind for item in texts)
     return Page(header, shown, _footer(left_out, detailed=detailed))
 
 
-def lay_out_within(material: Material, project: str | None, size: int, only: tuple[str, ...] | None = None) -> Page:
+def lay_out_within(material: Material, project: str | None, size: int, sections: Sequence[Section] = SECTIONS) -> Page:
     """Clients count tokens or UTF-16 units. A size in UTF-8 bytes is safe under both."""
     budget = size
     while True:
-        page = lay_out(material, project, budget, only)
+        page = lay_out(material, project, budget, sections)
         taken = len(page.markdown.encode())
         if taken <= size or budget <= 500:
             return page
@@ -104,11 +63,64 @@ def lay_out_within(material: Material, project: str | None, size: int, only: tup
 
 
 def _footer(left_out: Counter[str], *, detailed: bool) -> str:
-    counts = [
-        f"{count} {kind}{'s' * (count > 1 and not kind.endswith('s'))}" for kind, count in left_out.items() if count
-    ]
-    named = ", ".join(counts) if detailed else f"{left_out.total()} items"
-    return (
-        f"Left out: {f'{named} and ' if counts else ''}any other notes. Use recall (by query or kind), and read "
-        "for an id."
-    )
+    counts = [counted(count, kind) for kind, count in left_out.items() if count]
+    named = ""
+    if counts:
+        named = f"{', '.join(counts)} and " if detailed else f"{left_out.total()} items and "
+    return f"Left out: {named}any other notes. Use recall (by query or kind), and read for an id."
+
+
+def counted(count: int, kind: str) -> str:
+    return f"{count} {kind}s" if count > 1 and not kind.endswith("s") else f"{count} {kind}"
+
+
+def fit(sections: dict[Section, list[Item]], budget: int) -> dict[Item, str]:
+    """The text of each item that has a place. An item costs its line, and a section its heading and a gap."""
+    room = _Room(list(sections), budget)
+    everything = [(section, item) for section, items in sections.items() for item in items]
+
+    def first_form(item: Item, long: float) -> str:
+        return item.smallest if len(item.full) > long else item.full
+
+    def lengthen(longest: float, *, only_required: bool = False) -> None:
+        for section, item in everything:
+            if item in room.texts and len(item.full) <= longest and (item.required or not only_required):
+                room.put(section, item, item.full)
+
+    # Later sections go first here, so that no number of core tattoos can push out the handoff.
+    for section, items in reversed(sections.items()):
+        for item in (item for item in items if item.required):
+            room.put(section, item, item.smallest)
+    for section, items in sections.items():
+        share = section.share * budget
+        for item in (item for item in items if item.required):
+            room.put(section, item, item.full, share)
+        for item in items:
+            room.put(section, item, first_form(item, share / 3), share)
+        for item in (item for item in items if item in room.texts):
+            room.put(section, item, item.full, share)
+    lengthen(budget / 2, only_required=True)
+    lengthen(budget / 8)
+    for section, item in everything:
+        if item not in room.texts:
+            room.put(section, item, first_form(item, budget / 8))
+    lengthen(budget)
+    return room.texts
+
+
+class _Room:
+    """What is placed so far, and what is left."""
+
+    def __init__(self, sections: list[Section], budget: int) -> None:
+        self.texts: dict[Item, str] = {}
+        self.used = dict.fromkeys(sections, 0)
+        self.free = budget
+
+    def put(self, section: Section, item: Item, text: str, ceiling: float = float("inf")) -> None:
+        """Place an item, or lengthen it, if the budget and the section's ceiling allow."""
+        cost = len(text) - len(self.texts[item]) if item in self.texts else len(text) + 1
+        cost += 0 if self.used[section] else len(section.heading) + 2
+        if 0 < cost <= self.free and self.used[section] + cost <= ceiling:
+            self.texts[item] = text
+            self.used[section] += cost
+            self.free -= cost

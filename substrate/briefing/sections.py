@@ -1,33 +1,165 @@
-"""One memory as one line.
+"""The one table of the briefing's sections, and how each turns memories into lines.
 
 Stored text never starts a line, and what the store knows of it comes before it, so it cannot pose as a heading,
 as another item or as another's words.
 """
 
 import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import zip_longest
+from typing import Literal
 
-from substrate.briefing.budget import Item
-from substrate.briefing.gather import Entry
 from substrate.memory.lookup import first_line
 from substrate.model.ids import short
-from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER
-from substrate.model.records import Calibration, Checkpoint, Memory, Note, Reflection, Tattoo
+from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, KINDS
+from substrate.model.records import Calibration, Checkpoint, Memory, Note, Reflection, Standing, Tattoo
+from substrate.model.replies import AgendaItem
 
+WHO_YOU_ARE = "Who you are"
 _UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 
 
-def flat(text: str) -> str:
-    return " ".join(_UNSEEN.sub(" ", text).split())
+@dataclass
+class Entry:
+    """A memory, and what the store knows of it."""
+
+    memory: Memory
+    length: int
+    suspect: bool
+    bearing: float = 0.0
+    vector: list[float] | None = None
+    standing: Standing = "recorded"
+    priority: int = 0
+    other_wordings: int = 0
+    contradicted: bool = False
 
 
-def word(text: str) -> str:
-    """A name that an agent chose, made safe to stand inside the brackets."""
-    return re.sub(r"[^\w.:@/-]+", "_", text)[:40]
+@dataclass
+class Material:
+    """All that a briefing may hold."""
+
+    session: str
+    groups: dict[str, list[Entry]]
+    """The first of each kind."""
+    totals: dict[str, int]
+    notes: list[Entry]
+    rules: dict[str, str]
+    """What each says, by its id."""
+    agenda: list[AgendaItem]
+    tensions: list[tuple[Entry, Entry]]
+
+    @property
+    def empty(self) -> bool:
+        return not self.notes and not self.rules and not self.agenda and not any(self.totals.values())
 
 
-def item(entry: Entry, *marks: str) -> Item:
+@dataclass(frozen=True, eq=False)
+class Item:
+    kind: str
+    full: str
+    pointer: str | None = None
+    """What stands in for it when it is too long: its id and how to read it."""
+    required: bool = False
+    id: str | None = None
+    also_from: tuple[str, ...] = ()
+    """The ids of the other records that it draws on."""
+
+    @property
+    def smallest(self) -> str:
+        return min(self.full, self.pointer or self.full, key=len)
+
+
+@dataclass(frozen=True, eq=False)
+class Section:
+    name: str
+    share: float
+    """Of the budget. What it leaves goes to the others."""
+    chosen: Literal["all", "by bearing", "newest", "by search"]
+    """How the memories of its kinds are fetched."""
+    arrange: Callable[[Material, list[Item]], list[Item]] = lambda _, items: items
+    """Sets what else it shows among the items of its kinds."""
+    subagent: bool = False
+    lanes: Mapping[str, int] = field(default_factory=dict)
+    """Its place in each lane that gives only some sections."""
+
+    @property
+    def kinds(self) -> list[str]:
+        return [kind for kind, row in KINDS.items() if row.section == self.name]
+
+    @property
+    def heading(self) -> str:
+        return f"## {self.name}"
+
+    def items(self, material: Material) -> list[Item]:
+        if self.chosen == "by search":
+            items = [replace(memory_item(entry), kind="note") for entry in material.notes]
+        else:
+            items = [memory_item(entry) for entry in interleaved(*(material.groups[kind] for kind in self.kinds))]
+        return self.arrange(material, items)
+
+
+def _with_rules(material: Material, tattoos: list[Item]) -> list[Item]:
+    return [*tattoos, *(rule_item(identifier, text) for identifier, text in material.rules.items())]
+
+
+def _with_handoff_and_tensions(material: Material, work: list[Item]) -> list[Item]:
+    handoff = []
+    for entry in material.groups["checkpoint"][:1]:
+        head, *parts = _checkpoint_items(entry, own=entry.memory.session == material.session)
+        handoff = [head, *(replace(part, also_from=(entry.memory.id,)) for part in parts)]
+    tensions = [_tension_item(first, second) for first, second in material.tensions]
+    return [*handoff, *work[:3], *tensions, *work[3:]]
+
+
+def _with_sessions_and_agenda(material: Material, process: list[Item]) -> list[Item]:
+    sessions = [_session_item(entry) for entry in material.groups["checkpoint"][1:]]
+    agenda = [
+        Item("agenda item", f"- [{short(item.id)} on the agenda] {item.why}", also_from=(item.id, *(item.ids or ())))
+        for item in material.agenda
+    ]
+    return [*sessions[:2], *process[:1], *agenda, *process[1:], *sessions[2:]]
+
+
+# A kind of memory names its section in model/kinds.py.
+SECTIONS = (
+    Section(WHO_YOU_ARE, 0.14, "all", _with_rules, subagent=True, lanes={"plain": 1}),
+    Section("Calibrations", 0.20, "by bearing", subagent=True, lanes={"plain": 2, "factual": 3}),
+    Section("Writing rules", 0.05, "by bearing"),
+    Section("Active work", 0.20, "by bearing", _with_handoff_and_tensions),
+    Section("The user", 0.11, "by bearing", lanes={"factual": 2}),
+    Section("Notes", 0.20, "by search", lanes={"factual": 1}),
+    Section("Lately", 0.10, "newest", _with_sessions_and_agenda),
+)
+FOR_A_SUBAGENT = tuple(section for section in SECTIONS if section.subagent)
+
+
+def for_lane(lane: str) -> tuple[Section, ...]:
+    """All of them, if none names it."""
+    named = [section for section in SECTIONS if lane in section.lanes]
+    return tuple(sorted(named, key=lambda section: section.lanes[lane])) or SECTIONS
+
+
+def kinds_chosen(*ways: str) -> list[str]:
+    return [kind for section in SECTIONS if section.chosen in ways for kind in section.kinds]
+
+
+def interleaved(*lists: list[Entry]) -> list[Entry]:
+    """One of each in turn, so that none crowds out another."""
+    return [entry for row in zip_longest(*lists) for entry in row if entry]
+
+
+def rule_item(identifier: str, text: str) -> Item:
+    return Item("rule", f"- [{short(identifier)} the operator's rule] {flat(text)}", id=identifier)
+
+
+def memory_item(entry: Entry, *marks: str) -> Item:
     memory = entry.memory
-    facts = [*marks, *_facts(entry), *["contradicted"] * entry.contradicted, *["suspect"] * entry.suspect]
+    facts = [*marks, *_facts(entry)]
+    if entry.contradicted:
+        facts.append("contradicted")
+    if entry.suspect:
+        facts.append("suspect")
     lead = f"- [{' '.join([short(memory.id), ', '.join(facts)]).strip()}] "
     title = flat(memory.name if isinstance(memory, Tattoo) else memory.title or "")
     text = f"{title}: {_text(memory)}" if title else _text(memory)
@@ -40,10 +172,11 @@ def item(entry: Entry, *marks: str) -> Item:
 def _facts(entry: Entry) -> list[str]:
     memory = entry.memory
     if isinstance(memory, Tattoo):
-        return ["core"] * memory.core
+        return ["core"] if memory.core else []
     if isinstance(memory, Calibration):
-        others = [f"said {entry.other_wordings + 1} ways"] * bool(entry.other_wordings)
-        return [entry.standing, *["directive"] * bool(memory.directive), f"from {memory.origin}", *others]
+        directive = ["directive"] if memory.directive else []
+        others = [f"said {entry.other_wordings + 1} ways"] if entry.other_wordings else []
+        return [entry.standing, *directive, f"from {memory.origin}", *others]
     if memory.kind in ABOUT_THE_AGENT:
         return [memory.kind, memory.at[:10], "process, not a trait"]
     if memory.kind in ABOUT_THE_USER:
@@ -64,13 +197,13 @@ def _text(memory: Memory) -> str:
     return text
 
 
-def checkpoint(entry: Entry, *, own: bool = False) -> list[Item]:
+def _checkpoint_items(entry: Entry, *, own: bool = False) -> list[Item]:
     """Each part is an item, so that a long list of files does not cost the decisions."""
     memory = entry.memory
     assert isinstance(memory, Checkpoint)
-    head = item(
-        entry, "this session's checkpoint" if own else "handoff", *["from what hooks saw"] * bool(memory.automatic)
-    )
+    marks = ["this session's checkpoint" if own else "handoff"]
+    if memory.automatic:
+        marks.append("from what hooks saw")
     parts = {
         "In progress": memory.in_progress,
         "Decided": memory.decisions,
@@ -80,36 +213,40 @@ def checkpoint(entry: Entry, *, own: bool = False) -> list[Item]:
         "Mood": [memory.mood] if memory.mood else [],
         "Said": memory.snippets,
     }
-    return [
-        Item(head.kind, head.full, head.pointer, True, head.id),
-        *(
-            Item(
-                "handoff part",
-                f"  - {name}: {_joined(texts)}",
-                f"  - {name}: (long; read {short(memory.id)})",
-                True,
-            )
-            for name, texts in parts.items()
-            if texts
-        ),
-    ]
+    items = [replace(memory_item(entry, *marks), required=True)]
+    for name, texts in parts.items():
+        if texts:
+            pointer = f"  - {name}: (long; read {short(memory.id)})"
+            items.append(Item("handoff part", f"  - {name}: {_joined(texts)}", pointer, required=True))
+    return items
 
 
-def session(entry: Entry) -> Item:
+def _session_item(entry: Entry) -> Item:
     """Another session's last checkpoint: whole if there is room, else its task."""
-    head, *parts = checkpoint(entry)
+    head, *parts = _checkpoint_items(entry)
     whole = "\n".join([head.full, *(part.full for part in parts)])
-    return Item("checkpoint", whole, head.full if len(head.full) < 500 else head.smallest)
+    return Item("checkpoint", whole, head.full if len(head.full) < 500 else head.smallest, id=head.id)
 
 
-def tension(first: Entry, second: Entry) -> Item:
+def _tension_item(first: Entry, second: Entry) -> Item:
     lead = f"- [tension: {short(first.memory.id)} contradicts {short(second.memory.id)}]"
     sides = [first_line(flat(side.memory.content)) for side in (first, second)]
     short_form = f"{lead} {' / '.join(sides)} (read both)"
+    both = first.memory.id, second.memory.id
     if first.length + second.length > 400:
-        return Item("tension", short_form, f"{lead} (read both)")
-    return Item("tension", f"{lead} {flat(first.memory.content)} / {flat(second.memory.content)}", short_form)
+        return Item("tension", short_form, f"{lead} (read both)", also_from=both)
+    whole = f"{lead} {flat(first.memory.content)} / {flat(second.memory.content)}"
+    return Item("tension", whole, short_form, also_from=both)
 
 
 def _joined(texts: list[str]) -> str:
     return "; ".join(map(flat, texts))
+
+
+def flat(text: str) -> str:
+    return " ".join(_UNSEEN.sub(" ", text).split())
+
+
+def word(text: str) -> str:
+    """A name that an agent chose, made safe to stand inside the brackets."""
+    return re.sub(r"[^\w.:@/-]+", "_", text)[:40]

@@ -29,15 +29,16 @@ if TYPE_CHECKING:
         other_keys: list[str]
         header: str
         sections: dict[str, list[CachedItem]]
+        for_a_subagent: list[str]
+        """The names of the sections that it is given."""
         footer: str
 
 
 Place = tuple[str | None, str | None, tuple[str, ...]]
 """A project's key, its name and its other keys."""
 
-FOR_A_SUBAGENT = ("Who you are", "Calibrations")
 # A file of any other version is never served.
-_VERSION = 2
+_VERSION = 3
 
 
 def read(home: str, caller: "dict[str, Any]") -> "CachedBriefing | None":
@@ -58,7 +59,7 @@ def render(briefing: "CachedBriefing", agent: str, remark: str, *, subagent: boo
     blocks, ids = [f"{briefing['header']}\n{remark}"], []
     for name, items in briefing["sections"].items():
         shown = [item for item in items if item["agents"] is None or agent.casefold() in item["agents"]]
-        if shown and (name in FOR_A_SUBAGENT or not subagent):
+        if shown and (name in briefing["for_a_subagent"] or not subagent):
             blocks.append("\n".join([f"## {name}", *(item["text"] for item in shown)]))
             ids += [item["id"] for item in shown if item["id"]]
     if briefing["footer"] and not subagent:

@@ -99,16 +99,14 @@ class Upkeep:
         file.unlink(missing_ok=True)
 
     def _tidy(self, identity: str) -> None:
-        engine = self._engine
-        day_ago, month_ago = (clock.shift(engine.now(), -days * _DAY) for days in (1, 30))
+        engine, now = self._engine, self._engine.now()
+        day_ago, month_ago = clock.shift(now, -_DAY), clock.shift(now, -30 * _DAY)
         with side_work(f"tidying {identity}"):
-            call = Call(engine, Caller(identity=identity, session=new_id()), "checkpoint", new_id())
-            save_others(call, live_ones=False)
-            call.graph.write("drop_old_activity", before=day_ago)
-            call.graph.write("drop_old_sessions", before=month_ago)
-            call.graph.write(
-                "drop_old_working_state", heard=clock.shift(engine.now(), -orders.HEARD_SECONDS), receipts=month_ago
-            )
+            graph = engine.database.scoped(identity)
+            save_others(graph, new_id(), new_id(), now, engine.writer, live_ones=False)
+            graph.write("drop_old_activity", before=day_ago)
+            graph.write("drop_old_sessions", before=month_ago)
+            graph.write("drop_old_working_state", heard=clock.shift(now, -orders.HEARD_SECONDS), receipts=month_ago)
 
     def _tidy_home(self) -> None:
         home = self._engine.home.path

@@ -1,14 +1,19 @@
 """A session's working state: the line that each of its events leaves, its inbox, and the question at a turn's end."""
 
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, Literal
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects
+from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
 from substrate.model import clock, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE, Notice
 from substrate.model.replies import Context, Inbox, InboxEvent, Reply, Sent
+from substrate.model.requests import Caller
 from substrate.rules.secrets import redacted
 
 _LINE_CHARACTERS = 400
@@ -21,91 +26,136 @@ _QUESTION = (
 _PAGE = 10
 
 
-def happened_at(call: Call, event: requests.HookEvent) -> str:
+@dataclass
+class Activity:
+    """One event that a hook saw."""
+
+    kind: Literal["prompt", "tool", "reply"]
+    line: str
+    files: list[str]
+    at: str
+
+
+@dataclass
+class SessionState:
+    """A time is empty until it first comes."""
+
+    seen: list[str]
+    """The short ids that are in its context."""
+    started_at: str
+    briefed_at: str
+    last_at: str
+    """Its last write."""
+    asked_at: str
+    files_at: str
+    """How far it has been told of other sessions' files."""
+    watermark: int
+    """The last inbox event that it has handled."""
+    notices: list[InboxEvent]
+
+
+@dataclass
+class Session:
+    """The caller's session."""
+
+    graph: Graph
+    caller: Caller
+    projects: Projects
+    now: Callable[[], str]
+
+    def state(self, *, notices: int = 0, unannounced: bool = False) -> SessionState:
+        """With that many of the inbox events past its watermark."""
+        projects = self.projects.readable(None)
+        ((state, events),) = self.graph.rows(
+            "session_state", session=self.caller.session, projects=projects, limit=notices, unannounced=unannounced
+        )
+        return SessionState(**state, notices=[InboxEvent(**event) for event in events])
+
+    def update(self, at: str | None = None, **fields: Any) -> None:
+        self._write("update_session", at, fields=fields)
+
+    def acknowledge(self, seq: int) -> None:
+        self._write("acknowledge", None, seq=seq)
+
+    def record(self, key: str, activity: Activity) -> None:
+        """Its line is redacted and cut short. The `key` makes it land once."""
+        line = redacted(activity.line[: 20 * _LINE_CHARACTERS]).strip()
+        if len(line) > _LINE_CHARACTERS:
+            line = line[:_LINE_CHARACTERS] + "…"
+        self._write(
+            "record_activity",
+            activity.at,
+            key=key,
+            now=self.now(),
+            activity={"kind": activity.kind, "line": line, "files": [redacted(file) for file in activity.files]},
+            project=self.projects.chosen(None),
+            project_key=self.caller.project_key,
+            project_name=self.caller.project_name,
+            other_keys=self.caller.other_keys,
+        )
+
+    def _write(self, query: str, at: str | None, **parameters: Any) -> None:
+        self.graph.write(
+            query, session=self.caller.session, agent=self.caller.author, at=at or self.now(), **parameters
+        )
+
+
+def happened_at(event: requests.HookEvent, now: str) -> str:
     """A spooled event keeps the time at which its hook ran."""
-    return clock.shift(call.engine.now(), -max(0.0, clock.seconds_since(event.sent_at)))
-
-
-def write_session(call: Call, query: str, at: str | None = None, **parameters: Any) -> None:
-    caller = call.caller
-    call.graph.write(query, session=caller.session, agent=caller.author, at=at or call.engine.now(), **parameters)
-
-
-def update_session(call: Call, at: str | None = None, **fields: Any) -> None:
-    write_session(call, "update_session", at, fields=fields)
-
-
-def read_session(
-    call: Call, *, notices: int = 0, unannounced: bool = False
-) -> tuple[dict[str, Any], int, list[dict[str, Any]]]:
-    """Its fields, its watermark, and the first inbox events past that."""
-    projects = call.projects.readable(None)
-    (row,) = call.graph.rows(
-        "session_state", session=call.caller.session, projects=projects, limit=notices, unannounced=unannounced
-    )
-    return row["state"], row["watermark"], row["notices"]
-
-
-def record_activity(call: Call, at: str, kind: str, text: str, files: list[str] | None = None) -> None:
-    line = redacted(text[: 20 * _LINE_CHARACTERS]).strip()
-    line = line if len(line) <= _LINE_CHARACTERS else line[:_LINE_CHARACTERS] + "…"
-    write_session(
-        call,
-        "record_activity",
-        at,
-        key=call.key,
-        now=call.engine.now(),
-        activity={"kind": kind, "line": line, "files": [redacted(file) for file in files or ()]},
-        project=call.projects.chosen(None),
-        project_key=call.caller.project_key,
-        project_name=call.caller.project_name,
-        other_keys=call.caller.other_keys,
-    )
+    return clock.shift(now, -max(0.0, clock.seconds_since(event.sent_at)))
 
 
 @operations.TOOL_USED.handler
 def tool_used(call: Call, request: requests.ToolUsed) -> Reply:
-    record_activity(call, happened_at(call, request), "tool", request.line, request.files)
+    session = Session(call.graph, call.caller, call.projects, call.engine.now)
+    session.record(call.key, Activity("tool", request.line, request.files or [], happened_at(request, session.now())))
     return Reply()
 
 
 @operations.TURN_ENDED.handler
 def turn_ended(call: Call, request: requests.TurnEnded) -> Context:
-    at = happened_at(call, request)
-    record_activity(call, at, "reply", request.reply or "")
+    session = Session(call.graph, call.caller, call.projects, call.engine.now)
+    at = happened_at(request, session.now())
+    session.record(call.key, Activity("reply", request.reply or "", [], at))
     patience = 60 * call.engine.settings.nudge_minutes
     if not request.answered or not patience:
         return Context()
-    state, _, _ = read_session(call)
-    since = max(state.get(name, "") for name in ("started_at", "last_at", "asked_at"))
+    state = session.state()
+    since = max(state.started_at, state.last_at, state.asked_at)
     if clock.seconds_between(since, at) < patience:
         return Context()
-    activity = call.graph.column("session_activity", session=call.caller.session)
-    if sum(event["at"] >= since for event in activity) < _LEAST_ACTIVITY:
+    events = call.graph.typed(Activity, "session_activity", session=call.caller.session)
+    if sum(event.at >= since for event in events) < _LEAST_ACTIVITY:
         return Context()
-    update_session(call, asked_at=at)
+    session.update(asked_at=at)
     return Context(text=_QUESTION)
 
 
 @operations.SEND.handler
 def send(call: Call, request: requests.Send) -> Sent:
     def compose(draft: Draft) -> Sent:
-        project = call.projects.chosen(request.project or EVERYWHERE)
-        seq = draft.graph.value("last_notice") + 1
-        return Sent(
-            id=draft.add(Notice(seq=seq, text=request.text, sender=call.caller.author, project=project)).id, seq=seq
-        )
+        notice = add_notice(draft, request.text, call.projects.chosen(request.project or EVERYWHERE))
+        return Sent(id=notice.id, seq=notice.seq)
 
     return call.writer.commit(request, Sent, compose)
 
 
+def add_notice(draft: Draft, text: str, project: str) -> Notice:
+    seq = draft.graph.value("last_notice") + 1
+    return draft.add(Notice(seq=seq, text=text, sender=draft.caller.author, project=project))
+
+
 @operations.INBOX.handler
 def inbox(call: Call, request: requests.Inbox) -> Inbox:
-    if request.ack and request.ack > (last := call.graph.value("last_notice")):
-        raise SubstrateError(
-            "INVALID_ARGUMENT", f"ack is past the last event, {last}; pass the cursor that you were given"
-        )
-    write_session(call, "acknowledge", seq=request.ack or 0)
-    _, watermark, notices = read_session(call, notices=_PAGE + 1)
-    events = [InboxEvent(**notice) for notice in notices[:_PAGE]]
-    return Inbox(events=events, cursor=events[-1].seq if events else watermark, more=len(notices) > _PAGE or None)
+    if request.ack:
+        last = call.graph.value("last_notice")
+        if request.ack > last:
+            raise SubstrateError(
+                "INVALID_ARGUMENT", f"ack is past the last event, {last}; pass the cursor that you were given"
+            )
+    session = Session(call.graph, call.caller, call.projects, call.engine.now)
+    session.acknowledge(request.ack or 0)
+    state = session.state(notices=_PAGE + 1)
+    events = state.notices[:_PAGE]
+    cursor = events[-1].seq if events else state.watermark
+    return Inbox(events=events, cursor=cursor, more=len(state.notices) > _PAGE or None)

@@ -1,9 +1,5 @@
 import re
 
-from hypothesis import given, settings
-from hypothesis import strategies as st
-
-from substrate.briefing.budget import Item, Section, fit
 from tests.support import CALIBRATION
 
 
@@ -110,20 +106,3 @@ def test_each_session_keeps_its_own_checkpoint(world):
     world.agent("grace").checkpoint("Frontend work")
     active, lately = world.agent().briefing().split("## Lately")
     assert ("Frontend work" in active, "Backend work" in lately) == (True, True)
-
-
-items = st.builds(
-    Item, st.just("note"), st.integers(1, 900).map(lambda n: "x" * n), st.none() | st.just("pointer"), st.booleans()
-)
-
-
-@settings(max_examples=200)
-@given(st.lists(st.lists(items, max_size=12), min_size=1, max_size=5), st.integers(0, 3000))
-def test_fitting_stays_in_budget_cuts_nothing_and_wastes_no_room(groups, budget):
-    sections = [Section(f"## {n}", 1 / len(groups), group) for n, group in enumerate(groups)]
-    texts = fit(sections, budget)
-    assert all(text in (item.full, item.pointer) for item, text in texts.items())
-    shown = [section for section in sections if any(item in texts for item in section.items)]
-    used = sum(len(text) + 1 for text in texts.values()) + sum(len(section.heading) + 2 for section in shown)
-    assert used <= budget
-    assert all(len(item.full) + 1 > budget - used for section in shown for item in section.items if item not in texts)
