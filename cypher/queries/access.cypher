@@ -13,7 +13,10 @@ MERGE (s)-[:OPENS]->(t)
 
 // name: usable_tokens
 MATCH (t:Token {identity: $identity}) WHERE #usable(t)
-RETURN properties(t) ORDER BY t.created_at
+RETURN t {
+  .id, .identity, .created_at, .used_at, .parent, .client,
+  name: t.agent, read_only: NOT t.write, expires_at: nullIf(t.expires_at, $forever)
+} ORDER BY t.created_at
 
 // name: revoke_token
 MATCH (t:Token {identity: $identity}) WHERE size($id) >= 8 AND t.id STARTS WITH $id

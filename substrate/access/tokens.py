@@ -22,7 +22,7 @@ _UNAPPROVED_SECONDS = 7 * 86400
 
 @operations.CREATE_TOKEN.handler
 def create_token(call: Call, request: access.CreateToken) -> access.CreatedToken:
-    _require_the_operators_key(call)
+    call.engine.ledger.keys.operator(call.caller.passphrase)
     now = call.engine.now()
     until = clock.shift(now, request.days * 86400) if request.days else clock.FOREVER
     # The id comes from the call's key, so a retry makes no second token.
@@ -31,33 +31,29 @@ def create_token(call: Call, request: access.CreateToken) -> access.CreatedToken
     fields = {"agent": request.name, "write": not request.read_only, "created_at": now, "expires_at": until}
     stored = {"hash": access.hashed(secret), "kind": "bearer", "expires_at": until}
     call.graph.write("add_token", id=token_id, fields=fields, secret=stored)
-    return access.CreatedToken(token=secret, **_shown(fields | {"id": token_id, "identity": call.caller.identity}))
+    return access.CreatedToken(
+        token=secret,
+        id=token_id,
+        identity=call.caller.identity,
+        name=request.name,
+        read_only=request.read_only,
+        created_at=now,
+        expires_at=clock.open_ended(until),
+    )
 
 
 @operations.TOKENS.handler
 def list_tokens(call: Call, request: requests.Nothing) -> access.Tokens:
-    tokens = call.graph.column("usable_tokens", now=call.engine.now())
-    return access.Tokens(tokens=[access.TokenView(**_shown(token)) for token in tokens])
+    tokens = call.graph.typed(access.TokenView, "usable_tokens", now=call.engine.now(), forever=clock.FOREVER)
+    return access.Tokens(tokens=tokens)
 
 
 @operations.REVOKE_TOKEN.handler
 def revoke_token(call: Call, request: access.RevokeToken) -> access.Revoked:
-    _require_the_operators_key(call)
+    call.engine.ledger.keys.operator(call.caller.passphrase)
     if not call.graph.write("revoke_token", id=request.id, now=call.engine.now()):
         raise SubstrateError("NOT_FOUND", "this identity has no token of that id; `substrate token list` gives the ids")
     return access.Revoked(id=request.id)
-
-
-def _require_the_operators_key(call: Call) -> None:
-    call.engine.ledger.keys.operator(call.caller.passphrase)
-
-
-def _shown(token: dict[str, Any]) -> dict[str, Any]:
-    return {name: token.get(name) for name in ("id", "identity", "created_at", "used_at", "parent", "client")} | {
-        "name": token["agent"],
-        "read_only": not token["write"],
-        "expires_at": clock.open_ended(token["expires_at"]),
-    }
 
 
 @dataclass
