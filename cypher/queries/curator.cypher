@@ -29,7 +29,7 @@ UNWIND $ids AS id
 MATCH (:Memory {identity: $identity, id: id})<-[:PART_OF]-(c:Chunk) WHERE c.unseen
 REMOVE c.unseen
 
-// name: ties_among
+// name: relations_among
 // Links of any status, since one that was undone or ended must not be made again.
 UNWIND $pairs AS pair
 MATCH (a:Memory {identity: $identity, id: pair[0]}), (b:Memory {identity: $identity, id: pair[1]})

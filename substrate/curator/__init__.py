@@ -1,1 +1,1 @@
-"""Tidies an identity, and loses nothing. One pass a file."""
+"""Tidies an identity, and loses nothing. One pass a file; curate.py lists them."""

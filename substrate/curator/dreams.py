@@ -9,7 +9,7 @@ from functools import partial
 from itertools import combinations
 
 from substrate.curator.run import Run
-from substrate.engine.call import Call
+from substrate.language.embedder import Embedder
 from substrate.ledger.chain import Draft
 from substrate.model import clock
 from substrate.model.ids import short
@@ -24,27 +24,30 @@ _CHALLENGE = "Dream, not evidence: what if the {} were wrong? What would show it
 
 
 def dream(run: Run) -> None:
+    if not run.request.dream:
+        return
     sample = _sample(run)
-    if pair := _most_distant(run, sample):
+    pair = _most_distant(run.embedder, sample)
+    if pair:
         run.step("dream", pair, partial(_dream, _PAIR))
     beliefs = sorted((m for m in sample if m.kind in _BELIEFS), key=lambda m: (_BELIEFS.index(m.kind), -m.importance))
     dreamt = run.graph.column("tidied_subjects", act="dream", ids=[belief.id for belief in beliefs])
-    if belief := next((belief for belief in beliefs if belief.id not in dreamt), None) or next(iter(beliefs), None):
+    if beliefs:
+        belief = next((belief for belief in beliefs if belief.id not in dreamt), beliefs[0])
         run.step("dream", [belief.id], partial(_dream, _CHALLENGE))
 
 
 def _sample(run: Run) -> list[Memory]:
-    now, first = run.engine.now(), run.graph.value("first_moment")
+    now, first = run.now(), run.graph.value("first_moment")
     if not first:
         return []
     chance, span = random.Random(now[:10]), max(0.0, clock.seconds_between(first, now))
     moments = [first, *(clock.shift(first, chance.uniform(0, span)) for _ in range(_SAMPLED))]
-    scope = replace(run.call().scope(), kinds=list(CURATED))
+    scope = replace(run.scope(), kinds=list(CURATED))
     return [memory_from(row) for row in run.graph.column("memories_around", moments=moments, **scope.parameters())]
 
 
-def _most_distant(run: Run, sample: list[Memory]) -> list[str]:
-    embedder = run.engine.embedder
+def _most_distant(embedder: Embedder, sample: list[Memory]) -> list[str]:
     vectors = embedder.documents([memory.content[:800] for memory in sample]) or []
     pairs = [
         (embedder.relatedness(float(x @ y)), [a.id, b.id])
@@ -55,7 +58,7 @@ def _most_distant(run: Run, sample: list[Memory]) -> list[str]:
     return next((ids for nearness, ids in sorted(pairs) if nearness < _DISTANT), [])
 
 
-def _dream(wording: str, call: Call, draft: Draft, subjects: list[Memory]) -> Note:
+def _dream(wording: str, draft: Draft, subjects: list[Memory]) -> Note:
     note = Note(
         kind="dream",
         content=wording.format(*(f"{memory.kind} [{short(memory.id)}]" for memory in subjects)),

@@ -45,7 +45,8 @@ def _runs(graph: Graph, prefix: str, most: int) -> list[list[Tidying]]:
 
 
 def _one_run(graph: Graph, prefix: str) -> list[Tidying]:
-    if len(found := _runs(graph, prefix, 2)) != 1 or len(prefix) < 6:
+    found = _runs(graph, prefix, 2)
+    if len(found) != 1 or len(prefix) < 6:
         raise SubstrateError(
             "NOT_FOUND", f"no one run that changed anything has the id {prefix!r}; `substrate curate --runs` lists them"
         )
@@ -78,12 +79,12 @@ def _take_back(tidying: Tidying, draft: Draft, subjects: list[Memory]) -> str | 
     """Why it cannot be, if so: later work that stands on a step is never thrown away."""
     graph, first = draft.graph, subjects[0]
     if tidying.act == "conflict":
-        for properties in graph.column("links_between", source=first.id, target=subjects[1].id):
-            if properties["id"] in tidying.made:
-                draft.change(Link(**properties), status="archived")
+        for link in graph.typed(Link, "links_between", source=first.id, target=subjects[1].id):
+            if link.id in tidying.made:
+                draft.change(link, status="archived")
     elif tidying.act == "reach_out":
-        for properties in graph.column("notices_by_id", ids=tidying.made):
-            draft.change(Notice(**properties), status="archived")
+        for notice in graph.typed(Notice, "notices_by_id", ids=tidying.made):
+            draft.change(notice, status="archived")
     elif tidying.act == "promote":
         draft.change(first, tier="mid")
     elif tidying.act == "expire":
@@ -105,6 +106,6 @@ def _unmerge(draft: Draft, merged: Memory, sources: list[Memory]) -> None:
     for source in sources:
         before = [state for at, state in source.timeline() if at < merged.recorded_at][-1]
         draft.change(source, status="suspect" if doubted_since else before.status, valid_until=before.valid_until)
-    for properties in draft.graph.column("links_of", ids=[merged.id], types=["SUPERSEDES"]):
-        if properties["source"] == merged.id:
-            draft.change(Link(**properties), status="archived")
+    for link in draft.graph.typed(Link, "links_of", ids=[merged.id], types=["SUPERSEDES"]):
+        if link.source == merged.id:
+            draft.change(link, status="archived")

@@ -1,8 +1,11 @@
 """Merges what provably says the same. The merged memory keeps one source's very words, so nothing is invented."""
 
+from functools import partial
+
 from substrate.curator.neighbourhoods import Neighbourhood, Pair, claim
 from substrate.curator.run import Run
-from substrate.engine.call import Call
+from substrate.engine.projects import Projects
+from substrate.graph.database import Graph
 from substrate.language import claims
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import evidence_for
@@ -17,18 +20,19 @@ _NEAR = 0.7
 
 
 def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
-    ties = [tie for tie in neighbourhood.ties if tie.nearness >= _NEAR and mergeable(run, tie)]
-    apart = [set(ids) for ids in run.graph.column("undone_merges", ids=list({m.id for t in ties for m in t[:2]}))]
-    worded = [tie for tie in ties if not claims.word_for_word(*tie.claims)]
-    doubtful = [tie for tie in worded if _may_be_same(tie)]
-    verdicts = run.engine.judge.both_ways("entailment", [tie.claims for tie in doubtful], ENTAILED)
-    proven = [tie for tie in ties if claims.word_for_word(*tie.claims)]
-    proven += [tie for tie, entailed in zip(doubtful, verdicts, strict=True) if entailed]
-    memories = {memory.id: memory for tie in proven for memory in tie[:2]}
+    pairs = [pair for pair in neighbourhood.pairs if pair.nearness >= _NEAR and mergeable(run.graph, pair)]
+    paired = list({identifier for pair in pairs for identifier in pair.ids})
+    apart = [set(ids) for ids in run.graph.column("undone_merges", ids=paired)]
+    worded = [pair for pair in pairs if not claims.word_for_word(*pair.claims)]
+    doubtful = [pair for pair in worded if _may_be_same(pair)]
+    verdicts = run.judge.both_ways("entailment", [pair.claims for pair in doubtful], ENTAILED)
+    proven = [pair for pair in pairs if claims.word_for_word(*pair.claims)]
+    proven += [pair for pair, entailed in zip(doubtful, verdicts, strict=True) if entailed]
+    memories = {memory.id: memory for pair in proven for memory in (pair.new, pair.other)}
     same: dict[str, list[str]] = {}
-    for new, other, *_ in proven:
-        same.setdefault(new.id, []).append(other.id)
-        same.setdefault(other.id, []).append(new.id)
+    for pair in proven:
+        same.setdefault(pair.new.id, []).append(pair.other.id)
+        same.setdefault(pair.other.id, []).append(pair.new.id)
     kept_wordings = set()
     # Each source is proven against the wording that is kept, not merely against another source.
     for kept in sorted(memories.values(), key=lambda m: (not m.merged, -len(claim(m)), m.event)):
@@ -37,7 +41,7 @@ def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
             if other_id not in neighbourhood.taken and not any(other_id in ids and ids & {*group} for ids in apart):
                 group.append(other_id)
         if kept.id not in neighbourhood.taken and len(group) > 1:
-            run.step("merge", group, _keep_the_first)
+            run.step("merge", group, partial(_keep_the_first, run.projects(), run.settings.evidence_gap))
             neighbourhood.taken.update(group)
             kept_wordings.add(kept.id)
     if run.dry:
@@ -45,23 +49,23 @@ def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
         neighbourhood.taken -= kept_wordings
 
 
-def mergeable(run: Run, tie: Pair) -> bool:
+def mergeable(graph: Graph, pair: Pair) -> bool:
     """All but what they say."""
-    new, other = tie.new, tie.other
+    new, other = pair.new, pair.other
     return (
         new.kind == other.kind
         and new.valid_until == other.valid_until
-        and not tie.relations - {"relates_to"}
-        and not (new.at[:10] != other.at[:10] and any(map(claims.depends_on_its_day, tie.claims)))
-        and not any(_has_standing(run, memory) for memory in (new, other))
+        and pair.undecided
+        and not (new.at[:10] != other.at[:10] and any(map(claims.depends_on_its_day, pair.claims)))
+        and not any(_has_standing(graph, memory) for memory in (new, other))
         and (not isinstance(new, Calibration) or _fields(new) == _fields(other))
     )
 
 
-def _has_standing(run: Run, memory: Memory) -> bool:
+def _has_standing(graph: Graph, memory: Memory) -> bool:
     """A merge would cost an order the person's authority, or a calibration the rungs that it has climbed."""
     return (memory.kind in STANDING_ORDERS and memory.origin in ("user", "operator")) or (
-        isinstance(memory, Calibration) and bool(evidence_for(run.graph, memory.id))
+        isinstance(memory, Calibration) and bool(evidence_for(graph, memory.id))
     )
 
 
@@ -69,11 +73,11 @@ def _fields(calibration: Memory) -> list[list[str]]:
     return [getattr(calibration, name).casefold().split() for name in ("domain", "generalization", "failure_mode")]
 
 
-def _may_be_same(tie: Pair) -> bool:
-    first, second = tie.claims
+def _may_be_same(pair: Pair) -> bool:
+    first, second = pair.claims
     short = max(len(first), len(second)) <= JUDGED_CHARACTERS
     return short and claims.same_particulars(first, second) and claims.same_roles(first, second)
 
 
-def _keep_the_first(call: Call, draft: Draft, sources: list[Memory]) -> Memory:
-    return merge(call, draft, sources, sources[0].content, sources[0].title)
+def _keep_the_first(projects: Projects, gap: float, draft: Draft, sources: list[Memory]) -> Memory:
+    return merge(draft, sources, sources[0].content, sources[0].title, projects, gap)

@@ -1,19 +1,21 @@
 """What lies near the memories that changed, by meaning and by links."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 
-from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.language.chunks import cut
 from substrate.language.terms import query_terms
 from substrate.memory.lookup import load
+from substrate.model.clock import Lens
 from substrate.model.kinds import CURATED
-from substrate.model.records import CURRENT, Memory
-from substrate.search.candidates import Indexes
+from substrate.model.records import CURRENT, Memory, memory_from
+from substrate.search.candidates import Indexes, Scope
 from substrate.search.ranking import Question
+from substrate.search.searcher import Finder
 
 _NEIGHBOURS = 8
 _RELATED = 0.5
@@ -21,11 +23,31 @@ _LINKED = 0.7
 """How near a link makes two memories."""
 
 
+class Changed(NamedTuple):
+    memory: Memory
+    vector: list[float] | None
+
+    @classmethod
+    def read(cls, memory: dict[str, Any], vector: list[float] | None) -> Self:
+        return cls(memory_from(memory), vector)
+
+
 class Pair(NamedTuple):
+    """A changed memory, and one that lies near it."""
+
     new: Memory
     other: Memory
     nearness: float
     relations: frozenset[str]
+
+    @property
+    def ids(self) -> frozenset[str]:
+        return frozenset({self.new.id, self.other.id})
+
+    @property
+    def undecided(self) -> bool:
+        """No link says how they stand to each other."""
+        return not self.relations - {"relates_to"}
 
     @property
     def claims(self) -> tuple[str, str]:
@@ -34,12 +56,12 @@ class Pair(NamedTuple):
 
 @dataclass
 class Neighbourhood:
-    ties: list[Pair]
+    pairs: list[Pair]
     taken: set[str] = field(default_factory=set)
     """Memories that a merge has used up."""
 
     def open(self) -> list[Pair]:
-        return [tie for tie in self.ties if tie.new.id not in self.taken and tie.other.id not in self.taken]
+        return [pair for pair in self.pairs if not pair.ids & self.taken]
 
 
 def claim(memory: Memory) -> str:
@@ -49,8 +71,9 @@ def claim(memory: Memory) -> str:
     return memory.content
 
 
-def around(call: Call, changed: list[tuple[Memory, list[float] | None]]) -> Neighbourhood:
-    now = call.engine.now()
+def around(finder: Finder, projects: Projects, now: str, changed: list[Changed]) -> list[Pair]:
+    """The nearest first."""
+    graph, lens = finder.graph, Lens.of(now, None, None)
 
     def holds(memory: Memory) -> bool:
         return memory.status in CURRENT and memory.valid_from <= now < memory.valid_until
@@ -58,27 +81,25 @@ def around(call: Call, changed: list[tuple[Memory, list[float] | None]]) -> Neig
     nearness: dict[tuple[str, str], float] = {}
     standing = [(memory, vector) for memory, vector in changed if holds(memory)]
     for memory, vector in standing:
-        projects = call.projects.members(call.projects.canonical(memory.project))
-        indexes = call.finder.indexes(replace(call.scope(), projects=projects, kinds=list(CURATED)))
+        members = projects.members(projects.canonical(memory.project))
+        indexes = finder.indexes(Scope(lens, members, list(CURATED)))
         for other, how in _near(indexes, memory, vector).items():
             if other != memory.id and how >= _RELATED and (other, memory.id) not in nearness:
                 nearness[memory.id, other] = how
     ids = [memory.id for memory, _ in standing]
-    for one, other in call.graph.rows("linked_to", ids=ids, kinds=list(CURATED), fan_out=_NEIGHBOURS):
+    for one, other in graph.rows("linked_to", ids=ids, kinds=list(CURATED), fan_out=_NEIGHBOURS):
         if (other, one) not in nearness:
             nearness.setdefault((one, other), _LINKED)
-    memories = {memory.id: memory for memory in load(call.graph, list({i for pair in nearness for i in pair}))}
+    memories = {memory.id: memory for memory in load(graph, list({i for pair in nearness for i in pair}))}
     relations: dict[tuple[str, str], set[str]] = {}
-    for pair, relation in call.graph.rows("ties_among", pairs=list(map(list, nearness))):
+    for pair, relation in graph.rows("relations_among", pairs=list(map(list, nearness))):
         relations.setdefault(tuple(pair), set()).add(relation)
-    return Neighbourhood(
-        [
-            Pair(memories[new], memories[other], how, frozenset(relations.get((new, other), ())))
-            for (new, other), how in sorted(nearness.items(), key=lambda tie: -tie[1])
-            if holds(memories[other])
-            and call.projects.canonical(memories[new].project) == call.projects.canonical(memories[other].project)
-        ]
-    )
+    return [
+        Pair(memories[new], memories[other], how, frozenset(relations.get((new, other), ())))
+        for (new, other), how in sorted(nearness.items(), key=lambda pair: -pair[1])
+        if holds(memories[other])
+        and projects.canonical(memories[new].project) == projects.canonical(memories[other].project)
+    ]
 
 
 def _near(indexes: Indexes, memory: Memory, stored: list[float] | None) -> dict[str, float]:

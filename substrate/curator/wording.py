@@ -11,7 +11,7 @@ import httpx2
 from substrate.curator.merging import ENTAILED, JUDGED_CHARACTERS, mergeable
 from substrate.curator.neighbourhoods import Pair, claim
 from substrate.curator.run import Run
-from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.home.settings import Settings
 from substrate.language import claims
 from substrate.language.repeats import are_repeats, relatedness_to, wording
@@ -25,15 +25,15 @@ from substrate.model.ids import fingerprint
 from substrate.model.records import Memory
 from substrate.rules.orders import risky_parts
 
-MOST_TOKENS = 4000
+_MOST_TOKENS = 4000
 _MOST_BYTES = 1 << 20
 _SCHEMA = {"type": "object", "properties": {"content": {"type": "string"}}, "required": ["content"]}
 # No one set of options suits every server, so each is tried until one is not refused. Ollama's models think unless
 # they are told not to, other servers do not know that option, and OpenAI's reasoning models take only the last.
 _OPTIONS: tuple[dict[str, Any], ...] = (
-    {"temperature": 0, "max_tokens": MOST_TOKENS, "reasoning_effort": "none"},
-    {"temperature": 0, "max_tokens": MOST_TOKENS},
-    {"max_completion_tokens": MOST_TOKENS},
+    {"temperature": 0, "max_tokens": _MOST_TOKENS, "reasoning_effort": "none"},
+    {"temperature": 0, "max_tokens": _MOST_TOKENS},
+    {"max_completion_tokens": _MOST_TOKENS},
 )
 _BAD_REQUEST = (400, 422)
 _REMEDIES = {
@@ -52,18 +52,77 @@ _ASKED = {
     "reflect": "In one or two sentences, say what these notes mean together. Add no name or number of your own.",
 }
 _CUT_OFF = (
-    f"The LLM was cut off at {MOST_TOKENS:,} tokens before it answered, as a model that thinks at length is. "
+    f"The LLM was cut off at {_MOST_TOKENS:,} tokens before it answered, as a model that thinks at length is. "
     "Its clusters stay on the agenda, and another SUBSTRATE_LLM_MODEL will be asked about them."
 )
 
 
-class Answer(NamedTuple):
+def word_clusters(run: Run) -> None:
+    """Each model is asked about a cluster once."""
+    settings = run.settings
+    if not settings.llm_url or run.model_failed:
+        return
+    model = fingerprint(settings.llm_url, settings.llm_model)
+    for kind, ids in run.graph.rows("clusters", model=model, limit=_IN_A_RUN):
+        sources = load(run.graph, ids)
+        text, cut_off = _ask(settings, _ASKED[kind], [claim(source)[:JUDGED_CHARACTERS] for source in sources])
+        sound = _merges if kind == "merge" else _reflects
+        if text and _invents_nothing(text, sources) and sound(run, text, sources):
+            run.step(kind, ids, partial(_apply, kind, text, run.projects(), settings.evidence_gap))
+        elif cut_off and not text:
+            run.note(_CUT_OFF)
+        else:
+            run.note("Some of the LLM's wordings failed the checks, so their clusters stay on the agenda.")
+        if not run.dry:
+            run.graph.write("cluster_tried", kind=kind, ids=ids, model=model)
+        run.lease.renew()
+
+
+def _invents_nothing(text: str, sources: list[Memory]) -> bool:
+    if not _SHORTEST <= len(text) <= JUDGED_CHARACTERS or not " ".join(text.split()).isprintable():
+        return False
+    given = "\n".join(map(claim, sources))
+    said, known = wording(text), set(wording(given).stems)
+    return {*said.numbers, *said.names} <= known and all(found in given for found in risky_parts(text))
+
+
+def _merges(run: Run, text: str, sources: list[Memory]) -> bool:
+    pairs = [(claim(source), text) for source in sources]
+    return (
+        all(mergeable(run.graph, Pair(sources[0], other, 1.0, frozenset())) for other in sources[1:])
+        and all(len(old) <= JUDGED_CHARACTERS and claims.same_particulars(old, text) for old, _ in pairs)
+        # A model's say-so does not outweigh the guard on who does what to whom.
+        and all(claims.same_roles(*pair) for pair in pairs)
+        and all(run.judge.both_ways("entailment", pairs, ENTAILED))
+    )
+
+
+def _reflects(run: Run, text: str, sources: list[Memory]) -> bool:
+    given = [claim(source)[:JUDGED_CHARACTERS] for source in sources]
+    near = sorted(relatedness_to(run.embedder, text, given) or [0.0])
+    opposed = [(old, text) for old in given if claims.opposed(old, text)]
+    return (
+        near[len(near) // 2] >= _ON_THE_THEME
+        and not any(are_repeats(text, old) or text in old or old in text for old in given)
+        and not any(run.judge.odds("contradiction", opposed) >= _CONTRADICTED)
+    )
+
+
+def _apply(kind: str, text: str, projects: Projects, gap: float, draft: Draft, sources: list[Memory]) -> Memory:
+    if kind == "merge":
+        return merge(draft, sources, text, None, projects, gap)
+    reflection = draft_reflection(draft, requests.Reflect(sources=[s.id for s in sources], content=text), projects)
+    reflection.confidence = min(reflection.confidence, _CONFIDENCE)
+    return reflection
+
+
+class _Answer(NamedTuple):
     text: str | None
     """The `content` of the JSON object that it answered with, or None if it answered otherwise."""
     cut_off: bool = False
 
 
-def ask(settings: Settings, instruction: str, texts: list[str]) -> Answer:
+def _ask(settings: Settings, instruction: str, texts: list[str]) -> _Answer:
     request = {
         "model": settings.llm_model or "default",
         "response_format": {"type": "json_schema", "json_schema": {"name": "proposal", "schema": _SCHEMA}},
@@ -83,7 +142,7 @@ def ask(settings: Settings, instruction: str, texts: list[str]) -> Answer:
         raise _refusal(settings, status, body)
     try:
         choice = json.loads(body)["choices"][0]
-        return Answer(_content(choice["message"].get("content")), choice.get("finish_reason") == "length")
+        return _Answer(_content(choice["message"].get("content")), choice.get("finish_reason") == "length")
     except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise _failed("answered with something other than a chat completion", "check SUBSTRATE_LLM_URL") from None
 
@@ -142,62 +201,3 @@ def _refusal(settings: Settings, status: int, body: bytes) -> SubstrateError:
 
 def _failed(cause: str, remedy: str) -> SubstrateError:
     return SubstrateError("LLM_FAILED", f"the LLM {cause}; {remedy}")
-
-
-def word_clusters(run: Run) -> None:
-    """Each model is asked about a cluster once."""
-    settings = run.engine.settings
-    model = fingerprint(settings.llm_url, settings.llm_model)
-    for kind, ids in run.graph.rows("clusters", model=model, limit=_IN_A_RUN):
-        sources = load(run.graph, ids)
-        text, cut_off = ask(settings, _ASKED[kind], [claim(source)[:JUDGED_CHARACTERS] for source in sources])
-        sound = _merges if kind == "merge" else _reflects
-        if text and _invents_nothing(text, sources) and sound(run, text, sources):
-            run.step(kind, ids, partial(_merge if kind == "merge" else _reflect, text))
-        elif cut_off and not text:
-            run.note(_CUT_OFF)
-        else:
-            run.note("Some of the LLM's wordings failed the checks, so their clusters stay on the agenda.")
-        if not run.dry:
-            run.graph.write("cluster_tried", kind=kind, ids=ids, model=model)
-        run.lease.renew()
-
-
-def _invents_nothing(text: str, sources: list[Memory]) -> bool:
-    if not _SHORTEST <= len(text) <= JUDGED_CHARACTERS or not " ".join(text.split()).isprintable():
-        return False
-    given = "\n".join(map(claim, sources))
-    said, known = wording(text), set(wording(given).stems)
-    return {*said.numbers, *said.names} <= known and all(found in given for found in risky_parts(text))
-
-
-def _merges(run: Run, text: str, sources: list[Memory]) -> bool:
-    pairs = [(claim(source), text) for source in sources]
-    return (
-        all(mergeable(run, Pair(sources[0], other, 1.0, frozenset())) for other in sources[1:])
-        and all(len(old) <= JUDGED_CHARACTERS and claims.same_particulars(old, text) for old, _ in pairs)
-        # A model's say-so does not outweigh the guard on who does what to whom.
-        and all(claims.same_roles(*pair) for pair in pairs)
-        and all(run.engine.judge.both_ways("entailment", pairs, ENTAILED))
-    )
-
-
-def _reflects(run: Run, text: str, sources: list[Memory]) -> bool:
-    given = [claim(source)[:JUDGED_CHARACTERS] for source in sources]
-    near = sorted(relatedness_to(run.engine.embedder, text, given) or [0.0])
-    opposed = [(old, text) for old in given if claims.opposed(old, text)]
-    return (
-        near[len(near) // 2] >= _ON_THE_THEME
-        and not any(are_repeats(text, old) or text in old or old in text for old in given)
-        and not any(run.engine.judge.odds("contradiction", opposed) >= _CONTRADICTED)
-    )
-
-
-def _merge(text: str, call: Call, draft: Draft, sources: list[Memory]) -> Memory:
-    return merge(call, draft, sources, text, None)
-
-
-def _reflect(text: str, call: Call, draft: Draft, sources: list[Memory]) -> Memory:
-    reflection = draft_reflection(call, draft, requests.Reflect(sources=[s.id for s in sources], content=text))
-    reflection.confidence = min(reflection.confidence, _CONFIDENCE)
-    return reflection

@@ -10,6 +10,7 @@ import socketserver
 import sys
 import threading
 import time
+from collections.abc import Callable
 from typing import Any
 
 from filelock import FileLock, Timeout
@@ -116,7 +117,7 @@ class Connection(socketserver.StreamRequestHandler):
         except OSError:
             pass
 
-    def _serve(self, respond: Any, most: int) -> bool | None:
+    def _serve(self, respond: Callable[[dict[str, Any]], dict[str, Any]], most: int) -> bool | None:
         """Whether one request succeeded, or None when the caller has gone."""
         line = self.rfile.readline(most)
         if not line.endswith(b"\n"):
@@ -136,17 +137,8 @@ class Connection(socketserver.StreamRequestHandler):
         if error is supervisor.failure:
             # Its caller now knows why it could not start, and the next one may have mended that.
             self.server.retire()
-        self.wfile.write(
-            encode(
-                {
-                    "error": {
-                        "code": error.code,
-                        "message": error.message,
-                        "downloading": isinstance(error, DownloadingError),
-                    }
-                }
-            )
-        )
+        fields = {"code": error.code, "message": error.message, "downloading": isinstance(error, DownloadingError)}
+        self.wfile.write(encode({"error": fields}))
         return False
 
 

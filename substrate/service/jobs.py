@@ -8,7 +8,7 @@ from pathlib import Path
 from weakref import WeakValueDictionary
 
 from substrate.admin.backups import back_up_if_due
-from substrate.curator.curate import curate_if_due
+from substrate.curator import curate
 from substrate.engine.call import Call, Engine
 from substrate.graph.background import side_work
 from substrate.graph.database import queries
@@ -17,6 +17,7 @@ from substrate.home.workplace import is_alive
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
+from substrate.model.replies import RunReport
 from substrate.model.requests import Caller
 from substrate.operations import perform
 from substrate.rules import orders
@@ -131,3 +132,9 @@ def back_up_and_curate(engine: Engine) -> None:
                 report = curate_if_due(engine, identity)
                 for note in report.notes if report else ():
                     _log.warning("the curator of %s: %s", identity, note)
+
+
+def curate_if_due(engine: Engine, identity: str) -> RunReport | None:
+    call = Call(engine, Caller(identity=identity, session=new_id()), "curate", new_id())
+    request = curate.due(call.graph, engine.settings, engine.now())
+    return curate.curate(call, request) if request else None

@@ -80,8 +80,9 @@ class Supervisor:
 
     def status(self) -> dict[str, Any]:
         settings, embedder = self.settings, self._embedder
+        phase = "ready" if self._engine else self._phase
         return {
-            "phase": "failed" if self.failure else "ready" if self._engine else self._phase,
+            "phase": "failed" if self.failure else phase,
             "neo4j": neo4j_status(settings, self._neo4j),
             "embedder": {
                 "name": settings.embedder,
@@ -98,7 +99,8 @@ class Supervisor:
                     engine = self._engine = self._connect()
                 except SubstrateError as error:
                     # Our own Neo4j was killed on its way up.
-                    if self._neo4j and error.retryable and (attempts := attempts - 1):
+                    attempts -= 1
+                    if self._neo4j and error.retryable and attempts:
                         continue
                     raise
                 attempts = _ATTEMPTS
@@ -197,7 +199,8 @@ class Supervisor:
     def _keep_slow_jobs(self) -> None:
         pause = min(_SLOW_JOBS_SECONDS, 60 * self.settings.curate_minutes or _SLOW_JOBS_SECONDS)
         while not self.stopping.wait(pause):
-            if engine := self._engine:
+            engine = self._engine
+            if engine:
                 from substrate.service.jobs import back_up_and_curate
 
                 back_up_and_curate(engine)

@@ -7,10 +7,10 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 import pytest
 
 from substrate.curator import curate as curating
-from substrate.curator.curate import curate_if_due
 from substrate.curator.run import Lease, Run
 from substrate.home.folder import Home
 from substrate.language.models import Judge
+from substrate.service.jobs import curate_if_due
 from tests.support import CALIBRATION, chat_file, ids, refused, texts
 
 SAID, SAID_AGAIN = "The deploy script lives in the tools folder.", "The deploy script is located in the tools folder."
