@@ -61,7 +61,7 @@ def failing(monkeypatch):
 def ask(world):
     """Asks the service itself, which lands the spool first."""
     supervisor = Supervisor(world.engine.home, world.engine.settings.model_copy(update={"neo4j_uri": "unused"}))
-    supervisor._engine, supervisor.chores = world.engine, Upkeep(world.engine)
+    supervisor._engine, supervisor.upkeep = world.engine, Upkeep(world.engine)
     with Service(supervisor) as service:
         yield lambda *parts, **arguments: service.answer(message(*parts, **arguments))
 
@@ -162,12 +162,12 @@ def test_old_sessions_are_removed_and_give_their_quota_back(world, ada, neighbou
     ada.remember("The walrus is grey.")
     for name in ("old", "reads its inbox", "last briefed"):
         start(world.agent(session=name))
-    before = Grants(world.engine).stored_size(world.identity)
+    before = Grants(world.engine.database, world.engine.ledger).stored_size(world.identity)
     world.wait(29 * 24)
     world.agent(session="reads its inbox").inbox()
     world.wait(2 * 24)
     Upkeep(world.engine).run(last=True)
     left = world.cypher("MATCH (s:Session {identity: $identity}) RETURN s.id ORDER BY s.id")
     assert left == ["last briefed", "reads its inbox"]
-    assert Grants(world.engine).stored_size(world.identity) < before
+    assert Grants(world.engine.database, world.engine.ledger).stored_size(world.identity) < before
     assert ada.verify().ok
