@@ -10,8 +10,12 @@ from substrate.model.records import EVERYWHERE, Alias, Project
 from substrate.model.requests import Caller
 
 
+def project_id(key: str) -> str:
+    return f"p{fingerprint(key)[:15]}"
+
+
 def _project(key: str, name: str) -> Project:
-    return Project(id=f"p{fingerprint(key)[:15]}", key=key, name=name)
+    return Project(id=project_id(key), key=key, name=name)
 
 
 def _addresses(keys: Iterable[str]) -> set[str]:
