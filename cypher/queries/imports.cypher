@@ -7,6 +7,11 @@ MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key
 WHERE m.import_key STARTS WITH key
 RETURN properties(m) ORDER BY m.event, m.status <> 'superseded'
 
+// name: imported_from_file
+MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)
+WHERE m.import_key STARTS WITH $document AND m.imported_from = $source
+RETURN properties(m) ORDER BY m.event DESC LIMIT $limit
+
 // name: erased_imports
 UNWIND $keys AS key
 MATCH (t:Tombstone {identity: $identity}) WHERE t.import_key STARTS WITH key
@@ -19,12 +24,12 @@ MATCH (a)-[l]->(b)
 RETURN #link(l)
 
 // name: imported_from_documents
-// What each document has given and is still current, with the open links that imports made from it.
+// What is still current of each document, from any file whose path has that ending, with the open links that imports made from it.
 UNWIND range(0, size($documents) - 1) AS n
-WITH n, $documents[n][0] AS document, $documents[n][1] AS source
+WITH n, $documents[n][0] AS document, $documents[n][1] AS ending
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)
-WHERE m.import_key STARTS WITH document AND m.imported_from = source AND m.status IN ['active', 'suspect']
-RETURN n, m.id AS id, m.import_key AS import_key, COLLECT {
+WHERE m.import_key STARTS WITH document AND m.imported_from ENDS WITH ending AND m.status IN ['active', 'suspect']
+RETURN n, properties(m) AS properties, COLLECT {
   MATCH (m)-[l:RELATES_TO]->(other:Memory)
   WHERE l.id STARTS WITH $made AND l.status = 'active' AND other.import_key IS NOT NULL
   RETURN [#link(l), other.import_key]

@@ -114,7 +114,7 @@ class Merge:
             done.count("stored")
             if isinstance(added, Tattoo) and added.status in CURRENT:
                 added.status = "candidate"
-                attest(self._call, draft, added, outcome="backs", detail="It came with an import.")
+                attest(draft, added, outcome="backs", detail="It came with an import.")
             elif isinstance(added, Calibration) and self._project:
                 added.status = "candidate"
                 fields = {"agent": added.agent, "why": _FROM_A_TEAM, "adds": [added.id], "replaces": [], "archives": []}

@@ -160,11 +160,13 @@ class Repositories:
         self._of_settings = any(map(path.absolute().is_relative_to, self._settings))
         self._no_projects = {folder.resolve() for folder in [Path.home(), *self._settings]}
 
-    def place(self, source: str) -> Place:
-        """Empty for a file that belongs to no repository."""
+    def top(self, source: str) -> Path | None:
         if source not in self._tops:
             self._tops[source] = self._top(Path(source))
-        top = self._tops[source]
+        return self._tops[source]
+
+    def place(self, top: Path | None) -> Place:
+        """Empty for files that belong to no repository."""
         if top is None:
             return {}
         if top not in self._places:
@@ -203,8 +205,10 @@ def import_path(
 
     def ask_with_scope(batch: dict[str, Any]) -> dict[str, Any]:
         first = next(batch[field][0] for field in _FIELDS.values() if field in batch)
-        place = repositories.place(first["source"])
-        return ask("import", batch | {"project": project, "in_repository": bool(place)}, place)
+        top = repositories.top(first["source"])
+        place = repositories.place(top)
+        checkout = valid(top.as_posix()) if top and place else None
+        return ask("import", batch | {"project": project, "checkout": checkout}, place)
 
     def send(reading: Reading) -> Imported:
         return _send(ask_with_scope, _batches(reading, repositories), reading, report, dry_run=dry_run)
@@ -236,7 +240,7 @@ def _send(
     dry_run: bool,
 ) -> Imported:
     """One batch is read and embedded while the one before it commits."""
-    total = Imported()
+    total, left_out = Imported(), set[str]()
 
     def next_batch() -> tuple[dict[str, Any] | None, float]:
         batch = next(batches, None)
@@ -248,7 +252,10 @@ def _send(
         batch, share = next_batch()
         while batch:
             coming = ahead.submit(next_batch)
-            total.include(Imported(**ask(batch | {"step": "count" if dry_run else "store"})))
+            ends = {link[end] for link in batch.get("ties", ()) for end in ("key", "target")}
+            done = Imported(**ask(batch | {"step": "count" if dry_run else "store", "left_out": list(ends & left_out)}))
+            left_out.update(done.left_out or ())
+            total.include(done)
             report(f"importing records [{'#' * int(share * _BAR):-<{_BAR}}] {share:4.0%} {total.read:,}")
             batch, share = coming.result()
     return total
@@ -257,7 +264,7 @@ def _send(
 def _batches(
     records: Iterable[Entry | ImportedLink | Contents], repositories: Repositories
 ) -> Iterator[dict[str, Any]]:
-    for (kind, _), alike in groupby(records, lambda record: (type(record), repositories.place(record.source))):
+    for (kind, _), alike in groupby(records, lambda record: (type(record), repositories.top(record.source))):
         batch: list[dict[str, Any]] = []
         size = 0
         for record in alike:

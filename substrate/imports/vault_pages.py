@@ -1,7 +1,7 @@
 """Knows the pages of a Markdown export when they are imported, so that what they repeat is not stored again."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -62,8 +62,9 @@ def lines_of(text: str) -> set[str]:
 class Originals:
     """The memories that some entries were exported from, if this identity is the one that has them."""
 
-    def __init__(self, graph: "Graph", entries: Sequence[Entry]) -> None:
-        self._graph = graph
+    def __init__(self, graph: "Graph", entries: Sequence[Entry], gave: Callable[[str, Memory], bool]) -> None:
+        """`gave` says whether a memory was imported from a file."""
+        self._graph, self._gave = graph, gave
         self._memories: dict[str | None, Memory] = {}
         self._erased: set[str] = set()
         ids = [entry.page for entry in entries if entry.page]
@@ -100,9 +101,11 @@ class Originals:
         if entry.page in _OF_SECTIONS:
             # These pages name no ids, so a section is known by its lines.
             lines = lines_of(entry.text)
-            others = ((memory, held) for memory, held in self._sections if memory.imported_from != entry.source)
-            alike = (m for m, held in others if lines <= held and (m.kind == "tattoo") == (entry.kind == "tattoo"))
-            return next((memory.project for memory in alike), None)
+            for memory, held in self._sections:
+                alike = lines <= held and (memory.kind == "tattoo") == (entry.kind == "tattoo")
+                if alike and not self._gave(entry.source, memory):
+                    return memory.project
+            return None
         original = self.memory(entry)
         return original.project if original else None
 

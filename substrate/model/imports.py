@@ -11,12 +11,12 @@ from substrate.model.kinds import Kind
 from substrate.model.records import Tier
 from substrate.model.replies import Reply
 
-KEY_LENGTH = 30
+DOCUMENT_LENGTH, KEY_LENGTH = 10, 30
 Key = Annotated[str, Field(pattern=rf"^[0-9a-f]{{{KEY_LENGTH}}}$")]
 
 
 def document_key(document: str) -> str:
-    return fingerprint(document)[:10]
+    return fingerprint(document)[:DOCUMENT_LENGTH]
 
 
 def record_key(document: str, *name: object) -> str:
@@ -111,8 +111,10 @@ class ImportBatch(Request):
     ties: Annotated[list[ImportedLink], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     contents: Annotated[list[Contents], Field(max_length=limits.LIST_ITEMS)] = Field(default_factory=list)
     project: Name | None = None
-    in_repository: bool = False
-    """Whether the caller's project is that of the repository which holds the files."""
+    checkout: Text | None = None
+    """The top folder of the repository that holds the files. The caller's project is then that repository's."""
+    left_out: list[Key] = Field(default_factory=list)
+    """In a dry run, the ends of these links that the batches before would not have stored."""
     step: Literal["store", "embed", "count"] = "store"
     """`embed` readies the vectors of a batch that is about to be stored, and `count` is a dry run."""
 
@@ -144,6 +146,8 @@ class Imported(Reply):
     """Files of a folder or ZIP that are of no kind that holds memories."""
     formats: dict[str, int] | None = None
     """In a dry run, how many files are in each format."""
+    left_out: list[str] | None = None
+    """Only in the answer to one batch of a dry run: the keys of the records that would not be stored."""
 
     def count(self, name: str, number: int = 1) -> None:
         if number:

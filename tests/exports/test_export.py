@@ -198,13 +198,21 @@ def test_a_markdown_export_imported_again_adds_only_what_was_edited(world, ada, 
     ada.remember("---\ntitle: C\n---\nD", kind="fact")
     ada.link(tea, port, "explains"), ada.link(port, tea, "needs")
     lesson = ada.calibrate("Check the port.", **CALIBRATION).id
+    ada.link(port, lesson, "teaches")
     ada.import_path(chat_file(tmp_path / "c.jsonl", [{"thread": "t", "text": text} for text in ("Hi.", "Bye.")]))
     vault = Path(operator.export(tmp_path / "vault", format="markdown").path)
     operator.erase(gone, confirm=True)
     events = ada.verify().events
     for path in (vault, vault / "USER.md", *vault.glob("*/*.md")):
         assert (operator.import_path(path).stored, ada.verify().events) == (0, events)
-    assert new_world().operator().import_path(vault).stored == 9
+    for dry_run in (True, False):
+        plain, elsewhere = (operator.import_path(vault, project=name, dry_run=dry_run) for name in (None, "other"))
+        assert (plain.links, plain.warnings, elsewhere.stored, elsewhere.links) == (None, None, 0, None)
+        assert "keep the project of their memories" in elsewhere.warnings[0]
+    stranger = new_world().operator()
+    dry, real = (stranger.import_path(vault, dry_run=dry_run) for dry_run in (True, False))
+    assert (real.stored, dry.links) == (9, real.links)
+    assert real.links
 
     for page in (next(vault.glob(f"*/*{identifier[:8]}.md")) for identifier in (port, lesson)):
         page.write_text(page.read_text().replace("is 81", "is 82").replace("the port", "the host"))

@@ -3,29 +3,29 @@
 from collections import defaultdict
 from collections.abc import Callable
 from functools import partial
-from pathlib import PurePath
+from pathlib import PurePosixPath
 from typing import Any, TypeVar
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.graph.database import Graph
 from substrate.imports.store.earlier import (
     MADE_BY_AN_IMPORT,
     WHY_REMOVED,
+    Files,
+    erased_versions,
     link_id,
-    repository_of,
-    same_repository,
     versions,
 )
 from substrate.imports.store.entries import Placing, Progress
-from substrate.ledger.chain import Draft
+from substrate.ledger.chain import Draft, Write
 from substrate.memory import links
 from substrate.memory.links import extend_lineage
-from substrate.memory.lookup import load
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import KEY_LENGTH, ImportBatch, Imported, ImportedLink, tie_mark
 from substrate.model.kinds import LINEAGE
-from substrate.model.records import CURRENT, Link, Memory, Reason, Tattoo
+from substrate.model.records import CURRENT, Link, Memory, Reason, Tattoo, memory_from
 from substrate.rules.enforce import applies, in_force, screen
 
 R = TypeVar("R", bound=Imported)
@@ -39,7 +39,9 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
     total = Imported()
     if request.step == "embed":
         if call.engine.embedder.ready:
-            call.indexer.prepare(Placing(call, _unstored(call), request, request.entries).preview())
+            call.indexer.prepare(
+                Placing(call, _unstored(call), _files(call, call.graph, request), request.entries).preview()
+            )
         return total
 
     def run(name: str, reply: type[R], compose: Callable[[Call, Draft], R]) -> R:
@@ -51,7 +53,13 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
 
     def entries(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
         chosen = request.entries if numbers is None else [request.entries[n] for n in numbers]
-        return Placing(part, draft, request, chosen).store(alone=numbers is not None)
+        placing = Placing(part, draft, _files(part, draft.graph, request), chosen)
+        done = placing.store(alone=numbers is not None)
+        if request.step == "count":
+            total.left_out = (
+                placing.left_out() if numbers is None else [k for k in total.left_out or () if k != chosen[0].key]
+            )
+        return done
 
     def links(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
         chosen = request.ties if numbers is None else [request.ties[n] for n in numbers]
@@ -80,22 +88,28 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
 
 
 def _unstored(call: Call) -> Draft:
-    return Draft(call.graph, call.engine.now(), call.graph.rows("rulebook")[0]["rules"])
+    write = Write(call.caller, call.operation, call.key, call.key, call.writer.heard_at)
+    return Draft(call.graph, call.engine.now(), write, call.graph.rows("rulebook")[0]["rules"])
+
+
+def _files(call: Call, graph: Graph, request: ImportBatch) -> Files:
+    return Files(graph, call.projects, call.caller, call.engine.home, call.engine.ledger.keys, request)
 
 
 def store_links(call: Call, draft: Draft, request: ImportBatch, ties: list[ImportedLink], *, alone: bool) -> Progress:
     keys = {key for tie in ties for key in (tie.key, tie.target)}
     stored, done = versions(draft.graph, keys), Progress()
-    erased = {key[:KEY_LENGTH] for key in draft.graph.column("erased_imports", keys=list(keys))}
-    repository = repository_of(call, request)
-    project = call.projects.chosen(request.project) if request.project else repository
+    erased = erased_versions(draft.graph, keys)
+    files = _files(call, draft.graph, request)
+    project = files.chosen or files.repository
 
     def end(key: str, source: str | None, beside: str) -> Memory | None:
-        own = [m for m in stored[key] if m.imported_from == source]
-        own = [m for m in own if same_repository(call, m.import_key, repository)] or own
+        own = [m for m in stored[key] if source and files.gave(source, m)]
+        own = own or [m for m in stored[key] if m.imported_from == source]
         found = [m for m in stored[key] if project in (None, call.projects.canonical(m.project))]
         if source is None:
-            found = [m for m in found if PurePath(m.imported_from or "").parent == PurePath(beside).parent]
+            folder = PurePosixPath(beside).parent
+            found = [m for m in found if files.gave(str(folder / PurePosixPath(m.imported_from or "").name), m)]
         return next(reversed(own or found), None)
 
     ends = [(end(tie.key, tie.source, tie.source), end(tie.target, tie.target_source, tie.source)) for tie in ties]
@@ -110,9 +124,9 @@ def store_links(call: Call, draft: Draft, request: ImportBatch, ties: list[Impor
                 done.later.append(n)
             elif link := _add(call, draft, tie, source, target, done):
                 between[source.id, target.id].append(link)
-        elif not erased.isdisjoint({tie.key, tie.target}):
+        elif tie.key in erased or tie.target in erased:
             done.count("skipped", tie.counted)
-        elif request.step == "count" and tie.target_source:
+        elif request.step == "count" and tie.target_source and {tie.key, tie.target}.isdisjoint(request.left_out):
             _count(done, tie)
         elif tie.counted:
             done.reject(tie.place, "one of its ends was not stored; mend that record, and import again")
@@ -170,8 +184,8 @@ def _count(done: Imported, tie: ImportedLink) -> None:
 def retire_removed(request: ImportBatch, call: Call, draft: Draft) -> Imported:
     keys = [set(contents.keys) for contents in request.contents]
     ties = [None if contents.ties is None else set(contents.ties) for contents in request.contents]
-    repository = repository_of(call, request)
-    documents = [[contents.document, contents.source] for contents in request.contents]
+    files = _files(call, draft.graph, request)
+    documents = [[contents.document, files.ending(contents.source)] for contents in request.contents]
     gone, done = [], Imported()
     rules, author = [rule for rule in in_force(draft.rules or []) if rule.action != "warn"], call.writer.author()
 
@@ -181,18 +195,19 @@ def retire_removed(request: ImportBatch, call: Call, draft: Draft) -> Imported:
         return not bound
 
     for row in draft.graph.rows("imported_from_documents", documents=documents, made=MADE_BY_AN_IMPORT):
-        key, marks = row["import_key"][:KEY_LENGTH], ties[row["n"]]
-        if not same_repository(call, row["import_key"], repository):
+        memory = memory_from(row["properties"])
+        key, marks = (memory.import_key or "")[:KEY_LENGTH], ties[row["n"]]
+        if not files.gave(request.contents[row["n"]].source, memory):
             continue
         if key not in keys[row["n"]]:
-            gone.append(row["id"])
+            gone.append(memory)
             continue
         for properties, target in row["links"]:
             link = Link(**properties)
             if marks is not None and tie_mark(key, link.label, target[:KEY_LENGTH]) not in marks and may_retire(link):
                 until = min(link.valid_until, max(link.valid_from, draft.now))
                 draft.change(link, status="superseded", valid_until=until)
-    for memory in load(draft.graph, gone):
+    for memory in gone:
         # One that the operator has brought back stays.
         if not isinstance(memory, Tattoo) and "archived" not in (memory.state_status or ()) and may_retire(memory):
             draft.change(memory, status="archived")

@@ -1,15 +1,24 @@
-"""What earlier imports have stored under the keys of a batch, and handing its links on to new versions."""
+"""What earlier imports have stored: under which keys, from which files, and with which links."""
 
+import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects, project_id
 from substrate.graph.database import Graph
+from substrate.home.folder import Home
+from substrate.home.workplace import describe_project
 from substrate.ledger.chain import Draft
+from substrate.ledger.keys import Keyring
+from substrate.model import limits
 from substrate.model.ids import fingerprint, new_id
-from substrate.model.imports import KEY_LENGTH, Entry, ImportBatch
+from substrate.model.imports import DOCUMENT_LENGTH, KEY_LENGTH, Entry, ImportBatch
 from substrate.model.kinds import CARRIED, DRAWN
-from substrate.model.records import EVERYWHERE, Link, Memory, memory_from
+from substrate.model.records import CURRENT, EVERYWHERE, Link, Memory, memory_from
+from substrate.model.requests import Caller
 
 _PART = 8
 MADE_BY_AN_IMPORT = "i"
@@ -26,24 +35,129 @@ def versions(graph: Graph, keys: Iterable[str]) -> dict[str, list[Memory]]:
     return found
 
 
-def import_key(call: Call, entry: Entry, repository: str | None) -> str:
-    """The record's key, the project of its file's repository if it has one, and digests of its source and its words.
+class ImportKey(NamedTuple):
+    """What a memory keeps of its record. It outlives an erasure, so it holds only ids and digests."""
 
-    The last is keyed, since it outlives an erasure.
-    """
-    where = fingerprint(None if entry.portable else entry.source)
-    words = fingerprint(call.engine.ledger.keys.blind(entry.text))
-    return entry.key + (repository or "") + where[:_PART] + words[:_PART]
+    record: str
+    repository: str
+    """The project of the repository that held its file. It is empty if none did, and in the oldest keys."""
+    within: str
+    """The file's path in that repository."""
+    source: str
+    words: str
+
+    @classmethod
+    def read(cls, key: str) -> "ImportKey":
+        repository, _, within = key[KEY_LENGTH : -2 * _PART].partition("/")
+        return cls(key[:KEY_LENGTH], repository, within, key[-2 * _PART : -_PART], key[-_PART:])
+
+    def __str__(self) -> str:
+        place = f"{self.repository}/{self.within}" if self.within else self.repository
+        return self.record + place + self.source + self.words
 
 
-def repository_of(call: Call, request: ImportBatch) -> str | None:
-    return call.projects.chosen(None) if request.in_repository else None
+def _digest(text: str | None) -> str:
+    return fingerprint(text)[:_PART]
 
 
-def same_repository(call: Call, import_key: str | None, repository: str | None) -> bool:
-    """Two repositories can stand at one path, as in containers. Where either is unknown, the path decides."""
-    recorded = (import_key or "")[KEY_LENGTH : -2 * _PART]
-    return not recorded or not repository or call.projects.canonical(recorded) == repository
+class Files:
+    """Knows a file again: in a repository by the project and its path there, and elsewhere by its full path."""
+
+    def __init__(
+        self, graph: Graph, projects: Projects, caller: Caller, home: Home, keys: Keyring, batch: ImportBatch
+    ) -> None:
+        self._graph, self._projects, self._caller, self._home, self._keys = graph, projects, caller, home, keys
+        self._entries = batch.entries
+        self.chosen = projects.chosen(batch.project) if batch.project else None
+        """The project that the import names."""
+        self.repository = projects.chosen(None) if batch.checkout else None
+        # A project that is only a name may span unrelated repositories.
+        self._checkout = batch.checkout if caller.project_key else None
+        self._earlier_tops = [key.removeprefix("path:") for key in caller.other_keys if key.startswith("path:")]
+        self._verdicts: dict[tuple[str, str], bool] = {}
+        self.known_by_words: set[str] = set()
+        """Earlier paths that only their words tie to a file. An edit would undo that, so it must be recorded."""
+        self.doubts: dict[str, str] = {}
+        """For a file, an earlier path that has only some of its words."""
+
+    def import_key(self, entry: Entry) -> ImportKey:
+        source = _digest(None if entry.portable else entry.source)
+        within = self._within(entry.source)
+        words = _digest(self._keys.blind(entry.text))
+        return ImportKey(entry.key, self.repository or "", _digest(within) if within else "", source, words)
+
+    def ending(self, source: str) -> str:
+        """How the file's path ends in any checkout."""
+        within = self._within(source)
+        return f"/{within}" if within else source
+
+    def gave(self, source: str, memory: Memory) -> bool:
+        """Whether an imported memory is from this file."""
+        key, earlier = ImportKey.read(memory.import_key or ""), memory.imported_from or ""
+        # Two repositories can stand at one path, as in containers. Where either is unknown, the path decides.
+        if key.repository and self.repository and not self._is_ours(key.repository):
+            return False
+        if earlier == source or self._names(key, source):
+            return True
+        if key.within or not self._within(source) or not earlier.endswith(self.ending(source)):
+            return False
+        if self._is_another_repository(memory.project):
+            return False
+        if (source, earlier) not in self._verdicts:
+            self._verdicts[source, earlier] = self._stood_at(source, earlier, key.record[:DOCUMENT_LENGTH])
+        return self._verdicts[source, earlier]
+
+    def is_erased(self, entry: Entry, erased: Iterable[ImportKey]) -> bool:
+        """It stays out if its file was edited or moved. Another file's record of the same name does not."""
+        own = self.import_key(entry)
+        sources = {own.source}
+        if self._within(entry.source):
+            sources |= {_digest(Path(top).as_posix() + self.ending(entry.source)) for top in self._earlier_tops}
+        return any(key.words == own.words or key.source in sources or self._names(key, entry.source) for key in erased)
+
+    def _within(self, source: str) -> str | None:
+        if not self._checkout or not PurePosixPath(source).is_relative_to(self._checkout):
+            return None
+        return str(PurePosixPath(source).relative_to(self._checkout))
+
+    def _names(self, key: ImportKey, source: str) -> bool:
+        within = self._within(source)
+        return within is not None and key.within == _digest(within) and self._is_ours(key.repository)
+
+    def _is_ours(self, project: str) -> bool:
+        if self._projects.canonical(project) == self.repository:
+            return True
+        # A project that never got a memory was not recorded, and so did not follow its repository to a new key.
+        is_recorded = bool(self._projects.keys(project))
+        return not is_recorded and project in map(project_id, self._caller.other_keys)
+
+    def _is_another_repository(self, project: str) -> bool:
+        if self._projects.canonical(project) in (self.repository, self.chosen):
+            return False
+        return any(not key.startswith("name:") for key in self._projects.keys(project))
+
+    def _stood_at(self, source: str, earlier: str, document: str) -> bool:
+        """Whether a path that was stored with no repository is this file in another checkout."""
+        top = Path(earlier.removesuffix(self.ending(source)) or "/")
+        given = self._graph.column("imported_from_file", document=document, source=earlier, limit=limits.LIST_ITEMS)
+        memories = [memory_from(properties) for properties in given]
+        if any(self._names(ImportKey.read(memory.import_key or ""), source) for memory in memories):
+            return True
+        if os.path.lexists(top / ".git"):
+            return bool(describe_project(None, top, self._home.path)["project_key"] == self._caller.project_key)
+        if os.path.lexists(earlier):
+            return False
+        if str(top) in self._earlier_tops:
+            return True
+        # Unrelated repositories often share a section, so some of the words are not enough.
+        said = {(entry.key, entry.text) for entry in self._entries if entry.source == source}
+        held = {((m.import_key or "")[:KEY_LENGTH], m.content) for m in memories if m.status in CURRENT}
+        if held and held <= said:
+            self.known_by_words.add(earlier)
+            return True
+        if held & said:
+            self.doubts[source] = earlier
+        return False
 
 
 def scope_name(call: Call, project: str) -> str:
@@ -52,19 +166,11 @@ def scope_name(call: Call, project: str) -> str:
     return call.projects.name(project) or EVERYWHERE
 
 
-class Erased:
-    """An erased record stays out if its file was edited or moved. Another file's record of the same name does not."""
-
-    def __init__(self, graph: Graph, keys: Iterable[str]) -> None:
-        self._marks = {mark for key in graph.column("erased_imports", keys=list(set(keys))) for mark in _marks(key)}
-
-    def __contains__(self, import_key: str) -> bool:
-        return not self._marks.isdisjoint(_marks(import_key))
-
-
-def _marks(import_key: str) -> tuple[str, str]:
-    key, where, words = import_key[:KEY_LENGTH], import_key[-2 * _PART : -_PART], import_key[-_PART:]
-    return f"{key} from {where}", f"{key} saying {words}"
+def erased_versions(graph: Graph, keys: Iterable[str]) -> dict[str, list[ImportKey]]:
+    found: dict[str, list[ImportKey]] = defaultdict(list)
+    for key in map(ImportKey.read, graph.column("erased_imports", keys=list(set(keys)))):
+        found[key.record].append(key)
+    return dict(found)
 
 
 def link_id() -> str:

@@ -12,11 +12,9 @@ from pydantic import Field
 from substrate.engine.call import Call
 from substrate.identity import calibrations, tattoos
 from substrate.imports.store.earlier import (
-    Erased,
+    Files,
     carry_links,
-    import_key,
-    repository_of,
-    same_repository,
+    erased_versions,
     scope_name,
     versions,
     was_removed,
@@ -30,7 +28,7 @@ from substrate.memory.lookup import attest, load, require_window, standing_of
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
-from substrate.model.imports import Entry, ImportBatch, Imported
+from substrate.model.imports import Entry, Imported
 from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import (
     CURRENT,
@@ -48,6 +46,10 @@ from substrate.rules.enforce import applies, in_force, screen
 
 _MESSAGE_IMPORTANCE, _IMPORTANCE = 3, 5
 _NOT_RECORDED = "Not recorded"
+_KEEPS_ITS_PROJECT = (
+    "Pages that were exported from this identity keep the project of their memories, whatever project is given; "
+    "`substrate project merge` joins two projects."
+)
 _REQUIRED = {
     "calibration": {"domain": "general", "generalization": _NOT_RECORDED, "failure_mode": _NOT_RECORDED},
     "mistake": {"pattern": "unclassified", "signal": _NOT_RECORDED, "correction": _NOT_RECORDED},
@@ -60,14 +62,13 @@ class Progress(Imported):
 
 
 class Placing:
-    def __init__(self, call: Call, draft: Draft, request: ImportBatch, entries: list[Entry]) -> None:
+    def __init__(self, call: Call, draft: Draft, files: Files, entries: list[Entry]) -> None:
         self._call, self._draft, self._entries = call, draft, entries
-        self._chosen = call.projects.chosen(request.project) if request.project else None
-        self._repository = repository_of(call, request)
-        self._originals = Originals(draft.graph, entries)
+        self._files, self._chosen = files, files.chosen
+        self._originals = Originals(draft.graph, entries, files.gave)
         self._writer = call.writer.author()
         self._versions = versions(draft.graph, (key for e in entries for key in (e.key, e.follows) if key))
-        self._erased = Erased(draft.graph, (entry.key for entry in entries))
+        self._erased = erased_versions(draft.graph, (entry.key for entry in entries))
         self._stand_ins: dict[tuple[str, str], Memory | None] = {}
         self._patterns: dict[str, str] = {}
         self._homes: dict[str, str] = {}
@@ -110,7 +111,16 @@ class Placing:
             done.count("waiting", held)
             done.place(scope_name(self._call, memory.project))
         carry_links(self._draft, replaced)
+        for source, earlier in self._files.doubts.items():
+            done.warn(
+                f"{earlier} is gone, and gave some of the same memories as {source}. The two differ, so both stand; "
+                "if they are one file, `substrate forget` what is out of date."
+            )
         return done
+
+    def left_out(self) -> list[str]:
+        """After `store`, the keys that no memory has."""
+        return [entry.key for entry in self._entries if not self._versions[entry.key]]
 
     def _skip(self, entry: Entry, done: Imported) -> None:
         done.count("skipped")
@@ -122,6 +132,9 @@ class Placing:
             project = stand_in.project
         if project:
             done.place(EVERYWHERE if entry.kind == "tattoo" else scope_name(self._call, project))
+        is_exported = not own and entry.kind != "tattoo" and self._originals.project(entry)
+        if is_exported and project and self._chosen not in (None, self._call.projects.canonical(project)):
+            done.warn(_KEEPS_ITS_PROJECT)
         waits = own and own[-1].status == "candidate" and entry.kind != "tattoo"
         if waits and not self._is_in(own[-1], self._project_of(entry)):
             done.warn("What waits for `substrate review` keeps its scope; accept it, and import again to move it.")
@@ -132,25 +145,19 @@ class Placing:
             return self._memory(entry)
         own = self._own(entry, entry.key)
         latest = self._standing(own[-1]) if own else None
-        if not latest or not self._scope_of(entry) or isinstance(latest, Tattoo):
+        if not latest or isinstance(latest, Tattoo):
             return None
         project, current = self._project_of(entry), self._current(entry)
-        if all(self._is_in(memory, project) for memory in current):
+        moves = self._scope_of(entry) and not all(self._is_in(memory, project) for memory in current)
+        taken_over = latest.import_key and latest.imported_from in self._files.known_by_words
+        if not moves and not taken_over:
             return None
         revisions = (memory for memory in current if not memory.import_key)
         return self._moved(entry, next(revisions, latest), project)
 
     def _own(self, entry: Entry, key: str) -> list[Memory]:
         """The versions of this very record, in whichever scope."""
-        return [
-            memory
-            for memory in self._versions[key]
-            if entry.portable
-            or (
-                memory.imported_from == entry.source
-                and same_repository(self._call, memory.import_key, self._repository)
-            )
-        ]
+        return [memory for memory in self._versions[key] if entry.portable or self._files.gave(entry.source, memory)]
 
     def _current(self, entry: Entry) -> list[Memory]:
         """What now stands for the record. A store can hold it in several scopes."""
@@ -180,11 +187,12 @@ class Placing:
         return self._call.projects.canonical(memory.project) == self._call.projects.canonical(project)
 
     def _is_news(self, entry: Entry) -> bool:
-        if import_key(self._call, entry, self._repository) in self._erased or self._originals.repeats(entry):
+        erased = self._erased.get(entry.key)
+        if (erased and self._files.is_erased(entry, erased)) or self._originals.repeats(entry):
             self._stand_ins[entry.source, entry.key] = self._previous(entry)
             return False
         own = self._own(entry, entry.key)
-        if own and own[-1].imported_from == entry.source:
+        if own and (own[-1].imported_from == entry.source or self._files.gave(entry.source, own[-1])):
             return not _says(own[-1], entry) or was_removed(self._draft.graph, own[-1])
         # From another file, the same record means that the file has moved, and an older one an older export.
         project = self._project_of(entry)
@@ -212,7 +220,7 @@ class Placing:
             "depth": require_depth(max(entry.depth, entry.kind == "reflection", earlier.depth if earlier else 0)),
             "valid_until": entry.valid_until or FOREVER,
             "imported_from": entry.source,
-            "import_key": import_key(self._call, entry, self._repository),
+            "import_key": str(self._files.import_key(entry)),
             "ref": entry.ref,
             "metadata": entry.metadata,
         }
@@ -222,6 +230,8 @@ class Placing:
         """A copy in the other scope. It keeps its dates, so that it answers for the past there too."""
         fields = old.model_dump(exclude=Record.model_fields.keys() - old.state._fields)
         fields |= self._draft.authorship(origin="import", at=old.at, valid_from=old.valid_from)
+        if old.import_key and self._files.repository:
+            fields["import_key"] = str(self._files.import_key(entry))
         if isinstance(old, Calibration):
             fields["was_regressed"] = self._of_its_kind(entry, old).get("was_regressed")
         return old.model_validate(fields | {"project": project})
@@ -253,7 +263,7 @@ class Placing:
         """The scope that this import asks for, if it asks for one."""
         if self._chosen or entry.personal or entry.page:
             return self._chosen
-        return self._repository
+        return self._files.repository
 
     def _project_of(self, entry: Entry) -> str:
         """Where the import asks for no scope, a record stays in the one that it has."""
@@ -321,7 +331,7 @@ class Placing:
         done.place(EVERYWHERE)
         if rival or held or entry.proposed or not self._call.caller.operator:
             tattoo.status = "candidate"
-            attest(self._call, draft, tattoo, outcome="backs", detail="Imported.")
+            attest(draft, tattoo, outcome="backs", detail="Imported.")
             done.count("waiting")
         else:
             self._tattoos.append(tattoo)
@@ -331,7 +341,7 @@ class Placing:
         if tattoo.content.split() == entry.text.split():
             return True
         heading = (entry.title or "").rpartition(" > ")[2]
-        same_file = tattoo.imported_from == entry.source
+        same_file = self._files.gave(entry.source, tattoo)
         return same_file and lines_of(f"{heading}\n{entry.text}") <= lines_of(tattoo.content)
 
 
