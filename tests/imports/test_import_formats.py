@@ -3,11 +3,12 @@
 import json
 import random
 import zipfile
+from pathlib import Path
 
 import pytest
 
 from substrate import SubstrateError
-from substrate.imports.read import rows, sources
+from substrate.imports.read import formats, rows, sources
 from tests.import_samples import CHATGPT, GRAPH, SAMPLES, conversation, lines, node, parsed, turn, uid, write
 from tests.support import refused
 
@@ -389,3 +390,9 @@ def test_each_parser_survives_fuzzing_with_clear_errors_only(tmp_path, name, rou
         assert all(place and cause for place, cause in rejections(reading).items())
         reading.tally.model_dump_json()
     assert read
+
+
+def test_every_importer_has_its_row_in_the_table_and_its_two_functions():
+    modules = [formats.importer(name) for name in formats.FORMATS]
+    assert {Path(module.__file__) for module in modules} == set(Path(formats.__file__).parent.glob("[a-z]*.py"))
+    assert all(callable(module.fits) and callable(module.read) for module in modules)

@@ -8,44 +8,14 @@ from itertools import islice
 from typing import IO, NamedTuple
 
 from substrate.imports.read import markdown, rows
-from substrate.imports.read.formats import (
-    agent_framework,
-    ai_memory,
-    chat,
-    chatgpt,
-    checkpoint,
-    claude_ai,
-    claude_memory,
-    claude_transcript,
-    identity,
-    mcp_memory,
-    mem0,
-    notes,
-)
+from substrate.imports.read.formats import FORMATS, chat, claude_ai, claude_transcript, identity, importer
 from substrate.imports.read.records import Fields, Record, Row
 from substrate.imports.read.sources import FILE_BYTES, File, not_unicode
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Rejection
 
-# Of two that fit, the first is taken.
-_OF_ROWS = {
-    "chat": (chat.fits, chat.read),
-    "chatgpt": (chatgpt.fits, chatgpt.read),
-    "claude-ai": (claude_ai.fits, claude_ai.read),
-    "claude-transcript": (claude_transcript.fits, claude_transcript.read),
-    "mcp-memory": (mcp_memory.fits, mcp_memory.read),
-    "mem0": (mem0.fits, mem0.read),
-    "ai-memory": (ai_memory.fits, ai_memory.read),
-    "agent-framework": (agent_framework.fits, agent_framework.read),
-    "checkpoint": (checkpoint.fits, checkpoint.read),
-}
-_OF_MARKDOWN = {
-    "claude-memory": (claude_memory.fits, claude_memory.read),
-    "identity": (identity.fits, identity.read),
-    "notes": (notes.fits, notes.read),
-}
-FORMATS = (*_OF_MARKDOWN, *_OF_ROWS)
-_TABLES = ("agent-framework", "mem0")
+_OF_MARKDOWN = [name for name, written_as in FORMATS.items() if written_as == "markdown"]
+_OF_ROWS = [name for name in FORMATS if name not in _OF_MARKDOWN]
 _DATA_SUFFIXES = (".json", ".jsonl", ".ndjson", ".csv", ".tsv")
 _MARKDOWN_SUFFIXES = (".md", ".markdown", ".mdc")
 _MEMORY_FOLDERS = {"memory", "memories", "journal", "dreams"}
@@ -66,7 +36,8 @@ class Detected(NamedTuple):
 
 
 def format_named(name: str) -> str:
-    if (spelled := re.sub(r"[\s._]+", "-", name.strip().lower())) not in FORMATS:
+    spelled = re.sub(r"[\s._]+", "-", name.strip().lower())
+    if spelled not in FORMATS:
         raise SubstrateError("INVALID_ARGUMENT", f"there is no format {name!r}; choose from {', '.join(FORMATS)}")
     return spelled
 
@@ -100,7 +71,9 @@ def detect(file: File, chosen: str | None, sources: set[str]) -> Detected | None
         )
     if file.label and (head.strip() in ("", "[]", "{}") or (not file.suffix and "\0" in head)):
         return None
-    cause = "it is empty" if not head else "it is not text" if "\0" in head[:1000] else None
+    cause = None if head else "it is empty"
+    if "\0" in head[:1000]:
+        cause = "it is not text"
     if chosen not in _OF_MARKDOWN and head and (chosen or not is_markdown or head.startswith(("{", "["))):
         found = _of_rows(file, head, chosen)
         if isinstance(found, Detected):
@@ -109,9 +82,9 @@ def detect(file: File, chosen: str | None, sources: set[str]) -> Detected | None
     shaped = (file.suffix in ("", ".txt") or ".md." in file.name.lower()) and _LOOKS_LIKE_MARKDOWN.search(head)
     if head and "\0" not in head and (chosen in _OF_MARKDOWN or (not chosen and (is_markdown or shaped))):
         page = markdown.read_page(file)
-        name = chosen or next(name for name, (fits, _) in _OF_MARKDOWN.items() if fits(file, page))
-        return Detected(name, _OF_MARKDOWN[name][1](file, page))
-    raise SubstrateError("UNKNOWN_FORMAT", f"{_expected(chosen)} ({cause or 'it is not text'}); {_remedy(chosen)}")
+        name = chosen or next(name for name in _OF_MARKDOWN if importer(name).fits(file, page))
+        return Detected(name, importer(name).read(file, page))
+    raise _unknown(chosen, cause or "it is not text")
 
 
 def _among_memories(file: File) -> bool:
@@ -126,24 +99,26 @@ def _is_wanted(file: File, chosen: str | None, is_markdown: bool) -> bool:
     )
 
 
-def _expected(chosen: str | None) -> str:
-    return f"it is not in the format {chosen}" if chosen else "it is in no known format"
-
-
-def _remedy(chosen: str | None) -> str:
+def _unknown(chosen: str | None, cause: str) -> SubstrateError:
     if chosen:
-        return f"a line should read {chat.SHAPE}" if chosen == "chat" else "leave out --format, or name another"
-    return f"plain text takes --format notes, and a line of a chat should read {chat.SHAPE}"
+        fault = f"it is not in the format {chosen}"
+        remedy = f"a line should read {chat.SHAPE}" if chosen == "chat" else "leave out --format, or name another"
+    else:
+        fault = "it is in no known format"
+        remedy = f"plain text takes --format notes, and a line of a chat should read {chat.SHAPE}"
+    return SubstrateError("UNKNOWN_FORMAT", f"{fault} ({cause}); {remedy}")
 
 
 def _of_rows(file: File, head: str, chosen: str | None) -> Detected | str:
     """Or else why not."""
-    names = [chosen] if chosen else list(_OF_ROWS)
+    names = [chosen] if chosen else _OF_ROWS
 
     def fitting(value: object, among: list[str]) -> str | None:
-        return next((n for n in among if _OF_ROWS[n][0](Fields(value))), None) if isinstance(value, dict) else None
+        if not isinstance(value, dict):
+            return None
+        return next((name for name in among if importer(name).fits(Fields(value))), None)
 
-    tables = [name for name in names if name in _TABLES]
+    tables = [name for name in names if FORMATS[name] == "json or csv"]
     table: Split = partial(rows.table, lambda header: bool(fitting(header, tables)))
     splits: list[Split] = [rows.json_lines, rows.json_document]
     if not head.startswith(("{", "[")):
@@ -178,4 +153,4 @@ def _is_json(line: str) -> bool:
 
 def _read(file: File, split: Split, name: str) -> Iterator[Record]:
     with file.open() as text:
-        yield from _OF_ROWS[name][1](file, split(file, text))
+        yield from importer(name).read(file, split(file, text))

@@ -1,1 +1,30 @@
-"""One format a file."""
+"""The one table of formats. Each is read by the module of its name in this folder, with `_` for `-`.
+
+A module has two functions. For JSON and CSV they are `fits(row: Fields) -> bool` and
+`read(file: File, rows: Rows) -> Iterator[Record]`, and for Markdown `fits(file, page)` and `read(file, page)`.
+mem0.py and claude_memory.py are short examples.
+"""
+
+from importlib import import_module
+from types import ModuleType
+from typing import Literal
+
+# Of two that fit, the first is taken. `notes` fits any Markdown, and `chat` any row with a `text`.
+FORMATS: dict[str, Literal["markdown", "json", "json or csv"]] = {
+    "claude-memory": "markdown",
+    "identity": "markdown",
+    "notes": "markdown",
+    "chat": "json",
+    "chatgpt": "json",
+    "claude-ai": "json",
+    "claude-transcript": "json",
+    "mcp-memory": "json",
+    "mem0": "json or csv",
+    "ai-memory": "json",
+    "agent-framework": "json or csv",
+    "checkpoint": "json",
+}
+
+
+def importer(format: str) -> ModuleType:
+    return import_module(f"{__name__}.{format.replace('-', '_')}")
