@@ -85,7 +85,8 @@ def offer_imports(client: str, project_folder: Path | None, *, ask: bool) -> lis
     folder = (project_folder or Path.cwd()).resolve()
     offers = _offers(client, folder, everywhere=project_folder is None)
     if not (ask and sys.stdin.isatty()):
-        return ["To bring in the memory that is already here:"] * bool(offers) + [_command(o, folder) for o in offers]
+        commands = [_command(offer, folder) for offer in offers]
+        return ["To bring in the memory that is already here:", *commands] if commands else []
     lines = []
     for offer in filter(_agreed, offers):
         try:

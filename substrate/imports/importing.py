@@ -69,7 +69,8 @@ class Reading:
             self._open, found = file, _Found(file)
             for record in self._records(file):
                 if isinstance(record, Entry):
-                    found.keys += [record.key] if found.document else []
+                    if found.document:
+                        found.keys.append(record.key)
                     self.entries += 1
                     yield record
                 else:
@@ -84,7 +85,8 @@ class Reading:
 
     def _records(self, file: File) -> Iterator[Record]:
         try:
-            if detected := detect(file, self._format, self._sources):
+            detected = detect(file, self._format, self._sources)
+            if detected:
                 self.formats[detected.format] += 1
                 yield from detected.records
             else:
@@ -146,7 +148,7 @@ def _contents(found: _Found, document: str) -> Contents:
     return Contents(source=found.file.source, document=document_key(document), keys=found.keys, ties=marks)
 
 
-class Repositories:
+class _Repositories:
     """Finds the repository that holds each file. Where the person stands says nothing of what a file is about."""
 
     def __init__(self, path: Path, project: str | None, own_project: str | None, home: Path) -> None:
@@ -201,7 +203,7 @@ def import_path(
     format: str | None,
     dry_run: bool,
 ) -> Imported:
-    repositories = Repositories(path, project, own_project, home)
+    repositories = _Repositories(path, project, own_project, home)
 
     def ask_with_scope(batch: dict[str, Any]) -> dict[str, Any]:
         first = next(batch[field][0] for field in _FIELDS.values() if field in batch)
@@ -262,7 +264,7 @@ def _send(
 
 
 def _batches(
-    records: Iterable[Entry | ImportedLink | Contents], repositories: Repositories
+    records: Iterable[Entry | ImportedLink | Contents], repositories: _Repositories
 ) -> Iterator[dict[str, Any]]:
     for (kind, _), alike in groupby(records, lambda record: (type(record), repositories.top(record.source))):
         batch: list[dict[str, Any]] = []

@@ -2,13 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import partial
 from pathlib import PurePosixPath
-from typing import Any, TypeVar
+from typing import Any, NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
-from substrate.graph.database import Graph
+from substrate.engine.projects import Projects
+from substrate.engine.writing import Writer
+from substrate.home.folder import Home
 from substrate.imports.store.earlier import (
     MADE_BY_AN_IMPORT,
     WHY_REMOVED,
@@ -20,120 +23,181 @@ from substrate.imports.store.earlier import (
 from substrate.imports.store.entries import Placing, Progress
 from substrate.ledger.chain import Draft, Write
 from substrate.memory import links
-from substrate.memory.links import extend_lineage
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.imports import KEY_LENGTH, ImportBatch, Imported, ImportedLink, tie_mark
+from substrate.model.imports import KEY_LENGTH, Entry, ImportBatch, Imported, ImportedLink, tie_mark
 from substrate.model.kinds import LINEAGE
 from substrate.model.records import CURRENT, Link, Memory, Reason, Tattoo, memory_from
-from substrate.rules.enforce import applies, in_force, screen
+from substrate.rules.enforce import Author, applies, in_force, screen
+from substrate.search.candidates import Scope
 
-R = TypeVar("R", bound=Imported)
 _OF_ONE_LINK = ("CYCLE", "REFLECTION_DEPTH_EXCEEDED", "PROTECTED")
 
 
 @operations.IMPORT.handler
 def import_batch(call: Call, request: ImportBatch) -> Imported:
+    engine = call.engine
     speakers = sorted({entry.author for entry in request.entries if entry.author})
     call.catalog = call.catalog._replace(authors=list(dict.fromkeys([*call.catalog.authors, *speakers])))
-    total = Imported()
-    if request.step == "embed":
-        if call.engine.embedder.ready:
-            call.indexer.prepare(
-                Placing(call, _unstored(call), _files(call, call.graph, request), request.entries).preview()
-            )
+    batch = _Batch(request, call.writer, engine.home, call.scope("*"), call.gap)
+    if request.step != "embed":
+        return batch.store()
+    if engine.embedder.ready:
+        call.indexer.prepare(batch.preview())
+    return Imported()
+
+
+@dataclass
+class _Batch:
+    request: ImportBatch
+    writer: Writer
+    home: Home
+    everywhere: Scope
+    gap: float
+
+    def preview(self) -> list[Memory]:
+        return self._placing(self._unstored(), self.request.entries).preview()
+
+    def store(self) -> Imported:
+        total = Imported()
+        if self.request.entries:
+            self._store_entries(total)
+        if self.request.ties:
+            self._store_links(total)
+        if self.request.contents:
+            total.include(self._write("contents", self._retire_removed))
         return total
 
-    def run(name: str, reply: type[R], compose: Callable[[Call, Draft], R]) -> R:
-        part = Call(call.engine, call.caller, call.operation, f"{call.key}/{name}")
-        part.catalog = call.catalog
-        if request.step == "count":
-            return compose(part, _unstored(call))
-        return part.writer.commit(request, reply, partial(compose, part), repeatable=True)
-
-    def entries(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
-        chosen = request.entries if numbers is None else [request.entries[n] for n in numbers]
-        placing = Placing(part, draft, _files(part, draft.graph, request), chosen)
-        done = placing.store(alone=numbers is not None)
-        if request.step == "count":
-            total.left_out = (
-                placing.left_out() if numbers is None else [k for k in total.left_out or () if k != chosen[0].key]
-            )
-        return done
-
-    def links(numbers: list[int] | None, part: Call, draft: Draft) -> Progress:
-        chosen = request.ties if numbers is None else [request.ties[n] for n in numbers]
-        return store_links(part, draft, request, chosen, alone=numbers is not None)
-
-    if request.entries:
-        done = run("entries", Progress, partial(entries, None))
-        total.include(done)
+    def _store_entries(self, total: Imported) -> None:
+        entries = self.request.entries
+        parts = [self._write("entries", partial(self._entries, entries, alone=False))]
         # A rule holds a whole write, so what it holds is written apart from the rest.
-        for n in done.later:
-            total.include(run(f"entry {n}", Progress, partial(entries, [n])))
-    if request.ties:
-        done = run("ties", Progress, partial(links, None))
+        for n in parts[0].later:
+            parts.append(self._write(f"entry {n}", partial(self._entries, [entries[n]], alone=True)))
+        for done in parts:
+            total.include(done)
+        if self.request.step == "count":
+            total.left_out = [key for done in parts for key in done.left_out or ()]
+
+    def _store_links(self, total: Imported) -> None:
+        wanted = self.request.ties
+        done = self._write("ties", partial(self._links, wanted, alone=False))
         total.include(done)
         # Cycles and depth are checked against the graph, which must hold each link before the next.
         for n in done.later:
             try:
-                total.include(run(f"tie {n}", Progress, partial(links, [n])))
+                total.include(self._write(f"tie {n}", partial(self._links, [wanted[n]], alone=True)))
             except SubstrateError as error:
                 if error.code not in _OF_ONE_LINK:
                     raise
-                refuse_links(total, request.ties[n], str(error))
-    if request.contents:
-        total.include(run("contents", Imported, partial(retire_removed, request)))
-    return total
+                _refuse(total, wanted[n], str(error))
 
+    def _write(self, name: str, compose: Callable[[Draft], Progress]) -> Progress:
+        if self.request.step == "count":
+            return compose(self._unstored())
+        return self.writer.part(name).commit(self.request, Progress, compose, repeatable=True)
 
-def _unstored(call: Call) -> Draft:
-    write = Write(call.caller, call.operation, call.key, call.key, call.writer.heard_at)
-    return Draft(call.graph, call.engine.now(), write, call.graph.rows("rulebook")[0]["rules"])
+    def _unstored(self) -> Draft:
+        """A draft that nothing commits."""
+        writer = self.writer
+        write = Write(writer.caller, writer.operation, writer.key, writer.key, writer.heard_at)
+        return Draft(writer.graph, writer.ledger.now(), write, writer.graph.rows("rulebook")[0]["rules"])
 
+    def _files(self, draft: Draft) -> Files:
+        return Files(draft.graph, self.writer.projects, draft.caller, self.home, self.writer.ledger.keys, self.request)
 
-def _files(call: Call, graph: Graph, request: ImportBatch) -> Files:
-    return Files(graph, call.projects, call.caller, call.engine.home, call.engine.ledger.keys, request)
+    def _placing(self, draft: Draft, entries: list[Entry]) -> Placing:
+        projects, author = self.writer.projects, self.writer.author()
+        return Placing(draft, entries, self._files(draft), projects, author, self.everywhere, self.gap)
 
+    def _entries(self, entries: list[Entry], draft: Draft, *, alone: bool) -> Progress:
+        return self._placing(draft, entries).store(alone=alone)
 
-def store_links(call: Call, draft: Draft, request: ImportBatch, ties: list[ImportedLink], *, alone: bool) -> Progress:
-    keys = {key for tie in ties for key in (tie.key, tie.target)}
-    stored, done = versions(draft.graph, keys), Progress()
-    erased = erased_versions(draft.graph, keys)
-    files = _files(call, draft.graph, request)
-    project = files.chosen or files.repository
-
-    def end(key: str, source: str | None, beside: str) -> Memory | None:
-        own = [m for m in stored[key] if source and files.gave(source, m)]
-        own = own or [m for m in stored[key] if m.imported_from == source]
-        found = [m for m in stored[key] if project in (None, call.projects.canonical(m.project))]
-        if source is None:
-            folder = PurePosixPath(beside).parent
-            found = [m for m in found if files.gave(str(folder / PurePosixPath(m.imported_from or "").name), m)]
-        return next(reversed(own or found), None)
-
-    ends = [(end(tie.key, tie.source, tie.source), end(tie.target, tie.target_source, tie.source)) for tie in ties]
-    between: dict[tuple[str, str], list[Link]] = defaultdict(list)
-    for properties in draft.graph.column("links_of_pairs", pairs=[[a.id, b.id] for a, b in ends if a and b]):
-        between[properties["source"], properties["target"]].append(Link(**properties))
-    for n, (tie, (source, target)) in enumerate(zip(ties, ends, strict=True)):
-        if source and target and source.id != target.id:
-            if _is_there(draft, tie, source, target, between[source.id, target.id]):
+    def _links(self, wanted: list[ImportedLink], draft: Draft, *, alone: bool) -> Progress:
+        keys = {key for tie in wanted for key in (tie.key, tie.target)}
+        erased, done = erased_versions(draft.graph, keys), Progress()
+        end = partial(_end, self._files(draft), self.writer.projects, versions(draft.graph, keys))
+        ends = [(end(t.key, t.source, t.source), end(t.target, t.target_source, t.source)) for t in wanted]
+        between: dict[tuple[str, str], list[Link]] = defaultdict(list)
+        for link in draft.graph.typed(Link, "links_of_pairs", pairs=[[a.id, b.id] for a, b in ends if a and b]):
+            between[link.source, link.target].append(link)
+        for n, (tie, (source, target)) in enumerate(zip(wanted, ends, strict=True)):
+            if source and target and source.id != target.id:
+                if _is_there(draft, tie, source, target, between[source.id, target.id]):
+                    done.count("skipped", tie.counted)
+                elif tie.relation in LINEAGE and not alone:
+                    done.later.append(n)
+                elif added := _add(draft, self.writer.author(), tie, source, target, done):
+                    between[source.id, target.id].append(added)
+            elif tie.key in erased or tie.target in erased:
                 done.count("skipped", tie.counted)
-            elif tie.relation in LINEAGE and not alone:
-                done.later.append(n)
-            elif link := _add(call, draft, tie, source, target, done):
-                between[source.id, target.id].append(link)
-        elif tie.key in erased or tie.target in erased:
-            done.count("skipped", tie.counted)
-        elif request.step == "count" and tie.target_source and {tie.key, tie.target}.isdisjoint(request.left_out):
-            _count(done, tie)
-        elif tie.counted:
-            done.reject(tie.place, "one of its ends was not stored; mend that record, and import again")
-    return done
+            elif self._would_have_its_ends(tie):
+                _count(done, tie)
+            elif tie.counted:
+                done.reject(tie.place, "one of its ends was not stored; mend that record, and import again")
+        return done
+
+    def _would_have_its_ends(self, tie: ImportedLink) -> bool:
+        is_foreseen = self.request.step == "count" and tie.target_source is not None
+        return is_foreseen and {tie.key, tie.target}.isdisjoint(self.request.left_out)
+
+    def _retire_removed(self, draft: Draft) -> Progress:
+        contents, files, author = self.request.contents, self._files(draft), self.writer.author()
+        keys = [set(document.keys) for document in contents]
+        marks = [None if document.ties is None else set(document.ties) for document in contents]
+        rules = [rule for rule in in_force(draft.rules or []) if rule.action != "warn"]
+        done = Progress()
+
+        def may_retire(record: Link | Memory) -> bool:
+            bound = any(applies(rule, author, record, added=False) for rule in rules)
+            if bound:
+                done.warn("A rule keeps this agent from retiring what the files no longer hold; the operator can.")
+            return not bound
+
+        documents = [[document.document, files.ending(document.source)] for document in contents]
+        for row in draft.graph.typed(_Given, "imported_from_documents", documents=documents, made=MADE_BY_AN_IMPORT):
+            memory, kept = memory_from(row.properties), marks[row.n]
+            key = (memory.import_key or "")[:KEY_LENGTH]
+            if not files.gave(contents[row.n].source, memory):
+                continue
+            if key not in keys[row.n]:
+                brought_back = "archived" in (memory.state_status or ())
+                if not isinstance(memory, Tattoo) and not brought_back and may_retire(memory):
+                    draft.change(memory, status="archived")
+                    draft.add(Reason(subject=memory.id, text=WHY_REMOVED))
+                    done.count("archived")
+            elif kept is not None:
+                for properties, target in row.links:
+                    link = Link(**properties)
+                    if tie_mark(key, link.label, target[:KEY_LENGTH]) not in kept and may_retire(link):
+                        until = min(link.valid_until, max(link.valid_from, draft.now))
+                        draft.change(link, status="superseded", valid_until=until)
+        return done
 
 
-def refuse_links(done: Imported, tie: ImportedLink, cause: str) -> None:
+class _Given(NamedTuple):
+    """A current memory of the `n`th document, with each of its links and the import key of that link's target."""
+
+    n: int
+    properties: dict[str, Any]
+    links: list[tuple[dict[str, Any], str]]
+
+
+def _end(
+    files: Files, projects: Projects, stored: dict[str, list[Memory]], key: str, source: str | None, beside: str
+) -> Memory | None:
+    """The latest version of a record. With no `source`, its file is looked for in the folder of `beside`."""
+    own = [m for m in stored[key] if source and files.gave(source, m)]
+    own = own or [m for m in stored[key] if m.imported_from == source]
+    project = files.chosen or files.repository
+    found = [m for m in stored[key] if project in (None, projects.canonical(m.project))]
+    if source is None:
+        folder = PurePosixPath(beside).parent
+        found = [m for m in found if files.gave(str(folder / PurePosixPath(m.imported_from or "").name), m)]
+    return next(reversed(own or found), None)
+
+
+def _refuse(done: Imported, tie: ImportedLink, cause: str) -> None:
     if tie.counted:
         done.reject(tie.place, cause)
     else:
@@ -152,25 +216,28 @@ def _is_there(draft: Draft, tie: ImportedLink, source: Memory, target: Memory, b
     return replaced and bool(draft.graph.value("descends_from", id=source.id, ancestor=target.id))
 
 
-def _add(call: Call, draft: Draft, tie: ImportedLink, source: Memory, target: Memory, done: Imported) -> Link | None:
+def _add(
+    draft: Draft, author: Author, tie: ImportedLink, source: Memory, target: Memory, done: Imported
+) -> Link | None:
     since, until = tie.valid_from or min(draft.now, source.at), tie.valid_until or FOREVER
     ends: dict[str, Any] = {"source": source.id, "target": target.id}
     link = Link(id=link_id(), relation=tie.relation, label=tie.label, valid_from=since, valid_until=until, **ends)
     if until <= since:
-        refuse_links(done, tie, "it ends before it starts; mend its dates")
+        _refuse(done, tie, "it ends before it starts; mend its dates")
         return None
-    if refusal := screen(draft, call.writer.author(), link):
-        refuse_links(done, tie, str(refusal))
+    refusal = screen(draft, author, link)
+    if refusal:
+        _refuse(done, tie, str(refusal))
         return None
     if tie.relation in LINEAGE:
-        extend_lineage(draft, source, tie.relation, target)
+        links.extend_lineage(draft, source, tie.relation, target)
     if tie.relation != "supersedes":
         draft.add(link)
     elif target.status in CURRENT:
         links.require_changeable(target)
         links.retire(draft, source, "supersedes", target)
     else:
-        refuse_links(done, tie, f"its target is {target.status}, and only a current memory can be superseded")
+        _refuse(done, tie, f"its target is {target.status}, and only a current memory can be superseded")
         return None
     _count(done, tie)
     return link
@@ -179,38 +246,3 @@ def _add(call: Call, draft: Draft, tie: ImportedLink, source: Memory, target: Me
 def _count(done: Imported, tie: ImportedLink) -> None:
     done.count("links")
     done.count("stored", tie.counted)
-
-
-def retire_removed(request: ImportBatch, call: Call, draft: Draft) -> Imported:
-    keys = [set(contents.keys) for contents in request.contents]
-    ties = [None if contents.ties is None else set(contents.ties) for contents in request.contents]
-    files = _files(call, draft.graph, request)
-    documents = [[contents.document, files.ending(contents.source)] for contents in request.contents]
-    gone, done = [], Imported()
-    rules, author = [rule for rule in in_force(draft.rules or []) if rule.action != "warn"], call.writer.author()
-
-    def may_retire(record: Link | Memory) -> bool:
-        if bound := any(applies(rule, author, record, added=False) for rule in rules):
-            done.warn("A rule keeps this agent from retiring what the files no longer hold; the operator can.")
-        return not bound
-
-    for row in draft.graph.rows("imported_from_documents", documents=documents, made=MADE_BY_AN_IMPORT):
-        memory = memory_from(row["properties"])
-        key, marks = (memory.import_key or "")[:KEY_LENGTH], ties[row["n"]]
-        if not files.gave(request.contents[row["n"]].source, memory):
-            continue
-        if key not in keys[row["n"]]:
-            gone.append(memory)
-            continue
-        for properties, target in row["links"]:
-            link = Link(**properties)
-            if marks is not None and tie_mark(key, link.label, target[:KEY_LENGTH]) not in marks and may_retire(link):
-                until = min(link.valid_until, max(link.valid_from, draft.now))
-                draft.change(link, status="superseded", valid_until=until)
-    for memory in gone:
-        # One that the operator has brought back stays.
-        if not isinstance(memory, Tattoo) and "archived" not in (memory.state_status or ()) and may_retire(memory):
-            draft.change(memory, status="archived")
-            draft.add(Reason(subject=memory.id, text=WHY_REMOVED))
-            done.count("archived")
-    return done

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
-from substrate.engine.call import Call
 from substrate.engine.projects import Projects, project_id
 from substrate.graph.database import Graph
 from substrate.home.folder import Home
@@ -160,10 +159,10 @@ class Files:
         return False
 
 
-def scope_name(call: Call, project: str) -> str:
-    if project in call.projects.unrecorded:
-        return call.projects.unrecorded[project].name
-    return call.projects.name(project) or EVERYWHERE
+def scope_name(projects: Projects, project: str) -> str:
+    if project in projects.unrecorded:
+        return projects.unrecorded[project].name
+    return projects.name(project) or EVERYWHERE
 
 
 def erased_versions(graph: Graph, keys: Iterable[str]) -> dict[str, list[ImportKey]]:
@@ -179,9 +178,10 @@ def link_id() -> str:
 
 def carry_links(draft: Draft, successors: Mapping[str, Memory]) -> None:
     """Both ends of a link may be replaced in one batch. What was derived from an old version stays tied to it."""
+    if not successors:
+        return
     carried: dict[tuple[str | None, ...], Link] = {}
-    for properties in draft.graph.column("links_of", ids=list(successors), types=_CARRIED) if successors else ():
-        link = Link(**properties)
+    for link in draft.graph.typed(Link, "links_of", ids=list(successors), types=_CARRIED):
         source = successors[link.source].id if link.source in successors else link.source
         moves = link.target in successors and link.relation != "derived_from"
         target = successors[link.target].id if moves else link.target

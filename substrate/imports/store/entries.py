@@ -1,7 +1,6 @@
 """Turns the entries of a batch into memories: new ones, new versions, moves to another scope, or nothing."""
 
 import re
-from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
 from pathlib import PurePath
@@ -9,7 +8,7 @@ from typing import Any
 
 from pydantic import Field
 
-from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.identity import calibrations, tattoos
 from substrate.imports.store.earlier import (
     Files,
@@ -42,7 +41,8 @@ from substrate.model.records import (
     Record,
     Tattoo,
 )
-from substrate.rules.enforce import applies, in_force, screen
+from substrate.rules.enforce import Author, applies, in_force, screen
+from substrate.search.candidates import Scope
 
 _MESSAGE_IMPORTANCE, _IMPORTANCE = 3, 5
 _NOT_RECORDED = "Not recorded"
@@ -62,11 +62,22 @@ class Progress(Imported):
 
 
 class Placing:
-    def __init__(self, call: Call, draft: Draft, files: Files, entries: list[Entry]) -> None:
-        self._call, self._draft, self._entries = call, draft, entries
+    """Decides, within one draft, what becomes of each entry."""
+
+    def __init__(
+        self,
+        draft: Draft,
+        entries: list[Entry],
+        files: Files,
+        projects: Projects,
+        author: Author,
+        everywhere: Scope,
+        gap: float,
+    ) -> None:
+        self._draft, self._entries, self._projects = draft, entries, projects
+        self._author, self._everywhere, self._gap = author, everywhere, gap
         self._files, self._chosen = files, files.chosen
         self._originals = Originals(draft.graph, entries, files.gave)
-        self._writer = call.writer.author()
         self._versions = versions(draft.graph, (key for e in entries for key in (e.key, e.follows) if key))
         self._erased = erased_versions(draft.graph, (entry.key for entry in entries))
         self._stand_ins: dict[tuple[str, str], Memory | None] = {}
@@ -92,7 +103,8 @@ class Placing:
                 if held and not alone:
                     done.later.append(n)
                     continue
-                if refusal := None if held else screen(self._draft, self._writer, memory):
+                refusal = None if held else screen(self._draft, self._author, memory)
+                if refusal:
                     raise refusal
                 if isinstance(memory, Tattoo):
                     self._add_tattoo(entry, memory, done, held=held)
@@ -109,18 +121,16 @@ class Placing:
             done.count("stored")
             done.count("moved" if moved else "superseded", bool(olds))
             done.count("waiting", held)
-            done.place(scope_name(self._call, memory.project))
+            done.place(scope_name(self._projects, memory.project))
         carry_links(self._draft, replaced)
+        waiting = {self._entries[n].key for n in done.later}
+        done.left_out = [e.key for e in self._entries if not self._versions[e.key] and e.key not in waiting]
         for source, earlier in self._files.doubts.items():
             done.warn(
                 f"{earlier} is gone, and gave some of the same memories as {source}. The two differ, so both stand; "
                 "if they are one file, `substrate forget` what is out of date."
             )
         return done
-
-    def left_out(self) -> list[str]:
-        """After `store`, the keys that no memory has."""
-        return [entry.key for entry in self._entries if not self._versions[entry.key]]
 
     def _skip(self, entry: Entry, done: Imported) -> None:
         done.count("skipped")
@@ -131,9 +141,9 @@ class Placing:
         elif stand_in and (stand_in.import_key or "").startswith(entry.key):
             project = stand_in.project
         if project:
-            done.place(EVERYWHERE if entry.kind == "tattoo" else scope_name(self._call, project))
+            done.place(EVERYWHERE if entry.kind == "tattoo" else scope_name(self._projects, project))
         is_exported = not own and entry.kind != "tattoo" and self._originals.project(entry)
-        if is_exported and project and self._chosen not in (None, self._call.projects.canonical(project)):
+        if is_exported and project and self._chosen not in (None, self._projects.canonical(project)):
             done.warn(_KEEPS_ITS_PROJECT)
         waits = own and own[-1].status == "candidate" and entry.kind != "tattoo"
         if waits and not self._is_in(own[-1], self._project_of(entry)):
@@ -179,12 +189,12 @@ class Placing:
         (revision,) = load(graph, [successor])
         is_revision = not revision.import_key and revision.imported_from == version.imported_from
         the_persons = revision.kind in STANDING_ORDERS and revision.origin in ("user", "operator")
-        if not is_revision or revision.merged or (the_persons and not self._call.caller.operator):
+        if not is_revision or revision.merged or (the_persons and not self._draft.caller.operator):
             return None
         return revision if self._draft.state(revision).status in CURRENT else None
 
     def _is_in(self, memory: Memory, project: str) -> bool:
-        return self._call.projects.canonical(memory.project) == self._call.projects.canonical(project)
+        return self._projects.canonical(memory.project) == self._projects.canonical(project)
 
     def _is_news(self, entry: Entry) -> bool:
         erased = self._erased.get(entry.key)
@@ -198,7 +208,8 @@ class Placing:
         project = self._project_of(entry)
         known = (m for m in reversed(self._versions[entry.key]) if entry.portable or self._is_in(m, project))
         alike = (memory for memory in known if _says(memory, entry))
-        if same := next((m for m in alike if not was_removed(self._draft.graph, m)), None):
+        same = next((m for m in alike if not was_removed(self._draft.graph, m)), None)
+        if same:
             self._stand_ins[entry.source, entry.key] = same
             return False
         return not (own and (entry.at or entry.saved_at or FOREVER) < own[-1].at)
@@ -247,15 +258,17 @@ class Placing:
             at = entry.at or entry.saved_at or self._draft.now
             return {"pattern_id": self._pattern(_stated(entry)["pattern"]), "occasion_session": "", "occasion_at": at}
         if entry.kind == "calibration":
-            gap = self._call.gap
-            regressed = isinstance(earlier, Calibration) and standing_of(self._draft.graph, earlier, gap) == "regressed"
+            regressed = (
+                isinstance(earlier, Calibration) and standing_of(self._draft.graph, earlier, self._gap) == "regressed"
+            )
             return {"source": f"Imported from {PurePath(entry.source).name}", "was_regressed": regressed or None}
         return {}
 
     def _pattern(self, name: str) -> str:
-        if (phrase := calibrations.phrase(name)) not in self._patterns:
+        phrase = calibrations.phrase(name)
+        if phrase not in self._patterns:
             self._patterns[phrase] = (
-                calibrations.pattern_by_spelling(self._draft.graph, self._call.scope("*"), name) or new_id()
+                calibrations.pattern_by_spelling(self._draft.graph, self._everywhere, name) or new_id()
             )
         return self._patterns[phrase]
 
@@ -275,7 +288,7 @@ class Placing:
             if earlier:
                 return earlier[-1].project
         if entry.home and entry.home not in self._homes:
-            self._homes[entry.home] = _project_called(self._call, entry.home)
+            self._homes[entry.home] = _project_called(self._projects, self._draft.caller.project_name, entry.home)
         named = self._homes.get(entry.home or "", EVERYWHERE)
         if named == EVERYWHERE and scope:
             return scope
@@ -286,7 +299,7 @@ class Placing:
         if memory.kind == "message":
             return False
         rules = in_force(self._draft.rules or [])
-        return {rule.action for rule in rules if applies(rule, self._writer, memory)} - {"warn"} == {"hold"}
+        return {rule.action for rule in rules if applies(rule, self._author, memory)} - {"warn"} == {"hold"}
 
     def _add(self, entry: Entry, memory: Memory) -> list[Memory]:
         """Return what it supersedes."""
@@ -295,7 +308,8 @@ class Placing:
         if memory.import_key:
             self._versions[entry.key].append(memory)
         self._stand_ins.pop((entry.source, entry.key), None)
-        if previous := self._previous(entry):
+        previous = self._previous(entry)
+        if previous:
             draft.link(memory, "follows", previous)
         only_moves = any(old.content == memory.content and not self._is_in(old, memory.project) for old in olds)
         since = max([draft.now, *(old.valid_from for old in olds)])
@@ -329,7 +343,7 @@ class Placing:
         self._versions[entry.key].append(draft.add(tattoo))
         done.count("stored")
         done.place(EVERYWHERE)
-        if rival or held or entry.proposed or not self._call.caller.operator:
+        if rival or held or entry.proposed or not self._draft.caller.operator:
             tattoo.status = "candidate"
             attest(draft, tattoo, outcome="backs", detail="Imported.")
             done.count("waiting")
@@ -359,11 +373,14 @@ def _stated(entry: Entry) -> dict[str, Any]:
         "importance": entry.importance or (_MESSAGE_IMPORTANCE if entry.kind == "message" else _IMPORTANCE),
         "confidence": 1.0 if entry.confidence is None else entry.confidence,
     }
-    stated |= {"name": entry.title or "Self"} if entry.kind == "tattoo" else {"title": entry.title}
-    stated |= {} if entry.kind == "message" else {"metadata": entry.metadata}
-    return (
-        stated | _REQUIRED.get(entry.kind, {}) | (entry.details.model_dump(exclude_none=True) if entry.details else {})
-    )
+    if entry.kind == "tattoo":
+        stated["name"] = entry.title or "Self"
+    else:
+        stated["title"] = entry.title
+    if entry.kind != "message":
+        stated["metadata"] = entry.metadata
+    details = entry.details.model_dump(exclude_none=True) if entry.details else {}
+    return stated | _REQUIRED.get(entry.kind, {}) | details
 
 
 def _says(memory: Memory, entry: Entry) -> bool:
@@ -371,19 +388,18 @@ def _says(memory: Memory, entry: Entry) -> bool:
     return same and entry.at in (None, memory.at)
 
 
-def _project_called(call: Call, home: str) -> str:
+def _project_called(projects: Projects, callers_project: str | None, home: str) -> str:
     """Only a project that is known. One made from a bare name would never be the repository's own."""
 
     def spelled(name: str) -> str:
         return "-" + re.sub(r"[\W_]+", "-", name.casefold()).strip("-")
 
-    def matches() -> Iterator[str]:
-        for name in filter(None, [call.caller.project_name, *map(call.projects.name, call.projects.all())]):
-            # A home that starts with a dash is a path, with a dash for every separator.
-            if spelled(home) == spelled(name) or (home.startswith("-") and spelled(home).endswith(spelled(name))):
-                yield name
+    def matches(name: str) -> bool:
+        # A home that starts with a dash is a path, with a dash for every separator.
+        return spelled(home) == spelled(name) or (home.startswith("-") and spelled(home).endswith(spelled(name)))
 
+    names = filter(None, [callers_project, *map(projects.name, projects.all())])
     try:
-        return call.projects.chosen(max(matches(), key=len, default=EVERYWHERE))
+        return projects.chosen(max(filter(matches, names), key=len, default=EVERYWHERE))
     except SubstrateError:
         return EVERYWHERE
