@@ -12,10 +12,10 @@ from substrate.admin.reindex import rebuild_chunks
 from substrate.engine.call import Call
 from substrate.engine.writing import Change
 from substrate.graph.database import Graph
+from substrate.language.embedder import Embedder
 from substrate.ledger import verify as checks
 from substrate.ledger.canonical import record_digest
-from substrate.ledger.chain import Draft
-from substrate.ledger.verify import stored_records
+from substrate.ledger.chain import Draft, Ledger
 from substrate.memory.links import extend_lineage
 from substrate.memory.lookup import load
 from substrate.model import replies, requests
@@ -54,22 +54,22 @@ def log(call: Call, request: requests.Log) -> replies.Log:
 @operations.VERIFY.handler
 def verify(call: Call, request: requests.Nothing) -> Verified:
     """Writers are held back only when a first pass, which they may have run through, finds something."""
+    ledger, embedder = call.engine.ledger, call.engine.embedder
 
     def holding_writers(graph: Graph) -> Verified:
         graph.rows("hold_writers")
-        return _verify(call, graph)
+        return _verify(ledger, embedder, graph)
 
-    verdict = _verify(call, call.graph)
+    verdict = _verify(ledger, embedder, call.graph)
     return verdict if verdict.ok else call.graph.transaction(holding_writers)
 
 
-def _verify(call: Call, graph: Graph) -> Verified:
-    ledger = call.engine.ledger
-    replay, problems = replayed(call, graph)
+def _verify(ledger: Ledger, embedder: Embedder, graph: Graph) -> Verified:
+    replay, problems = _replayed(ledger, graph)
     if not problems:
-        found = list(islice(checks.compare(replay.promises, stored_records(graph)), 10_000))
+        found = list(islice(checks.compare(replay.promises, checks.stored_records(graph)), 10_000))
         problems = sorted(found, key=lambda problem: problem.event or 2**62)[:_PROBLEMS]
-    problems = problems or list(islice(_index_problems(Indexer(graph, call.engine.embedder)), _PROBLEMS))
+    problems = problems or list(islice(_index_problems(Indexer(graph, embedder)), _PROBLEMS))
     if not problems and replay.head.seq:
         ledger.anchors.advance(graph.identity, replay.head)
     return Verified(
@@ -81,9 +81,9 @@ def _verify(call: Call, graph: Graph) -> Verified:
     )
 
 
-def replayed(call: Call, graph: Graph) -> tuple[checks.Replay, list[Problem]]:
+def _replayed(ledger: Ledger, graph: Graph) -> tuple[checks.Replay, list[Problem]]:
     """What the chain promises, and what is wrong with the chain itself."""
-    ledger, events = call.engine.ledger, (row[0] for row in graph.stream("all_events"))
+    events = (row[0] for row in graph.stream("all_events"))
     replay = checks.replay(events, ledger.keys.operator_public, ledger.anchors.seen(graph.identity).heads)
     return replay, [replay.problem] if replay.problem else _head_problems(graph, replay)
 
@@ -105,7 +105,8 @@ def _index_problems(indexer: Indexer) -> Iterator[Problem]:
     remedy = "`substrate reindex` rebuilds them"
     for identifier in indexer.damaged():
         yield Problem(id=identifier, message=f"the search chunks of {identifier} were edited or deleted; {remedy}")
-    if strays := indexer.graph.value("stray_chunks"):
+    strays = indexer.graph.value("stray_chunks")
+    if strays:
         yield Problem(message=f"{strays} search chunks are forged: they belong to no one memory; {remedy}")
 
 
@@ -114,13 +115,13 @@ def accept(call: Call, request: requests.Nothing) -> Verified:
     problems: list[Problem] = []
 
     def compose(draft: Draft) -> Reply:
-        replay, broken = replayed(call, draft.graph)
+        replay, broken = _replayed(call.engine.ledger, draft.graph)
         if broken:
             raise SubstrateError(
                 "LEDGER_BROKEN",
                 f"{broken[0].message}. Only edits of the graph can be accepted; restore a backup into a new home",
             )
-        records = list(stored_records(draft.graph))
+        records = list(checks.stored_records(draft.graph))
         problems[:] = checks.compare(replay.promises, records)
         doubted = {problem.id for problem in problems}
         for labels, properties in (record for record in records if str(record[1].get("id")) in doubted):
@@ -135,7 +136,7 @@ def accept(call: Call, request: requests.Nothing) -> Verified:
         return Reply()
 
     call.writer.commit(request, Reply, compose, repeatable=True)
-    rebuild_chunks(call)
+    rebuild_chunks(call.indexer)
     call.graph.write("void_copies")
     call.engine.announce(Change(call.caller, sweeping=True))
     return verify(call, request).model_copy(update={"accepted": problems})

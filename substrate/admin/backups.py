@@ -13,23 +13,22 @@ from pathlib import Path
 import pyrage
 
 from substrate import operations
-from substrate.engine.call import Call, Engine
+from substrate.engine.call import Call
 from substrate.exports.identity import export_identity, is_empty
 from substrate.exports.lines import absolute, read_header, read_lines, replacing
 from substrate.exports.operations import require_verified, take_in
-from substrate.graph.database import Database
-from substrate.home import folder
+from substrate.graph.database import Database, Graph
 from substrate.home.files import write_private
 from substrate.home.folder import Home, ListedBackup, listed_backups, save_backup_list
 from substrate.home.settings import Settings
-from substrate.ledger import verify
 from substrate.ledger import verify as checks
+from substrate.ledger.chain import Ledger
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import BackedUp, Restored
 from substrate.model.requests import Backup, Restore
 
-UNVERIFIED = "unverified"
+_UNVERIFIED = "unverified"
 """How the archive names the export of an identity that failed `verify`."""
 _one_at_a_time = threading.Lock()
 
@@ -42,16 +41,63 @@ def backup(call: Call, request: Backup) -> BackedUp:
     return take_backup(engine.home, engine.settings, engine.database, engine.now(), path)
 
 
-def back_up_if_due(engine: Engine) -> BackedUp | None:
+@operations.RESTORE.handler
+def restore(call: Call, request: Restore) -> Restored:
+    home, key, done = call.engine.home, read_key(request.key), Restored(identities={})
+    ledger = call.engine.ledger
+    with _scratch(home) as work:
+        plan, reclaimed = [], []
+        files = _unpacked(absolute(request.path), key, work)
+        for file in files:
+            caller = call.caller.read(call.caller.model_dump() | {"identity": read_header(file).get("identity")})
+            # One identity that was damaged when the backup was taken must not cost the others theirs.
+            if file.stem.endswith(_UNVERIFIED) and not all(other.stem.endswith(_UNVERIFIED) for other in files):
+                done.identities[caller.identity] = "left out"
+                done.warn(
+                    f"{caller.identity!r} failed `verify` when this backup was taken; restore it from an older one."
+                )
+                continue
+            events = require_verified(file, f"the backup's copy of {caller.identity!r}")
+            own, head = Call(call.engine, caller, "import", call.key), next(read_lines(file, "end")).value["head"]
+            if _has_other_keys(own.graph, ledger):
+                if request.merge:
+                    ledger.keys.operator(caller.passphrase)
+                    _require_reclaimable(own.graph, file)
+                    reclaimed.append(own)
+                else:
+                    done.warn(f"{caller.identity!r} takes writes only from another home's keys; --merge hands it over.")
+            if own.graph.value("event_hash", seq=events) == head and not is_empty(own.graph):
+                done.identities[caller.identity] = "already here"
+            elif is_empty(own.graph) or request.merge:
+                done.identities[caller.identity] = "restored" if is_empty(own.graph) else "merged"
+                plan.append((own, file, events))
+            else:
+                raise SubstrateError(
+                    "NOT_EMPTY",
+                    f"the identity {caller.identity!r} is in use here, so nothing was changed; restore into a new "
+                    "SUBSTRATE_HOME, or pass --merge",
+                )
+        for own in reclaimed:
+            ledger.take_over(own.graph, own.graph.value("last_event"))
+            done.warn(f"{own.caller.identity!r} now has this home's keys; a home with the old ones cannot write to it.")
+        for own, file, events in plan:
+            taken = take_in(own.writer, file, events)
+            done.warn(*taken.warnings or (), *(rejection.cause for rejection in taken.rejections or ()))
+    # The key that the person already keeps safe goes on opening their backups.
+    if not home.backup_key.exists():
+        _save_key(home, key)
+    return done
+
+
+def back_up_if_due(home: Home, settings: Settings, database: Database, now: str) -> BackedUp | None:
     """Only when something was written since the last. A store that has had none counts from its first write."""
-    database, now = engine.database, engine.now()
-    last = next(reversed(folder.listed_backups(engine.home)), None)
+    last = next(reversed(listed_backups(home)), None)
     since = last.at if last else database.unscoped("first_write")[0]
-    if not since or not 0 < 3600 * engine.settings.backup_hours <= clock.seconds_between(since, now):
+    if not since or not 0 < 3600 * settings.backup_hours <= clock.seconds_between(since, now):
         return None
     if last and last.heads == dict(database.unscoped("heads")) and Path(last.path).exists():
         return None
-    return take_backup(engine.home, engine.settings, database, now, unasked=True)
+    return take_backup(home, settings, database, now, unasked=True)
 
 
 def take_backup(
@@ -70,7 +116,7 @@ def take_backup(
         folder = path or home.path / Path(settings.backup_folder or "backups").expanduser()
         path = folder / f"substrate-{now[:23].replace(':', '')}Z{occasion}.tar.gz.age"
     heads, warnings = {}, list[str]()
-    with scratch(home) as work:
+    with _scratch(home) as work:
         with tarfile.open(work / "backup.tar.gz", "w:gz", compresslevel=3) as archive:
             for n, (identity, _) in enumerate(database.unscoped("heads")):
                 try:
@@ -82,7 +128,7 @@ def take_backup(
                         raise
                     warnings.append(f"{identity} is not in the backup ({error!r}); run `substrate verify` on it")
                     continue
-                archive.add(work / "identity.jsonl", f"{UNVERIFIED if done.warnings else 'identity'}-{n}.jsonl")
+                archive.add(work / "identity.jsonl", f"{_UNVERIFIED if done.warnings else 'identity'}-{n}.jsonl")
                 heads[identity], warnings = done.events or 0, warnings + (done.warnings or [])
         with (work / "backup.tar.gz").open("rb") as plain, replacing(path) as sealed:
             pyrage.encrypt_io(plain, sealed, [_own_key(home).to_public()])
@@ -99,7 +145,7 @@ def take_backup(
 
 
 @contextmanager
-def scratch(home: Home) -> Iterator[Path]:
+def _scratch(home: Home) -> Iterator[Path]:
     """Plain text passes through here. What a crash left is cleared first."""
     with _one_at_a_time:
         shutil.rmtree(home.scratch, ignore_errors=True)
@@ -118,72 +164,25 @@ def read_key(text: str) -> "pyrage.x25519.Identity":
     raise SubstrateError("BAD_KEY", "that is not a backup key; give the file keys/backup.key of the home that made it")
 
 
-def save_key(home: Home, key: "pyrage.x25519.Identity") -> None:
+def _save_key(home: Home, key: "pyrage.x25519.Identity") -> None:
     write_private(home.backup_key, f"# It opens Identity Substrate backups. Public key: {key.to_public()}\n{key}\n")
 
 
 def _own_key(home: Home) -> "pyrage.x25519.Identity":
     if not home.backup_key.exists():
-        save_key(home, pyrage.x25519.Identity.generate())
+        _save_key(home, pyrage.x25519.Identity.generate())
     return read_key(home.backup_key.read_text(encoding="utf-8", errors="replace"))
 
 
-@operations.RESTORE.handler
-def restore(call: Call, request: Restore) -> Restored:
-    home, key, done = call.engine.home, read_key(request.key), Restored(identities={})
-    with scratch(home) as work:
-        plan, reclaimed = [], []
-        files = _unpacked(absolute(request.path), key, work)
-        for file in files:
-            caller = call.caller.read(call.caller.model_dump() | {"identity": read_header(file).get("identity")})
-            # One identity that was damaged when the backup was taken must not cost the others theirs.
-            if file.stem.endswith(UNVERIFIED) and not all(other.stem.endswith(UNVERIFIED) for other in files):
-                done.identities[caller.identity] = "left out"
-                done.warn(
-                    f"{caller.identity!r} failed `verify` when this backup was taken; restore it from an older one."
-                )
-                continue
-            events = require_verified(file, f"the backup's copy of {caller.identity!r}")
-            own, head = Call(call.engine, caller, "import", call.key), next(read_lines(file, "end")).value["head"]
-            if _has_other_keys(own):
-                if request.merge:
-                    _require_reclaimable(own, file)
-                    reclaimed.append(own)
-                else:
-                    done.warn(f"{caller.identity!r} takes writes only from another home's keys; --merge hands it over.")
-            if own.graph.value("event_hash", seq=events) == head and not is_empty(own.graph):
-                done.identities[caller.identity] = "already here"
-            elif is_empty(own.graph) or request.merge:
-                done.identities[caller.identity] = "restored" if is_empty(own.graph) else "merged"
-                plan.append((own, file, events))
-            else:
-                raise SubstrateError(
-                    "NOT_EMPTY",
-                    f"the identity {caller.identity!r} is in use here, so nothing was changed; restore into a new "
-                    "SUBSTRATE_HOME, or pass --merge",
-                )
-        for own in reclaimed:
-            call.engine.ledger.take_over(own.graph, own.graph.value("last_event"))
-            done.warn(f"{own.caller.identity!r} now has this home's keys; a home with the old ones cannot write to it.")
-        for own, file, events in plan:
-            taken = take_in(own, file, events)
-            done.warn(*taken.warnings or (), *(rejection.cause for rejection in taken.rejections or ()))
-    # The key that the person already keeps safe goes on opening their backups.
-    if not home.backup_key.exists():
-        save_key(home, key)
-    return done
-
-
-def _has_other_keys(call: Call) -> bool:
+def _has_other_keys(graph: Graph, ledger: Ledger) -> bool:
     """As when the home was lost, and the database was not."""
-    ours = call.engine.ledger.keys.operator_public
-    return not is_empty(call.graph) and any(row["operator"] != ours for row in call.graph.rows("chain_keys"))
+    ours = ledger.keys.operator_public
+    return not is_empty(graph) and any(row["operator"] != ours for row in graph.rows("chain_keys"))
 
 
-def _require_reclaimable(call: Call, backup: Path) -> None:
+def _require_reclaimable(graph: Graph, backup: Path) -> None:
     """A backup that the same keys began shows whose ledger it is. This home's keys then vouch for all that it holds."""
-    graph, identity = call.graph, call.caller.identity
-    call.engine.ledger.keys.operator(call.caller.passphrase)
+    identity = graph.identity
     founders = [line.value["key"] for line in islice(read_lines(backup, "event"), 1)]
     if founders != [row["founder"] for row in graph.rows("chain_keys")]:
         raise SubstrateError(
@@ -192,7 +191,7 @@ def _require_reclaimable(call: Call, backup: Path) -> None:
             "was changed; copy that home's keys/ folder into this one, or restore into another database",
         )
     replay = checks.replay((row[0] for row in graph.stream("all_events")), None)
-    problem = replay.problem or next(checks.compare(replay.promises, verify.stored_records(graph)), None)
+    problem = replay.problem or next(checks.compare(replay.promises, checks.stored_records(graph)), None)
     if problem or [tuple(row) for row in graph.rows("head")] != [replay.head]:
         cause = problem.message if problem else "its last events are missing"
         raise SubstrateError(
@@ -211,8 +210,10 @@ def _unpacked(path: Path, key: "pyrage.x25519.Identity", work: Path) -> list[Pat
         with tarfile.open(work / "backup.tar.gz", "r:gz") as archive:
             # Names in the archive are never used as paths.
             for n, member in enumerate(archive):
-                if source := archive.extractfile(member) if member.isfile() else None:
-                    files.append(work / f"{n}-{UNVERIFIED * member.name.startswith(UNVERIFIED)}.jsonl")
+                source = archive.extractfile(member) if member.isfile() else None
+                if source:
+                    mark = _UNVERIFIED if member.name.startswith(_UNVERIFIED) else ""
+                    files.append(work / f"{n}-{mark}.jsonl")
                     with files[-1].open("wb") as target:
                         shutil.copyfileobj(source, target)
     except (pyrage.DecryptError, OSError, EOFError, tarfile.TarError, zlib.error) as error:

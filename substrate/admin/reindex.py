@@ -5,10 +5,11 @@ from dataclasses import replace
 from functools import partial
 
 from substrate import operations
-from substrate.engine.call import Call, Engine
+from substrate.engine.call import Call
 from substrate.graph.background import side_work
-from substrate.graph.database import Graph, batches
+from substrate.graph.database import Database, Graph, batches
 from substrate.home.settings import OFF
+from substrate.language.embedder import Embedder
 from substrate.memory.lookup import load
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
@@ -22,7 +23,7 @@ _REBUILT_TOGETHER = 100
 def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     indexer, embedder = call.indexer, call.engine.embedder
     if request.rebuild:
-        rebuild_chunks(call)
+        rebuild_chunks(indexer)
     embedder.require_loaded()
     if request.rebuild:
         _remake(indexer)
@@ -39,11 +40,10 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     return Reindexed(embedded=embedded, remaining=max(0, sum(waiting.values()) - embedded))
 
 
-def rebuild_chunks(call: Call) -> None:
-    indexer = call.indexer
-    call.graph.write("drop_stray_chunks")
+def rebuild_chunks(indexer: Indexer) -> None:
+    indexer.graph.write("drop_stray_chunks")
     for ids in batches(list(indexer.damaged()), _REBUILT_TOGETHER):
-        call.graph.transaction(partial(_rebuild, indexer, ids))
+        indexer.graph.transaction(partial(_rebuild, indexer, ids))
 
 
 def _rebuild(indexer: Indexer, ids: list[str], graph: Graph) -> None:
@@ -62,25 +62,25 @@ def _embed(indexer: Indexer) -> None:
         pass
 
 
-def remake_old_chunks(engine: Engine) -> bool:
+def remake_old_chunks(database: Database, embedder: Embedder) -> bool:
     """Make again what another version of the code made."""
-    return _in_every_identity(engine, "remaking the chunks", _remake)
+    return _in_every_identity(database, embedder, "remaking the chunks", _remake)
 
 
-def embed_pending(engine: Engine) -> bool:
+def embed_pending(database: Database, embedder: Embedder) -> bool:
     """Give vectors to whatever was written without them."""
-    return _in_every_identity(engine, "embedding the chunks", _embed)
+    return _in_every_identity(database, embedder, "embedding the chunks", _embed)
 
 
-def _in_every_identity(engine: Engine, what: str, work: Callable[[Indexer], None]) -> bool:
+def _in_every_identity(database: Database, embedder: Embedder, what: str, work: Callable[[Indexer], None]) -> bool:
     """Return whether it was done in all of them."""
     with side_work(what):
-        identities, done = engine.database.unscoped("identities"), 0
+        identities, done = database.unscoped("identities"), 0
         for identity in identities:
             with side_work(f"{what} of {identity}"):
-                graph = engine.database.scoped(identity)
-                (catalog,) = graph.rows("catalog", embedder=engine.embedder.name)
-                work(Indexer(graph, engine.embedder, catalog["authors"]))
+                graph = database.scoped(identity)
+                (catalog,) = graph.rows("catalog", embedder=embedder.name)
+                work(Indexer(graph, embedder, catalog["authors"]))
                 done += 1
         return done == len(identities)
     return False

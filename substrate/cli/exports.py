@@ -100,8 +100,10 @@ def _erase(options: Options, chosen: dict[str, str]) -> Outcome:
             if input(printable("\n".join([*lines, "This cannot be undone. Type yes to erase: "]))).strip() != "yes":
                 return Outcome.of(preview, "Nothing was erased.", ok=False)
         reply = substrate.erase(**chosen, everything=bool(identity), confirm=True)
-    lingers = ["Neo4j's files may hold the text until `substrate erase --purge`."] * (not options.purge)
-    return Outcome.of(reply, "\n".join([*_what_stays(reply), f"Memories erased: {reply.count:,}.", *lingers]))
+    lines = [*_what_stays(reply), f"Memories erased: {reply.count:,}."]
+    if not options.purge:
+        lines.append("Neo4j's files may hold the text until `substrate erase --purge`.")
+    return Outcome.of(reply, "\n".join(lines))
 
 
 def _what_stays(reply: Erased) -> list[str]:

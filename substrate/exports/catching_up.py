@@ -129,8 +129,8 @@ class CatchUp:
 
     def links(self, links: list[Link], draft: Draft) -> Imported:
         memories = self._memories(draft, [end for link in links for end in (link.source, link.target)])
-        rows = draft.graph.column("links_of_pairs", pairs=[[link.source, link.target] for link in links])
-        here = {row["id"]: Link(**row) for row in rows}
+        pairs = [[link.source, link.target] for link in links]
+        here = {link.id: link for link in draft.graph.typed(Link, "links_of_pairs", pairs=pairs)}
         alike = {(link.source, link.relation, link.label, link.target) for link in here.values()}
         done = Imported()
         for link in links:
@@ -227,7 +227,7 @@ class CatchUp:
 
 def _wait_with(draft: Draft, new: Memory, entry: str, old: Memory) -> None:
     """A held memory retires its predecessor only when it is accepted."""
-    for proposal in (Proposal(**properties) for properties in draft.graph.column("open_proposals")):
+    for proposal in draft.graph.typed(Proposal, "open_proposals"):
         if (
             new.id in proposal.adds
             and not proposal.replaces

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import networkx as nx
 
-from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.exports.lines import replacing
 from substrate.exports.project import Selection
 from substrate.model.records import Record
@@ -15,11 +15,11 @@ from substrate.model.replies import Exported
 _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
-def export_graphml(call: Call, selection: Selection, path: Path) -> Exported:
+def export_graphml(projects: Projects, selection: Selection, path: Path) -> Exported:
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     for memory in selection.memories:
         caption = " ".join((memory.title or memory.content[:200]).split())[:60]
-        named = {"label": caption, "project": call.projects.name(memory.project) or "*"}
+        named = {"label": caption, "project": projects.name(memory.project) or "*"}
         graph.add_nodes_from([(memory.id, _attributes(memory, named))])
     for link in selection.links:
         graph.add_edge(link.source, link.target, link.id)

@@ -5,8 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
-from substrate.engine.call import Call
-from substrate.engine.writing import Change
+from substrate.engine.writing import Change, Writer
 from substrate.exports.lines import (
     Line,
     parts_of,
@@ -64,7 +63,8 @@ def _write(graph: Graph, file: IO[bytes]) -> Counter[str]:
             write_line(file, "event", _own(event))
             counts["events"], head = counts["events"] + 1, event.get("hash")
     for labels, properties in stored_records(graph):
-        if isinstance(event := properties.get("event"), int) and event > seq:
+        added_by = properties.get("event")
+        if isinstance(added_by, int) and added_by > seq:
             continue
         if LINK in labels:
             write_line(file, "link", _as_it_stood(properties, at))
@@ -92,16 +92,16 @@ def is_empty(graph: Graph) -> bool:
     return not graph.rows("export_head")
 
 
-def adopt(call: Call, path: Path) -> None:
+def adopt(writer: Writer, path: Path) -> None:
     """The file has been verified. It may be larger than a transaction, so one that is cut off starts again."""
-    graph, handled = call.graph, read_header(path).get("inbox_handled")
-    call.engine.ledger.keys.operator(call.caller.passphrase)
-    if not (begun := graph.write("begin_adoption", inbox_handled=handled if isinstance(handled, int) else 0)):
+    graph, handled = writer.graph, read_header(path).get("inbox_handled")
+    writer.ledger.keys.operator(writer.caller.passphrase)
+    begun = graph.write("begin_adoption", inbox_handled=handled if isinstance(handled, int) else 0)
+    if not begun:
         raise SubstrateError("NOT_EMPTY", f"{graph.identity!r} was written to meanwhile; import again to merge")
-    while (
-        begun[0]["again"] and graph.write("drop_half_adopted", labels=[*NODE_LABELS, "Event", "Chunk", "Usage"])[0][0]
-    ):
-        pass
+    left_over = begun[0]["again"]
+    while left_over:
+        left_over = graph.write("drop_half_adopted", labels=[*NODE_LABELS, "Event", "Chunk", "Usage"])[0][0]
     graph.write("void_copies")
     last: dict[str, Any] = {}
     for lines in batches(read_lines(path, "event")):
@@ -112,13 +112,13 @@ def adopt(call: Call, path: Path) -> None:
     for lines in batches(read_lines(path, "use")):
         graph.write("count_uses", uses=[line.value for line in lines])
     graph.write("void_catalog")
-    call.engine.ledger.take_over(graph, last)
-    call.engine.announce(Change(call.caller, sweeping=True))
-    call.engine.chunks_wait.set()
+    writer.ledger.take_over(graph, last)
+    writer.announce(Change(writer.caller, sweeping=True, unembedded=True))
 
 
 def _add(lines: list[Line], graph: Graph) -> None:
     """Vectors come afterwards, with progress."""
     store(graph, map(parts_of, lines))
-    if memories := [record for record in map(record_of, lines) if isinstance(record, Memory)]:
+    memories = [record for record in map(record_of, lines) if isinstance(record, Memory)]
+    if memories:
         Indexer(graph, Embedder(OFF)).add(memories)

@@ -1,6 +1,4 @@
-"""The export file, a line at a time, and verifying one with no database and no key. Its form is a public contract:
-docs/export.md.
-"""
+"""The export file, a public contract (docs/export.md): its lines, and verifying it with no database and no key."""
 
 import json
 import os

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from substrate.engine.call import Call
+from substrate.engine.writing import Writer
 from substrate.exports.catching_up import CatchUp, afresh, known, survey
 from substrate.exports.lines import read_lines, record_of
 from substrate.graph.database import Graph, batches
@@ -38,19 +38,21 @@ _KEEPS_ITS_PROJECT = "What an export brought before keeps its project; `substrat
 
 
 class Merge:
-    def __init__(self, call: Call, path: Path, project: str | None, *, dry_run: bool) -> None:
+    def __init__(self, writer: Writer, path: Path, project: str | None, *, dry_run: bool) -> None:
         """`project` is where the memories of a project's export go."""
-        self._call, self._path, self._project, self._dry_run = call, path, project, dry_run
+        self._writer, self._graph, self._projects = writer, writer.graph, writer.projects
+        self._path, self._project, self._dry_run = path, project, dry_run
         self._incoming = survey(path, shared=project is not None)
         self._total = Imported()
-        self._erased = self._incoming.with_versions(call.graph.column("erased_ids", ids=list(self._incoming.states)))
+        self._erased = self._incoming.with_versions(self._graph.column("erased_ids", ids=list(self._incoming.states)))
 
     def run(self) -> Imported:
         # A project is recorded with its first memory, so one that was erased here comes back only with a new one.
-        self._call.projects.unrecorded |= {project.id: afresh(project) for project in self._incoming.projects}
+        self._projects.unrecorded |= {project.id: afresh(project) for project in self._incoming.projects}
         for lines in batches(read_lines(self._path, "node")):
-            self._store_memories({line.number: m for line in lines if isinstance(m := record_of(line), Memory)})
-        catch_up = CatchUp(self._incoming, self._call.projects.members(self._project) if self._project else None)
+            read = {line.number: record_of(line) for line in lines}
+            self._store_memories({number: record for number, record in read.items() if isinstance(record, Memory)})
+        catch_up = CatchUp(self._incoming, self._projects.members(self._project) if self._project else None)
         for links in batches(self._incoming.links):
             self._store(links, catch_up.links)
         for ids in batches(self._incoming.states):
@@ -64,22 +66,22 @@ class Merge:
 
     def _store(self, items: list[T], compose: Callable[[list[T], Draft], Imported]) -> None:
         if items and not self._dry_run:
-            writer = self._call.writer.part(new_id(), "import")
+            writer = self._writer.part(new_id(), "import")
             self._total.include(writer.commit(requests.Nothing(), Imported, partial(compose, items), repeatable=True))
 
     def _store_memories(self, found: dict[int, Memory]) -> None:
         """One that a rule stops is stored alone, so that it does not take the others with it."""
-        call = self._call
         new = {number: self._arrived(memory) for number, memory in found.items() if memory.id not in self._erased}
-        wanted = {memory.id for memory in _wanted(call.graph, list(new.values()))}
+        wanted = {memory.id for memory in _wanted(self._graph, list(new.values()))}
         self._total.count("skipped", len(found) - len(wanted))
-        self._total.count("stored", len(wanted) * self._dry_run)
         self._place(list(new.values()), wanted)
-        stops = any_rule_stops(call.graph.rows("rulebook")[0]["rules"], call.writer.author())
+        if self._dry_run:
+            self._total.count("stored", len(wanted))
+            return
+        stops = any_rule_stops(self._graph.rows("rulebook")[0]["rules"], self._writer.author())
         stopped = {number: memory for number, memory in new.items() if memory.id in wanted and stops(memory)}
         plain = [memory for number, memory in new.items() if memory.id in wanted and number not in stopped]
-        if not self._dry_run:
-            call.indexer.prepare(plain)
+        self._writer.indexer.prepare(plain)
         self._store(plain, self._memories)
         for number, memory in stopped.items():
             try:
@@ -90,22 +92,24 @@ class Merge:
                 self._total.reject(f"line {number}", str(error))
 
     def _place(self, memories: list[Memory], wanted: set[str]) -> None:
-        here = known(self._call.graph, [memory.id for memory in memories])
+        here = known(self._graph, [memory.id for memory in memories])
         for memory in memories:
             stored = here.get(memory.id)
             if isinstance(stored, Memory):
-                self._total.place(scope_name(self._call, stored.project))
-                if self._project not in (None, self._call.projects.canonical(stored.project)):
+                self._total.place(scope_name(self._projects, stored.project))
+                if self._project not in (None, self._projects.canonical(stored.project)):
                     self._total.warn(_KEEPS_ITS_PROJECT)
             elif memory.id in wanted:
-                self._total.place(scope_name(self._call, memory.project))
+                self._total.place(scope_name(self._projects, memory.project))
 
     def _arrived(self, memory: Memory) -> Memory:
         """Its signature does not come with it, so neither does the authority of its origin."""
         changes: dict[str, object] = {"origin": "import", "project": self._project or memory.project}
         if self._project:
-            changes |= {"session": self._call.caller.session, "imported_from": str(self._path), "import_key": None}
-        return afresh(memory).model_copy(update=changes | ({"core": False} if isinstance(memory, Tattoo) else {}))
+            changes |= {"session": self._writer.caller.session, "imported_from": str(self._path), "import_key": None}
+        if isinstance(memory, Tattoo):
+            changes["core"] = False
+        return afresh(memory).model_copy(update=changes)
 
     def _memories(self, memories: list[Memory], draft: Draft, *, held: bool = False) -> Imported:
         done = Imported()

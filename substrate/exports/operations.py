@@ -5,6 +5,7 @@ from pathlib import Path
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.writing import Writer
 from substrate.exports.graphml import export_graphml
 from substrate.exports.identity import adopt, export_identity, is_empty
 from substrate.exports.lines import absolute, blaming, damaged, parts_of, read_header, read_lines, verify_file
@@ -24,12 +25,12 @@ def export(call: Call, request: Export) -> Exported:
     if request.format == "jsonl" and not project:
         call.engine.uses.save(call.engine.database)
         return export_identity(call.graph, path)
-    selection = select(call, project)
+    selection = select(call.graph, call.projects, project)
     if request.format == "markdown":
-        return export_vault(call, selection.current(), path)
+        return export_vault(call.projects, selection.current(), path)
     if request.format == "graphml":
-        return export_graphml(call, selection.current() if project else selection, path)
-    return export_project(call, selection, str(project), path)
+        return export_graphml(call.projects, selection.current() if project else selection, path)
+    return export_project(call.projects, selection, str(project), path)
 
 
 @operations.IMPORT_EXPORT.handler
@@ -42,10 +43,10 @@ def import_export(call: Call, request: ImportExport) -> Imported:
             place = {"project_name": name, "project_key": key, "other_keys": []}
             there = Call(call.engine, call.caller.read(call.caller.model_dump() | place), call.operation, call.key)
         call = call if request.project else there
-        return Merge(call, path, call.projects.chosen(request.project), dry_run=request.dry_run).run()
+        return Merge(call.writer, path, call.projects.chosen(request.project), dry_run=request.dry_run).run()
     if request.project not in (None, EVERYWHERE):
         raise SubstrateError("INVALID_ARGUMENT", "an identity's export keeps its own projects; leave the project out")
-    return take_in(call, path, require_verified(path), dry_run=request.dry_run)
+    return take_in(call.writer, path, require_verified(path), dry_run=request.dry_run)
 
 
 def require_verified(path: Path, name: str = "the export") -> int:
@@ -56,9 +57,9 @@ def require_verified(path: Path, name: str = "the export") -> int:
     return verdict.events
 
 
-def take_in(call: Call, path: Path, events: int, *, dry_run: bool = False) -> Imported:
-    if not is_empty(call.graph) or not events:
-        return Merge(call, path, None, dry_run=dry_run).run()
+def take_in(writer: Writer, path: Path, events: int, *, dry_run: bool = False) -> Imported:
+    if not is_empty(writer.graph) or not events:
+        return Merge(writer, path, None, dry_run=dry_run).run()
     done = Imported()
     names, projects = dict[str, str](), Counter[str]()
     for line in read_lines(path, "node"):
@@ -71,5 +72,5 @@ def take_in(call: Call, path: Path, events: int, *, dry_run: bool = False) -> Im
         done.count("stored", number)
         done.place(names.get(project, project), number)
     if not dry_run:
-        adopt(call, path)
+        adopt(writer, path)
     return done

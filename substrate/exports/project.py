@@ -3,8 +3,9 @@
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.exports.lines import replacing, write_header, write_line
+from substrate.graph.database import Graph
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, SHARED_KINDS, SUCCESSION
 from substrate.model.records import CURRENT, STATE_PROPERTIES, Link, Memory, Record, memory_from
 from substrate.model.replies import Exported
@@ -26,31 +27,31 @@ class Selection(NamedTuple):
         return Selection(memories, links)
 
 
-def select(call: Call, project: str | None) -> Selection:
+def select(graph: Graph, projects: Projects, project: str | None) -> Selection:
     """With a project, only what a team may see of it."""
-    projects = call.projects.members(call.projects.existing(project)) if project else None
-    memories = [memory_from(row[0]) for row in call.graph.stream("memories_in_order", projects=projects)]
-    if projects:
+    members = projects.members(projects.existing(project)) if project else None
+    memories = [memory_from(row[0]) for row in graph.stream("memories_in_order", projects=members)]
+    if members:
         kinds = {"shared": list(SHARED_KINDS), "personal": [*ABOUT_THE_USER, *ABOUT_THE_AGENT, "tattoo"]}
-        private = set(call.graph.column("resting_on_the_personal", projects=projects, **kinds))
+        private = set(graph.column("resting_on_the_personal", projects=members, **kinds))
         memories = [
             memory.model_copy(update={name: value for name, value in _PERSONAL.items() if hasattr(memory, name)})
             for memory in memories
             if memory.kind in SHARED_KINDS and memory.id not in private and memory.status != "candidate"
         ]
     ids = {memory.id for memory in memories}
-    rows = (row["properties"] for row in call.graph.stream("all_links"))
+    rows = (row["properties"] for row in graph.stream("all_links"))
     links = [Link(**row) for row in rows if {row["source"], row["target"]} <= ids and row.get("status") == "active"]
     return Selection(memories, sorted(links, key=lambda link: (link.source, link.relation, link.target, link.id)))
 
 
-def export_project(call: Call, selection: Selection, project: str, path: Path) -> Exported:
-    chosen, current = call.projects.existing(project), selection.current()
+def export_project(projects: Projects, selection: Selection, project: str, path: Path) -> Exported:
+    chosen, current = projects.existing(project), selection.current()
     # A key that is a path would give away where the folder lies.
-    key = next((key for key in call.projects.keys(chosen) if not key.startswith(("path:", "name:"))), None)
+    key = next((key for key in projects.keys(chosen) if not key.startswith(("path:", "name:"))), None)
     successors = {link.target: link.source for link in selection.links if link.relation in SUCCESSION}
     with replacing(path) as file:
-        write_header(file, scope="project", project={"name": call.projects.name(chosen), "key": key})
+        write_header(file, scope="project", project={"name": projects.name(chosen), "key": key})
         for memory in current.memories:
             write_line(file, "node", {"labels": sorted(memory.labels), "properties": _shared(memory)})
         for link in current.links:

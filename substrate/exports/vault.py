@@ -7,7 +7,7 @@ from pathlib import Path
 
 import yaml
 
-from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.exports.lines import unwritable
 from substrate.exports.project import Selection
 from substrate.home.files import read_state
@@ -22,12 +22,13 @@ from substrate.model.replies import Exported
 _MANIFEST = ".substrate-export.json"
 
 
-def export_vault(call: Call, selection: Selection, folder: Path) -> Exported:
-    pages = dict(_pages(call, selection))
+def export_vault(projects: Projects, selection: Selection, folder: Path) -> Exported:
+    pages = dict(_pages(projects, selection))
     try:
         earlier = _earlier_pages(folder)
         folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-        if taken := next((name for name in pages if name not in earlier and (folder / name).exists()), None):
+        taken = next((name for name in pages if name not in earlier and (folder / name).exists()), None)
+        if taken:
             raise SubstrateError(
                 "BAD_FILE", f"{folder / taken} is not as an export left it; move it, or give a new folder"
             )
@@ -53,7 +54,7 @@ def _earlier_pages(folder: Path) -> set[str]:
     }
 
 
-def _pages(call: Call, selection: Selection) -> Iterator[tuple[str, str]]:
+def _pages(projects: Projects, selection: Selection) -> Iterator[tuple[str, str]]:
     names: dict[str, str] = {}
     pages: dict[str, list[Memory]] = {"SOUL": [], "USER": []}
     for memory in selection.memories:
@@ -70,7 +71,7 @@ def _pages(call: Call, selection: Selection) -> Iterator[tuple[str, str]]:
             title = getattr(next(iter(memories), None), "thread", None) or name.rpartition("/")[2].capitalize()
             parts = [f"# {' '.join(title.split())}", *(_section(m, links.get(m.id, [])) for m in ordered)]
         else:
-            parts = [_note(call, memory, links.get(memory.id, [])) for memory in memories]
+            parts = [_note(projects, memory, links.get(memory.id, [])) for memory in memories]
         yield f"{name}.md", "\n\n".join(parts) + "\n"
 
 
@@ -95,12 +96,12 @@ def _section(memory: Memory, links: list[str]) -> str:
     return "\n\n".join(filter(None, [f"## {' '.join(heading.split())}", text, "\n".join(links)]))
 
 
-def _note(call: Call, memory: Memory, links: list[str]) -> str:
+def _note(projects: Projects, memory: Memory, links: list[str]) -> str:
     front = memory.model_dump(include={"id", "title", "tags", "importance", "confidence", "agents", "status"}) | {
         "type": memory.kind,
         "created": memory.at,
         "valid_until": open_ended(memory.valid_until),
-        "project": call.projects.name(memory.project),
+        "project": projects.name(memory.project),
     }
     head = yaml.safe_dump({name: value for name, value in front.items() if value not in (None, [])}, allow_unicode=True)
     return "\n\n".join(filter(None, [f"---\n{head}---", page_text(memory), "\n".join(links)]))

@@ -127,11 +127,15 @@ def test_backups_are_taken_nightly_and_before_a_migration(owner, backed_up, worl
     neo4j = owner.json("status")["neo4j"]
     with closing(Database(neo4j["uri"], "neo4j", Path(neo4j["password_file"]).read_text())) as database:
         engine = replace(world.engine, database=database, settings=Settings())
-        assert back_up_if_due(engine) is None
+
+        def if_due():
+            return back_up_if_due(engine.home, engine.settings, database, engine.now())
+
+        assert if_due() is None
         world.wait(25)
-        assert back_up_if_due(engine).identities == 2
+        assert if_due().identities == 2
         world.wait(25)
-        assert (back_up_if_due(engine), len(folder.listed_backups(engine.home))) == (None, 1)
+        assert (if_due(), len(folder.listed_backups(engine.home))) == (None, 1)
 
         known = migrations.migrations()
         migrations.migrate(database, before=lambda: 1 / 0)

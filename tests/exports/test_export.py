@@ -8,8 +8,6 @@ import yaml
 
 from substrate import SubstrateError
 from substrate.exports import identity
-from substrate.exports import identity as adoption
-from substrate.exports import identity as whole
 from tests.support import CALIBRATION, chat_file, ids, refused, texts
 
 ODD = ["naïve 東京 \u2028 🙂", 'a "quote" \\ and\ttab', "# Heading\n\nbody\r\n", "<b>&\x01</b>", "=SUM(A1)"]
@@ -72,7 +70,7 @@ def test_an_empty_identity_adopts_an_export_whole(seed, new_world, tmp_path):
 
 
 def test_an_export_is_of_one_moment_while_writes_go_on(world, ada, operator, tmp_path, monkeypatch):
-    note, records = ada.remember("The limit is 10.").id, whole.stored_records
+    note, records = ada.remember("The limit is 10.").id, identity.stored_records
     before = ada.verify()
 
     def interrupted(graph):
@@ -80,7 +78,7 @@ def test_an_export_is_of_one_moment_while_writes_go_on(world, ada, operator, tmp
         ada.revise(note, "The limit is 20.", "supersede")
         return records(graph)
 
-    monkeypatch.setattr(whole, "stored_records", interrupted)
+    monkeypatch.setattr(identity, "stored_records", interrupted)
     checked = ada.verify(operator.export(tmp_path / "e.jsonl").path)
     assert (checked.ok, checked.head) == (True, before.head)
 
@@ -113,7 +111,7 @@ def test_an_adoption_that_is_cut_off_keeps_writers_out_and_starts_again(
     ada.remember("The limit is 10.")
     file, other, add = operator.export(tmp_path / "e.jsonl").path, new_world(), identity._add
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(adoption, "_add", lambda *arguments: add(*arguments) + 1)
+        patch.setattr(identity, "_add", lambda *arguments: add(*arguments) + 1)
         other.operator().import_path(file)
     with refused("ADOPTION_UNFINISHED"):
         other.agent().remember("Too early.")
