@@ -124,7 +124,7 @@ class Upkeep:
 
 def back_up_and_curate(engine: Engine) -> None:
     with side_work("the backup"):
-        done = back_up_if_due(engine)
+        done = back_up_if_due(engine.home, engine.settings, engine.database, engine.now())
         if done and done.warnings:
             _log.warning("%s", "; ".join(done.warnings))
     with side_work("listing the identities to curate"):

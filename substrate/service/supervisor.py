@@ -188,11 +188,11 @@ class Supervisor:
                 behind = True
             embedder.load()
             if time.monotonic() >= remake_at:
-                remade = remake_old_chunks(engine)
+                remade = remake_old_chunks(engine.database, engine.embedder)
                 remake_at = time.monotonic() + (_REMAKE_SECONDS if remade else _UPKEEP_SECONDS)
                 behind = True
             if behind:
-                behind = not (embedder.ready and embed_pending(engine))
+                behind = not (embedder.ready and embed_pending(engine.database, engine.embedder))
 
     def _keep_slow_jobs(self) -> None:
         pause = min(_SLOW_JOBS_SECONDS, 60 * self.settings.curate_minutes or _SLOW_JOBS_SECONDS)

@@ -109,7 +109,7 @@ def test_one_identitys_failure_stops_neither_the_curating_nor_the_embedding_of_a
     world.configure(backup_hours=0, dreams=False)
     world.wait(7)
     with suppress(RuntimeError):
-        embed_pending(world.engine)
+        embed_pending(world.engine.database, world.engine.embedder)
     back_up_and_curate(world.engine)
     found = world.cypher("MATCH (m {identity: $identity})<--(c:Chunk) RETURN [m.status, c.embedding IS NOT NULL]")
     assert found == [["archived", True]]
