@@ -8,8 +8,6 @@ import yaml
 
 from substrate import SubstrateError
 from substrate.exports import identity
-from substrate.exports import identity as adoption
-from substrate.exports import identity as whole
 from tests.support import CALIBRATION, chat_file, ids, refused, texts
 
 ODD = ["naïve 東京 \u2028 🙂", 'a "quote" \\ and\ttab', "# Heading\n\nbody\r\n", "<b>&\x01</b>", "=SUM(A1)"]
@@ -72,7 +70,7 @@ def test_an_empty_identity_adopts_an_export_whole(seed, new_world, tmp_path):
 
 
 def test_an_export_is_of_one_moment_while_writes_go_on(world, ada, operator, tmp_path, monkeypatch):
-    note, records = ada.remember("The limit is 10.").id, whole.stored_records
+    note, records = ada.remember("The limit is 10.").id, identity.stored_records
     before = ada.verify()
 
     def interrupted(graph):
@@ -80,7 +78,7 @@ def test_an_export_is_of_one_moment_while_writes_go_on(world, ada, operator, tmp
         ada.revise(note, "The limit is 20.", "supersede")
         return records(graph)
 
-    monkeypatch.setattr(whole, "stored_records", interrupted)
+    monkeypatch.setattr(identity, "stored_records", interrupted)
     checked = ada.verify(operator.export(tmp_path / "e.jsonl").path)
     assert (checked.ok, checked.head) == (True, before.head)
 
@@ -113,7 +111,7 @@ def test_an_adoption_that_is_cut_off_keeps_writers_out_and_starts_again(
     ada.remember("The limit is 10.")
     file, other, add = operator.export(tmp_path / "e.jsonl").path, new_world(), identity._add
     with monkeypatch.context() as patch, pytest.raises(TypeError):
-        patch.setattr(adoption, "_add", lambda *arguments: add(*arguments) + 1)
+        patch.setattr(identity, "_add", lambda *arguments: add(*arguments) + 1)
         other.operator().import_path(file)
     with refused("ADOPTION_UNFINISHED"):
         other.agent().remember("Too early.")
@@ -198,13 +196,21 @@ def test_a_markdown_export_imported_again_adds_only_what_was_edited(world, ada, 
     ada.remember("---\ntitle: C\n---\nD", kind="fact")
     ada.link(tea, port, "explains"), ada.link(port, tea, "needs")
     lesson = ada.calibrate("Check the port.", **CALIBRATION).id
+    ada.link(port, lesson, "teaches")
     ada.import_path(chat_file(tmp_path / "c.jsonl", [{"thread": "t", "text": text} for text in ("Hi.", "Bye.")]))
     vault = Path(operator.export(tmp_path / "vault", format="markdown").path)
     operator.erase(gone, confirm=True)
     events = ada.verify().events
     for path in (vault, vault / "USER.md", *vault.glob("*/*.md")):
         assert (operator.import_path(path).stored, ada.verify().events) == (0, events)
-    assert new_world().operator().import_path(vault).stored == 9
+    for dry_run in (True, False):
+        plain, elsewhere = (operator.import_path(vault, project=name, dry_run=dry_run) for name in (None, "other"))
+        assert (plain.links, plain.warnings, elsewhere.stored, elsewhere.links) == (None, None, 0, None)
+        assert "keep the project of their memories" in elsewhere.warnings[0]
+    stranger = new_world().operator()
+    dry, real = (stranger.import_path(vault, dry_run=dry_run) for dry_run in (True, False))
+    assert (real.stored, dry.links) == (9, real.links)
+    assert real.links
 
     for page in (next(vault.glob(f"*/*{identifier[:8]}.md")) for identifier in (port, lesson)):
         page.write_text(page.read_text().replace("is 81", "is 82").replace("the port", "the host"))
