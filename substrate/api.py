@@ -1,34 +1,77 @@
 """The Python API."""
 
+import functools
+import inspect
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection
+from datetime import date
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
+from substrate import operations
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller
 from substrate.model import access, imports, replies
 from substrate.model.errors import SubstrateError
-from substrate.operations import OPERATIONS
+from substrate.model.kinds import Kind, NoteKind
+from substrate.model.records import Decision, Tier
+from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
 from substrate.transport.client import Client
 
-R = TypeVar("R", bound=replies.Reply)
+Time = str | date
+"""ISO 8601 text, a date or a datetime. With no zone it is UTC."""
+Strings = str | Collection[str]
+"""One may be given bare."""
+AnyPath = str | os.PathLike[str]
+Class = TypeVar("Class", bound=type)
 
 
-def _whole(path: str | os.PathLike[str]) -> str:
+def _refusing_by_name(cls: Class) -> Class:
+    """An unknown or missing argument of a public method is refused as a tool's is, not with a TypeError."""
+
+    def wrap(method: Callable[..., object]) -> Callable[..., object]:
+        @functools.wraps(method)
+        def checked(*positional: object, **named: object) -> object:
+            try:
+                return method(*positional, **named)
+            except TypeError:
+                problems = _misfits(method, len(positional), named)
+                if not problems:
+                    raise
+            raise SubstrateError("INVALID_ARGUMENT", "; ".join(problems[:6]))
+
+        return checked
+
+    for name, method in inspect.getmembers(cls, inspect.isfunction):
+        if not name.startswith("_"):
+            setattr(cls, name, wrap(method))
+    return cls
+
+
+def _misfits(method: Callable[..., object], positional: int, named: Collection[str]) -> list[str]:
+    parameters = inspect.signature(method).parameters
+    required = [p.name for p in list(parameters.values())[positional:] if p.default is p.empty]
+    known = ", ".join(list(parameters)[1:]) or "none"
+    missing = [f"{name} is required" for name in required if name not in named]
+    return missing + [f"{name} is not an argument here (known: {known})" for name in named if name not in parameters]
+
+
+def _whole(path: AnyPath) -> str:
     return str(Path(path).expanduser().resolve())
 
 
+@_refusing_by_name
 class Substrate:
     """One session of one agent, or of the operator. The first call starts the service if it is down.
 
     Each method takes the arguments of the MCP tool of its name, and raises `SubstrateError` when it is refused.
+    An option that is None is not given, so it has the tool's default.
     """
 
     def __init__(
         self,
         *,
-        home: str | os.PathLike[str] | None = None,
+        home: AnyPath | None = None,
         identity: str | None = None,
         project: str | None = None,
         agent: str | None = None,
@@ -45,188 +88,318 @@ class Substrate:
         self._caller |= {"operator": operator, "passphrase": None if callable(passphrase) else passphrase}
         self._ask_passphrase = passphrase if callable(passphrase) else None
 
-    def briefing(self, task: str | None = None, **options: Any) -> str:
-        return self._typed(replies.Briefing, "briefing", options, task=task).markdown
+    def briefing(
+        self,
+        task: str | None = None,
+        *,
+        budget: int | None = None,
+        project: str | None = None,
+        known_at: Time | None = None,
+    ) -> str:
+        return self._call(operations.BRIEFING, locals()).markdown
 
-    def recall(self, query: str | None = None, **options: Any) -> replies.Recalled:
-        return self._typed(replies.Recalled, "recall", options, query=query)
+    def recall(
+        self,
+        query: str | None = None,
+        *,
+        limit: int | None = None,
+        kind: Kind | Literal["note"] | None = None,
+        tags: Strings | None = None,
+        project: str | None = None,
+        as_of: Time | None = None,
+        known_at: Time | None = None,
+        cursor: str | None = None,
+    ) -> replies.Recalled:
+        return self._call(operations.RECALL, locals())
 
-    def explain(self, query: str, **options: Any) -> replies.Recalled:
+    def explain(
+        self,
+        query: str,
+        *,
+        limit: int | None = None,
+        kind: Kind | Literal["note"] | None = None,
+        tags: Strings | None = None,
+        project: str | None = None,
+        as_of: Time | None = None,
+        known_at: Time | None = None,
+        cursor: str | None = None,
+        signals: Collection[Literal["vector", "text", "graph"]] | None = None,
+    ) -> replies.Recalled:
         """`recall`, with the `parts` of each score."""
-        return self._typed(replies.Recalled, "explain", options, query=query)
+        return self._call(operations.EXPLAIN, locals())
 
-    def read(self, id: str, **options: Any) -> replies.MemoryView:
-        return self._typed(replies.MemoryView, "read", options, id=id)
+    def read(self, id: str, *, offset: int | None = None) -> replies.MemoryView:
+        return self._call(operations.READ, locals())
 
-    def remember(self, content: str, **options: Any) -> replies.Remembered:
-        return self._typed(replies.Remembered, "remember", options, content=content)
+    def remember(
+        self,
+        content: str,
+        *,
+        title: str | None = None,
+        kind: NoteKind | None = None,
+        tags: Strings | None = None,
+        importance: int | None = None,
+        confidence: float | None = None,
+        tier: Tier | None = None,
+        project: str | None = None,
+        valid_from: Time | None = None,
+        valid_until: Time | None = None,
+        derived_from: Strings | None = None,
+        quote: str | None = None,
+    ) -> replies.Remembered:
+        return self._call(operations.REMEMBER, locals())
 
-    def revise(self, id: str, content: str, mode: str, **options: Any) -> replies.Revised:
-        return self._typed(replies.Revised, "revise", options, id=id, content=content, mode=mode)
+    def revise(
+        self,
+        id: str,
+        content: str,
+        mode: Literal["supersede", "correct"],
+        *,
+        reason: str | None = None,
+        valid_from: Time | None = None,
+        title: str | None = None,
+        quote: str | None = None,
+    ) -> replies.Revised:
+        return self._call(operations.REVISE, locals())
 
-    def link(self, source: str, target: str, relation: str, **options: Any) -> replies.Stored:
-        return self._typed(replies.Stored, "link", options, source=source, target=target, relation=relation)
+    def link(
+        self,
+        source: str,
+        target: str,
+        relation: str,
+        *,
+        valid_from: Time | None = None,
+        valid_until: Time | None = None,
+    ) -> replies.Stored:
+        return self._call(operations.LINK, locals())
 
-    def forget(self, id: str, **options: Any) -> replies.Changed:
-        return self._typed(replies.Changed, "forget", options, id=id)
+    def forget(self, id: str, *, reason: str | None = None, quote: str | None = None) -> replies.Changed:
+        return self._call(operations.FORGET, locals())
 
-    def unforget(self, id: str, **options: Any) -> replies.Changed:
-        return self._typed(replies.Changed, "unforget", options, id=id)
+    def unforget(self, id: str, *, reason: str | None = None) -> replies.Changed:
+        return self._call(operations.UNFORGET, locals())
 
-    def calibrate(self, principle: str, **fields: Any) -> replies.Stored:
-        return self._typed(replies.Stored, "calibrate", fields, principle=principle)
+    def calibrate(
+        self,
+        principle: str,
+        *,
+        domain: str,
+        generalization: str,
+        failure_mode: Literal["supersede", "correct"],
+        source: str,
+        corrects: str | None = None,
+        project: str | None = None,
+        quote: str | None = None,
+    ) -> replies.Stored:
+        return self._call(operations.CALIBRATE, locals())
 
-    def reflect(self, sources: Sequence[str], content: str, **options: Any) -> replies.Reflected:
-        return self._typed(replies.Reflected, "reflect", options, sources=sources, content=content)
+    def reflect(
+        self,
+        sources: Strings,
+        content: str,
+        *,
+        title: str | None = None,
+        next_actions: Strings | None = None,
+        depth: int | None = None,
+    ) -> replies.Reflected:
+        return self._call(operations.REFLECT, locals())
 
-    def consolidate(self, ids: Sequence[str], content: str, **options: Any) -> replies.Consolidated:
-        return self._typed(replies.Consolidated, "consolidate", options, ids=ids, content=content)
+    def consolidate(self, ids: Strings, content: str, *, title: str | None = None) -> replies.Consolidated:
+        return self._call(operations.CONSOLIDATE, locals())
 
-    def checkpoint(self, task: str, **options: Any) -> replies.Stored:
-        return self._typed(replies.Stored, "checkpoint", options, task=task)
+    def checkpoint(
+        self,
+        task: str,
+        *,
+        decisions: Strings | None = None,
+        in_progress: Strings | None = None,
+        files: Strings | None = None,
+        texture: str | None = None,
+        snippets: Strings | None = None,
+        mood: str | None = None,
+        unresolved: Strings | None = None,
+        final: bool = False,
+    ) -> replies.Stored:
+        return self._call(operations.CHECKPOINT, locals())
 
-    def set_tattoo(self, name: str, content: str, **options: Any) -> replies.Changed:
-        return self._typed(replies.Changed, "set_tattoo", options, name=name, content=content)
+    def set_tattoo(self, name: str, content: str, *, core: bool | None = None) -> replies.Changed:
+        return self._call(operations.SET_TATTOO, locals())
 
     def tattoos(self) -> replies.Tattoos:
-        return self._typed(replies.Tattoos, "tattoos", {})
+        return self._call(operations.TATTOOS, {})
 
-    def tattoo(self, name: str, content: str, **options: Any) -> replies.Changed:
-        return self._typed(replies.Changed, "tattoo", options, name=name, content=content)
+    def tattoo(self, name: str, content: str, *, evidence: str | None = None) -> replies.Changed:
+        return self._call(operations.TATTOO, locals())
 
-    def cement(self, id: str, name: str, **options: Any) -> replies.Changed:
-        return self._typed(replies.Changed, "cement", options, id=id, name=name)
+    def cement(self, id: str, name: str, *, core: bool = False, unproven: bool = False) -> replies.Changed:
+        return self._call(operations.CEMENT, locals())
 
-    def mistake(self, pattern: str, **fields: Any) -> replies.MistakeCounted:
-        return self._typed(replies.MistakeCounted, "mistake", fields, pattern=pattern)
+    def mistake(
+        self,
+        pattern: str,
+        *,
+        what_happened: str,
+        signal: str,
+        correction: str,
+        domain: str | None = None,
+        project: str | None = None,
+        quote: str | None = None,
+    ) -> replies.MistakeCounted:
+        return self._call(operations.MISTAKE, locals())
 
-    def evidence(self, id: str, outcome: str, **options: Any) -> replies.EvidenceTaken:
-        return self._typed(replies.EvidenceTaken, "evidence", options, id=id, outcome=outcome)
+    def evidence(
+        self,
+        id: str,
+        outcome: Literal["held", "failed"],
+        *,
+        prompted: bool = False,
+        under_pressure: bool = False,
+        detail: str | None = None,
+    ) -> replies.EvidenceTaken:
+        return self._call(operations.EVIDENCE, locals())
 
-    def review(self, id: str | None = None, decision: str | None = None, **options: Any) -> replies.Reviewed:
-        return self._typed(replies.Reviewed, "review", options, id=id, decision=decision)
+    def review(
+        self,
+        id: str | None = None,
+        decision: Decision | None = None,
+        *,
+        content: str | None = None,
+        other: str | None = None,
+    ) -> replies.Reviewed:
+        return self._call(operations.REVIEW, locals())
 
     def lane(self, lane: str, task: str | None = None) -> str:
-        return self._typed(replies.Briefing, "lane", {}, lane=lane, task=task).markdown
+        return self._call(operations.LANE, locals()).markdown
 
     def waiting(self) -> replies.Waiting:
-        return self._typed(replies.Waiting, "waiting", {})
+        return self._call(operations.WAITING, {})
 
     def decide(self, id: str, *, accept: bool) -> replies.Changed:
-        return self._typed(replies.Changed, "decide", {}, id=id, accept=accept)
+        return self._call(operations.DECIDE, locals())
 
-    def diff(self, since: object, until: object = None) -> replies.Diff:
-        return self._typed(replies.Diff, "diff", {}, since=since, until=until)
+    def diff(self, since: Time, until: Time | None = None) -> replies.Diff:
+        return self._call(operations.DIFF, locals())
 
     def learning(self) -> replies.Learning:
-        return self._typed(replies.Learning, "learning", {})
+        return self._call(operations.LEARNING, {})
 
     def rules(self) -> replies.Rules:
-        return self._typed(replies.Rules, "rules", {})
+        return self._call(operations.RULES, {})
 
-    def add_rule(self, action: str, **conditions: Any) -> replies.Stored:
-        return self._typed(replies.Stored, "add_rule", conditions, action=action)
+    def add_rule(
+        self,
+        action: Literal["refuse", "warn", "hold"],
+        *,
+        agent: str | None = None,
+        project: str | None = None,
+        kinds: Collection[Kind] | None = None,
+        operations: Collection[str] | None = None,
+        pattern: str | None = None,
+        max_depth: int | None = None,
+        check: Literal["secrets", "risky-orders", "all-orders"] | None = None,
+        reason: str | None = None,
+    ) -> replies.Stored:
+        return self._call(ADD_RULE, locals())  # An option hides the module `operations` here.
 
     def retire_rule(self, id: str) -> replies.Changed:
-        return self._typed(replies.Changed, "retire_rule", {}, id=id)
+        return self._call(operations.RETIRE_RULE, locals())
 
     def reseal_rules(self) -> replies.Rules:
-        return self._typed(replies.Rules, "reseal_rules", {})
+        return self._call(operations.RESEAL_RULES, {})
 
     def set_passphrase(self, new: str | None) -> None:
         """None removes it."""
-        self._ask("set_passphrase", {"new": new})
+        self._call(operations.SET_PASSPHRASE, locals())
         self._caller["passphrase"] = new
 
-    def create_token(self, name: str, **options: Any) -> access.CreatedToken:
-        return self._typed(access.CreatedToken, "create_token", options, name=name)
+    def create_token(self, name: str, *, read_only: bool = False, days: float | None = None) -> access.CreatedToken:
+        return self._call(operations.CREATE_TOKEN, locals())
 
     def tokens(self) -> access.Tokens:
-        return self._typed(access.Tokens, "tokens", {})
+        return self._call(operations.TOKENS, {})
 
     def revoke_token(self, id: str) -> access.Revoked:
-        return self._typed(access.Revoked, "revoke_token", {}, id=id)
+        return self._call(operations.REVOKE_TOKEN, locals())
 
-    def send(self, text: str, **options: Any) -> replies.Sent:
-        return self._typed(replies.Sent, "send", options, text=text)
+    def send(self, text: str, *, project: str | None = None) -> replies.Sent:
+        return self._call(operations.SEND, locals())
 
     def inbox(self, ack: int | None = None) -> replies.Inbox:
-        return self._typed(replies.Inbox, "inbox", {}, ack=ack)
+        return self._call(operations.INBOX, locals())
 
     def projects(self) -> replies.ProjectList:
-        return self._typed(replies.ProjectList, "projects", {})
+        return self._call(operations.PROJECTS, {})
 
     def rename_project(self, project: str, name: str) -> replies.Stored:
-        return self._typed(replies.Stored, "rename_project", {}, project=project, name=name)
+        return self._call(operations.RENAME_PROJECT, locals())
 
     def merge_projects(self, project: str, into: str) -> replies.Stored:
-        return self._typed(replies.Stored, "merge_projects", {}, project=project, into=into)
+        return self._call(operations.MERGE_PROJECTS, locals())
 
     def why(self, id: str) -> replies.Provenance:
-        return self._typed(replies.Provenance, "why", {}, id=id)
+        return self._call(operations.WHY, locals())
 
     def curate(self, *, dry_run: bool = False, dream: bool = False) -> replies.RunReport:
         """One run over all that has changed, in every project."""
         options = {"dry_run": dry_run, "dream": dream}
         self._report("curating; a first run fetches and loads its model")
-        total = self._typed(replies.RunReport, "curate", options)
+        total = self._call(operations.CURATE, options)
         while total.remaining:
             self._report(f"examined {total.examined:,} of {total.examined + total.remaining:,} memories")
-            total.extend(self._typed(replies.RunReport, "curate", options, run=total.run))
+            total.extend(self._call(operations.CURATE, options | {"run": total.run}))
         return total
 
     def runs(self, run: str | None = None) -> replies.RunReports:
-        return self._typed(replies.RunReports, "runs", {}, run=run)
+        return self._call(operations.RUNS, locals())
 
     def undo_run(self, run: str) -> replies.RunReport:
-        return self._typed(replies.RunReport, "undo_run", {}, run=run)
+        return self._call(operations.UNDO_RUN, locals())
 
-    def log(self, **options: Any) -> replies.Log:
-        return self._typed(replies.Log, "log", options)
+    def log(self, *, limit: int | None = None, before: int | None = None) -> replies.Log:
+        return self._call(operations.LOG, locals())
 
-    def verify(self, path: str | os.PathLike[str] | None = None, *, accept: bool = False) -> replies.Verified:
+    def verify(self, path: AnyPath | None = None, *, accept: bool = False) -> replies.Verified:
         """With a path it checks an export, and starts nothing."""
         if path is None:
-            return self._typed(replies.Verified, "accept" if accept else "verify", {})
+            return self._call(operations.ACCEPT if accept else operations.VERIFY, {})
         from substrate.exports.lines import verify_file
 
         return verify_file(Path(_whole(path)))
 
-    def export(
-        self, path: str | os.PathLike[str], *, format: str = "jsonl", project: str | None = None
-    ) -> replies.Exported:
-        return self._typed(replies.Exported, "export", {}, path=_whole(path), format=format, project=project)
+    def export(self, path: AnyPath, *, format: str = "jsonl", project: str | None = None) -> replies.Exported:
+        return self._call(operations.EXPORT, {"path": _whole(path), "format": format, "project": project})
 
-    def backup(self, path: str | os.PathLike[str] | None = None) -> replies.BackedUp:
-        return self._typed(replies.BackedUp, "backup", {}, path=path and _whole(path))
+    def backup(self, path: AnyPath | None = None) -> replies.BackedUp:
+        return self._call(operations.BACKUP, {"path": path and _whole(path)})
 
-    def restore(self, path: str | os.PathLike[str], key: str, *, merge: bool = False) -> replies.Restored:
+    def restore(self, path: AnyPath, key: str, *, merge: bool = False) -> replies.Restored:
         """`key` is the text of the key file."""
-        done = self._typed(replies.Restored, "restore", {}, path=_whole(path), key=key, merge=merge)
+        done = self._call(operations.RESTORE, {"path": _whole(path), "key": key, "merge": merge})
         for identity in done.identities:
-            self._await_vectors(self._caller | {"identity": identity})
+            self._await_vectors({"identity": identity})
         return done
 
-    def erase(self, id: str | None = None, **options: Any) -> replies.Erased:
+    def erase(
+        self,
+        id: str | None = None,
+        *,
+        session: str | None = None,
+        project: str | None = None,
+        everything: bool = False,
+        confirm: bool = False,
+    ) -> replies.Erased:
         """Without `confirm=True` it only says what it would erase."""
-        return self._typed(replies.Erased, "erase", options, id=id)
+        return self._call(operations.ERASE, locals())
 
     def import_path(
-        self,
-        path: str | os.PathLike[str],
-        *,
-        project: str | None = None,
-        format: str | None = None,
-        dry_run: bool = False,
+        self, path: AnyPath, *, project: str | None = None, format: str | None = None, dry_run: bool = False
     ) -> imports.Imported:
         """With no `project`, a file goes to that of the repository which holds it. `*` is everywhere."""
         from substrate.exports.lines import is_export
         from substrate.imports.importing import import_path
 
         if format == "substrate" or (format is None and is_export(Path(_whole(path)))):
-            done = self._typed(
-                imports.Imported, "import_export", {}, path=_whole(path), project=project, dry_run=dry_run
-            )
+            done = self._call(operations.IMPORT_EXPORT, {"path": _whole(path), "project": project, "dry_run": dry_run})
         else:
             done = import_path(
                 self._ask,
@@ -239,15 +412,15 @@ class Substrate:
                 dry_run=dry_run,
             )
         if not dry_run:
-            self._await_vectors(self._caller)
+            self._await_vectors()
         return done
 
     def reindex(self) -> replies.Reindexed:
         """Rebuild damaged chunks, and embed all that this embedder has not. It can be stopped and run again."""
-        total = self._typed(replies.Reindexed, "reindex", {"rebuild": True})
+        total = self._call(operations.REINDEX, {"rebuild": True})
         while total.remaining:
             self._report(f"embedded {total.embedded:,} of {total.embedded + total.remaining:,} chunks")
-            step = self._typed(replies.Reindexed, "reindex", {})
+            step = self._call(operations.REINDEX, {})
             total = replies.Reindexed(embedded=total.embedded + step.embedded, remaining=step.remaining)
         return total
 
@@ -261,19 +434,29 @@ class Substrate:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def _await_vectors(self, caller: dict[str, Any]) -> None:
-        while remaining := self._client.call("reindex", {"pending_only": True}, caller)["remaining"]:
-            self._report(f"embedding: {remaining:,} chunks to go")
+    def _await_vectors(self, place: dict[str, Any] | None = None) -> None:
+        while True:
+            step = self._call(operations.REINDEX, {"pending_only": True}, place)
+            if not step.remaining:
+                return
+            self._report(f"embedding: {step.remaining:,} chunks to go")
 
-    def _typed(self, reply: type[R], operation: str, options: dict[str, Any], /, **arguments: Any) -> R:
-        return reply.model_validate(self._ask(operation, options | arguments))
+    def _call(
+        self, operation: Operation[Any, Answered], arguments: dict[str, Any], place: dict[str, Any] | None = None
+    ) -> Answered:
+        """A method whose parameters are its request's fields passes its `locals()`."""
+        fields = {name: value for name, value in arguments.items() if name != "self"}
+        return operation.reply.model_validate(self._ask(operation.name, fields, place))
 
     def _ask(self, operation: str, arguments: dict[str, Any], place: dict[str, Any] | None = None) -> dict[str, Any]:
         request = OPERATIONS[operation].request.read(arguments)
         try:
             return self._client.call(operation, request.model_dump(exclude_unset=True), self._caller | (place or {}))
         except SubstrateError as error:
-            if error.code != "OPERATOR_LOCKED" or not self._ask_passphrase or not (typed := self._ask_passphrase()):
+            if error.code != "OPERATOR_LOCKED" or not self._ask_passphrase:
+                raise
+            typed = self._ask_passphrase()
+            if not typed:
                 raise
         self._caller["passphrase"] = typed
         return self._ask(operation, arguments, place)
