@@ -14,7 +14,7 @@ from substrate.home.workplace import describe_caller
 from substrate.model import access, imports, replies
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
-from substrate.model.records import Decision, Tier
+from substrate.model.records import Tier
 from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
 from substrate.transport.client import Client
 
@@ -123,7 +123,7 @@ class Substrate:
         as_of: Time | None = None,
         known_at: Time | None = None,
         cursor: str | None = None,
-        signals: Collection[Literal["vector", "text", "graph"]] | None = None,
+        signals: Collection[str] | None = None,
     ) -> replies.Recalled:
         """`recall`, with the `parts` of each score."""
         return self._call(operations.EXPLAIN, locals())
@@ -185,7 +185,7 @@ class Substrate:
         *,
         domain: str,
         generalization: str,
-        failure_mode: Literal["supersede", "correct"],
+        failure_mode: str,
         source: str,
         corrects: str | None = None,
         project: str | None = None,
@@ -261,7 +261,7 @@ class Substrate:
     def review(
         self,
         id: str | None = None,
-        decision: Decision | None = None,
+        decision: str | None = None,
         *,
         content: str | None = None,
         other: str | None = None,
