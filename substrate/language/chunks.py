@@ -1,17 +1,13 @@
 """Cuts a memory into chunks at its headings. The result depends on the memory alone, so it can be checked."""
 
-import json
 import re
 from collections.abc import Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 
-from substrate.language import chat
-from substrate.language.terms import index_terms
-from substrate.model.ids import fingerprint
-from substrate.model.records import Memory, Note, Tattoo
+from substrate.model.records import Memory, Tattoo
 
 NESTING = 100
 # People put headings inside tags such as <rules>, which an HTML block would swallow.
@@ -111,46 +107,7 @@ def _pieces(text: str, start: int, end: int) -> Iterator[tuple[int, int]]:
 
 def _last_break(window: str) -> int:
     for pattern in _BREAKS:
-        if ends := [found.end() for found in pattern.finditer(window, len(window) // 3)]:
+        ends = [found.end() for found in pattern.finditer(window, len(window) // 3)]
+        if ends:
             return ends[-1]
     return len(window)
-
-
-def scope_term(identity: str, facet: str, value: str) -> str:
-    """A filter inside the full-text index. Each names its identity, so none can match another's chunk."""
-    return facet[0] + fingerprint(identity, facet, value)
-
-
-def chunk_properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list[dict[str, Any]]:
-    facets = [("project", memory.project), ("kind", memory.kind), *(("tag", tag) for tag in memory.tags)]
-    scope = " ".join(scope_term(identity, *facet) for facet in facets)
-    labels = " ".join([*memory.tags, (memory.author or "") if isinstance(memory, Note) else ""])
-    return [
-        {
-            "index": index,
-            "start": chunk.start,
-            "end": chunk.end,
-            "heading": chunk.heading or None,
-            # Spaces at both ends let a query test for a whole term with CONTAINS.
-            "terms": f" {' '.join(index_terms(chunk.text if index else f'{chunk.text} {labels}'))} ",
-            "scope": scope,
-            "kind": memory.kind,
-            "at": memory.at,
-            "card": _card(memory, index, chunk),
-        }
-        for index, chunk in enumerate(chunks)
-    ]
-
-
-def _card(memory: Memory, index: int, chunk: Chunk) -> str:
-    """The fields of `hits.Hit` that never change."""
-    author, thread, position = (getattr(memory, name, None) for name in ("author", "thread_id", "position"))
-    who = [memory.id, index, memory.kind, memory.at, author or memory.agent, thread, position]
-    weight = [
-        memory.importance,
-        memory.confidence,
-        memory.tags[:16],
-        chunk.end - chunk.start,
-        chat.read_cues(chunk.text),
-    ]
-    return json.dumps(who + weight, separators=(",", ":"))

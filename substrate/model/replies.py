@@ -93,6 +93,8 @@ class Recalled(Reply):
     results: list[Result]
     cursor: str | None = None
     note: str | None = None
+    needs_reindex: bool | None = None
+    """Another model embedded some of the memories."""
 
 
 class LinkDetail(LinkView):

@@ -1,19 +1,19 @@
-"""What a read may see, and the candidates that the two indexes offer within that."""
+"""What a read may see, and the candidates that the two indexes and the graph offer within that."""
 
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from substrate.graph.background import background
 from substrate.graph.database import Graph
-from substrate.language.chunks import scope_term
 from substrate.language.embedder import Embedder, Vector
 from substrate.model import clock
 from substrate.model.clock import Lens
 from substrate.model.ids import fingerprint
-from substrate.model.records import SUCCESSION_STATUSES
-from substrate.search.ranking import Hit, Pools, Question
+from substrate.model.kinds import Kind
+from substrate.model.records import SUCCESSION_STATUSES, Status, Tier
+from substrate.search.ranking import Hit, Pools, Question, Turn
 from substrate.search.vector_copy import Near, VectorCopy
 
 _NAME_BOOST = 0.2
@@ -58,9 +58,41 @@ def space(identity: str, project: str, embedder: str) -> str:
     return fingerprint(identity, project, embedder)
 
 
-def read_hits(rows: Sequence[Sequence[Any]]) -> list[Hit]:
-    cards = json.loads(f"[{','.join(row[0] for row in rows)}]")
-    return [Hit(*card, *row[1:]) for card, row in zip(cards, rows, strict=True)]
+def scope_term(identity: str, facet: str, value: str) -> str:
+    """A filter inside the full-text index. Each names its identity, so none can match another's chunk."""
+    return facet[0] + fingerprint(identity, facet, value)
+
+
+@dataclass(slots=True)
+class Passage:
+    """What a result shows of a memory, at one of its chunks: the `passage` fragment."""
+
+    id: str
+    kind: Kind
+    title: str | None
+    name: str | None
+    author: str | None
+    ref: str | None
+    at: str
+    tier: Tier
+    status: Status
+    state_at: list[str] | None
+    state_status: list[Status] | None
+    heading: str | None
+    length: int
+    """Of the whole content."""
+    linked: bool
+    text: str
+    aside: tuple[dict[str, Any], int, int] | None
+    """Of a chunk beyond the content: the memory's properties, and where the chunk starts and ends."""
+
+
+class Shortlist(NamedTuple):
+    passages: list[Passage]
+    neighbours: list[Hit]
+    """What the graph added. Their passages come first."""
+    links: list[tuple[str, str]]
+    """The ids of a seed and of what it links to."""
 
 
 class Indexes:
@@ -102,6 +134,26 @@ class Indexes:
         lucene = f"+scope:({terms}) {self.scope.lucene_filter(identity)}"
         return [hit for hit in self._matching(lucene, 2 * size) if hit.wanted]
 
+    def shortlist(
+        self, hits: Iterable[Hit], turns: Iterable[Turn] = (), seeds: Sequence[str] = (), fan_out: int = 0
+    ) -> Shortlist:
+        """The passages of these hits and turns, and of up to `fan_out` memories that each seed links to."""
+        (row,) = self.graph.rows(
+            "shortlist",
+            hits=[[hit.id, hit.chunk] for hit in hits],
+            turns=[list(turn) for turn in turns],
+            seeds=list(seeds),
+            fan_out=fan_out,
+            **self.scope.parameters(),
+        )
+        neighbours = row["turns"] + [[hit, passage] for _, hit, passage in row["linked"]]
+        passages = [passage for _, passage in neighbours] + row["passages"]
+        return Shortlist(
+            passages=[Passage(**passage) for passage in passages],
+            neighbours=_read_hits([hit for hit, _ in neighbours]),
+            links=[(seed, passage["id"]) for seed, _, passage in row["linked"]],
+        )
+
     def _nearest(self, vector: Vector, size: int, period: Sequence[str] = ()) -> list[Hit]:
         scope, identity = self.scope, self.graph.identity
         spaces = scope.spaces(identity, self.embedder.name)
@@ -110,18 +162,23 @@ class Indexes:
         parameters = scope.parameters() | {"vector": vector.tolist(), "spaces": spaces, "k": size}
         if period:
             rows = self.graph.value("match_vector_in_period", start=period[0], end=period[1], **parameters)
-            return [hit for hit in read_hits(rows) if not scope.kinds or hit.kind in scope.kinds]
-        query = "match_vector_with_tags" if scope.tags else "match_vector_of_kinds" if scope.kinds else "match_vector"
-        return read_hits(self.graph.value(query, lucene=scope.lucene_filter(identity), **parameters))
+            return [hit for hit in _read_hits(rows) if not scope.kinds or hit.kind in scope.kinds]
+        query = "match_vector"
+        if scope.tags:
+            query = "match_vector_with_tags"
+        elif scope.kinds:
+            query = "match_vector_of_kinds"
+        return _read_hits(self.graph.value(query, lucene=scope.lucene_filter(identity), **parameters))
 
     def _with_states(self, found: Sequence[Near]) -> list[Hit]:
         """As the index would give them. Neo4j is asked only about memories that may be out of view."""
-        hits = read_hits([(near.card, (1 + near.cosine) / 2) for near in found])
+        hits = _read_hits([(near.card, (1 + near.cosine) / 2) for near in found])
         present = self.scope.lens.present
-        if not (ids := {hit.id for hit, near in zip(hits, found, strict=True) if not (present and near.settled)}):
+        ids = {hit.id for hit, near in zip(hits, found, strict=True) if not (present and near.settled)}
+        if not ids:
             return hits
         rows = self.graph.value("states_of_hits", ids=list(ids), **self.scope.parameters())
-        states = {row[0]: dict(zip(("wanted", "status", "tier"), row[1:], strict=True)) for row in rows}
+        states = {id: {"wanted": wanted, "status": status, "tier": tier} for id, wanted, status, tier in rows}
         return [hit._replace(**states.get(hit.id, {"wanted": False})) if hit.id in ids else hit for hit in hits]
 
     def _cosines(self, hits: list[Hit]) -> list[Hit]:
@@ -144,14 +201,14 @@ class Indexes:
         held = [row.pop() for row in rows]
         return [
             hit._replace(matched=[n for n, probe in enumerate(probes) if probe in terms])
-            for hit, terms in zip(read_hits(rows), held, strict=True)
+            for hit, terms in zip(_read_hits(rows), held, strict=True)
         ]
 
     def _current(self, hits: Sequence[Hit]) -> list[Hit]:
         """A hit on a retired memory counts for the version that took its place."""
         retired = list({hit.id for hit in hits if not hit.wanted and hit.status in SUCCESSION_STATUSES})
         rows = self.graph.rows("successors", ids=retired, **self.scope.parameters()) if retired else []
-        successors = {row["id"]: read_hits([row["hit"]])[0] for row in rows}
+        successors = {row["id"]: _read_hits([row["hit"]])[0] for row in rows}
         direct = [hit for hit in hits if hit.wanted]
         own = {hit.id: hit for hit in reversed(direct)}
         inherited = (
@@ -160,3 +217,9 @@ class Indexes:
             if hit.id in successors
         )
         return [*direct, *inherited]
+
+
+def _read_hits(rows: Sequence[Sequence[Any]]) -> list[Hit]:
+    """A row is a card, and then as many of a hit's other fields as the query knows. One parse reads all the cards."""
+    cards = json.loads(f"[{','.join(row[0] for row in rows)}]")
+    return [Hit(*card, *row[1:]) for card, row in zip(cards, rows, strict=True)]

@@ -10,19 +10,21 @@ from typing import Any
 from pydantic import ValidationError
 
 from substrate.graph.database import Graph
-from substrate.language.chat import MOST_AUTHORS, without_names
-from substrate.language.chunks import Chunk, chunk_properties, cut
+from substrate.language.chat import MOST_AUTHORS, read_cues, without_names
+from substrate.language.chunks import Chunk, cut
 from substrate.language.embedder import Embedder
+from substrate.language.terms import index_terms
 from substrate.model.ids import fingerprint
 from substrate.model.kinds import CURATED
 from substrate.model.records import Memory, Note, State, memory_from
-from substrate.search.candidates import space
+from substrate.search.candidates import scope_term, space
+from substrate.search.ranking import Hit
 
 PENDING = ""
 # A longer text is acknowledged at once, and the rest of it is embedded in the background.
 _EMBEDDED_WITH_THE_WRITE = 24
 _BATCH = 128
-# Raise it when a stored memory would give other chunks: after a change to chunks.py, terms.py or cues.py.
+# Raise it when a stored memory would give other chunks: after a change to `cut`, `_properties` or what they call.
 _FORMAT = 2
 MADE_BY = " ".join(
     [
@@ -82,7 +84,8 @@ class Indexer:
             for memory, properties in rows
         ]
         self.graph.rows("add_chunks", chunks=payload)
-        if authors := {m.author for m in memories if isinstance(m, Note) and m.author}:
+        authors = {m.author for m in memories if isinstance(m, Note) and m.author}
+        if authors:
             self.graph.rows("note_authors", authors=sorted(authors), most=MOST_AUTHORS)
         return len(vectors) < len(texts)
 
@@ -124,7 +127,7 @@ class Indexer:
                 fixed = {"kind": memory.kind, "at": memory.at, "made_by": stored[0]["made_by"]}
                 expected = [chunk | fixed | {"index": index} for index, chunk in enumerate(stored)]
             else:
-                expected = [chunk | {"made_by": MADE_BY} for chunk in chunk_properties(identity, memory, cut(memory))]
+                expected = [chunk | {"made_by": MADE_BY} for chunk in _properties(identity, memory, cut(memory))]
             if stored != [chunk | {"identity": identity} for chunk in expected]:
                 yield memory.id
 
@@ -192,7 +195,7 @@ class Indexer:
     def _chunks(self, memory: Memory) -> Iterator[tuple[str, dict[str, Any]]]:
         """Each chunk's text as it is embedded, and its properties."""
         chunks = cut(memory)
-        for chunk, properties in zip(chunks, chunk_properties(self.graph.identity, memory, chunks), strict=True):
+        for chunk, properties in zip(chunks, _properties(self.graph.identity, memory, chunks), strict=True):
             yield self._text(memory, chunk), properties | {"made_by": MADE_BY}
 
     def _text(self, memory: Memory, chunk: Chunk) -> str:
@@ -207,6 +210,47 @@ class Indexer:
             return {}
         rows = self.graph.rows("known_vectors", ids=list(predecessors), digests=digests, embedder=self.embedder.name)
         return {row["digest"]: row["vector"] for row in rows}
+
+
+def _properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list[dict[str, Any]]:
+    facets = [("project", memory.project), ("kind", memory.kind), *(("tag", tag) for tag in memory.tags)]
+    scope = " ".join(scope_term(identity, *facet) for facet in facets)
+    labels = " ".join([*memory.tags, (memory.author or "") if isinstance(memory, Note) else ""])
+    return [
+        {
+            "index": index,
+            "start": chunk.start,
+            "end": chunk.end,
+            "heading": chunk.heading or None,
+            # Spaces at both ends let a query test for a whole term with CONTAINS.
+            "terms": f" {' '.join(index_terms(chunk.text if index else f'{chunk.text} {labels}'))} ",
+            "scope": scope,
+            "kind": memory.kind,
+            "at": memory.at,
+            "card": _card(memory, index, chunk),
+        }
+        for index, chunk in enumerate(chunks)
+    ]
+
+
+def _card(memory: Memory, index: int, chunk: Chunk) -> str:
+    author, thread, position = None, None, None
+    if isinstance(memory, Note):
+        author, thread, position = memory.author, memory.thread_id, memory.position
+    return Hit(
+        id=memory.id,
+        chunk=index,
+        kind=memory.kind,
+        at=memory.at,
+        author=author or memory.agent,
+        thread=thread,
+        position=position,
+        importance=memory.importance,
+        confidence=memory.confidence,
+        tags=memory.tags[:16],
+        size=chunk.end - chunk.start,
+        cues=read_cues(chunk.text),
+    ).card()
 
 
 def _is_in_a_thread(memory: Memory) -> bool:

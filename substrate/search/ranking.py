@@ -1,5 +1,6 @@
 """Ranking, with no I/O. Its weights were fitted on half of LoCoMo: docs/benchmarks.md."""
 
+import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -30,7 +31,10 @@ _CLEAR_COSINE = 0.6
 
 
 class Hit(NamedTuple):
-    """A chunk that an index or the graph offered, with what ranking needs of its memory."""
+    """A chunk that an index or the graph offered, with what ranking needs of its memory.
+
+    The fields before `score` never change, and are stored on the chunk, in this order, as its card.
+    """
 
     id: str
     chunk: int
@@ -44,11 +48,19 @@ class Hit(NamedTuple):
     tags: Sequence[str]
     size: int
     cues: int
-    score: float
+    score: float = 0.0
     wanted: bool = True
     status: str = "active"
     tier: str = "long"
     matched: Sequence[int] = ()
+    """The positions of the question's terms that it holds."""
+
+    def card(self) -> str:
+        return json.dumps(self[: self._fields.index("score")], separators=(",", ":"))
+
+    @classmethod
+    def from_card(cls, card: str) -> "Hit":
+        return cls(*json.loads(card))
 
 
 @dataclass(frozen=True)
@@ -86,59 +98,6 @@ class Candidate:
     score: float = 0.0
 
 
-class Threads:
-    def __init__(self, candidates: Iterable[Candidate], coverage: Callable[[int], float]) -> None:
-        self._coverage = coverage
-        self._turns: dict[Turn, Candidate] = {}
-        self._best: dict[str, float] = {}
-        self._matched: dict[str, int] = {}
-        for candidate in candidates:
-            thread, position = candidate.hit.thread, candidate.hit.position
-            if thread and position is not None:
-                self._turns[thread, position] = candidate
-                self._best[thread] = max(self._best.get(thread, 0), candidate.strength)
-                self._matched[thread] = self._matched.get(thread, 0) | candidate.matched
-
-    def parts(self, turn: Turn, own: Candidate | None) -> dict[str, float]:
-        thread, position = turn
-        around, matched = 0.0, own.matched if own else 0
-        for step, weight in _NEIGHBOURS.items():
-            if neighbour := self._turns.get((thread, position + step)):
-                answers = step == -1 and neighbour.hit.cues & chat.ASKS
-                around += (_ANSWER if answers else weight) * neighbour.strength
-                matched |= neighbour.matched
-        whole = _TURN["thread_coverage"] * self._coverage(self._matched.get(thread, 0))
-        return {
-            "vector": _TURN["vector"] * own.vector if own else 0.0,
-            "text": _TURN["text"] * own.text if own else 0.0,
-            "coverage": _TURN["coverage"] * self._coverage(matched),
-            "thread": around + _TURN["thread"] * self._best.get(thread, 0) + whole,
-        }
-
-    def unseen(self, best: Sequence[Candidate], hope: float) -> list[tuple[float, Turn]]:
-        promised: dict[Turn, float] = {}
-        for candidate in best:
-            thread, position = candidate.hit.thread, candidate.hit.position
-            if thread not in self._best or thread is None or position is None:
-                continue
-            for turn in ((thread, position + step) for step in _NEIGHBOURS if position + step >= 0):
-                if turn not in self._turns and turn not in promised:
-                    boosts = candidate.parts.get("period", 0) + hope + _TELLS
-                    promised[turn] = sum(self.parts(turn, None).values()) + boosts
-        return sorted(((score, turn) for turn, score in promised.items()), reverse=True)
-
-
-def cue_score(candidate: Candidate, wants_a_time: bool) -> float:
-    hit = candidate.hit
-    return (
-        _QUESTION * candidate.strength * bool(hit.cues & chat.ENDS_ASKING)
-        + _DATED * bool(wants_a_time and hit.cues & chat.DATES)
-        + _TELLS * bool(hit.cues & chat.TELLS)
-        + _OPENS * (hit.position == 0)
-        + _LENGTH * math.log(min(400, max(20, hit.size)) / 130)
-    )
-
-
 class Ranker:
     """Ranks the pools, and again when the graph has added neighbours. A score is the sum of its `parts`."""
 
@@ -146,7 +105,7 @@ class Ranker:
         self._question, self._graph = question, graph
         self._coverage = _Coverage(question, pools.text)
         self._candidates = _merge(pools)
-        self._threads = Threads(self._candidates.values() if graph else (), self._coverage.of)
+        self._threads = _Threads(self._candidates.values() if graph else (), self._coverage.of)
         self._wants_a_time = chat.asks_for_a_time(question.text)
         self._only_a_time = bool(question.period and question.period.alone)
         self._named = cache(lambda author: is_named(author, question.text))
@@ -184,7 +143,7 @@ class Ranker:
         hit, coverage = candidate.hit, self._coverage
         if self._graph and hit.thread:
             parts = self._threads.parts((hit.thread, hit.position or 0), candidate)
-            parts["cues"] = cue_score(candidate, self._wants_a_time)
+            parts["cues"] = _cue_score(candidate, self._wants_a_time)
         else:
             parts = {
                 "vector": _NOTE["vector"] * candidate.vector,
@@ -199,7 +158,7 @@ class Ranker:
         if self._question.exact:
             parts["exact"] = _EXACT * coverage.of_identifiers(candidate.matched)
         relevance = sum(parts.values())
-        parts["standing"] = max(0, relevance) * (standing(hit, age) - 1)
+        parts["standing"] = max(0, relevance) * (_standing(hit, age) - 1)
         candidate.parts, candidate.score = parts, relevance + parts["standing"]
 
     def _age_and_closeness(self, at: str) -> tuple[float, float]:
@@ -207,7 +166,68 @@ class Ranker:
         return (self._question.now - moment).total_seconds() / 86400, period.closeness(moment) if period else 0.0
 
 
-def standing(hit: Hit, age_in_days: float) -> float:
+def seeds(candidates: Iterable[Candidate]) -> list[Candidate]:
+    """The best candidates, whose links and tags are followed."""
+    return sorted(candidates, key=lambda c: (c.score, c.hit.id), reverse=True)[:_SEEDS]
+
+
+class _Threads:
+    """The turns of chats among the candidates, which lend each other their strength."""
+
+    def __init__(self, candidates: Iterable[Candidate], coverage: Callable[[int], float]) -> None:
+        self._coverage = coverage
+        self._turns: dict[Turn, Candidate] = {}
+        self._best: dict[str, float] = {}
+        self._matched: dict[str, int] = {}
+        for candidate in candidates:
+            thread, position = candidate.hit.thread, candidate.hit.position
+            if thread and position is not None:
+                self._turns[thread, position] = candidate
+                self._best[thread] = max(self._best.get(thread, 0), candidate.strength)
+                self._matched[thread] = self._matched.get(thread, 0) | candidate.matched
+
+    def parts(self, turn: Turn, own: Candidate | None) -> dict[str, float]:
+        thread, position = turn
+        around, matched = 0.0, own.matched if own else 0
+        for step, weight in _NEIGHBOURS.items():
+            neighbour = self._turns.get((thread, position + step))
+            if neighbour:
+                answers = step == -1 and neighbour.hit.cues & chat.ASKS
+                around += (_ANSWER if answers else weight) * neighbour.strength
+                matched |= neighbour.matched
+        whole = _TURN["thread_coverage"] * self._coverage(self._matched.get(thread, 0))
+        return {
+            "vector": _TURN["vector"] * own.vector if own else 0.0,
+            "text": _TURN["text"] * own.text if own else 0.0,
+            "coverage": _TURN["coverage"] * self._coverage(matched),
+            "thread": around + _TURN["thread"] * self._best.get(thread, 0) + whole,
+        }
+
+    def unseen(self, best: Sequence[Candidate], hope: float) -> list[tuple[float, Turn]]:
+        promised: dict[Turn, float] = {}
+        for candidate in best:
+            thread, position = candidate.hit.thread, candidate.hit.position
+            if thread not in self._best or thread is None or position is None:
+                continue
+            for turn in ((thread, position + step) for step in _NEIGHBOURS if position + step >= 0):
+                if turn not in self._turns and turn not in promised:
+                    boosts = candidate.parts.get("period", 0) + hope + _TELLS
+                    promised[turn] = sum(self.parts(turn, None).values()) + boosts
+        return sorted(((score, turn) for turn, score in promised.items()), reverse=True)
+
+
+def _cue_score(candidate: Candidate, wants_a_time: bool) -> float:
+    hit = candidate.hit
+    return (
+        _QUESTION * candidate.strength * bool(hit.cues & chat.ENDS_ASKING)
+        + _DATED * bool(wants_a_time and hit.cues & chat.DATES)
+        + _TELLS * bool(hit.cues & chat.TELLS)
+        + _OPENS * (hit.position == 0)
+        + _LENGTH * math.log(min(400, max(20, hit.size)) / 130)
+    )
+
+
+def _standing(hit: Hit, age_in_days: float) -> float:
     """Importance, confidence, tier and age, as a factor too near 1 to lift a vague answer over an exact one."""
     age = max(0.0, age_in_days)
     fading = 0.5 * (0.5 + 0.5 * 0.5 ** (age / 7)) if hit.kind == "dream" else 0.92 + 0.08 * 0.5 ** (age / 30)
@@ -266,25 +286,23 @@ def _scaled(hits: list[Hit], floor: float) -> list[tuple[Hit, float]]:
     return [(hit, (hit.score - floor) / span if hit.score > floor else 0.0) for hit in hits]
 
 
-def seeds(candidates: Iterable[Candidate]) -> list[Candidate]:
-    """The best candidates, whose links and tags are followed."""
-    return sorted(candidates, key=lambda c: (c.score, c.hit.id), reverse=True)[:_SEEDS]
-
-
 def _spread(candidates: Mapping[str, Candidate], linked: Sequence[tuple[str, str]]) -> None:
     """A memory closes part of the gap to a better one that it is tied to, and so never passes it."""
     for candidate in candidates.values():
         if "link" in candidate.parts or "tag" in candidate.parts:
             candidate.score -= candidate.parts.pop("link", 0) + candidate.parts.pop("tag", 0)
-    ties = [(candidates[seed], candidates[other], "link", _LINK) for seed, other in linked if seed in candidates]
+    lifts = [(candidates[seed], candidates[other], "link", _LINK) for seed, other in linked if seed in candidates]
     holders = Counter(tag for candidate in candidates.values() for tag in candidate.hit.tags)
-    for seed in seeds(candidates.values()) if holders else ():
+    tagged = [seed for seed in seeds(candidates.values()) if seed.hit.tags] if holders else []
+    for seed in tagged:
         for other in candidates.values():
-            if shared := set(seed.hit.tags).intersection(other.hit.tags):
-                ties.append((seed, other, "tag", _TAG * 2 / max(2, min(holders[tag] for tag in shared))))
+            shared = set(seed.hit.tags).intersection(other.hit.tags)
+            if shared:
+                lifts.append((seed, other, "tag", _TAG * 2 / max(2, min(holders[tag] for tag in shared))))
     lifted: dict[str, tuple[float, str]] = {}
-    for seed, other, part, share in ties:
-        if (lift := share * (seed.score - other.score)) > lifted.get(other.hit.id, (0.0, ""))[0]:
+    for seed, other, part, share in lifts:
+        lift = share * (seed.score - other.score)
+        if lift > lifted.get(other.hit.id, (0.0, ""))[0]:
             lifted[other.hit.id] = lift, part
     for identifier, (lift, part) in lifted.items():
         candidates[identifier].parts[part] = lift

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cache
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from substrate.graph.database import Graph
 from substrate.language.chat import without_names
@@ -14,11 +14,10 @@ from substrate.language.models import Reranker
 from substrate.language.periods import named_period
 from substrate.language.repeats import are_repeats
 from substrate.language.terms import identifiers, query_terms
-from substrate.search.candidates import Indexes, Scope, read_hits
+from substrate.search.candidates import Indexes, Passage, Scope
 from substrate.search.ranking import Candidate, Question, Ranker, seeds
 from substrate.search.vector_copy import VectorCopy
 
-Passage = dict[str, Any]
 SIGNALS = frozenset({"vector", "text", "graph"})
 _POOL = 80
 _FAN_OUT = 8
@@ -81,26 +80,26 @@ class Searcher:
         graph = "graph" in self.signals
         best = _supported(ranker, room)
         # A shared tag is too weak a tie to displace a hit, so it is followed only when there is room to spare.
-        if graph and len(best) < room and (tags := {tag for c in seeds(best) for tag in c.hit.tags}):
-            ranker.add(self.indexes.by_tags(tags, _FAN_OUT))
-            best = _supported(ranker, room)
+        if graph and len(best) < room:
+            tags = {tag for seed in seeds(best) for tag in seed.hit.tags}
+            if tags:
+                ranker.add(self.indexes.by_tags(tags, _FAN_OUT))
+                best = _supported(ranker, room)
         if not best:
             return {}
         bar = best[-_SPARE].score if len(best) == room else 0.0
-        (row,) = self.indexes.graph.rows(
-            "shortlist",
-            hits=[[c.hit.id, c.hit.chunk] for c in best],
-            turns=[list(turn) for promise, turn in ranker.unseen_turns(best)[:room] if promise > bar],
+        shortlist = self.indexes.shortlist(
+            hits=[c.hit for c in best],
+            turns=[turn for promise, turn in ranker.unseen_turns(best)[:room] if promise > bar],
             seeds=[c.hit.id for c in seeds(best)] if graph else [],
             fan_out=_FAN_OUT,
-            **self.indexes.scope.parameters(),
         )
-        neighbours = row["turns"] + row["linked"]
-        ranker.add(read_hits([hit for *_, hit, _ in neighbours]), [(seed, p["id"]) for seed, _, p in row["linked"]])
-        return {passage["id"]: passage for passage in (*(passage for *_, passage in neighbours), *row["passages"])}
+        ranker.add(shortlist.neighbours, shortlist.links)
+        return {passage.id: passage for passage in shortlist.passages}
 
     def _reranked(self, text: str, found: list[Found]) -> list[Found]:
-        if not self.reranker or not (odds := self.reranker.scores(text, [_said(f.passage) for f in found])):
+        odds = self.reranker.scores(text, [_said(f.passage) for f in found]) if self.reranker else None
+        if not odds:
             return found
         blended = (
             Found(f.passage, (f.score + o) / 2, f.parts | {"reranker": o}) for f, o in zip(found, odds, strict=True)
@@ -150,22 +149,22 @@ def _has_support(candidate: Candidate) -> bool:
 
 
 def _said(passage: Passage) -> str:
-    return ": ".join(filter(None, [passage["author"], passage["title"], passage["text"]]))
+    return ": ".join(filter(None, [passage.author, passage.title, passage.text]))
 
 
 def _without_repeats(candidates: list[Candidate], passages: dict[str, Passage], limit: int) -> list[Candidate]:
     kept: list[Candidate] = []
     for candidate in candidates:
         passage = passages[candidate.hit.id]
-        if not any(repeats(passage, passages[other.hit.id]) for other in kept):
+        if not any(_repeats(passage, passages[other.hit.id]) for other in kept):
             kept.append(candidate)
             if len(kept) == limit:
                 break
     return kept
 
 
-def repeats(first: Passage, second: Passage) -> bool:
-    shorter, longer = sorted((first["length"], second["length"]))
-    if first["author"] != second["author"] or shorter < 0.7 * longer:
+def _repeats(first: Passage, second: Passage) -> bool:
+    shorter, longer = sorted((first.length, second.length))
+    if first.author != second.author or shorter < 0.7 * longer:
         return False
     return are_repeats(_said(first), _said(second))

@@ -4,12 +4,11 @@ index.
 """
 
 import itertools
-import json
 import threading
 from collections import OrderedDict, deque
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, get_args
+from typing import NamedTuple, get_args
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from substrate.graph.background import background, side_work
 from substrate.graph.database import Graph
 from substrate.language.embedder import Vector
 from substrate.model.kinds import Kind
+from substrate.search.ranking import Hit
 
 _MOST_CHUNKS = 30_000
 """Of all identities together: 46 MB for the default model."""
@@ -65,7 +65,8 @@ class VectorCopy:
         self, vector: Vector, size: int, spaces: Sequence[str], kinds: Sequence[str] | None, period: Sequence[str] = ()
     ) -> list[Near]:
         with self.lock:
-            if not (count := len(self)):
+            count = len(self)
+            if not count:
                 return []
             rows, cosines = self._rows[:count], self._vectors[:count] @ vector
         wanted = np.isin(rows["space"], [_code(space) for space in spaces])
@@ -85,12 +86,11 @@ class VectorCopy:
             for chunk in graph.stream("stamped_chunks", after=self.version.stamp, embedder=embedder):
                 # A chunk that was damaged by hand is left out, and `verify` names it.
                 with suppress(ValueError, TypeError):
-                    self._put(chunk, coming)
+                    self._put(chunk["card"], chunk["space"], chunk["settled"], chunk["vector"], coming)
             self.version = to
         self.loading = False
 
-    def _put(self, chunk: Any, coming: int) -> None:
-        card, space, settled, vector = chunk
+    def _put(self, card: str, space: str, settled: bool | None, vector: list[float], coming: int) -> None:
         place = self._places.get(card, len(self))
         if place == len(self._rows):
             room = place + max(coming, place // 8, 8)
@@ -98,8 +98,9 @@ class VectorCopy:
             if place:
                 vectors[:place], rows[:place] = self._vectors, self._rows
             self._vectors, self._rows = vectors, rows
-        _, _, kind, at, *_ = json.loads(card)
-        self._vectors[place], self._rows[place] = vector, (_code(space), _KINDS.index(kind), at, bool(settled))
+        hit = Hit.from_card(card)
+        row = _code(space), _KINDS.index(hit.kind), hit.at, bool(settled)
+        self._vectors[place], self._rows[place] = vector, row
         if place == len(self):
             self._places[card] = place
             self._cards.append(card)
