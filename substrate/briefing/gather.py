@@ -107,7 +107,7 @@ def _bearing_parameters(call: Call, scope: Scope, groups: list[Group], task: Tas
     embedder, by_words = call.engine.embedder, {}
     if task.text and task.vector is None:
         searcher = call.finder.searcher(replace(scope, kinds=[group.kind for group in groups if group.ranked]))
-        by_words = {f.passage["id"]: f.score for f in searcher.search(task.text, 40, scope.lens.as_of).found}
+        by_words = {f.passage.id: f.score for f in searcher.search(task.text, 40, scope.lens.as_of).found}
     # Neo4j's similarity is (1 + cosine) / 2.
     return {
         "vector": None if task.vector is None else task.vector.tolist(),
@@ -228,7 +228,7 @@ def _nearest_notes(call: Call, scope: Scope, task: str | None) -> tuple[list[str
     if not task:
         return [], None
     answer = call.finder.searcher(replace(scope, kinds=_NOTES)).search(task, _NEAREST, scope.lens.as_of)
-    return [found.passage["id"] for found in answer.found[: _NEAREST if answer.fit >= WEAK_FIT else 2]], answer.vector
+    return [found.passage.id for found in answer.found[: _NEAREST if answer.fit >= WEAK_FIT else 2]], answer.vector
 
 
 def _interleaved(*lists: list[Entry]) -> list[Entry]:

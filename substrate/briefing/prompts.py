@@ -139,7 +139,7 @@ def _bearing(call: Call, text: str) -> list[str]:
     if exact or vector is None:
         answer = replace(call.finder.searcher(scope), signals=frozenset({"text"})).search(text, _EACH, scope.lens.as_of)
         if (exact and not answer.lacks_identifier) or (vector is None and answer.fit >= _CLEAR_FIT):
-            ids += [found.passage["id"] for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
+            ids += [found.passage.id for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
     return list(dict.fromkeys(ids))[: 2 * _EACH]
 
 

@@ -79,8 +79,7 @@ class Lookalikes(NamedTuple):
 def _lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
     """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
     opening = cut(memory, 1)[0]
-    graph, embedder, scope = indexes.graph, indexes.embedder, indexes.scope
-    if vectors := embedder.documents([opening.text]):
+    if vectors := indexes.embedder.documents([opening.text]):
         hits = [hit for hit in indexes.by_vector(vectors[0], _LOOKED_AT, 0)[0] if hit.score >= _RELATED]
     else:
         question = Question(opening.text, datetime.fromisoformat(memory.at), query_terms(opening.text))
@@ -89,16 +88,12 @@ def _lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
     if not hits:
         return found
     best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
-    wanted = [[hit.id, hit.chunk] for hit in best.values()]
-    (row,) = graph.rows("shortlist", hits=wanted, turns=[], seeds=[], fan_out=0, **scope.parameters())
     text = memory.content[opening.start : opening.end]
-    for passage in reversed(row["passages"]):
-        if may_conflict(text, passage["text"]):
-            found.conflicts.append(passage["id"])
-        elif are_repeats(text, passage["text"]) or (
-            best[passage["id"]].score >= _ALIKE and _agree(text, passage["text"])
-        ):
-            found.duplicates.append(passage["id"])
+    for passage in reversed(indexes.shortlist(best.values()).passages):
+        if may_conflict(text, passage.text):
+            found.conflicts.append(passage.id)
+        elif are_repeats(text, passage.text) or (best[passage.id].score >= _ALIKE and _agree(text, passage.text)):
+            found.duplicates.append(passage.id)
     return found
 
 
