@@ -193,7 +193,7 @@ def _service(home: Home) -> Iterator[Check]:
 def _store(home: Home) -> Iterator[Check]:
     with Substrate(home=home.path) as substrate:
         verdict = substrate.verify()
-        remark = substrate.recall("doctor", limit=1).note or ""
+        needs_reindex = substrate.recall("doctor", limit=1).needs_reindex
         namesake = substrate.projects().note
     if namesake:
         yield Check("project", True, namesake)
@@ -201,7 +201,7 @@ def _store(home: Home) -> Iterator[Check]:
         yield Check("ledger", True, f"{verdict.events:,} events verify")
     else:
         yield Check("ledger", False, verdict.problems[0].message, "`substrate verify` lists all that is wrong")
-    if "reindex" in remark:
+    if needs_reindex:
         yield Check("vectors", False, "some were made by another embedder", "run `substrate reindex`")
 
 

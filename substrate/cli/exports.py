@@ -2,6 +2,7 @@
 
 import sys
 from pathlib import Path
+from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, printable, progress
 from substrate.home.folder import Home
@@ -89,7 +90,7 @@ def erase(options: Options) -> Outcome:
     return outcome
 
 
-def _erase(options: Options, chosen: dict[str, str]) -> Outcome:
+def _erase(options: Options, chosen: dict[str, Any]) -> Outcome:
     identity = chosen.pop("identity", None)
     with connect(operator=True, identity=identity) as substrate:
         preview = substrate.erase(**chosen, everything=bool(identity))
