@@ -49,7 +49,8 @@ def without_lone_surrogates(message: bytes) -> bytes:
 
 def _flat(schema: dict[str, Any]) -> dict[str, Any]:
     """Plain types only: some clients drop a tool whose schema has anyOf."""
-    if options := schema.get("anyOf"):
+    options = schema.get("anyOf")
+    if options:
         chosen = next(option for option in options if option["type"] != "null")
         schema = {name: value for name, value in schema.items() if name != "anyOf"} | chosen
     if "description" in schema:

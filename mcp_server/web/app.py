@@ -88,7 +88,8 @@ class App:
         visit.route = path if path in paths else "other"
         if not set(headers.getlist("origin")) <= {origin, *self._options.allow_origin}:
             raise SubstrateError("WRONG_ORIGIN", "pages of that origin may not call this service; see --allow-origin")
-        if limit := self._by_address.get(path):
+        limit = self._by_address.get(path)
+        if limit:
             limit.take(visit.network)
         return app
 
@@ -101,7 +102,8 @@ class App:
 
     async def _metrics(self, headers: Headers, origin: str | None) -> Response:
         """They count all identities together, so no identity's token opens them."""
-        if secret := self._options.metrics_token:
+        secret = self._options.metrics_token
+        if secret:
             allowed = hmac.compare_digest(headers.get("authorization", "").encode(), f"Bearer {secret}".encode())
         else:
             allowed = bool(origin) and not self._options.public_url

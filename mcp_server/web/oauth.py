@@ -105,7 +105,8 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
 
     async def approve(self, client: Client, params: sdk.AuthorizationParams, parent: Grant, *, write: bool) -> str:
         """Return the authorization code."""
-        code = new_secret(token_id := f"t{new_id()[1:]}")
+        token_id = f"t{new_id()[1:]}"
+        code = new_secret(token_id)
         fields = {
             "agent": parent.agent,
             "write": write and parent.write,
@@ -119,7 +120,8 @@ class Provider(sdk.OAuthAuthorizationServerProvider[Code, Refresh, Access]):
         return code
 
     async def load_authorization_code(self, client: OAuthClientInformationFull, authorization_code: str) -> Code | None:
-        if not (grant := await self._find(authorization_code, "code")):
+        grant = await self._find(authorization_code, "code")
+        if not grant:
             return None
         terms = sdk.AuthorizationParams.model_validate_json(grant.terms or "")
         fields = terms.model_dump(include={"code_challenge", "redirect_uri", "redirect_uri_provided_explicitly"})
@@ -212,7 +214,8 @@ async def sign_in(provider: Provider, attempts: RateLimit, request: Request) -> 
             page = _page(429, problem=f"Too many attempts. Try again in {error.seconds} s.", **shown)
             page.headers["Retry-After"] = str(error.seconds)
             return page
-        if not (parent := await provider.backend.find(typed, "bearer")):
+        parent = await provider.backend.find(typed, "bearer")
+        if not parent:
             return _page(403, problem=_WRONG_TOKEN, **shown)
         attempts.give_back(visit.network)
         visit.grant = parent

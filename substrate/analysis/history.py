@@ -88,14 +88,14 @@ class View:
         return earlier | {i: i for i in self.shown}
 
     @cached_property
-    def ties(self) -> list[tuple[str, str, str]]:
+    def shown_links(self) -> list[tuple[str, str, str]]:
         """Source, relation and target of the shown links. One to an earlier version counts for the shown one."""
-        ties = (
+        ends = (
             (self.standing_for.get(link.source), link.relation, self.standing_for.get(link.target))
             for link in self.known_links
             if self.shows(link)
         )
-        return list(dict.fromkeys((a, relation, b) for a, relation, b in ties if a and b and a != b))
+        return list(dict.fromkeys((a, relation, b) for a, relation, b in ends if a and b and a != b))
 
     def find(self, identifier: str) -> Memory:
         start = str(identifier).strip("[] ").lower()

@@ -36,7 +36,8 @@ def foundations(view: View) -> pd.DataFrame:
             rests.add_edge(shown(link.source), shown(link.target))
     rows = []
     for identifier in view.shown:
-        if identifier in rests and (above := nx.ancestors(rests, identifier) & view.shown.keys()):
+        above = nx.ancestors(rests, identifier) & view.shown.keys() if identifier in rests else set()
+        if above:
             directly = len(above.intersection(rests.predecessors(identifier)))
             rows.append(summary(view, identifier, dependants=len(above), directly=directly))
     rows.sort(key=lambda row: (-row["dependants"], -row["directly"]))
@@ -45,7 +46,7 @@ def foundations(view: View) -> pd.DataFrame:
 
 def orphans(view: View) -> pd.DataFrame:
     """The briefing brings what is about the user or the agent without a link, so those are no orphans."""
-    tied = {end for source, _, target in view.ties for end in (source, target)}
+    tied = {end for source, _, target in view.shown_links for end in (source, target)}
     rows = [
         summary(view, i, days=round(clock.seconds_between(memory.at, view.lens.as_of) / 86400, 1))
         for i, memory in view.shown.items()
@@ -115,7 +116,7 @@ def find_themes(view: View, limit: int) -> Themes:
     # Louvain walks sets, and only numbers fall in the same order in every process.
     number = {identifier: n for n, identifier in enumerate(ids)}
     weights: dict[tuple[int, int], float] = {}
-    linked = ((source, target, 1.0) for source, _, target in view.ties if source in number and target in number)
+    linked = ((source, target, 1.0) for source, _, target in view.shown_links if source in number and target in number)
     for a, b, weight in (*linked, *_by_tag(view, ids), *_by_meaning(view, ids)):
         pair = min(number[a], number[b]), max(number[a], number[b])
         weights[pair] = weights.get(pair, 0) + weight

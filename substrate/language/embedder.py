@@ -143,7 +143,8 @@ class Embedder:
         """Recent texts are remembered, so a write can embed before it takes the ledger's lock."""
         with self._lock:
             known = {text: self._recent[text] for text in texts if text in self._recent}
-        if new := [text for text in dict.fromkeys(texts) if text not in known]:
+        new = [text for text in dict.fromkeys(texts) if text not in known]
+        if new:
             vectors = self._encode(new, query=False)
             if not vectors:
                 return None

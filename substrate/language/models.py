@@ -66,7 +66,8 @@ def with_mapped_vocabulary(model: str) -> str:
         if not folder.exists():
             folder.parent.mkdir(parents=True, exist_ok=True)
             with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                (draft := Path(scratch, "draft")).mkdir()
+                draft = Path(scratch, "draft")
+                draft.mkdir()
                 options = onnxruntime.SessionOptions()
                 options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
                 options.optimized_model_filepath = str(draft / "model.onnx")
@@ -95,7 +96,7 @@ class TorchModel:
             "substrate.language.torch_worker",
             class_name,
             name,
-            *["--humble"] * humble,
+            *(["--humble"] if humble else []),
         ]
         self._worker: subprocess.Popen[bytes] | None = None
         self._timer: threading.Timer | None = None

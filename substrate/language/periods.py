@@ -60,7 +60,8 @@ def named_period(query: str, now: datetime) -> Period | None:
     for pattern, read in _READERS:
         for found in pattern.finditer(text):
             try:
-                if period := read(found, today):
+                period = read(found, today)
+                if period:
                     rest = set(words(text.replace(found[0], " "))) - STOP_WORDS
                     return replace(period, alone=rest <= _OF_ANY_EVENT)
             except (ValueError, OverflowError):

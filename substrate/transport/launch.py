@@ -47,7 +47,8 @@ def stop(home: Home) -> bool:
     with FileLock(home.start_lock):
         was_running, deadline = False, time.monotonic() + _LISTEN_SECONDS
         while time.monotonic() < deadline:
-            if processes.find(address := read_state(home.address)):
+            address = read_state(home.address)
+            if processes.find(address):
                 processes.end(address, grace=60)
                 was_running = True
             # A service that a hook has just woken takes a second to reach its lock and write its address.

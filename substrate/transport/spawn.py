@@ -9,7 +9,8 @@ _LOG_BYTES = 4 << 20
 
 
 def spawn(home: str, *, adopt_settings: bool = False) -> subprocess.Popen[bytes]:
-    return _detach(SERVICE, home, *["--adopt"] * adopt_settings)
+    flags = ["--adopt"] if adopt_settings else []
+    return _detach(SERVICE, home, *flags)
 
 
 def spawn_spool_sender(home: str) -> subprocess.Popen[bytes]:

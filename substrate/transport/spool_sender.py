@@ -24,8 +24,9 @@ def send_spool(home: Home) -> None:
             for file in folder.glob("*/*.json"):
                 if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
                     file.unlink(missing_ok=True)
-            while (waiting := files.spooled(str(folder))) and all(_deliver(client, Path(path)) for path in waiting):
-                pass
+            waiting = files.spooled(str(folder))
+            while waiting and all(_deliver(client, Path(path)) for path in waiting):
+                waiting = files.spooled(str(folder))
 
 
 def _deliver(client: Client, file: Path) -> bool:

@@ -30,7 +30,8 @@ def graph(snapshot: Snapshot, limit: int = 400, *, retired: bool = False) -> Fig
     simple.add_nodes_from(node for node in whole if node in drawn)
     simple.add_edges_from(drawn.edges())
     about = f"{snapshot.identity}: {len(whole):,} memories and {whole.number_of_edges():,} links."
-    about += f" The newest {len(drawn):,} are drawn." * (len(drawn) < len(whole))
+    if len(drawn) < len(whole):
+        about += f" The newest {len(drawn):,} are drawn."
     about += " Hollow ones are not in force." * retired
     places, height = _islands(simple, {node: drawn.nodes[node]["type"] for node in simple})
     hubs = sorted((node for node in simple if len(simple[node]) > 2), key=lambda node: -len(simple[node]))[:_HUBS]
@@ -150,12 +151,14 @@ def _tree(snapshot: Snapshot, table: pd.DataFrame, title: str, about: str, *, do
     relations = set()
     # A link that a longer way implies would only cross the cards on that way.
     for source, target in nx.transitive_reduction(links.subgraph(places)).edges:
-        relations.add(relation := links[source][target]["relation"])
+        relation = links[source][target]["relation"]
+        relations.add(relation)
         ends = {"patchA": cards[source], "patchB": cards[target], "shrinkA": 3, "shrinkB": 3}
         bend = 0.25 * (abs(places[source][1] - places[target][1]) > 1)
         arrow = {"arrowstyle": "-|>", "color": colour(relation), "connectionstyle": f"arc3,rad={bend}", **ends}
         axes.annotate("", places[target], places[source], arrowprops=arrow, zorder=4)
-    if left_out := len(table) - len(places):
+    left_out = len(table) - len(places)
+    if left_out:
         axes.text(half, levels - 0.5, f"and {left_out:,} more", size=9, color=MUTED, ha="right")
     marks = {name.replace("_", " "): {"color": colour(name)} for name in sorted(relations)}
     canvas.legend(figure, canvas.types(table["type"]) | marks)
