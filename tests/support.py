@@ -19,6 +19,16 @@ from substrate.operations import perform
 ROOT = Path(__file__).parent.parent
 COMMAND = str(Path(sys.executable).with_name("substrate"))
 CALIBRATION = {"domain": "testing", "generalization": "any check", "failure_mode": "it breaks", "source": "a review"}
+RUNBOOK = """# Runbook
+## Deploying
+Push the tag and wait for the pipeline.
+```sh
+# not a heading
+make release
+```
+## Rolling back
+Restore the previous image, then flush the cache.
+"""
 
 
 class InProcess:

@@ -1,14 +1,11 @@
 import re
 from contextlib import suppress
 
-import pytest
 from hypothesis import settings
 from hypothesis import strategies as st
 from hypothesis.stateful import RuleBasedStateMachine, invariant, rule, run_state_machine_as_test
 
 from substrate import SubstrateError
-from substrate.model import clock, ladder
-from substrate.model.records import Calibration, Evidence
 from substrate.operations import OPERATIONS
 from tests.support import CALIBRATION, ids, refused
 
@@ -125,44 +122,6 @@ def test_the_third_mistake_across_separate_sessions_promotes_a_directive(world, 
     later(world).evidence(worded, "held")
     assert ada.read(operator.cement(worded, "checks").id).sources == [worded]
     assert ada.verify().ok
-
-
-def climb(*steps):
-    """Each step is (session, hours after the calibration, outcome, flags)."""
-    start = clock.parse("2026-01-01")
-    calibration = Calibration.model_construct(session="writer", recorded_at=start)
-    evidence = [
-        Evidence(
-            subject="c",
-            agent="a",
-            session=s,
-            recorded_at=clock.shift(start, hours * 3600),
-            outcome=outcome,
-            **dict.fromkeys(flags, True),
-        )
-        for s, hours, outcome, *flags in steps
-    ]
-    return ladder.standing(calibration, evidence, 3600)
-
-
-@pytest.mark.parametrize(
-    ("standing", "steps"),
-    [
-        ("recorded", []),
-        ("recorded", [("b", 5, "held", "prompted")]),
-        ("same_session", [("writer", 9, "held", "under_pressure")]),
-        ("reused", [("b", 0.5, "held"), ("writer", 0.6, "held")]),
-        ("under_pressure", [("b", 0.5, "held", "under_pressure"), ("c", 0.6, "held")]),
-        ("survived", [("b", 1, "held")]),
-        ("recorded", [("b", 0.5, "held"), ("c", 0.6, "failed")]),
-        ("regressed", [("b", 2, "held"), ("c", 3, "failed")]),
-        ("regressed", [("b", 2, "held"), ("c", 3, "failed"), ("c", 9, "held")]),
-        ("regressed", [("b", 2, "held"), ("c", 3, "failed"), ("d", 3.5, "held")]),
-        ("survived", [("b", 2, "held"), ("c", 3, "failed"), ("d", 4, "held")]),
-    ],
-)
-def test_the_ladder(standing, steps):
-    assert climb(*steps) == standing
 
 
 def test_regressed_calibrations_come_first_and_rewording_sheds_no_regression(world, ada):

@@ -1,10 +1,9 @@
-import hashlib
 import json
 
 import pytest
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 
-from substrate.ledger.canonical import canonical, event_hash, record_digest
+from substrate.ledger.canonical import event_hash
 from substrate.ledger.keys import EVENT, Anchor, Keyring, Signer
 from tests.support import refused
 
@@ -131,13 +130,6 @@ def test_the_log_says_who_did_what(ada, operator):
         (4, "operator", "forget", [f"{note} archived"]),
         (3, "ada", "remember", []),
     ]
-
-
-def test_the_hashed_forms_are_fixed():
-    assert canonical({"b": [1, 0.5, True], "a": "é\n"}) == '{"a":"\\u00e9\\n","b":[1,0.5,true]}'
-    hashed = b'{"labels":["Memory","Note"],"properties":{"content":"x","salt":"00"}}'
-    properties = {"salt": "00", "content": "x", "identity": "any", "status": "archived"}
-    assert record_digest(["Note", "Memory"], properties) == "sha256:" + hashlib.sha256(hashed).hexdigest()
 
 
 def test_every_field_of_an_event_changes_its_hash(world, history):

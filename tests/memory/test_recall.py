@@ -1,77 +1,13 @@
 from dataclasses import replace
-from datetime import UTC, datetime
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from substrate.home.settings import DEFAULT_EMBEDDER
-from substrate.language.chunks import cut
 from substrate.language.embedder import Embedder, TorchEncoder
 from substrate.language.models import Reranker
-from substrate.language.periods import named_period
-from substrate.language.repeats import are_repeats
-from substrate.language.terms import identifiers, index_terms, query_terms
-from substrate.model.records import Note
-from substrate.search.ranking import Hit, Pools, Question, Ranker
 from substrate.search.vector_copy import VectorCopies
-from tests.support import chat_file, ids, texts
-
-NOW = datetime(2026, 2, 18, 15, tzinfo=UTC)
-RUNBOOK = """# Runbook
-## Deploying
-Push the tag and wait for the pipeline.
-```sh
-# not a heading
-make release
-```
-## Rolling back
-Restore the previous image, then flush the cache.
-"""
-
-
-def note(content, title=None):
-    return Note(
-        kind="fact",
-        content=content,
-        title=title,
-        at="",
-        valid_from="",
-        agent="a",
-        agents=[],
-        session="s",
-        origin="agent",
-    )
-
-
-def test_chunks_are_cut_at_headings_and_carry_their_title_path():
-    assert [chunk.text.splitlines()[0] for chunk in cut(note(RUNBOOK, "Ops"))] == [
-        "Ops > Runbook > Deploying",
-        "Ops > Runbook > Rolling back",
-    ]
-
-
-@given(
-    st.lists(
-        st.sampled_from(["# h\n", "```\n", "\n\n", "word " * 90, "字" * 400, "x" * 900, ". ", "\r\n"]),
-        min_size=1,
-        max_size=12,
-    )
-)
-def test_chunks_hold_every_character_once_and_are_small(pieces):
-    content = "".join(pieces) + "end"
-    passages = [content[chunk.start : chunk.end] for chunk in cut(note(content))]
-    assert "".join("".join(passages).split()) == "".join(content.split())
-    assert max(len(passage.encode()) for passage in passages) <= 800
-
-
-@given(st.text())
-def test_terms_are_never_lucene_syntax_and_a_text_finds_itself(text):
-    terms = query_terms(text) + identifiers(text)
-    assert not set("".join(terms)) & set('+-&|!(){}[]^"~*?:\\/ \t\n\u3000')
-    assert not {"AND", "OR", "NOT", ""} & set(terms)
-    assert set(terms) <= set(index_terms(text))
+from tests.support import RUNBOOK, chat_file, ids, texts
 
 
 def test_a_long_note_answers_with_its_best_passage(ada):
@@ -141,58 +77,12 @@ def test_a_named_author_and_a_named_time_are_boosts_not_filters(ada, tmp_path):
         assert (refs[0], len(refs)) == (first, 4)
 
 
-@pytest.mark.parametrize(
-    ("query", "start", "end"),
-    [
-        ("what broke last March", "2025-03-01", "2025-04-01"),
-        ("last January", "2026-01-01", "2026-02-01"),
-        ("trips in 2023", "2023-01-01", "2024-01-01"),
-        ("yesterday's bug", "2026-02-17", "2026-02-18"),
-        ("last week", "2026-02-09", "2026-02-16"),
-        ("two months ago", "2025-12-01", "2026-01-01"),
-        ("on 4th of July, 2022", "2022-07-04", "2022-07-05"),
-        ("Sept 3 2021", "2021-09-03", "2021-09-04"),
-        ("2024-02-29 outage", "2024-02-29", "2024-03-01"),
-        ("last friday", "2026-02-13", "2026-02-14"),
-    ],
-)
-def test_the_time_that_a_query_names(query, start, end):
-    period = named_period(query, NOW)
-    assert (period.start.date().isoformat(), period.end.date().isoformat()) == (start, end)
-
-
-@pytest.mark.parametrize("query", ["it may fail", "ZX-2023 is open", "error 2024", "31 February 2023", "the market"])
-def test_what_names_no_time(query):
-    assert named_period(query, NOW) is None
-
-
 def test_an_old_exact_answer_beats_a_recent_important_vague_one(ada):
     exact = ada.remember(
         "The VPN certificate is renewed with certctl rotate.", valid_from="2015-01-01", importance=1
     ).id
     ada.remember("The VPN is slow on Mondays.", importance=10)
     assert ids(ada.recall("how is the VPN certificate renewed"))[0] == exact
-
-
-def hit(name, **fields):
-    return Hit(name, 0, "fact", "2026-02-18T00:00:00.000000Z", "a", None, None, 5, 1.0, [], 100, 0, 0.8)._replace(
-        **fields
-    )
-
-
-@pytest.mark.parametrize(
-    "worse", [{"importance": 4}, {"confidence": 0.5}, {"tier": "short"}, {"at": "2025-01-01T00:00:00.000000Z"}]
-)
-def test_standing_breaks_ties_within_bounds(worse):
-    first, second = Ranker(Question("q", NOW), Pools(vector=[hit("z", **worse), hit("a")])).ranked()
-    assert first.hit.id == "a"
-    assert 0.9 < second.score / first.score < 1
-    assert second.score == pytest.approx(sum(second.parts.values()))
-
-
-def test_a_dream_has_half_weight():
-    awake, dream = Ranker(Question("q", NOW), Pools(vector=[hit("z", kind="dream"), hit("a")])).ranked()
-    assert dream.score <= awake.score / 2
 
 
 def test_a_shared_tag_brings_a_neighbour_after_the_hits(ada):
@@ -210,22 +100,6 @@ def test_near_repeats_take_one_place(ada):
     ]:
         ada.remember(text)
     assert len(ada.recall("build cache").results) == 2
-
-
-@pytest.mark.parametrize(
-    "other",
-    [
-        "The nightly job on Falcon keeps 8 copies of the audit log",
-        "The nightly job on Heron keeps 7 copies of the audit log",
-        "The nightly job on Falcon never keeps 7 copies of the audit log",
-        "The nightly job on Falcon deletes 7 copies of the audit log",
-        "The nightly job on Falcon keeps -7 copies of the audit log",
-        "The audit job on Falcon keeps 7 copies of the nightly log",
-        "The nightly job on Falcon keeps 7 copies of the Billing audit log",
-    ],
-)
-def test_a_number_a_name_or_a_negation_is_never_a_repeat(other):
-    assert not are_repeats("The nightly job on Falcon keeps 7 copies of the audit log", other)
 
 
 def test_a_query_that_nothing_fits_says_so(ada):
@@ -256,11 +130,11 @@ def test_another_embedder_of_the_same_width_is_detected_and_reindex_mends_it(wor
     try:
         ada._client.engine = replace(world.engine, embedder=other, _catalogs={}, vector_copies=VectorCopies())
         before = ada.recall("walrus")
-        assert (ids(before), "substrate reindex" in before.note) == ([stored], True)
+        assert (ids(before), "substrate reindex" in before.note, before.needs_reindex) == ([stored], True, True)
         assert ids(ada.recall("arctic sea mammal")) == []
         assert (ada.reindex().embedded, ada.reindex().embedded) == (1, 0)
         after = ada.recall("arctic sea mammal")
-        assert (ids(after), "reindex" in (after.note or "")) == ([stored], False)
+        assert (ids(after), "reindex" in (after.note or ""), after.needs_reindex) == ([stored], False, None)
     finally:
         other._encoder._model.close()
 

@@ -1,0 +1,97 @@
+from datetime import UTC, datetime
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from substrate.language import chat
+from substrate.search.ranking import Hit, Pools, Question, Ranker
+
+NOW = datetime(2026, 2, 18, 15, tzinfo=UTC)
+QUESTION = Question("walrus ice", NOW, ["walrus", "ice"])
+
+
+def hit(name, **fields):
+    return Hit(name, 0, "fact", "2026-02-18T00:00:00.000000Z", "a", None, None, 5, 1.0, [], 100, 0, 0.8)._replace(
+        **fields
+    )
+
+
+@pytest.mark.parametrize(
+    "worse", [{"importance": 4}, {"confidence": 0.5}, {"tier": "short"}, {"at": "2025-01-01T00:00:00.000000Z"}]
+)
+def test_standing_breaks_ties_within_bounds(worse):
+    first, second = Ranker(Question("q", NOW), Pools(vector=[hit("z", **worse), hit("a")])).ranked()
+    assert first.hit.id == "a"
+    assert 0.9 < second.score / first.score < 1
+    assert second.score == pytest.approx(sum(second.parts.values()))
+
+
+def test_a_dream_has_half_weight():
+    awake, dream = Ranker(Question("q", NOW), Pools(vector=[hit("z", kind="dream"), hit("a")])).ranked()
+    assert dream.score <= awake.score / 2
+
+
+def scores(ranker):
+    return {candidate.hit.id: candidate.score for candidate in ranker.ranked()}
+
+
+@st.composite
+def pools(draw):
+    """Of up to eight memories, some of them tagged, and some turns of one chat."""
+    found = Pools()
+    for n in range(draw(st.integers(1, 8))):
+        thread = draw(st.sampled_from([None, "chat"]))
+        tags = draw(st.lists(st.sampled_from("xy"), unique=True))
+        memory = hit(f"m{n}", thread=thread, position=n, tags=tags, importance=draw(st.integers(1, 10)))
+        found.vector.append(memory._replace(score=draw(st.floats(0, 1))))
+        matched = draw(st.lists(st.sampled_from([0, 1]), unique=True))
+        if matched:
+            found.text.append(memory._replace(score=draw(st.floats(0.1, 20)), matched=matched))
+    return found
+
+
+@given(pools())
+def test_each_memory_is_ranked_once_by_the_sum_of_its_parts(found):
+    ranker = Ranker(QUESTION, found)
+    ranked = ranker.ranked()
+    assert sorted(c.hit.id for c in ranked) == [memory.id for memory in found.vector]
+    assert [c.score for c in ranked] == sorted((c.score for c in ranked), reverse=True)
+    assert [c.score for c in ranked] == pytest.approx([sum(c.parts.values()) for c in ranked])
+    assert 0 <= ranker.fit(ranked) <= 1
+
+
+@given(pools())
+def test_neither_the_order_of_the_pools_nor_ranking_again_changes_a_score(found):
+    ranker = Ranker(QUESTION, found)
+    first = scores(ranker)
+    assert scores(ranker) == pytest.approx(first)
+    assert scores(Ranker(QUESTION, Pools(found.vector[::-1], found.text[::-1]))) == pytest.approx(first)
+
+
+@given(pools())
+def test_a_linked_memory_never_passes_its_seed_and_moves_no_other(found):
+    ranker = Ranker(QUESTION, found)
+    before = scores(ranker)
+    seed = next(iter(before))
+    ranker.add([hit("linked", score=0.0)], [(seed, "linked")])
+    after = scores(ranker)
+    assert after.pop("linked") <= max(0, after[seed])
+    assert after == pytest.approx(before)
+
+
+def test_an_identifier_outweighs_nearness_in_meaning():
+    question = Question("ZX-1", NOW, ["zx_1"], exact=frozenset({0}))
+    found = Pools([hit("near", score=0.9), hit("exact", score=0.1)], [hit("exact", score=2.0, matched=[0])])
+    assert list(scores(Ranker(question, found))) == ["exact", "near"]
+
+
+def test_the_turn_after_a_question_that_was_found_is_the_most_promising():
+    ranker = Ranker(QUESTION, Pools([hit("asks", thread="chat", position=3, cues=chat.ASKS)]))
+    assert ranker.unseen_turns(ranker.ranked())[0][1] == ("chat", 4)
+
+
+def test_a_card_keeps_its_stored_form():
+    card = '["m",0,"fact","2026-02-18T00:00:00.000000Z","a","chat",3,5,1.0,["\\u00e9"],100,0]'
+    turn = hit("m", thread="chat", position=3, tags=["é"], score=0.0)
+    assert (turn.card(), Hit.from_card(card)) == (card, turn)
