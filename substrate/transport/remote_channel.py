@@ -15,7 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PLACE = ("session", "project_key", "project_name", "other_keys")
+_PLACE = ("session", "project_key", "project_name")
 
 
 class RemoteChannel:
@@ -33,7 +33,11 @@ class RemoteChannel:
         self._connection = kind(address.netloc, timeout=timeout)
 
     def ask(self, message: dict[str, Any], timeout: float | None) -> dict[str, Any]:
-        place = {name: message.get("caller", {}).get(name) for name in _PLACE}
+        caller = message.get("caller", {})
+        place = {name: caller.get(name) for name in _PLACE}
+        # A server of release 0.1 refuses this field, and a client of that release may load this module.
+        if caller.get("other_keys"):
+            place["other_keys"] = caller["other_keys"]
         body = encode({"arguments": {}} | message | {"caller": place})
         connection = self._connection
         try:
