@@ -131,8 +131,8 @@ def test_the_default_judge_is_loaded_at_a_commit():
     script = """
 import sys, types
 sys.modules["sentence_transformers"] = types.SimpleNamespace(CrossEncoder=lambda name, revision="main", **_: revision)
-from substrate.recall.torch_worker import _load
-from substrate.runtime.settings import DEFAULT_JUDGE
+from substrate.language.torch_worker import _load
+from substrate.home.settings import DEFAULT_JUDGE
 print(len(_load("CrossEncoder", DEFAULT_JUDGE)))
 """
     assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "40\n"
