@@ -103,7 +103,7 @@ class Gatherer:
             return [], None
         answer = self.finder.searcher(scope).search(task, _NEAREST, scope.lens.as_of)
         most = _NEAREST if answer.fit >= WEAK_FIT else 2
-        return [found.passage["id"] for found in answer.found[:most]], answer.vector
+        return [found.passage.id for found in answer.found[:most]], answer.vector
 
     def _groups(
         self, scope: Scope, task: str | None, vector: Vector | None, budget: int
@@ -117,7 +117,7 @@ class Gatherer:
         # Shared words mislead when a task is matched to a standing order, so they count only with no vectors.
         if task and vector is None:
             answer = self.finder.searcher(replace(scope, kinds=ranked)).search(task, 40, scope.lens.as_of)
-            by_words = {found.passage["id"]: found.score for found in answer.found}
+            by_words = {found.passage.id: found.score for found in answer.found}
         rows = self.finder.graph.rows(
             "briefing_groups",
             groups=[group._asdict() for group in groups],
