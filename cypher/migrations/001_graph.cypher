@@ -47,7 +47,7 @@ CREATE INDEX chunk_stamp IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.stamp);
 CREATE INDEX chunk_unseen IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.unseen);
 CREATE INDEX chunk_embedder IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.embedder);
 
-// Terms are cut, folded and stemmed by substrate/recall/terms.py, since no one Lucene analyzer serves
+// Terms are cut, folded and stemmed by substrate/language/terms.py, since no one Lucene analyzer serves
 // English, identifiers and CJK at once.
 CREATE FULLTEXT INDEX chunk_terms IF NOT EXISTS FOR (n:Chunk) ON EACH [n.terms, n.scope]
 OPTIONS {indexConfig: {`fulltext.analyzer`: 'whitespace'}};
