@@ -49,17 +49,6 @@ def explain(call: Call, request: requests.Explain) -> Recalled:
     return reply
 
 
-def plain_results(
-    finder: Finder, reranker: Reranker | None, uses: Uses, scope: Scope, query: str | None
-) -> list[Result]:
-    """What a recall of the present gives with no option."""
-    request = requests.Recall(query=query)
-    if request.query is None:
-        return _newest(finder.graph, scope, request).results
-    search = _Search(finder, reranker, uses, scope, scope.lens.as_of)
-    return search.results(search.answer(request.query, request, SIGNALS))
-
-
 def _narrowed(scope: Scope, request: requests.Recall) -> Scope:
     kinds: list[str] | None = None
     if request.kind == "note":
