@@ -13,7 +13,7 @@ from typing import Literal
 from substrate.memory.lookup import first_line
 from substrate.model.ids import short
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, KINDS
-from substrate.model.records import Calibration, Checkpoint, Memory, Note, Reflection, Standing, Tattoo
+from substrate.model.records import Calibration, Checkpoint, Memory, Mistake, Note, Reflection, Standing, Tattoo
 from substrate.model.replies import AgendaItem
 
 WHO_YOU_ARE = "Who you are"
@@ -194,7 +194,9 @@ def _text(memory: Memory) -> str:
         return f"{text} Next: {_joined(memory.next_actions)}"
     if isinstance(memory, Note) and memory.author:
         return f"{flat(memory.author)}: {text}"
-    return text
+    if isinstance(memory, Checkpoint | Mistake):
+        return text
+    return " ".join([text, *(f"{name}: {flat(part)}" for name, part in memory.told_parts().items())])
 
 
 def _checkpoint_items(entry: Entry, *, own: bool = False) -> list[Item]:

@@ -14,21 +14,13 @@ from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Memory, Note, 
 if TYPE_CHECKING:
     from substrate.graph.database import Graph
 
-_DETAILS = (
-    "domain", "generalization", "failure_mode", "source", "pattern", "signal", "correction", "next_actions",
-    "decisions", "in_progress", "unresolved", "files", "texture", "mood", "snippets",
-)  # fmt: skip
 _OF_SECTIONS = ("SOUL", "USER")
 _CONVERSATION = re.compile(r"/conversations/[^/]+ ([0-9a-f]{8})\.md$")
 _LINK_LINE = re.compile(r"^- \w+ \[\[(?:SOUL|USER|[^\[\]\n]+ [0-9a-z]{8})\]\]$", re.MULTILINE)
 
 
 def page_text(memory: Memory) -> str:
-    details = [
-        f"**{name.replace('_', ' ').capitalize()}:** {value if isinstance(value, str) else '; '.join(value)}"
-        for name in _DETAILS
-        if (value := getattr(memory, name, None))
-    ]
+    details = [f"**{name}:** {text}" for name, text in memory.told_parts().items()]
     return "\n\n".join([memory.content, *details])
 
 

@@ -89,7 +89,7 @@ class _Search:
             notes.append("Nothing stored fits this query well; these are only the nearest.")
         elif answer.lacks_identifier:
             notes.append("None of these holds the exact identifier.")
-        if answer.vector is None:
+        if answer.vector is None and "vector" in signals:
             state = self.finder.embedder.state
             notes.append(f"Full text only: the embedder is {state if state in (OFF, 'loading') else 'failing'}.")
         elif other_embedder:

@@ -57,7 +57,7 @@ class KindOfLink(NamedTuple):
     """A link points from the newer memory to the older."""
 
     inverse: str
-    """What the older one calls it."""
+    """Its name from the older end, in the neomodel classes."""
     lineage: bool = False
     """The source descends from the target: it takes over its depth, and no cycle may form."""
     retires: bool = False

@@ -195,6 +195,9 @@ class Link(Record):
 
 
 class Memory(Record):
+    told: ClassVar[tuple[str, ...]] = ()
+    """Its type's own fields that hold words. They are searched, briefed and exported with its content."""
+
     kind: Kind
     content: str
     title: str | None = None
@@ -219,7 +222,12 @@ class Memory(Record):
 
     def searchable(self) -> str:
         """The text that is cut into chunks."""
-        return self.content
+        return "\n".join([self.content, *self.told_parts().values()])
+
+    def told_parts(self) -> dict[str, str]:
+        """Each told field that holds something, by its name for a reader."""
+        values = {name.replace("_", " ").capitalize(): getattr(self, name) for name in self.told}
+        return {name: value if isinstance(value, str) else "; ".join(value) for name, value in values.items() if value}
 
     def details(self) -> dict[str, Any]:
         """The fields that only this type of memory has, and those of an import."""
@@ -244,6 +252,7 @@ class Calibration(Memory):
     """Its content is its principle."""
 
     labels = ("Memory", "Calibration")
+    told = ("domain", "generalization", "failure_mode", "source")
     domain: str
     generalization: str
     failure_mode: str
@@ -265,6 +274,7 @@ class Mistake(Memory):
     """Its content is what happened. A new wording keeps the occasion, so it cannot count as another."""
 
     labels = ("Memory", "Mistake")
+    told = ("domain", "pattern", "signal", "correction")
     pattern: str
     signal: str
     correction: str
@@ -282,13 +292,18 @@ class Mistake(Memory):
 
 class Reflection(Memory):
     labels = ("Memory", "Reflection")
+    told = ("next_actions",)
     next_actions: list[str] = Field(default_factory=list)
+
+    def searchable(self) -> str:
+        return self.content
 
 
 class Checkpoint(Memory):
     """Its content is the task."""
 
     labels = ("Memory", "Checkpoint")
+    told = ("decisions", "in_progress", "unresolved", "files", "texture", "mood", "snippets")
     decisions: list[str] = Field(default_factory=list)
     in_progress: list[str] = Field(default_factory=list)
     unresolved: list[str] = Field(default_factory=list)

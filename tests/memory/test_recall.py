@@ -195,3 +195,8 @@ def test_a_question_that_only_names_a_time_is_answered_by_that_time(world, ada):
     assert (texts(found)[0], found.note) == ("Rotated the signing keys.", None)
     assert ada.recall("what happened in 2019?").note.startswith("Nothing stored fits")
     assert ada.recall("which cheese did we buy yesterday?").note.startswith("Nothing stored fits")
+
+
+def test_leaving_vectors_out_is_not_reported_as_a_failing_embedder(ada):
+    ada.remember("The kiln fires slowly.")
+    assert ada.explain("kiln fires", signals=["text"]).note is None

@@ -9,16 +9,13 @@ from typing import IO, Any
 
 import ijson
 
+from substrate.imports.read.formats import LISTS
 from substrate.imports.read.records import Row, plain
 from substrate.imports.read.sources import LINE_CHARACTERS, File, mended, numbered_lines
 from substrate.model.imports import Rejection
 
 RECORD_CHARACTERS = 128 << 20
 NESTING = 200
-_LISTS = {
-    "conversations", "messages", "results", "memories", "links", "entities", "relations", "data", "rows",
-    "items", "agentledger", "agentsoul", "agentmemory",
-}  # fmt: skip
 _LINES_ABOVE_A_HEADER = 20
 _ESCAPE = re.compile(r"\\\\|\\ud[89ab]..\\ud[c-f]..|(\\ud[89a-f]..)", re.IGNORECASE)
 _BETWEEN_OBJECTS = re.compile(r"[\s,\ufeff]*")
@@ -104,7 +101,7 @@ def _members(events: Events, place: str) -> Iterator[Row]:
         if event == "end_map":
             break
         event, value = next(events)
-        if event == "start_array" and plain(name) in _LISTS:
+        if event == "start_array" and plain(name) in LISTS:
             listed = True
             yield from _items(events, name)
         else:

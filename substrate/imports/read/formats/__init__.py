@@ -24,6 +24,11 @@ FORMATS: dict[str, Literal["markdown", "json", "json or csv"]] = {
     "agent-framework": "json or csv",
     "checkpoint": "json",
 }
+# In a JSON object, the keys whose lists hold the rows: in lower case, with no punctuation.
+LISTS = {
+    "conversations", "messages", "results", "memories", "links", "entities", "relations", "data", "rows",
+    "items", "agentledger", "agentsoul", "agentmemory",
+}  # fmt: skip
 
 
 def importer(format: str) -> ModuleType:
