@@ -89,7 +89,8 @@ class _Search:
             notes.append("Nothing stored fits this query well; these are only the nearest.")
         elif answer.lacks_identifier:
             notes.append("None of these holds the exact identifier.")
-        if answer.vector is None and "vector" in signals:
+        signals = request.signals if isinstance(request, requests.Explain) else None
+        if answer.vector is None and "vector" in (signals or SIGNALS):
             state = self.finder.embedder.state
             notes.append(f"Full text only: the embedder is {state if state in (OFF, 'loading') else 'failing'}.")
         elif other_embedder:
