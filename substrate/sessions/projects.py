@@ -4,6 +4,7 @@ from collections import Counter
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.writing import Writer
 from substrate.ledger.chain import Draft
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
@@ -33,7 +34,7 @@ def rename_project(call: Call, request: requests.RenameProject) -> Stored:
         raise SubstrateError(
             "INVALID_ARGUMENT", f"the name {request.name!r} is taken; choose another, or merge the two"
         )
-    return _alias(call, request, Alias(project=project, name=request.name))
+    return _alias(call.writer, request, Alias(project=project, name=request.name))
 
 
 @operations.MERGE_PROJECTS.handler
@@ -46,12 +47,12 @@ def merge_projects(call: Call, request: requests.MergeProjects) -> Stored:
     if project == into:
         remedy = projects.namesake_hint() or "`substrate project list` shows them"
         raise SubstrateError("INVALID_ARGUMENT", f"both name one project. {remedy}")
-    return _alias(call, request, Alias(project=project, into=into))
+    return _alias(call.writer, request, Alias(project=project, into=into))
 
 
-def _alias(call: Call, request: Request, alias: Alias) -> Stored:
+def _alias(writer: Writer, request: Request, alias: Alias) -> Stored:
     def compose(draft: Draft) -> Stored:
         draft.add(alias)
         return Stored(id=alias.into or alias.project)
 
-    return call.writer.commit(request, Stored, compose)
+    return writer.commit(request, Stored, compose)
