@@ -10,8 +10,8 @@ from substrate.graph.database import CYPHER, queries
 from tests.support import ROOT
 
 LAYERS = [
-    "model", "operations", "home", "triggers", "server", "transport", "graph", "ledger", "rules", "language", "search",
-    "engine", "memory", "identity", "sessions", "curator", "briefing", "imports", "exports", "admin", "access",
+    "triggers", "model", "operations", "home", "server", "transport", "graph", "ledger", "rules", "language", "search",
+    "engine", "memory", "identity", "sessions", "curator", "imports", "briefing", "exports", "admin", "access",
     "analysis", "service", "runtime", "mcp_server", "api", "clients", "hooks", "cli", "__main__", "__init__",
 ]  # fmt: skip
 SOURCES = [*(ROOT / "substrate").rglob("*.py"), *(ROOT / "mcp_server").rglob("*.py")]

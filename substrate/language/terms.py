@@ -39,9 +39,15 @@ _IRREGULAR = dict(
     spent:spend spoke:speak taken:take taught:teach thought:think threw:throw thrown:throw told:tell took:take
     went:go won:win written:write wrote:write""".split()  # noqa: SIM905
 )
+_UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 _LONGEST = 80
 _MOST_IN_A_QUERY = 128
 _stemmer = Stemmer.Stemmer("english", 0)
+
+
+def flat(text: str) -> str:
+    """One line with nothing invisible in it, so that it cannot pose as anything around it."""
+    return " ".join(_UNSEEN.sub(" ", text).split())
 
 
 def unaccented(text: str) -> str:
