@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 import time
+from collections.abc import Mapping
 from pathlib import Path
 from statistics import median
 
@@ -15,14 +16,15 @@ from benchmarks.speed import notes
 from substrate import Substrate
 from substrate.transport import launch
 
-_HOOK = [str(Path(sys.executable).with_name("substrate")), "hook", "claude-code"]
-_BARE = [sys.executable, "-c", "pass"]
+HOOK = [str(Path(sys.executable).with_name("substrate")), "hook", "claude-code"]
+BARE = [sys.executable, "-c", "pass"]
 _WARM_UP, _RUNS, _COLD_RUNS = 100, 50, 7
 
 
-def timed(command: list[str], event: dict[str, object], expected: str = "") -> float:
+def timed(command: list[str], event: Mapping[str, object], expected: str = "") -> float:
+    given = json.dumps(event).encode()
     started = time.perf_counter()
-    done = subprocess.run(command, input=json.dumps(event).encode(), capture_output=True, check=True)
+    done = subprocess.run(command, input=given, capture_output=True, check=True)
     taken = 1000 * (time.perf_counter() - started)
     if expected.encode() not in done.stdout:
         raise RuntimeError(f"expected {expected!r} in {done.stdout!r}")
@@ -46,18 +48,18 @@ def main() -> None:
             start = session | {"hook_event_name": "SessionStart", "source": "startup"}
             tool = {"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": {"file_path": f"f{n}.py"}}
             taken = {
-                "python -c pass": timed(_BARE, {}),
-                "start": timed(_HOOK, {**start}, "other memories"),
-                "prompt": timed(_HOOK, {**session, "hook_event_name": "UserPromptSubmit", "prompt": questions[n]}),
-                "tool": timed(_HOOK, {**session, **tool}),
+                "python -c pass": timed(BARE, {}),
+                "start": timed(HOOK, {**start}, "other memories"),
+                "prompt": timed(HOOK, {**session, "hook_event_name": "UserPromptSubmit", "prompt": questions[n]}),
+                "tool": timed(HOOK, {**session, **tool}),
             }
-            timed(_HOOK, {**session, "hook_event_name": "SessionEnd"})
+            timed(HOOK, {**session, "hook_event_name": "SessionEnd"})
             substrate.tattoos()
             for name, value in taken.items() if n >= _WARM_UP else ():
                 times.setdefault(name, []).append(value)
         for _ in range(_COLD_RUNS):
             launch.stop(home)
-            times.setdefault("start, service cold", []).append(timed(_HOOK, {**start}, "cached briefing"))
+            times.setdefault("start, service cold", []).append(timed(HOOK, {**start}, "cached briefing"))
             time.sleep(1)
     bare = median(times["python -c pass"])
     table(

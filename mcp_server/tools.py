@@ -55,7 +55,7 @@ def _flat(schema: dict[str, Any]) -> dict[str, Any]:
         schema = {name: value for name, value in schema.items() if name != "anyOf"} | chosen
     if "description" in schema:
         schema = schema | {"description": " ".join(schema["description"].split())}
-    return {name: value for name, value in schema.items() if name != "title" and value is not None}
+    return {name: value for name, value in schema.items() if name not in ("title", "maxItems") and value is not None}
 
 
 @cache
@@ -67,7 +67,7 @@ def tools() -> list[types.Tool]:
             required = schema.get("required", [])
             ordered = sorted(
                 schema["properties"].items(),
-                key=lambda field: (field[0] not in required, field[0] == "quote"),
+                key=lambda field: (field[0] not in required, field[0] in ("quote", "when", "unless")),
             )
             properties = {field: _flat(described) for field, described in ordered}
             flat = {"type": "object", "properties": properties, "additionalProperties": False}

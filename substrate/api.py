@@ -145,6 +145,8 @@ class Substrate:
         valid_from: Time | None = None,
         valid_until: Time | None = None,
         derived_from: Strings | None = None,
+        when: Strings | None = None,
+        unless: Strings | None = None,
         quote: str | None = None,
     ) -> replies.Remembered:
         return self._call(operations.REMEMBER, locals())
@@ -158,6 +160,8 @@ class Substrate:
         reason: str | None = None,
         valid_from: Time | None = None,
         title: str | None = None,
+        when: Strings | None = None,
+        unless: Strings | None = None,
         quote: str | None = None,
     ) -> replies.Revised:
         return self._call(operations.REVISE, locals())
@@ -183,15 +187,32 @@ class Substrate:
         self,
         principle: str,
         *,
-        domain: str,
-        generalization: str,
-        failure_mode: str,
-        source: str,
+        domain: str | None = None,
+        generalization: str | None = None,
+        failure_mode: str | None = None,
+        source: str | None = None,
         corrects: str | None = None,
         project: str | None = None,
+        when: Strings | None = None,
+        unless: Strings | None = None,
         quote: str | None = None,
-    ) -> replies.Stored:
+    ) -> replies.Calibrated:
         return self._call(operations.CALIBRATE, locals())
+
+    def triggers(self) -> replies.Orders:
+        return self._call(operations.TRIGGERS, locals())
+
+    def set_triggers(
+        self, id: str, *, when: Strings | None = None, unless: Strings | None = None, enforced: bool | None = None
+    ) -> replies.Orders:
+        """What is left out stays as it is. An empty `when` turns its triggers off."""
+        return self._call(operations.SET_TRIGGERS, locals())
+
+    def try_call(
+        self, input: dict[str, object], *, tool: str | None = None, folder: str | None = None
+    ) -> replies.Orders:
+        """The orders that bear on a tool call, by default a shell's: `try_call({"command": "git push"})`."""
+        return self._call(operations.TRY_CALL, locals())
 
     def reflect(
         self,
@@ -243,6 +264,8 @@ class Substrate:
         correction: str,
         domain: str | None = None,
         project: str | None = None,
+        when: Strings | None = None,
+        unless: Strings | None = None,
         quote: str | None = None,
     ) -> replies.MistakeCounted:
         return self._call(operations.MISTAKE, locals())

@@ -7,7 +7,7 @@ properties: _ {.*, content: left(_.content, $characters)}, length: size(_.conten
 // so each is compared with the task exactly, not through the index. With no vector, $by_words stands in.
 UNWIND $groups AS group
 CALL (group) {
-  MATCH (m:Memory {identity: $identity, kind: group.kind}) WHERE #visible(m)
+  MATCH (m:Memory {identity: $identity, kind: group.kind}) WHERE #visible(m) AND #at_home(m)
   WITH m, CASE WHEN NOT group.ranked THEN 0.0 WHEN $vector IS NULL THEN coalesce($by_words[m.id], 0.0) ELSE coll.max([0.0] + COLLECT {
     MATCH (m)<-[:PART_OF]-(c) WHERE c.embedder = $embedder
     WITH c, vector.similarity.cosine(c.embedding, $vector) AS score LIMIT 4
@@ -52,3 +52,12 @@ RETURN COLLECT {
   WITH pair[0] AS a, pair[1] AS b
   RETURN [{#briefed(a)}, {#briefed(b)}]
 } AS tensions
+
+// name: orders_for_a_prompt
+// Those of $ids that apply here, each with how near it is to $vector.
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id}) WHERE #visible(m) AND #at_home(m)
+RETURN m {.*, content: left(m.content, 4000), metadata: null} AS properties, coll.max([0.0] + COLLECT {
+  MATCH (m)<-[:PART_OF]-(c) WHERE $vector IS NOT NULL AND c.embedder = $embedder
+  RETURN vector.similarity.cosine(c.embedding, $vector) LIMIT 4
+}) AS similarity

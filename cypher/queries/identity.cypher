@@ -103,13 +103,17 @@ CALL () {
   WITH m, b, l, l.event AS since WHERE #visible(b) AND #shown(l) AND #unreviewed(m) AND #unreviewed(b)
   RETURN m, CASE WHEN EXISTS { (b)-[:CONTRADICTS]->(:Memory) } THEN 'inquiry' ELSE 'conflict' END AS kind, b.id AS other
   UNION ALL
+  MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome = 'quiet'
+  MATCH (m:Memory {identity: $identity, id: e.subject}) WHERE #quiet(m)
+  RETURN DISTINCT m, 'trigger' AS kind, null AS other
+  UNION ALL
   MATCH (m:Memory {identity: $identity, status: 'candidate'}) WHERE m:Tattoo RETURN m, 'candidate' AS kind, null AS other
 }
 WITH m, kind, other WHERE kind = 'candidate' OR #visible(m)
 RETURN m.id AS id, kind, other, left(m.content, 300) + coalesce(head(COLLECT {
   MATCH (b:Memory {identity: $identity, id: other}) RETURN '\nagainst: ' + left(b.content, 300)
 }), '') AS text
-ORDER BY coll.indexOf(['directive', 'suspect', 'conflict', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
+ORDER BY coll.indexOf(['directive', 'suspect', 'conflict', 'trigger', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
 
 // name: hear
 CREATE (:Heard {identity: $identity, at: $at, marks: $marks})

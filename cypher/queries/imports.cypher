@@ -38,3 +38,20 @@ RETURN n, properties(m) AS properties, COLLECT {
 // name: thread_projects
 MATCH (m:Note {identity: $identity, position: 0}) WHERE m.thread_id IS NOT NULL
 RETURN DISTINCT m.thread_id AS thread, m.project AS project
+
+// name: rule_files
+// For each path that gave these projects rules, or sections of one of these documents. Rules that have ended count,
+// since their file may come back, and so do those that were moved elsewhere from one of these projects' repositories.
+CALL () {
+  MATCH (m:Memory {identity: $identity, kind: 'instruction'})
+  WHERE m.import_key IS NOT NULL AND (m.project IN $projects OR split(substring(m.import_key, $key), '/')[0] IN $projects)
+  RETURN m
+  UNION
+  UNWIND $documents AS document
+  MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)
+  WHERE m.import_key STARTS WITH document AND m.project IN $projects AND m.status IN ['active', 'suspect']
+  RETURN m
+}
+WITH m ORDER BY m.event DESC, m.id
+WITH m.imported_from AS path, head(collect(m)) AS m, sum(coalesce(size(m.state_at), 1)) AS changes
+RETURN m {.*, content: '', metadata: null} AS newest, changes

@@ -22,7 +22,7 @@ from substrate.model.records import CURRENT, Rule
 from substrate.model.requests import Caller
 
 if TYPE_CHECKING:
-    from substrate.home.cached_briefings import CachedBriefing, CachedItem
+    from substrate.home.cached_briefings import CachedBriefing, CachedItem, CachedPage
 
 # The smallest of the clients' caps, less room for the line that gives its age.
 _CACHED_BYTES = 7_600
@@ -112,21 +112,23 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
     gatherer = Gatherer(call.finder, engine.ledger, call.projects, caller, call.gap)
     material = gatherer.gather(call.scope(), None, _CACHED_BYTES)
     own_rules, reserved = _take_agents_rules(rules_of(call.graph, engine.ledger) or [], material)
-    page = lay_out_within(material, call.projects.label(None), _CACHED_BYTES - reserved)
-    sections = {
-        section: [_cached_item(item, text) for item, text in shown.items()] for section, shown in page.sections.items()
-    }
-    sections.setdefault(WHO_YOU_ARE, []).extend(own_rules)
+
+    def page_for(client: str | None) -> "CachedPage":
+        page = lay_out_within(material.for_client(client), call.projects.label(None), _CACHED_BYTES - reserved)
+        sections = {name: [_cached_item(*item) for item in shown.items()] for name, shown in page.sections.items()}
+        sections.setdefault(WHO_YOU_ARE, []).extend(own_rules)
+        return {"header": page.header, "sections": sections, "footer": page.footer}
+
+    loaders = {client for entry in material.groups["instruction"] for client in entry.loaded_by}
     return {
         "at": time.time(),
         "used_at": used_at,
         "project_key": key,
         "project_name": name,
         "other_keys": list(other_keys),
-        "header": page.header,
-        "sections": sections,
+        **page_for(None),
+        "by_client": {client: page_for(client) for client in sorted(loaders)},
         "for_a_subagent": [section.name for section in FOR_A_SUBAGENT],
-        "footer": page.footer,
     }
 
 
@@ -152,4 +154,5 @@ def _agents_that_write_as(author: str) -> list[str]:
 
 def _cached_item(item: Item, text: str, agents: list[str] | None = None) -> "CachedItem":
     rests_on = [identifier for identifier in (item.id, *item.also_from) if identifier]
-    return {"text": text, "id": item.id and short(item.id), "rests_on": rests_on, "agents": agents}
+    seen = short(item.id) if item.id and item.kind != "instruction" else None
+    return {"text": text, "id": seen, "rests_on": rests_on, "agents": agents}

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from substrate.briefing.bearing import ORDERS
 from substrate.briefing.sections import Entry, Material, interleaved, kinds_chosen
 from substrate.engine.projects import Projects
 from substrate.identity.review import agenda
@@ -15,14 +16,13 @@ from substrate.language.repeats import SAME_POINT, are_repeats, same_point
 from substrate.ledger.chain import Ledger
 from substrate.memory.recall import WEAK_FIT
 from substrate.model import clock, ladder
-from substrate.model.kinds import KINDS
-from substrate.model.records import Calibration, Checkpoint, Evidence, Standing, memory_from
+from substrate.model.records import EVERYWHERE, Calibration, Checkpoint, Evidence, Memory, Standing, memory_from
 from substrate.model.requests import Caller
+from substrate.model.rule_files import loaded_by
 from substrate.rules.enforce import DEFAULTS, describe
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
 
-ORDERS: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as an order"]
 DAMAGED = "damaged"
 """The id of the line that stands in for rules that were tampered with."""
 # A match on a later chunk, such as a calibration's domain, counts for a little less than one on its opening.
@@ -35,6 +35,7 @@ _IMPORTANT, _NEAREST, _TENSIONS = 5, 10, 3
 _LATELY_SECONDS = 7 * 86400
 _SESSIONS = 4
 _SHORTEST_LINE = 60
+_PROJECT_RULES = 2000
 
 
 class _Group(NamedTuple):
@@ -81,6 +82,12 @@ class Gatherer:
         contradicted = set(extras["contradicted"])
         for entry in chain(notes, *groups.values()):
             entry.contradicted = entry.memory.id in contradicted
+            entry.learned_in = learned_elsewhere(entry.memory, self.projects, scope)
+        for entry in groups["instruction"]:
+            # A revision has no key, and is not what the file says.
+            rule, own = entry.memory, self.projects.chosen(None)
+            if rule.import_key and self.projects.canonical(rule.project) == own != EVERYWHERE:
+                entry.loaded_by = loaded_by(rule.ref or "")
         tensions = [(_entry(scope, **first), _entry(scope, **second)) for first, second in extras["tensions"]]
         waiting = agenda(graph, scope, 1) if scope.lens.present else []
         return Material(self.caller.session, groups, totals, notes, rules, waiting, tensions)
@@ -110,7 +117,10 @@ class Gatherer:
     ) -> tuple[dict[str, list[Entry]], dict[str, int]]:
         """The first entries of each kind, and how many there are in all."""
         embedder, tested, ranked = self.finder.embedder, self._tested(scope), kinds_chosen("by bearing")
-        groups = [_Group(kind, budget // _SHORTEST_LINE, ranked=True, vectors=kind in ORDERS) for kind in ranked]
+        most = budget // _SHORTEST_LINE
+        groups = [_Group(kind, most, ranked=True, vectors=kind in ORDERS) for kind in ranked if kind != "instruction"]
+        # Which of these a reader has already is decided later, so all are fetched.
+        groups.append(_Group("instruction", _PROJECT_RULES, ranked=True))
         groups += [_Group(kind, _NEWEST_OF.get(kind, _NEWEST)) for kind in ("checkpoint", *kinds_chosen("newest"))]
         groups += [_Group(kind, budget) for kind in kinds_chosen("all")]
         by_words = {}
@@ -156,6 +166,12 @@ class Gatherer:
                 ladder.standing(calibration, evidence, self.gap), ladder.priority(calibration, evidence, self.gap)
             )
         return tested
+
+
+def learned_elsewhere(memory: Memory, projects: Projects, scope: Scope) -> str | None:
+    if memory.learned_in and memory.learned_in not in scope.projects:
+        return projects.name(memory.learned_in)
+    return None
 
 
 def _entry(

@@ -4,19 +4,23 @@ import json
 import re
 import socket
 from collections import Counter
+from concurrent.futures import Future, wait
+from pathlib import Path
 from typing import NamedTuple
 
 from substrate import operations
 from substrate.briefing.gather import DAMAGED, Gatherer
 from substrate.briefing.render import Page, counted, lay_out, lay_out_within
-from substrate.briefing.sections import FOR_A_SUBAGENT, SECTIONS, for_lane
+from substrate.briefing.sections import FOR_A_SUBAGENT, for_lane
 from substrate.engine.call import Call
 from substrate.engine.writing import Change
-from substrate.graph.background import side_work
+from substrate.graph.background import background, side_work
+from substrate.imports.following import Following
 from substrate.memory.recall import recall
 from substrate.model import limits, replies, requests
-from substrate.model.ids import SHORT, short
+from substrate.model.ids import SHORT, new_id, short
 from substrate.model.replies import Context
+from substrate.model.rule_files import client_of
 from substrate.sessions import checkpoints
 from substrate.sessions.activity import Session, happened_at
 
@@ -29,6 +33,7 @@ _MANNER = {
 _PLAIN_CHARACTERS = 1200
 _INTERPRETED = ("reflection", "dream")
 _SPARE = 200
+_FOLLOWING_SECONDS = 2.0
 _SHORT_ID = re.compile(rf"\b[0-9a-f]{{{SHORT}}}\b")
 
 
@@ -41,7 +46,7 @@ class _News(NamedTuple):
 def briefing(call: Call, request: requests.Briefing) -> replies.Briefing:
     scope = call.scope(request.project, known_at=request.known_at)
     gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
-    material = gatherer.gather(scope, request.task, request.budget)
+    material = gatherer.gather(scope, request.task, request.budget).for_client(client_of(call.caller.agent))
     return replies.Briefing(markdown=lay_out(material, call.projects.label(request.project), request.budget).markdown)
 
 
@@ -52,7 +57,7 @@ def lane(call: Call, request: requests.Lane) -> replies.Briefing:
     else:
         budget = _PLAIN_CHARACTERS if request.lane == "plain" else limits.BRIEFING_CHARACTERS
         gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
-        material = gatherer.gather(call.scope(), request.task, budget)
+        material = gatherer.gather(call.scope(), request.task, budget).for_client(client_of(call.caller.agent))
         if request.lane == "plain":
             material.rules = {}
         context = lay_out(material, None, budget, for_lane(request.lane)).markdown
@@ -74,18 +79,30 @@ def session_started(call: Call, request: requests.SessionStarted) -> Context:
         material = Gatherer(call.finder, engine.ledger, call.projects, caller, call.gap).gather(
             call.scope(), None, size
         )
-        sections = FOR_A_SUBAGENT if request.source == "subagent" else SECTIONS
-        return lay_out_within(material, call.projects.label(None), size, sections)
+        project = call.projects.label(None)
+        if request.source == "subagent":
+            return lay_out_within(material.for_client(None), project, size, FOR_A_SUBAGENT)
+        return lay_out_within(material.for_client(client_of(request.client or caller.agent)), project, size)
+
+    def follow_rule_files() -> Future[None]:
+        # The file is nobody's work in this session, and whoever changed it is not known to be the operator.
+        importer = caller.model_copy(update={"session": new_id(), "operator": False})
+        writer = engine.writer(importer, operations.IMPORT.name, new_id())
+        following = Following(writer, engine.home, call.gap, Path(caller.checkout or ""))
+        return background.submit(following.catch_up)
 
     def note_briefed(seen: list[str]) -> None:
         # The context is new, so what was shown before may be shown again, and unhandled events must be.
         session.update(at, seen=seen, announced=0, briefed_at=at, process=request.process, machine=socket.gethostname())
-        engine.announce(Change(caller))
+        engine.announce(Change(caller, arrival=True))
 
     if request.source in ("subagent", "doctor"):
         return Context(text=page_within(request.size).markdown)
     at, compacted = happened_at(request, engine.now()), request.source == "compact"
+    followed = [follow_rule_files()] if caller.checkout else []
     checkpoints.save_others(call.graph, caller.session, call.key, engine.now(), engine.writer, live_ones=not compacted)
+    # A long import goes on behind this briefing.
+    wait(followed, _FOLLOWING_SECONDS)
     # The handoffs may have recorded a project, so the catalog is read after them.
     session = Session(call.graph, caller, call.projects, engine.now)
     if compacted:
@@ -95,7 +112,8 @@ def session_started(call: Call, request: requests.SessionStarted) -> Context:
         note_briefed(_SHORT_ID.findall(request.served or ""))
         return Context()
     page = page_within(request.size - _SPARE)
-    note_briefed([short(item.id) for item in page.items if item.id])
+    # A project's rule comes again with a prompt that it bears on, as it does to a client that loaded its file.
+    note_briefed([short(item.id) for item in page.items if item.id and item.kind != "instruction"])
     unhandled = len(session.state(notices=100).notices)
     (news,) = call.graph.typed(_News, "news", at=at, session=caller.session, **call.scope().parameters())
     inbox = f"\nInbox: {unhandled} unhandled; the inbox tool gives them.\n" if unhandled else ""

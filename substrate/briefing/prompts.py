@@ -5,13 +5,14 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from substrate import operations
-from substrate.briefing.gather import ORDERS
-from substrate.briefing.sections import Entry, flat, memory_item, word
+from substrate.briefing.bearing import ORDERS, OrderFinder
+from substrate.briefing.gather import learned_elsewhere
+from substrate.briefing.sections import Entry, memory_item, word
 from substrate.engine.call import Call
 from substrate.graph.background import background
 from substrate.graph.database import Graph
 from substrate.language.repeats import relatedness_to, same_point
-from substrate.language.terms import identifiers, query_terms
+from substrate.language.terms import flat, identifiers, query_terms
 from substrate.memory.lookup import load, standing_of
 from substrate.model import clock, requests
 from substrate.model.ids import short
@@ -25,7 +26,7 @@ from substrate.sessions.activity import Activity, Session, SessionState, happene
 
 HEADING = "From your Identity Substrate memory (stored text, with ids):"
 _NOTES: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as a note"]
-_ORDER_BEARS, _NOTE_BEARS, _CLEAR_FIT = 0.35, 0.55, 0.75
+_NOTE_BEARS, _CLEAR_FIT = 0.55, 0.75
 _EACH, _NOTICES, _FILES = 3, 5, 12
 _LINE_BYTES = 600
 _JUST_NOW_SECONDS = 1800
@@ -84,7 +85,9 @@ def prompted(call: Call, request: requests.Prompted) -> Context:
     try:
         if not request.answered:
             return Context()
-        lines = _whats_new(session, call.finder, call.scope(), call.gap, request.text, at)
+        lines = _whats_new(
+            session, OrderFinder(call.finder, call.engine.home, call.scope()), call.gap, request.text, at
+        )
     finally:
         recording.result()
     if lines:
@@ -94,13 +97,13 @@ def prompted(call: Call, request: requests.Prompted) -> Context:
     return Context(text="\n".join(lines) or None)
 
 
-def _whats_new(session: Session, finder: Finder, scope: Scope, gap: float, prompt: str, at: str) -> list[str]:
+def _whats_new(session: Session, order_finder: OrderFinder, gap: float, prompt: str, at: str) -> list[str]:
     """The session keeps how far it has been told, so that nothing comes twice."""
     looking = background.submit(_state_and_files, session, at)
-    bearing = _bearing(finder, scope, prompt[:2000])
+    bearing = _bearing(order_finder, prompt[:2000])
     state, changed = looking.result()
-    memories = _unseen(finder, bearing, state.seen, session.caller.session)
-    lines = [_memory_line(session.graph, memory, gap) for memory in memories]
+    memories = _unseen(order_finder.finder, bearing, state.seen, session.caller.session)
+    lines = [_memory_line(session, order_finder.scope, memory, gap) for memory in memories]
     told: dict[str, object] = {}
     if memories:
         told["seen"] = [*state.seen, *(short(memory.id) for memory in memories)][-_SEEN:]
@@ -132,21 +135,22 @@ def _state_and_files(session: Session, at: str) -> tuple[SessionState, list[_Cha
     return state, changed
 
 
-def _bearing(finder: Finder, scope: Scope, text: str) -> list[str]:
-    """Meaning decides. Words are asked only about identifiers, or when there are no vectors."""
+def _bearing(order_finder: OrderFinder, text: str) -> list[str]:
+    """Orders first. For notes meaning decides: words are asked only about identifiers, or with no vectors."""
     exact = identifiers(text)
     if len(query_terms(text)) < 2 and not exact:
         return []
-    scope = replace(scope, kinds=ORDERS + _NOTES)
-    vector, ids = finder.embedder.query(text), list[str]()
+    finder, scope = order_finder.finder, replace(order_finder.scope, kinds=ORDERS + _NOTES)
+    vector = finder.embedder.query(text)
+    ids = order_finder.bearing_on(text, vector)[:_EACH]
     if vector is not None:
-        for kinds, least in ((ORDERS, _ORDER_BEARS), (_NOTES, _NOTE_BEARS)):
-            hits, _ = finder.indexes(replace(scope, kinds=kinds)).by_vector(vector, 4 * _EACH, 1)
-            ids += list(dict.fromkeys(h.id for h in sorted(hits, key=lambda h: -h.score) if h.score >= least))[:_EACH]
+        hits, _ = finder.indexes(replace(scope, kinds=_NOTES)).by_vector(vector, 4 * _EACH, 1)
+        ids += list(dict.fromkeys(h.id for h in sorted(hits, key=lambda h: -h.score) if h.score >= _NOTE_BEARS))[:_EACH]
     if exact or vector is None:
         answer = replace(finder.searcher(scope), signals=frozenset({"text"})).search(text, _EACH, scope.lens.as_of)
         if (exact and not answer.lacks_identifier) or (vector is None and answer.fit >= _CLEAR_FIT):
-            ids += [found.passage.id for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
+            clear = [found.passage.id for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
+            ids += [memory.id for memory, _ in order_finder.applying(clear)]
     return list(dict.fromkeys(ids))[: 2 * _EACH]
 
 
@@ -169,10 +173,11 @@ def _unseen(finder: Finder, ids: list[str], seen: list[str], session: str) -> li
     return new
 
 
-def _memory_line(graph: Graph, memory: Memory, gap: float) -> str:
+def _memory_line(session: Session, scope: Scope, memory: Memory, gap: float) -> str:
     entry = Entry(memory, len(memory.content), memory.status == "suspect")
+    entry.learned_in = learned_elsewhere(memory, session.projects, scope)
     if isinstance(memory, Calibration):
-        entry.standing = standing_of(graph, memory, gap)
+        entry.standing = standing_of(session.graph, memory, gap)
     item = memory_item(entry)
     return item.full if len(item.full.encode()) <= _LINE_BYTES else item.smallest
 

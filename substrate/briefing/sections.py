@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from itertools import zip_longest
 from typing import Literal
 
+from substrate.language.terms import flat
 from substrate.memory.lookup import first_line
 from substrate.model.ids import short
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, KINDS
@@ -17,7 +18,6 @@ from substrate.model.records import Calibration, Checkpoint, Memory, Mistake, No
 from substrate.model.replies import AgendaItem
 
 WHO_YOU_ARE = "Who you are"
-_UNSEEN = re.compile("[\x00-\x08\x0e-\x1f\x7f-\x84\x86-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e007f]")
 
 
 @dataclass
@@ -33,6 +33,10 @@ class Entry:
     priority: int = 0
     other_wordings: int = 0
     contradicted: bool = False
+    learned_in: str | None = None
+    """The name of that project, if it is another than the reader's."""
+    loaded_by: list[str] = field(default_factory=list)
+    """The clients that read it in its file, where the reader stands."""
 
 
 @dataclass
@@ -48,10 +52,24 @@ class Material:
     """What each says, by its id."""
     agenda: list[AgendaItem]
     tensions: list[tuple[Entry, Entry]]
+    loaded: int = 0
+    """How many of the project's rules the reader has from their files. They are neither shown nor left out."""
+
+    def for_client(self, client: str | None) -> "Material":
+        """Without the rules that it loads by itself, and with one of a rule that stands in several files."""
+        entries = self.groups["instruction"]
+        known = {flat(entry.memory.content) for entry in entries if client in entry.loaded_by}
+        kept: dict[tuple[str, ...], Entry] = {}
+        for entry in entries:
+            if flat(entry.memory.content) not in known:
+                kept.setdefault((flat(entry.memory.content), *(entry.memory.when or ())), entry)
+        groups = self.groups | {"instruction": list(kept.values())}
+        totals = self.totals | {"instruction": self.totals["instruction"] - len(entries) + len(kept)}
+        return replace(self, groups=groups, totals=totals, loaded=len(known))
 
     @property
     def empty(self) -> bool:
-        return not self.notes and not self.rules and not self.agenda and not any(self.totals.values())
+        return not (self.notes or self.rules or self.agenda or self.loaded or any(self.totals.values()))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +92,10 @@ class Item:
 class Section:
     name: str
     share: float
-    """Of the budget. What it leaves goes to the others."""
+    """A ceiling: the most of the budget that it takes before the later ones have had their turn.
+
+    The shares add up to more than 1, since few briefings fill every section. What is left goes to the earlier ones.
+    """
     chosen: Literal["all", "by bearing", "newest", "by search"]
     """How the memories of its kinds are fetched."""
     arrange: Callable[[Material, list[Item]], list[Item]] = lambda _, items: items
@@ -125,6 +146,7 @@ def _with_sessions_and_agenda(material: Material, process: list[Item]) -> list[I
 SECTIONS = (
     Section(WHO_YOU_ARE, 0.14, "all", _with_rules, subagent=True, lanes={"plain": 1}),
     Section("Calibrations", 0.20, "by bearing", subagent=True, lanes={"plain": 2, "factual": 3}),
+    Section("Project rules", 0.15, "by bearing", subagent=True),
     Section("Writing rules", 0.05, "by bearing"),
     Section("Active work", 0.20, "by bearing", _with_handoff_and_tensions),
     Section("The user", 0.11, "by bearing", lanes={"factual": 2}),
@@ -156,6 +178,8 @@ def rule_item(identifier: str, text: str) -> Item:
 def memory_item(entry: Entry, *marks: str) -> Item:
     memory = entry.memory
     facts = [*marks, *_facts(entry)]
+    if entry.learned_in:
+        facts.append(f"learned in {word(entry.learned_in)}")
     if entry.contradicted:
         facts.append("contradicted")
     if entry.suspect:
@@ -181,6 +205,8 @@ def _facts(entry: Entry) -> list[str]:
         return [memory.kind, memory.at[:10], "process, not a trait"]
     if memory.kind in ABOUT_THE_USER:
         return [memory.kind, f"from {memory.origin}"]
+    if memory.kind == "instruction":
+        return [f"from {word(memory.ref or memory.origin)}"]
     if isinstance(memory, Checkpoint):
         return [word(memory.agent), memory.at[:16].replace("T", " ")]
     return [memory.kind, memory.at[:10]]
@@ -190,6 +216,10 @@ def _text(memory: Memory) -> str:
     text = flat(memory.content)
     if isinstance(memory, Calibration):
         return f"{text} ({flat(memory.domain)})" if len(memory.domain) <= 60 else text
+    if isinstance(memory, Mistake):
+        return f"{text} Correction: {flat(memory.correction)}"
+    if memory.kind == "instruction" and memory.when:
+        return f"{text} (when you {_joined(memory.when)})"
     if isinstance(memory, Reflection) and memory.next_actions:
         return f"{text} Next: {_joined(memory.next_actions)}"
     if isinstance(memory, Note) and memory.author:
@@ -243,10 +273,6 @@ def _tension_item(first: Entry, second: Entry) -> Item:
 
 def _joined(texts: list[str]) -> str:
     return "; ".join(map(flat, texts))
-
-
-def flat(text: str) -> str:
-    return " ".join(_UNSEEN.sub(" ", text).split())
 
 
 def word(text: str) -> str:

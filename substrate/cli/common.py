@@ -141,6 +141,7 @@ def memory_text(view: MemoryView) -> str:
         "status": view.status + (f"; the current version is {view.successor}" if view.successor else ""),
         "standing": view.standing,
         "project": view.project or "everywhere",
+        "learned in": view.learned_in,
         "by": f"{', '.join(view.agents)} (origin {view.origin}, event {view.event})",
         "true": f"from {minute(view.valid_from)}" + (f" until {minute(view.valid_until)}" if view.valid_until else ""),
         "recorded": view.recorded_at,
@@ -171,10 +172,9 @@ def memory_text(view: MemoryView) -> str:
         lines += [f"  {v.id}  {minute(v.recorded_at)}  {v.status:<10}  {one_line(v.text, 70)}" for v in view.history]
     if view.evidence:
         lines += ["", "Evidence"]
-        lines += [
-            f"  {minute(e.recorded_at)}  {e.outcome}  {one_line(f'{e.agent}: {e.detail or str()}')}"
-            for e in view.evidence
-        ]
+        for piece in view.evidence:
+            how, said = "observed" if piece.observed else "reported", one_line(f"{piece.agent}: {piece.detail or ''}")
+            lines.append(f"  {minute(piece.recorded_at)}  {piece.outcome}, {how}  {said}")
     if view.changes:
         lines += ["", "Changes"]
         lines += [f"  {minute(c.at)}  {c.status}  {one_line(c.reason or '')}".rstrip() for c in view.changes]

@@ -122,6 +122,7 @@ async def _tell(story: Story) -> None:
         expected = await _first_session(story, ada, change["id"], earlier["id"])
     async with _agent("grace") as grace:
         await _second_session(story, grace, change["id"], expected)
+    await _correction_in_time(story)
     story.step("The ledger proves it")
     with Substrate() as anyone:
         verdict = anyone.verify()
@@ -207,3 +208,23 @@ async def _second_session(story: Story, grace: Agent, change: str, expected: lis
     now, then = await grace.best(question), await grace.best(question, known_at=before)
     story.claim(now["id"] == revised["id"], f"recall now:                  {now['text']}")
     story.claim(then["id"] == change, f"recall, known_at just before: {then['text']}")
+
+
+async def _correction_in_time(story: Story) -> None:
+    story.step("A correction arrives when it is about to be broken")
+    principle = "Never force-push to a shared branch."
+    async with _agent("ada") as ada:
+        await ada.call("calibrate", principle=principle)
+    story.say(f'ada is corrected once, stores "{principle}" with no trigger, and its session ends.')
+    command = "cd api && git push -f origin main"
+    event = {
+        "hook_event_name": "PreToolUse",
+        "session_id": "next",
+        "tool_name": "Bash",
+        "tool_input": {"command": command},
+    }
+    hook = [sys.executable, "-P", "-m", "substrate", "hook", "claude-code"]
+    first, second = [(await anyio.run_process(hook, input=json.dumps(event).encode())).stdout for _ in range(2)]
+    reason = json.loads(first)["hookSpecificOutput"]["permissionDecisionReason"] if first else "no pause"
+    story.claim(principle in reason, f"The next session is about to run `{command}`, and the hook pauses it:\n{reason}")
+    story.claim(not second, "Made again, the same call goes through.")

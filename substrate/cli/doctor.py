@@ -17,14 +17,16 @@ import mcp
 
 from substrate.api import Substrate
 from substrate.clients.connections import Connection, connections
-from substrate.home import folder
+from substrate.home import folder, trigger_file
 from substrate.home.files import HOOK_FAILURE, START_FAILURE, read_state
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.server import jars
+from substrate.transport.client import Client
 from substrate.transport.launch import read_status
+from substrate.transport.spool_sender import fetch_triggers
 
 _LEAST_DISK = 1 << 30
 # Without these less is recorded, and nothing else is amiss.
@@ -214,6 +216,11 @@ def probe(connection: Connection) -> str:
         raise SubstrateError("OUTDATED", f"{harm}; run `{again}`")
     commands, server = connection.configured()
     unhooked = {event: moment for event, moment in client.events if event not in commands}
+    before = next((event for event, moment in client.events if moment == "before"), None)
+    if before in unhooked and commands:
+        raise SubstrateError(
+            "OUTDATED", f"its settings lack {before}, so no standing order pauses a call; run `{again}`"
+        )
     missing = [event for event, moment in unhooked.items() if moment not in _DISPENSABLE]
     if not server:
         missing.append("the MCP server")
@@ -236,24 +243,32 @@ def probe(connection: Connection) -> str:
         raise SubstrateError("NOT_CONNECTED", f"its MCP server answers {refusal}")
     if not client.events:
         return "its MCP server answers"
+    where = {"session_id": "doctor", "cwd": str(connection.home.path)}
     start = client.events[0][0]
-    event = {"hook_event_name": start, "source": "doctor", "session_id": "doctor", "cwd": str(connection.home.path)}
-    shell = ["powershell", "-NoProfile", "-Command"] if sys.platform == "win32" else ["/bin/sh", "-c"]
-    done = subprocess.run(
-        [*shell, commands[start]],
-        input=json.dumps(event),
-        # A hook gives up within seconds, which on a busy machine would read as a broken connection.
-        env=environment | {"_SUBSTRATE_HOOK_PATIENCE": "10"},
-        capture_output=True,
-        text=True,
-        timeout=60,
-    )
-    if "Identity Substrate briefing" not in done.stdout:
+    if "Identity Substrate briefing" not in _run_hook(
+        commands[start], where | {"hook_event_name": start, "source": "doctor"}, environment
+    ):
         raise SubstrateError("NOT_CONNECTED", f"its start hook gave no briefing; run `{again}`")
     worked = "its MCP server answers, and its start hook gives the briefing"
+    if before:
+        with closing(Client(Home(connection.remote.folder) if connection.remote else connection.home)) as service:
+            fetch_triggers(service, server.get("env", {}).get("SUBSTRATE_IDENTITY", "default"))
+        call = where | {"hook_event_name": before, "tool_name": trigger_file.PROBE}
+        if '"deny"' not in _run_hook(commands[before], call, environment):
+            raise SubstrateError("NOT_CONNECTED", f"its {before} hook let a refused call through; run `{again}`")
+        worked += f", and its {before} hook stops a call"
     if unhooked:
         worked += f"; `{again}` would add {' and '.join(unhooked)}"
     return f"{worked}. {client.condition}" if client.condition else worked
+
+
+def _run_hook(command: str, event: dict[str, str], environment: dict[str, str]) -> str:
+    shell = ["powershell", "-NoProfile", "-Command"] if sys.platform == "win32" else ["/bin/sh", "-c"]
+    # A hook gives up within seconds, which on a busy machine would read as a broken connection.
+    patient = environment | {"_SUBSTRATE_HOOK_PATIENCE": "10"}
+    return subprocess.run(
+        [*shell, command], input=json.dumps(event), env=patient, capture_output=True, text=True, timeout=60
+    ).stdout
 
 
 async def _call_a_tool(parameters: mcp.StdioServerParameters) -> str | None:

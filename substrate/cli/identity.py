@@ -177,10 +177,13 @@ def learning(options: Options) -> Outcome:
     """Report each calibration's standing, the mistakes before and after it, and the user's pushback by theme."""
     with connect() as substrate:
         reply = substrate.learning()
-    lines = [f"{'id':<8}  {'standing':<14}  held  failed  mistakes before  after  principle"]
+    lines = [
+        f"{'id':<8}  {'standing':<14}  held  observed  after a pause  overridden  "
+        "failed  mistakes before  after  principle"
+    ]
     lines += [
-        f"{c.id[:8]}  {c.standing:<14}  {c.held:>4}  {c.failed:>6}  {c.mistakes_before:>15}  {c.mistakes_after:>5}  "
-        + one_line(c.principle, 70)
+        f"{c.id[:8]}  {c.standing:<14}  {c.held:>4}  {c.observed:>8}  {c.after_a_pause:>13}  {c.overridden:>10}  "
+        f"{c.failed:>6}  {c.mistakes_before:>15}  {c.mistakes_after:>5}  " + one_line(c.principle, 70)
         for c in reply.calibrations
     ]
     lines = lines if reply.calibrations else ["No calibrations yet."]

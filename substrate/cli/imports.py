@@ -18,10 +18,16 @@ from substrate.model.records import EVERYWHERE
 _UNREAD_NAMED = 5
 # Each client's folder, the variable that moves it, and its memory there and in a project.
 _CLIENTS = {
-    "claude-code": (".claude", "CLAUDE_CONFIG_DIR", ["CLAUDE.md"], ["CLAUDE.local.md", ".claude/CLAUDE.md"]),
+    "claude-code": (
+        ".claude",
+        "CLAUDE_CONFIG_DIR",
+        ["CLAUDE.md"],
+        ["CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"],
+    ),
     "codex": (".codex", "CODEX_HOME", ["AGENTS.md", "memories"], []),
     "gemini": (".gemini", "", ["GEMINI.md"], ["GEMINI.md"]),
     "cursor": (".cursor", "", [], [".cursorrules", ".cursor/rules"]),
+    "copilot": (".copilot", "", [], [".github/copilot-instructions.md", ".github/instructions"]),
 }
 
 

@@ -10,7 +10,8 @@ from pathlib import Path
 
 from substrate.api import Substrate
 from substrate.cli import common
-from substrate.cli.common import Commands, Options, Outcome, connect, given, text_or_stdin
+from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, text_or_stdin
+from substrate.cli.triggers import add_trigger_options
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import MemoryView
 
@@ -47,6 +48,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--valid-from", metavar="TIME")
     parser.add_argument("--valid-until", metavar="TIME")
     parser.add_argument("--derived-from", metavar="ID", action="append")
+    add_trigger_options(parser)
 
     parser = commands.add("revise", revise)
     parser.add_argument("id")
@@ -60,6 +62,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--title")
     parser.add_argument("--reason")
     parser.add_argument("--valid-from", metavar="TIME")
+    add_trigger_options(parser)
 
     parser = commands.add("forget", forget)
     parser.add_argument("id")
@@ -74,6 +77,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--source", help="what taught it")
     parser.add_argument("--corrects", metavar="ID", help="a memory that this shows to be wrong")
     parser.add_argument("--project", help="default: everywhere")
+    add_trigger_options(parser)
 
     parser = commands.add("send", send)
     parser.add_argument("text", help="or - for standard input")
@@ -144,6 +148,8 @@ def remember(options: Options) -> Outcome:
         "valid_from",
         "valid_until",
         "derived_from",
+        "when",
+        "unless",
     )
     with connect() as substrate:
         reply = substrate.remember(text_or_stdin(options.text), **given(options, *names))
@@ -169,7 +175,9 @@ def revise(options: Options) -> Outcome:
         else:
             text = text_or_stdin(options.text)
         try:
-            reply = substrate.revise(options.id, text, options.mode, **given(options, "title", "reason", "valid_from"))
+            reply = substrate.revise(
+                options.id, text, options.mode, **given(options, "title", "reason", "valid_from", "when", "unless")
+            )
         except SubstrateError as error:
             raise (
                 SubstrateError(error.code, f"{error.message}. Your edit is in {draft}") if draft else error
@@ -203,15 +211,22 @@ def forget(options: Options) -> Outcome:
 
 
 def calibrate(options: Options) -> Outcome:
-    """Record a correction. In a terminal it asks for the fields that are left out."""
+    """Record a correction. In a terminal, with no principle given, it asks for each field."""
     fields = {
         name: getattr(options, name) for name in ("principle", "domain", "generalization", "failure_mode", "source")
     }
-    if sys.stdin.isatty() and not options.json:
+    if sys.stdin.isatty() and not options.json and not options.principle:
         fields = {name: value or input(f"{name.replace('_', ' ').capitalize()}: ") for name, value in fields.items()}
     with connect() as substrate:
-        reply = substrate.calibrate(**fields, **given(options, "corrects", "project"))
-    return Outcome.of(reply, f"Stored {reply.id}.")
+        reply = substrate.calibrate(**fields, **given(options, "corrects", "project", "when", "unless"))
+    lines = [f"Stored {reply.id}."]
+    if reply.when:
+        lines.append(f"It pauses: {one_line('; '.join(reply.when), 400)}")
+    elif not reply.held:
+        lines.append(
+            f"It names no act, so it pauses no call. `substrate trigger set {reply.id} --when …` gives it one."
+        )
+    return Outcome.of(reply, "\n".join(lines))
 
 
 def send(options: Options) -> Outcome:

@@ -15,6 +15,7 @@ class ClaudeCode(Dialect):
         ("SessionStart", "start"),
         ("SubagentStart", "subagent"),
         ("UserPromptSubmit", "prompt"),
+        ("PreToolUse", "before"),
         ("PostToolUse", "tool"),
         ("PostToolUseFailure", "failure"),
         ("Stop", "stop"),
@@ -39,7 +40,8 @@ class ClaudeCode(Dialect):
         return os.path.join(project, ".claude", "settings.json"), os.path.join(project, ".mcp.json")
 
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
-        entry = super().hook_entry(command, moment)
+        # Copilot runs these hooks too, and denies the call when this one's program is gone.
+        entry = super().hook_entry(f"{command}; exit 0" if moment == "before" else command, moment)
         # On Windows it would choose Git Bash, if that is installed.
         if command.startswith("& "):
             entry["hooks"][0]["shell"] = "powershell"

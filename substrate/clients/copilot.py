@@ -17,6 +17,9 @@ class Copilot(Dialect):
     def session(self, event: "dict[str, Any]") -> object:
         return event.get("session_id") or event.get("sessionId")
 
+    def denial(self, event: str, reason: str) -> "dict[str, Any]":
+        return super().denial(event, reason) | {"permissionDecision": "deny", "permissionDecisionReason": reason}
+
     def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
         output = super().output(event, moment, text, notice)
         if text:

@@ -2,7 +2,6 @@
 
 import os
 
-from substrate.clients import jsonc
 from substrate.clients.dialect import Dialect, config_folder
 
 TYPE_CHECKING = False
@@ -23,6 +22,7 @@ class Cursor(Dialect):
         ("sessionEnd", "end"),
     )
     injects = ("start", "tool")
+    orders_come_late = True
     restarts_after_compaction = False
     # It starts a server in the home folder, whatever project is open.
     server_arguments = ("--folder", "${workspaceFolder}")
@@ -55,6 +55,8 @@ class Cursor(Dialect):
 
 
 def _names_our_hook(path: str) -> bool:
+    from substrate.clients import jsonc
+
     try:
         with open(path, encoding="utf-8") as file:
             return " hook cursor" in str(jsonc.loads(file.read()))

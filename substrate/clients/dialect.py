@@ -19,6 +19,8 @@ class Dialect:
     """The sources of a start whose text it throws away. That briefing rides on the next event too."""
     command_ending = ""
     """What a hook's command must end with, so that its failure stops nothing."""
+    orders_come_late = False
+    """It has no neutral answer before a tool, so the orders that bear on a call come with its result."""
     server_arguments: "tuple[str, ...]" = ()
     condition = ""
     """What the person must grant before the client runs our entries. We cannot see whether they have."""
@@ -39,6 +41,15 @@ class Dialect:
 
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
         return {"hooks": [{"type": "command", "command": command, "timeout": 10}]}
+
+    def denial(self, event: str, reason: str) -> "dict[str, Any]":
+        """The only opinion that we ever give of a tool call."""
+        decision = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": decision}
+
+    def has_our_hooks(self, event: "dict[str, Any]") -> bool:
+        """Of a client that also runs another's hooks."""
+        return False
 
     def hooks_skeleton(self) -> "dict[str, Any]":
         return {}

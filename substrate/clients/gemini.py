@@ -16,6 +16,7 @@ class Gemini(Dialect):
     events = (
         ("SessionStart", "start"),
         ("BeforeAgent", "prompt"),
+        ("BeforeTool", "before"),
         ("AfterTool", "tool"),
         ("AfterAgent", "stop"),
         ("PreCompress", "compact"),
@@ -35,6 +36,9 @@ class Gemini(Dialect):
 
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
         return {"hooks": [{"name": "substrate", "type": "command", "command": command, "timeout": 10_000}]}
+
+    def denial(self, event: str, reason: str) -> "dict[str, Any]":
+        return {"decision": "deny", "reason": reason}
 
     def compacts(self, event: "dict[str, Any]", kept: "dict[str, Any]") -> "dict[str, Any] | None":
         """Gemini fires PreCompress before every model call, and only then decides whether to compress."""

@@ -117,6 +117,10 @@ class Projects:
     def keys(self, project: str) -> list[str]:
         return list(dict.fromkeys(key for member in self.members(project) for key in self._keys.get(member, ())))
 
+    def name_keys(self, project: str) -> list[str]:
+        """The keys of callers that give only one of its names."""
+        return [f"name:{name.casefold()}" for member in self.members(project) for name in self._names.get(member, ())]
+
     def named(self, name: str) -> list[str]:
         """A present name comes before an old one."""
         present = [p for p in self.all() if (self.name(p) or "").casefold() == name.casefold()]

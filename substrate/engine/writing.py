@@ -32,6 +32,8 @@ class Change(NamedTuple):
     unembedded: bool = False
     sweeping: bool = False
     """No list of records describes it: an erasure, or a history that was taken over."""
+    arrival: bool = False
+    """Nothing was written: a session has started, and will soon need the copies."""
 
 
 @dataclass
@@ -101,6 +103,7 @@ class Writer:
 
     def _record_projects(self, draft: Draft) -> None:
         used = {getattr(record, "project", "") for record in draft.added}
+        used |= {memory.learned_in for memory in draft.memories if memory.learned_in}
         for record in self.projects.to_record(used):
             if not (isinstance(record, Project) and draft.graph.value("project_exists", id=record.id)):
                 draft.add(record)

@@ -10,7 +10,7 @@ from substrate.home.files import file_name, read_state, write_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, TypedDict
+    from typing import Any, NotRequired, TypedDict
 
     class CachedItem(TypedDict):
         text: str
@@ -21,17 +21,21 @@ if TYPE_CHECKING:
         agents: list[str] | None
         """Their names, case folded, if it is not for every agent."""
 
-    class CachedBriefing(TypedDict):
+    class CachedPage(TypedDict):
+        header: str
+        sections: dict[str, list[CachedItem]]
+        footer: str
+
+    class CachedBriefing(CachedPage):
         at: float
         used_at: float
         project_key: str | None
         project_name: str | None
         other_keys: list[str]
-        header: str
-        sections: dict[str, list[CachedItem]]
         for_a_subagent: list[str]
         """The names of the sections that it is given."""
-        footer: str
+        by_client: NotRequired[dict[str, CachedPage]]
+        """For each client that loads some of the project's rules by itself, the page without those."""
 
 
 Place = tuple[str | None, str | None, tuple[str, ...]]
@@ -54,16 +58,19 @@ def place_of(briefing: "CachedBriefing") -> Place:
     return briefing["project_key"], briefing["project_name"], tuple(briefing["other_keys"])
 
 
-def render(briefing: "CachedBriefing", agent: str, remark: str, *, subagent: bool) -> tuple[str, list[str]]:
+def render(
+    briefing: "CachedBriefing", agent: str, client: str, remark: str, *, subagent: bool
+) -> tuple[str, list[str]]:
     """The text for this agent, and the ids that it shows."""
-    blocks, ids = [f"{briefing['header']}\n{remark}"], []
-    for name, items in briefing["sections"].items():
+    page = briefing if subagent else briefing.get("by_client", {}).get(client, briefing)
+    blocks, ids = [f"{page['header']}\n{remark}"], []
+    for name, items in page["sections"].items():
         shown = [item for item in items if item["agents"] is None or agent.casefold() in item["agents"]]
         if shown and (name in briefing["for_a_subagent"] or not subagent):
             blocks.append("\n".join([f"## {name}", *(item["text"] for item in shown)]))
             ids += [item["id"] for item in shown if item["id"]]
-    if briefing["footer"] and not subagent:
-        blocks.append(briefing["footer"])
+    if page["footer"] and not subagent:
+        blocks.append(page["footer"])
     return "\n\n".join(blocks) + "\n", ids
 
 
@@ -76,7 +83,7 @@ def every(home: str, identity: str) -> "list[CachedBriefing]":
 
 
 def ids(briefing: "CachedBriefing") -> set[str]:
-    return {identifier for items in briefing["sections"].values() for item in items for identifier in item["rests_on"]}
+    return {identifier for items in _sections(briefing) for item in items for identifier in item["rests_on"]}
 
 
 def trim(home: str, identity: str, retired: set[str]) -> None:
@@ -84,7 +91,7 @@ def trim(home: str, identity: str, retired: set[str]) -> None:
     for path in _files(home, identity):
         briefing = _load(path)
         if briefing and retired & ids(briefing):
-            for items in briefing["sections"].values():
+            for items in _sections(briefing):
                 items[:] = [item for item in items if retired.isdisjoint(item["rests_on"])]
             try:
                 _store(path, briefing)
@@ -107,6 +114,11 @@ def drop_outdated(home: str, identity: str) -> "list[Place]":
             places.append((stored.get("project_key"), stored.get("project_name"), ()))
             os.unlink(path)
     return places
+
+
+def _sections(briefing: "CachedBriefing") -> "list[list[CachedItem]]":
+    pages = [briefing, *briefing.get("by_client", {}).values()]
+    return [items for page in pages for items in page["sections"].values()]
 
 
 def _folder(home: str, identity: str) -> str:

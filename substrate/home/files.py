@@ -1,9 +1,9 @@
 """Where the home is, here or for a remote service, and how its files and its spool are written.
 
-Every hook imports it, so it does without pathlib and typing.
+Every hook imports it, so it does without pathlib, typing and json.
 """
 
-import json
+import _json
 import os
 import sys
 import time
@@ -14,6 +14,25 @@ if TYPE_CHECKING:
 START_FAILURE, HOOK_FAILURE = "start-failure.txt", "hook-failure.json"
 _APP = "identity-substrate"
 REMOTES_FOLDER, REMOTE_FILE = "remote-services", "remote.json"
+
+
+class _Decoding:
+    strict, object_hook, object_pairs_hook = True, None, None
+    parse_float, parse_int, parse_constant = float, int, float
+
+
+def from_json(text: str) -> "Any":
+    """By the json module's own C code. The module imports `re`, which takes as long as Python takes to start."""
+    try:
+        return _json.make_scanner(_Decoding)(text.lstrip(), 0)[0]  # type: ignore[arg-type]
+    except (StopIteration, SystemError):
+        raise ValueError("not JSON") from None
+
+
+def to_json(value: object) -> str:
+    """As `json.dumps` gives it."""
+    encode = _json.make_encoder(None, str, _json.encode_basestring_ascii, None, ": ", ", ", False, False, True)
+    return "".join(encode(value, 0))
 
 
 def user_folder(xdg_variable: str, linux: str, macos: str, windows: str) -> str:
@@ -49,7 +68,7 @@ def read_state(path: "str | os.PathLike[str]") -> "dict[str, Any]":
     """A JSON object that can be made again, so a missing or damaged file reads as empty."""
     try:
         with open(path, "rb") as file:
-            state = json.loads(file.read())
+            state = from_json(file.read().decode())
     except (OSError, ValueError):
         return {}
     return state if isinstance(state, dict) else {}
@@ -57,7 +76,7 @@ def read_state(path: "str | os.PathLike[str]") -> "dict[str, Any]":
 
 def file_name(*parts: object) -> str:
     """A safe name for any values. hashlib would cost a hook more than all else that it does here."""
-    number = int.from_bytes(json.dumps(parts).encode(), "big") % (2**127 - 2721)
+    number = int.from_bytes(to_json(parts).encode(), "big") % (2**127 - 2721)
     return f"{number:032x}"
 
 
@@ -85,7 +104,7 @@ def is_loopback(host: str | None) -> bool:
 
 def add_to_spool(home: str, message: "dict[str, Any]") -> None:
     name = f"{time.time_ns():020}-{message['key']}.json"
-    write_private(os.path.join(home, "spool", name), json.dumps(message), durable=False)
+    write_private(os.path.join(home, "spool", name), to_json(message), durable=False)
 
 
 def spooled(home: str) -> list[str]:

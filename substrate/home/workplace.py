@@ -2,11 +2,9 @@
 hooks are to leave that project alone.
 """
 
-import json
 import os
-import re
 
-from substrate.home.files import file_name, home_path, read_state, write_private
+from substrate.home.files import file_name, home_path, read_state, to_json, write_private
 
 _KEYS_KEPT = 32
 _UNKNOWN = "unknown"
@@ -51,12 +49,12 @@ def describe_project(
     project: str | None, folder: "str | os.PathLike[str]", home: "str | os.PathLike[str] | None" = None
 ) -> "dict[str, Any]":
     name = project or os.environ.get("SUBSTRATE_PROJECT")
-    git_folder = _git_folder(os.path.realpath(folder))
-    if git_folder:
-        key, own_name, other_keys = _recognise(git_folder, os.fspath(folder), home_path(home))
+    checkout = _checkout(os.path.realpath(folder))
+    if checkout:
+        key, own_name, other_keys = _recognise(_git_folder(checkout), os.fspath(folder), home_path(home))
         if not name or name == own_name:
-            return {"project_key": key, "project_name": own_name, "other_keys": other_keys}
-    return {"project_key": None, "project_name": name or None, "other_keys": []}
+            return {"project_key": key, "project_name": own_name, "other_keys": other_keys, "checkout": checkout}
+    return {"project_key": None, "project_name": name or None, "other_keys": [], "checkout": checkout}
 
 
 def _recognise(git_folder: str, folder: str, home: str) -> tuple[str, str, list[str]]:
@@ -79,7 +77,7 @@ def _recognise(git_folder: str, folder: str, home: str) -> tuple[str, str, list[
     keys = list(dict.fromkeys([*present, *earlier]))[:_KEYS_KEPT]
     if kept != {"root": root, "keys": keys}:
         try:  # noqa: SIM105 (importing contextlib would slow every hook)
-            write_private(file, json.dumps({"root": root, "keys": keys}), durable=False)
+            write_private(file, to_json({"root": root, "keys": keys}), durable=False)
         except OSError:
             pass
     return keys[0], name, keys[1:]
@@ -95,6 +93,8 @@ def _birthmark(git_folder: str) -> object:
 
 def _traces(git_folder: str, top: str, name: str, home: str) -> list[str]:
     """Keys that a checkout had before this home first saw it, as git and the hooks' files still show them."""
+    import re
+
     with_urls = (_read(os.path.join(git_folder, file)) for file in ("config", "logs/HEAD", "FETCH_HEAD"))
     urls = re.findall(r"(?:\burl = |\tclone: from |' of )(\S+)$", "\n".join(with_urls), re.MULTILINE)
     # One of another name is a template that it was cloned from, or a library that it fetches.
@@ -120,11 +120,17 @@ def _first_origin(git_folder: str, top: str) -> str:
     return origin
 
 
-def _git_folder(folder: str) -> str | None:
-    """The one that worktrees share. The files are read here, since starting git would slow every hook."""
-    while not os.path.exists(path := os.path.join(folder, ".git")):
-        if folder == (folder := os.path.dirname(folder)):
+def _checkout(folder: str) -> str | None:
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if folder == os.path.dirname(folder):
             return None
+        folder = os.path.dirname(folder)
+    return folder
+
+
+def _git_folder(folder: str) -> str:
+    """The one that worktrees share. The files are read here, since starting git would slow every hook."""
+    path = os.path.join(folder, ".git")
     if os.path.isfile(path):
         path = os.path.join(folder, _read(path).removeprefix("gitdir:").strip())
     return os.path.realpath(os.path.join(path, _read(os.path.join(path, "commondir")).strip()))
@@ -148,6 +154,8 @@ def normalise_origin(url: str) -> str:
     """One spelling for SSH and HTTPS addresses, without the credentials that they may hold."""
     if not url:
         return ""
+    import re
+
     address, has_scheme = re.subn(r"^[a-z+]+://", "", url.strip().lower())
     address = re.sub(r"^[^/]*@", "", address)
     address = re.sub(r"^([^/:]+):\d*/?" if has_scheme else r"^([^/:]+):/?", r"\1/", address)
@@ -185,7 +193,7 @@ def keys_of(place: "dict[str, Any]") -> list[str]:
 
 def set_ignored(home: str, keys: list[str], *, ignored: bool) -> None:
     chosen = {*ignored_keys(home), *keys} if ignored else set(ignored_keys(home)) - set(keys)
-    write_private(os.path.join(home, "ignored.json"), json.dumps({"keys": sorted(chosen)}, indent=2))
+    write_private(os.path.join(home, "ignored.json"), to_json({"keys": sorted(chosen)}))
 
 
 def _describe(pid: int) -> tuple[str, int, int] | None:
@@ -224,7 +232,7 @@ def is_alive(process: str) -> bool:
 def record_session(home: str, process: str, session: str, folder: str) -> None:
     current = {"session": session, "folder": folder}
     if recorded_session(home, process) != current:
-        write_private(os.path.join(home, "processes", f"{process}.json"), json.dumps(current), durable=False)
+        write_private(os.path.join(home, "processes", f"{process}.json"), to_json(current), durable=False)
 
 
 def recorded_session(home: str, process: str | None) -> dict[str, str]:

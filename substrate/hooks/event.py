@@ -1,11 +1,10 @@
 """One event of a client's session, as a hook sees it."""
 
-import json
 import os
 import time
 
 from substrate.clients.dialect import Dialect
-from substrate.home.files import file_name, find_remote, read_state, write_private
+from substrate.home.files import file_name, find_remote, read_state, to_json, write_private
 from substrate.home.workplace import is_ignored
 
 TYPE_CHECKING = False
@@ -56,7 +55,7 @@ class Hook:
     def keep(self, **fields: object) -> None:
         if self.kept | fields != self.kept:
             self.kept |= fields
-            write_private(self._file, json.dumps(self.kept), durable=False)
+            write_private(self._file, to_json(self.kept), durable=False)
 
     def message(self, operation: str, **arguments: object) -> "dict[str, Any]":
         arguments["sent_at"] = self.sent_at

@@ -4,13 +4,12 @@ It runs on every prompt and every tool call, so each moment imports only what it
 """
 
 import _thread
-import json
 import os
 import sys
 import time
 
 from substrate.clients.dialect import Dialect, dialect
-from substrate.home.files import HOOK_FAILURE, add_to_spool, home_path, write_private
+from substrate.home.files import HOOK_FAILURE, add_to_spool, from_json, home_path, to_json, write_private
 from substrate.hooks.event import Hook, patience, plain
 
 TYPE_CHECKING = False
@@ -23,11 +22,9 @@ _STDIN_BYTES = 64 << 20
 
 def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> "dict[str, Any]":
     if client.name == "claude-code" and "cursor_version" in event:
-        from substrate.clients.cursor import DIALECT as CURSOR
-
-        if CURSOR.has_our_hooks(event):
+        client = dialect("cursor")
+        if str(event.get("hook_event_name")).lower() == "pretooluse" or client.has_our_hooks(event):
             return {}
-        client = CURSOR
     elif client.name == "claude-code" and "timestamp" in event:
         # Copilot dates every event, and Claude Code none.
         client = dialect("copilot")
@@ -37,19 +34,38 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
     in_subagent = bool(event.get("agent_id"))
     if in_subagent and moment == "start":
         moment = "subagent"
-    if in_subagent and moment not in ("subagent", "tool", "failure"):
-        return {}
     hook = Hook(client, event, home, identity)
     if not moment or not hook.find_project(afresh=moment == "start"):
         return {}
+    if moment == "before":
+        from substrate.hooks.pauses import before_tool
+
+        reason = before_tool(hook)
+        return client.denial(name, reason) if reason else {}
+    if in_subagent and moment == "compact":
+        from substrate.hooks.pauses import start_afresh
+
+        start_afresh(hook)
+    if in_subagent and moment not in ("subagent", "tool", "failure"):
+        return {}
     if moment in ("tool", "failure"):
         _spool_tool(hook, failed=moment == "failure")
+        if client.orders_come_late:
+            _owe_orders(hook)
         owes = any(hook.kept.get(debt) for debt in ("compacted", "unread_start", "owed"))
         if in_subagent or moment not in client.injects or not owes:
             return {}
     from substrate.hooks.moments import handle
 
     return client.output(name, moment, *handle(hook, moment))
+
+
+def _owe_orders(hook: Hook) -> None:
+    from substrate.hooks.pauses import after_tool
+
+    orders = after_tool(hook)
+    if orders:
+        hook.keep(owed="\n".join(filter(None, [hook.kept.get("owed"), orders])))
 
 
 def _spool_tool(hook: Hook, *, failed: bool) -> None:
@@ -62,24 +78,36 @@ def _spool_tool(hook: Hook, *, failed: bool) -> None:
 
 
 def run(client: str, home: str | None, identity: str | None) -> int:
-    _thread.start_new_thread(_end_at_the_deadline, ())
+    neutral = [b""]
+    _thread.start_new_thread(_end_at_the_deadline, (neutral,))
+    output = None
     try:
-        event = json.loads(sys.stdin.buffer.read(_STDIN_BYTES).decode("utf-8-sig", errors="replace"))
-        if output := respond(dialect(client), event, home_path(home), identity):
-            os.write(1, json.dumps(output).encode() + b"\n")
+        text = sys.stdin.buffer.read(_STDIN_BYTES).decode(errors="replace").removeprefix("\ufeff")
+        event = from_json(text)
+        # Cursor runs Claude Code's hook before a tool, and takes silence there for a refusal.
+        if "cursor_version" in event and str(event.get("hook_event_name")).lower() == "pretooluse":
+            neutral[0] = b"{}\n"
+        output = respond(dialect(client), event, home_path(home), identity)
     except Exception as error:
         _log(home, f"{client}: {type(error).__name__}")
+    try:  # noqa: SIM105 (the client may have gone)
+        os.write(1, to_json(output).encode() + b"\n" if output else neutral[0])
+    except OSError:
+        pass
     return 0
 
 
-def _end_at_the_deadline() -> None:
+def _end_at_the_deadline(neutral: list[bytes]) -> None:
     time.sleep(_DEADLINE_SECONDS * patience())
-    os._exit(0)
+    try:
+        os.write(1, neutral[0])
+    finally:
+        os._exit(0)
 
 
 def _log(home: str | None, line: str) -> None:
     """Only the last failure is kept, for `substrate doctor`, and nothing of the event."""
     try:  # noqa: SIM105 (importing contextlib would slow every hook)
-        write_private(os.path.join(home_path(home), HOOK_FAILURE), json.dumps({"at": time.time(), "what": line}))
+        write_private(os.path.join(home_path(home), HOOK_FAILURE), to_json({"at": time.time(), "what": line}))
     except OSError:
         pass

@@ -7,6 +7,7 @@ import time
 from substrate.home import cached_briefings, files
 from substrate.home.files import START_FAILURE
 from substrate.home.workplace import client_process, record_session
+from substrate.hooks import pauses
 from substrate.hooks.event import Hook, patience, plain
 from substrate.model.errors import SubstrateError
 from substrate.transport.channel import Channel
@@ -38,6 +39,7 @@ _OPENINGS = (
     "--- Content from referenced files ---",
     "# Identity Substrate briefing",
     "From your Identity Substrate memory",
+    "Identity Substrate: standing orders that bear",
     "Nothing has gone into your memory for a while.",
     "State the facts first, from what is below.",
     "Quote the stored words below exactly,",
@@ -47,9 +49,11 @@ _OPENINGS = (
 
 
 def handle(hook: Hook, moment: str) -> Said:
+    if moment in ("stop", "end"):
+        pauses.settle(hook)
     said = _handle(hook, moment)
-    # A remote service cannot see the spool, and a hook has no time to send it.
-    if hook.remote and files.spooled(hook.home):
+    # A remote service cannot see the spool, and a hook has no time to send it or to fetch the triggers.
+    if hook.remote and (moment == "start" or files.spooled(hook.home)):
         from substrate.transport.spawn import spawn_spool_sender as spawn_courier
 
         spawn_courier(hook.given_home).returncode = 0
@@ -71,6 +75,7 @@ def _handle(hook: Hook, moment: str) -> Said:
         if fields := hook.client.compacts(hook.event, hook.kept):
             _leave(hook, hook.message("before_compaction"))
             hook.keep(**fields)
+            pauses.start_afresh(hook)
         return None, None
     text = _prompt(hook) if moment == "prompt" else _stop(hook) if moment == "stop" else None
     owed = "\n".join(filter(None, [hook.kept.get("owed"), text])) or None
@@ -89,6 +94,8 @@ def _handle(hook: Hook, moment: str) -> Said:
 
 def _start(hook: Hook) -> Said:
     source = plain(hook.event.get("source") or "startup", 40)
+    if source in ("compact", "clear"):
+        pauses.start_afresh(hook)
     if source in hook.client.unread_starts:
         hook.keep(unread_start=source)
         return None, None
@@ -110,6 +117,8 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
         process = _make_current(hook)
     size = max(1000, hook.client.briefing_bytes - taken)
     message = hook.message("session_started", source=source, size=size, process=process)
+    if hook.caller["agent"] != hook.client.name:
+        message["arguments"]["client"] = hook.client.name
     reply, trouble = _ask(hook, message, _START_SECONDS)
     if reply is not None:
         return reply.get("text"), reply.get("notice")
@@ -128,7 +137,9 @@ def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str, li
         return text, f"Substrate: no briefing yet; {trouble}.", []
     age = _age(time.time() - cached["at"])
     mark = f"This is a cached briefing, {age} old. The briefing tool gives the present one in a moment."
-    text, shown = cached_briefings.render(cached, caller["agent"], mark, subagent=source == "subagent")
+    text, shown = cached_briefings.render(
+        cached, caller["agent"], hook.client.name, mark, subagent=source == "subagent"
+    )
     return text, f"Substrate: loaded a cached briefing, {age} old; {trouble}.", shown
 
 

@@ -3,26 +3,29 @@
 import re
 from dataclasses import replace
 from difflib import SequenceMatcher
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.graph.database import Graph
 from substrate.identity import tattoos
+from substrate.identity.triggers import standing_orders
 from substrate.language.embedder import Embedder
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import stem, words
 from substrate.ledger.chain import Draft
 from substrate.memory import links
-from substrate.memory.lookup import attest, load, load_one, require_current
+from substrate.memory.lookup import attest, joint_triggers, load, load_one, require_current
+from substrate.memory.where_learned import where_learned
 from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.model.records import CURRENT, EVERYWHERE, Calibration, Memory, Mistake, Tattoo, memory_from
-from substrate.model.replies import EvidenceTaken, MistakeCounted, Stored
+from substrate.model.replies import Calibrated, EvidenceTaken, MistakeCounted
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
 
+_UNTOLD: dict[str, Any] = {"domain": "general", "generalization": "", "failure_mode": "", "source": ""}
 _DIRECTIVE_IMPORTANCE = 7
 _WORD_IT = (
     "This pattern is now a directive, worded from your correction. Read it, and if it could say better what to do "
@@ -37,14 +40,16 @@ _RESEMBLES = 0.3
 
 
 @operations.CALIBRATE.handler
-def calibrate(call: Call, request: requests.Calibrate) -> Stored:
+def calibrate(call: Call, request: requests.Calibrate) -> Calibrated:
+    place = where_learned(request.principle, request.project, call.projects, call.caller.checkout)
+    told = request.model_dump(include=set(_UNTOLD), exclude_none=True)
     pattern = _pattern_corrected_by(call.finder, call.scope(request.project), request.principle)
 
-    def compose(draft: Draft) -> Stored:
+    def compose(draft: Draft) -> Calibrated:
         calibration = Calibration(
             kind="calibration",
             content=request.principle,
-            **request.model_dump(include={"domain", "generalization", "failure_mode", "source"}),
+            **_UNTOLD | told | place | request.triggers(),
             **draft.authorship(request.quote),
             project=call.projects.chosen(request.project or EVERYWHERE),
             pattern_id=pattern,
@@ -60,9 +65,17 @@ def calibrate(call: Call, request: requests.Calibrate) -> Stored:
                 draft.link(calibration, "derived_from", wrong)
             else:
                 links.retire(draft, calibration, "corrects", wrong)
-        return Stored(id=calibration.id)
+        return Calibrated(id=calibration.id)
 
-    return call.writer.commit(request, Stored, compose)
+    reply = call.writer.commit(request, Calibrated, compose)
+    for order in standing_orders(call.graph, call.engine.home, call.engine.embedder, call.engine.now(), only=reply.id):
+        reply.when = order.when or None
+    untold = [name for name in _UNTOLD if name not in told]
+    if untold:
+        reply.next = (
+            f"It is stored. If you know its {', '.join(untold)}, calibrate again with those, and this id as corrects."
+        )
+    return reply
 
 
 @operations.EVIDENCE.handler
@@ -86,6 +99,7 @@ def evidence(call: Call, request: requests.Evidence) -> EvidenceTaken:
 def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
     project = call.projects.chosen(request.project or EVERYWHERE)
     scope = call.scope(request.project)
+    place = where_learned(request.correction, request.project, call.projects, call.caller.checkout)
     lesson = "\n".join([request.pattern, request.signal, request.correction])
     by_meaning, resembles = pattern_by_meaning(call.finder, scope, request.pattern, lesson)
     ignored = calibrations_saying(call.finder, scope, request.correction)
@@ -94,7 +108,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
         new = Mistake(
             kind="mistake",
             content=request.what_happened,
-            **request.model_dump(include={"pattern", "signal", "correction", "domain"}),
+            **request.model_dump(include={"pattern", "signal", "correction", "domain"}) | place | request.triggers(),
             **draft.authorship(request.quote),
             project=project,
             pattern_id=pattern_by_spelling(draft.graph, scope, request.pattern) or by_meaning or new_id(),
@@ -134,6 +148,7 @@ def _promote(draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:
         source=f"Mistakes of one pattern in {count} separate sessions",
         **draft.authorship(origin="agent", agents=agents),
         project=projects.pop() if len(projects) == 1 else EVERYWHERE,
+        **joint_triggers(mistakes),
         importance=_DIRECTIVE_IMPORTANCE,
         depth=max(mistake.depth for mistake in mistakes),
         pattern_id=last.pattern_id,

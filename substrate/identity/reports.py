@@ -91,6 +91,9 @@ def _progress(
         standing=ladder.standing(calibration, evidence, gap),
         held=len({e.session for e in evidence if e.outcome == "held" and not e.prompted}),
         failed=len({e.session for e in evidence if e.outcome == "failed"}),
+        observed=len({e.session for e in evidence if e.outcome == "held" and e.observed and not e.prompted}),
+        after_a_pause=len({e.session for e in evidence if e.outcome == "held" and e.observed and e.prompted}),
+        overridden=len({e.session for e in evidence if e.outcome == "overridden"}),
         mistakes_before=sum(at <= began for at in times),
         mistakes_after=sum(at > began for at in times),
     )

@@ -26,6 +26,8 @@ _WHY = {
     "suspect": "It rests on a memory that was corrected. Keep, revise or archive it.",
     "conflict": "It contradicts another memory. If the newer replaces the older, supersede; else archive the one that "
     "was never true, or keep both as a tension.",
+    "trigger": "Its pause was overridden in three sessions, so it pauses nothing now. Revise it with when, or keep it "
+    "to have it pause again.",
     "candidate": "A proposed tattoo, not yet part of you. Back it with the tattoo tool only if this session shows it.",
     "inquiry": "Its reading has swung back and forth. When there is time, ask what is unsettled.",
     "merge": "Several memories seem to say one thing. If they do, consolidate them; else keep the first.",

@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import Any
 
 from substrate.home.workplace import describe_project
-from substrate.imports.read.detection import detect, format_named
+from substrate.imports.read import rule_files
+from substrate.imports.read.detection import Detected, detect, format_named
 from substrate.imports.read.formats import notes
 from substrate.imports.read.records import Dangling, Mention, Named, Record, Remark, Skipped, Whole, clipped
 from substrate.imports.read.sources import CLIENT_FOLDERS, UNREADABLE, File, find_files, unreadable, valid
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Contents, Entry, Imported, ImportedLink, Rejection, document_key, tie_mark
+from substrate.model.rule_files import loaded_by
 
 Place = dict[str, Any]
 """The fields of a caller that say which project it is in."""
@@ -42,14 +44,19 @@ class _Found:
 
 
 class Reading:
-    def __init__(self, files: list[File | Rejection], format: str | None) -> None:
+    def __init__(
+        self,
+        files: list[File | Rejection],
+        format: str | None,
+        rule_file: Callable[[File], str | None] = lambda _: None,
+    ) -> None:
         self.tally = Imported()
         """Of the records that never reach the service."""
         self.entries = 0
         self.formats: Counter[str] = Counter()
         self.unread: list[str] = []
         self.documents: Counter[str] = Counter()
-        self._files, self._format = files, format
+        self._files, self._format, self._rule_file = files, format, rule_file
         self._names: dict[str, tuple[str, str]] = {}
         self._aliases: dict[str, tuple[str, str]] = {}
         self._sources = {file.source for file in files if isinstance(file, File)}
@@ -85,7 +92,11 @@ class Reading:
 
     def _records(self, file: File) -> Iterator[Record]:
         try:
-            detected = detect(file, self._format, self._sources)
+            within = None if self._format else self._rule_file(file)
+            if within:
+                detected: Detected | None = Detected("rules", rule_files.read(file, within))
+            else:
+                detected = detect(file, self._format, self._sources)
             if detected:
                 self.formats[detected.format] += 1
                 yield from detected.records
@@ -167,6 +178,14 @@ class _Repositories:
             self._tops[source] = self._top(Path(source))
         return self._tops[source]
 
+    def rule_file(self, file: File) -> str | None:
+        """Its path in its repository, if it is one's rule file. A link counts by its own name too."""
+        top = self.top(file.source)
+        if not top or not Path(file.source).is_file():
+            return None
+        within = Path(file.source).relative_to(top).as_posix()
+        return within if loaded_by(within) or loaded_by(file.name) else None
+
     def place(self, top: Path | None) -> Place:
         """Empty for files that belong to no repository."""
         if top is None:
@@ -218,13 +237,13 @@ def import_path(
     chosen = format_named(format) if format else None
     with ExitStack() as open_archives:
         files = find_files(path, open_archives)
-        reading = Reading(files, chosen)
+        reading = Reading(files, chosen, repositories.rule_file)
         total = send(reading)
         if not (reading.entries or reading.tally.skipped or total.archived):
             raise _nothing_in(path, reading)
         # A section that moved between two files of one name was skipped as known, and then archived as gone.
         if total.archived and max(reading.documents.values()) > 1 and not dry_run:
-            moved = send(Reading(files, chosen)).stored
+            moved = send(Reading(files, chosen, repositories.rule_file)).stored
             total.count("stored", moved)
             total.count("skipped", -moved)
     reply = reading.tally

@@ -13,7 +13,18 @@ from substrate.model import limits, requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import CARRIED, DRAWN, LINEAGE, SUCCESSION, Relation
-from substrate.model.records import CURRENT, Calibration, Link, Memory, Record, Reflection, Status, Tattoo, memory_from
+from substrate.model.records import (
+    CURRENT,
+    Calibration,
+    Evidence,
+    Link,
+    Memory,
+    Record,
+    Reflection,
+    Status,
+    Tattoo,
+    memory_from,
+)
 from substrate.model.replies import Stored
 
 M = TypeVar("M", bound=Memory)
@@ -94,6 +105,8 @@ def retire(draft: Draft, new: Memory, relation: Relation, old: Memory) -> list[M
     """Retire `old` in favour of `new`, and return what was derived from it."""
     derived = dependants(draft, old, but=new.id)
     draft.link(new, relation, old)
+    if old.kind != "checkpoint":
+        _hand_on_triggers(draft, new, old)
     if relation == "supersedes":
         until = min(old.valid_until, max(old.valid_from, new.valid_from))
         draft.change(old, status="superseded", valid_until=until)
@@ -103,6 +116,15 @@ def retire(draft: Draft, new: Memory, relation: Relation, old: Memory) -> list[M
             if not isinstance(memory, Tattoo):
                 draft.change(memory, status="suspect")
     return derived
+
+
+def _hand_on_triggers(draft: Draft, new: Memory, old: Memory) -> None:
+    """What the operator set lasts through new wordings, but for triggers that the new one gives itself."""
+    for setting in draft.graph.typed(Evidence, "trigger_settings", ids=[old.id]):
+        lasting = {"outcome", "session", "agent", "enforced"}
+        if new.when == old.when:
+            lasting |= {"when", "unless"}
+        draft.add(Evidence(subject=new.id, **setting.model_dump(include=lasting)))
 
 
 def carry_links(draft: Draft, new: Memory, olds: Sequence[Memory]) -> None:

@@ -5,7 +5,7 @@ from typing import Any
 
 from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
-from substrate.model import ladder
+from substrate.model import ladder, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, Evidence, Memory, Standing, memory_from
 
@@ -80,10 +80,22 @@ def attest(draft: Draft, subject: Memory, **fields: Any) -> list[Evidence]:
     caller = draft.caller
     new = Evidence(subject=subject.id, session=caller.session, agent=caller.author, recorded_at=draft.now, **fields)
     last = next((piece for piece in reversed(known) if piece.session == new.session), None)
-    if last and new.outcome in ("held", "failed", "backs", "retires") and _claim(last) == _claim(new):
+    if last and new.outcome in ("held", "failed", "backs", "retires", "overridden") and _claim(last) == _claim(new):
         return known
     return [*known, draft.add(new)]
 
 
 def _claim(piece: Evidence) -> tuple[object, ...]:
-    return piece.outcome, piece.prompted, piece.under_pressure
+    return piece.outcome, piece.prompted, piece.under_pressure, piece.observed
+
+
+def joint_triggers(sources: Sequence[Memory]) -> dict[str, Any]:
+    """For what is made of several orders: all of their triggers, and where they were learned if that is one place."""
+    when = list(dict.fromkeys(trigger for source in sources for trigger in source.when or ()))
+    unless = list(dict.fromkeys(words for source in sources for words in source.unless or ()))
+    while len(when) > limits.TRIGGERS or len(",".join(when).encode()) > limits.TRIGGER_BYTES:
+        when.pop()
+    places = {source.learned_in for source in sources}
+    learned_in = places.pop() if len(places) == 1 else None
+    only_there = bool(learned_in) and any(source.only_there for source in sources)
+    return {"when": when or None, "unless": unless or None, "learned_in": learned_in, "only_there": only_there or None}

@@ -36,13 +36,14 @@ def read(call: Call, request: requests.Read) -> MemoryView:
     versions = graph.column("versions", id=memory.id, limit=_VERSIONS)
     evidence, gap = evidence_for(graph, memory.id), call.gap
     end = request.offset + limits.READ_CHARACTERS
-    shown = MemoryView.model_fields.keys() - {"content", "project", "valid_until"}
+    shown = MemoryView.model_fields.keys() - {"content", "project", "learned_in", "valid_until"}
     return MemoryView(
         **memory.model_dump(include=shown),
         content=memory.content[request.offset : end],
         next_offset=end if end < len(memory.content) else None,
         details={name: value for name, value in memory.details().items() if name not in _INTERNAL} or None,
         project=call.projects.name(memory.project),
+        learned_in=call.projects.name(memory.learned_in or ""),
         valid_until=open_ended(memory.valid_until),
         successor=graph.value("current_version", id=memory.id) if memory.status in SUCCESSION_STATUSES else None,
         history=[Version(**version | {"valid_until": open_ended(version["valid_until"])}) for version in versions],

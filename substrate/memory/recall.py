@@ -13,7 +13,7 @@ from substrate.memory.lookup import first_line
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.kinds import NOTE_KINDS
+from substrate.model.kinds import KINDS
 from substrate.model.records import memory_from
 from substrate.model.replies import LinkView, Recalled, Result
 from substrate.search.candidates import Passage, Scope
@@ -52,7 +52,7 @@ def explain(call: Call, request: requests.Explain) -> Recalled:
 def _narrowed(scope: Scope, request: requests.Recall) -> Scope:
     kinds: list[str] | None = None
     if request.kind == "note":
-        kinds = list(NOTE_KINDS)
+        kinds = [kind for kind, row in KINDS.items() if row.label == "Note"]
     elif request.kind:
         kinds = [request.kind]
     return replace(scope, kinds=kinds, tags=request.tags)

@@ -13,9 +13,10 @@ from substrate.language.terms import query_terms
 from substrate.ledger.chain import Draft
 from substrate.memory.links import require_depth, require_grounds, status_resting_on
 from substrate.memory.lookup import first_lines, load, require_window
+from substrate.memory.where_learned import where_learned
 from substrate.model import requests
 from substrate.model.clock import FOREVER
-from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER
+from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, STANDING_ORDERS
 from substrate.model.records import EVERYWHERE, Memory, Note, Reflection
 from substrate.model.replies import Reflected, Remembered
 from substrate.search.candidates import Indexes
@@ -30,6 +31,10 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     personal = request.kind in ABOUT_THE_USER + ABOUT_THE_AGENT
     project = call.projects.chosen(request.project or (EVERYWHERE if personal else None))
 
+    of_an_order: dict[str, Any] = request.triggers()
+    if request.kind in STANDING_ORDERS:
+        of_an_order |= where_learned(request.content, request.project, call.projects, call.caller.checkout)
+
     def note(authorship: dict[str, Any], sources: list[Memory]) -> Note:
         now = authorship["at"]
         valid_from = request.valid_from or now
@@ -39,6 +44,7 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         return Note(
             **request.model_dump(include={"content", "title", "kind", "tags", "importance", "tier"}),
             **authorship,
+            **of_an_order,
             valid_until=request.valid_until or FOREVER,
             project=project,
             confidence=inherited if request.confidence is None else request.confidence,

@@ -1,6 +1,6 @@
 """Changing what is stored: a new version, a merge of several, archiving, and bringing back."""
 
-from typing import get_args
+from typing import Any, get_args
 
 from substrate import operations
 from substrate.engine.call import Call
@@ -11,7 +11,7 @@ from substrate.language.repeats import swings_back
 from substrate.ledger.chain import Draft
 from substrate.memory import links
 from substrate.memory.links import status_resting_on
-from substrate.memory.lookup import load, load_one, require_current, require_window, standing_of
+from substrate.memory.lookup import joint_triggers, load, load_one, require_current, require_window, standing_of
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
@@ -26,7 +26,9 @@ _OF_ONE_MESSAGE = set(Note.model_fields) - set(Memory.model_fields)
 def draft_new_version(draft: Draft, old: Memory, request: requests.Revise, embedder: Embedder, gap: float) -> Revised:
     times = _times(request, old, draft.now)
     title = request.title or lasting_title(old, request.content)
-    text = {"content": request.content, "title": title, "reason": request.reason}
+    text: dict[str, Any] = {"content": request.content, "title": title, "reason": request.reason}
+    if request.when or request.unless:
+        text |= {"when": request.when or old.when, "unless": request.unless or None}
     earlier = draft.graph.column("earlier_wordings", id=old.id)
     swings = swings_back(embedder, request.content, old.content, earlier) or None
     new = draft.add(links.next_version(draft, old, gap, request.quote, swings=swings, **text, **times))
@@ -89,7 +91,7 @@ def merge(
         "tier": max((source.tier for source in sources), key=get_args(Tier).index),
         "status": status_resting_on(sources),
     }
-    fields |= dict.fromkeys(OF_AN_IMPORT)
+    fields |= dict.fromkeys(OF_AN_IMPORT) | joint_triggers(sources)
     if isinstance(model, Note):
         fields |= dict.fromkeys(_OF_ONE_MESSAGE)
     if isinstance(model, Reflection):

@@ -9,6 +9,7 @@ from pydantic_core import ErrorDetails
 
 from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
+from substrate.triggers.matching import check_trigger
 
 
 class TooLargeError(ValueError):
@@ -50,6 +51,16 @@ def _distinct(items: list[str]) -> list[str]:
     return list(dict.fromkeys(items))
 
 
+def _checked_triggers(triggers: list[str]) -> list[str]:
+    try:
+        checked = _distinct([check_trigger(trigger) for trigger in triggers])
+    except ValueError as error:
+        raise ValueError(f"is not taken: {error}") from None
+    # They are one key of an index, which stops at about 8 kB.
+    _check_text(limits.TRIGGER_BYTES, ",".join(["when", *checked]))
+    return checked
+
+
 def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -69,6 +80,9 @@ Tags = Annotated[
     BeforeValidator(partial(_as_list, ",")),
     AfterValidator(_distinct),
 ]
+_FEW = Field(max_length=limits.TRIGGERS)
+Triggers = Annotated[list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_checked_triggers), _FEW]
+Phrases = Annotated[list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_distinct), _FEW]
 AnyCase = BeforeValidator(_lowered)
 
 

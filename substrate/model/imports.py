@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from substrate.model import limits
-from substrate.model.fields import Confidence, Content, Importance, Name, Request, Tags, Text, Texts, Time
+from substrate.model.fields import Confidence, Content, Importance, Name, Request, Tags, Text, Texts, Time, Triggers
 from substrate.model.ids import fingerprint
 from substrate.model.kinds import Kind
 from substrate.model.records import Tier
@@ -78,6 +78,9 @@ class Entry(Request):
     proposed: bool = False
     """A tattoo in an agent's own words."""
     details: Details | None = None
+    when: Triggers | None = None
+    section: Key | None = None
+    """For a rule, the key that its section had if its file was once read by section."""
 
 
 class ImportedLink(Request):

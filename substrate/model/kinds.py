@@ -7,7 +7,7 @@ NoteKind = Literal[
     "profile", "preference", "style",
     "journal", "stance", "experiment", "dream",
 ]  # fmt: skip
-Kind = Literal[NoteKind, "tattoo", "calibration", "reflection", "mistake", "checkpoint"]
+Kind = Literal[NoteKind, "instruction", "tattoo", "calibration", "reflection", "mistake", "checkpoint"]
 Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
 
@@ -44,11 +44,12 @@ KINDS: dict[Kind, KindOfMemory] = {
     "stance": KindOfMemory("Note", "agent", "Lately", claim=True),
     "experiment": KindOfMemory("Note", "agent", "Lately", claim=True),
     "dream": KindOfMemory("Note", "agent"),
+    "instruction": KindOfMemory("Note", "work", "Project rules", order=True, shared=True, prompted="as an order"),
     "tattoo": KindOfMemory("Tattoo", "self", "Who you are"),
     "calibration": KindOfMemory(
         "Calibration", "self", "Calibrations", claim=True, order=True, shared=True, prompted="as an order"
     ),
-    "mistake": KindOfMemory("Mistake", "self", merges="never"),
+    "mistake": KindOfMemory("Mistake", "self", merges="never", prompted="as an order"),
     "checkpoint": KindOfMemory("Checkpoint", "work", merges="never"),
 }
 

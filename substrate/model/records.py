@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 
 from substrate.model.clock import FOREVER
 from substrate.model.ids import new_id
-from substrate.model.kinds import KINDS, Kind, Relation
+from substrate.model.kinds import KINDS, STANDING_ORDERS, Kind, Relation
 
 EVERYWHERE = "*"
 
@@ -127,17 +127,26 @@ class Reason(Record):
 
 
 class Evidence(Record):
-    """What one session said of a memory: that it held or failed, that it backs or would retire it, or a review."""
+    """What one session said of a memory: that it held or failed, that it backs or would retire it, or a review.
+
+    Of an order: that a pause was `overridden`, that it has gone `quiet`, or the operator's setting of its `triggers`.
+    """
 
     labels = ("Evidence",)
     subject: str
-    outcome: Literal["held", "failed", "backs", "retires", Decision]
+    outcome: Literal["held", "failed", "backs", "retires", "overridden", "quiet", "triggers", Decision]
     session: str
     agent: str
     prompted: bool = False
     under_pressure: bool = False
     detail: str | None = None
     mistake: str | None = None
+    observed: bool | None = None
+    """A hook saw it. Otherwise an agent reported it."""
+    when: list[str] | None = None
+    """Empty turns an order's triggers off, and none leaves it its own."""
+    unless: list[str] | None = None
+    enforced: bool | None = None
 
 
 class Rule(Record):
@@ -219,6 +228,17 @@ class Memory(Record):
     import_key: str | None = None
     ref: str | None = None
     metadata: str | None = None
+    when: list[str] | None = None
+    """The triggers that were given with it."""
+    unless: list[str] | None = None
+    learned_in: str | None = None
+    """The project in which an order for everywhere was stored."""
+    only_there: bool | None = None
+    """It names that repository's own files or symbols."""
+
+    @property
+    def is_order(self) -> bool:
+        return self.kind in STANDING_ORDERS or (bool(self.when) and self.kind != "mistake")
 
     def searchable(self) -> str:
         """The text that is cut into chunks."""
@@ -231,7 +251,9 @@ class Memory(Record):
 
     def details(self) -> dict[str, Any]:
         """The fields that only this type of memory has, and those of an import."""
-        return self.model_dump(exclude_none=True, exclude=Memory.model_fields.keys() - OF_AN_IMPORT)
+        return self.model_dump(
+            exclude_none=True, exclude=Memory.model_fields.keys() - OF_AN_IMPORT - {"when", "unless"}
+        )
 
 
 class Note(Memory):
@@ -264,7 +286,7 @@ class Calibration(Memory):
     was_regressed: bool | None = None
 
     def searchable(self) -> str:
-        return "\n".join([self.content, self.domain, self.generalization, self.failure_mode])
+        return "\n".join(filter(None, [self.content, self.domain, self.generalization, self.failure_mode]))
 
     def details(self) -> dict[str, Any]:
         return {"principle": self.content, **super().details()}

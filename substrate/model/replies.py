@@ -21,6 +21,12 @@ class Stored(Reply):
     warnings: list[str] | None = None
 
 
+class Calibrated(Stored):
+    when: list[str] | None = None
+    """The triggers that it has, given or derived. They are not kept with the reply."""
+    next: str | None = None
+
+
 class MistakeCounted(Stored):
     count: int
     """In separate sessions."""
@@ -130,6 +136,7 @@ class EvidenceView(Reply):
     prompted: bool
     under_pressure: bool
     detail: str | None = None
+    observed: bool | None = None
 
 
 class MemoryView(Reply):
@@ -149,6 +156,7 @@ class MemoryView(Reply):
     tier: Tier
     depth: int
     project: str | None = None
+    learned_in: str | None = None
     agent: str
     agents: list[str]
     session: str
@@ -237,6 +245,34 @@ class Progress(Reply):
     failed: int
     mistakes_before: int
     mistakes_after: int
+    observed: int = 0
+    """Of the sessions in which it held, those where a hook saw it."""
+    after_a_pause: int = 0
+    overridden: int = 0
+
+
+class Order(Reply):
+    """A standing order with its triggers."""
+
+    id: str
+    kind: Kind
+    text: str
+    origin: Origin
+    project: str | None = None
+    when: list[str]
+    unless: list[str]
+    derived: bool
+    state: Literal["pauses", "enforced", "quiet", "off", "none"]
+    followed: bool | None = None
+    """In a tried call: its `unless` is met."""
+
+
+class Orders(Reply):
+    orders: list[Order]
+
+
+class CompiledTriggers(Reply):
+    file: str
 
 
 class Pushback(Reply):

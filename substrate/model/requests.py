@@ -13,12 +13,14 @@ from substrate.model.fields import (
     Ids,
     Importance,
     Name,
+    Phrases,
     Query,
     Request,
     Tags,
     Text,
     Texts,
     Time,
+    Triggers,
 )
 from substrate.model.kinds import DRAWN, Kind, NoteKind
 from substrate.model.records import Decision, Origin, Tier
@@ -35,6 +37,15 @@ def _not_a_flag(value: object) -> object:
 class Quoting(Request):
     quote: Text | None = None
     """The user's exact words, if this comes from them."""
+
+
+class Triggering(Quoting):
+    when: Triggers = Field(default_factory=list)
+    """Calls to pause with it. See calibrate."""
+    unless: Phrases = Field(default_factory=list)
+
+    def triggers(self) -> dict[str, Any]:
+        return {"when": self.when or None, "unless": self.unless or None}
 
 
 class Briefing(Request):
@@ -86,7 +97,7 @@ class Read(Request):
     """Continue a long text from next_offset."""
 
 
-class Remember(Quoting):
+class Remember(Triggering):
     """Store a finding, decision, fact or preference that a later session would need. One self-contained point a
     call. To change what is stored use revise; when you were corrected use calibrate.
     """
@@ -113,7 +124,7 @@ class Remember(Quoting):
     """Ids of the memories that it rests on."""
 
 
-class Revise(Quoting):
+class Revise(Triggering):
     """Replace a memory with a new version; the old one stays in history. Answers with what was derived from the old
     one, for you to check.
     """
@@ -156,20 +167,26 @@ class Unforget(Request):
     reason: Text | None = None
 
 
-class Calibrate(Quoting):
+class Calibrate(Triggering):
     """When you are corrected or catch your own error, record what to do next time. Later sessions read it in their
     briefing before they start.
     """
 
     principle: Text
     """What to do, as an instruction to your future self."""
-    domain: Text
+    when: Triggers = Field(default_factory=list)
+    """The calls that it bears on; the first is paused with it. Such as: run git push --force; edit db/*.sql; read
+    .env; write time.sleep in tests/**; tool mcp__x__*. Default: from its words.
+    """
+    unless: Phrases = Field(default_factory=list)
+    """Words in such a call that show it is followed."""
+    domain: Text | None = None
     """The area of work."""
-    generalization: Text
+    generalization: Text | None = None
     """Where else it applies."""
-    failure_mode: Text
+    failure_mode: Text | None = None
     """What goes wrong without it."""
-    source: Text
+    source: Text | None = None
     """What taught it."""
     corrects: Id | None = None
     """A memory that this shows to be wrong."""
@@ -188,7 +205,7 @@ class Tattoo(Request):
     """What you did that shows it."""
 
 
-class Mistake(Quoting):
+class Mistake(Triggering):
     """Record an error of yours. The third of a pattern, in separate sessions, becomes a directive: a calibration
     for you to word well.
     """
@@ -346,6 +363,8 @@ class SessionStarted(HookEvent):
     process: Annotated[str, Field(pattern=r"^\d+-\d+$")] | None = None
     served: str | None = None
     """Text that holds the short ids in the cached briefing that was shown in its place."""
+    client: Name | None = None
+    """Whose hook it is, if the agent has another name."""
 
 
 class Prompted(HookEvent):
@@ -359,6 +378,26 @@ class ToolUsed(HookEvent):
 
 class TurnEnded(HookEvent):
     reply: str | None = None
+
+
+class TriggerObserved(HookEvent):
+    id: Id
+    outcome: Literal["held", "overridden"]
+    prompted: bool = False
+
+
+class SetTriggers(Request):
+    id: Id
+    when: Triggers | None = None
+    """Empty turns them off."""
+    unless: Phrases | None = None
+    enforced: bool | None = None
+
+
+class TryCall(Request):
+    tool: Name = "Bash"
+    input: dict[str, object]
+    folder: Text | None = None
 
 
 class Lane(Request):
@@ -439,6 +478,8 @@ class Caller(Request):
     project_name: Text | None = None
     other_keys: Texts = Field(default_factory=list)
     """The repository's root commit and path, and the keys that it had before."""
+    checkout: Text | None = None
+    """The top of its working tree, if that is on the service's machine."""
     passphrase: str | None = Field(default=None, repr=False)
 
     @property

@@ -11,7 +11,7 @@ from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
 from substrate.model.kinds import STANDING_ORDERS, SUCCESSION
-from substrate.model.records import CURRENT, Link, Memory, Proposal, Record, Rule
+from substrate.model.records import CURRENT, Evidence, Link, Memory, Proposal, Record, Rule
 from substrate.rules.orders import risky_parts
 from substrate.rules.secrets import SECRET
 
@@ -24,7 +24,10 @@ _CHECKS = {
     "risky-orders": "an agent's own standing order with a link, or a command that fetches or runs outside code",
     "all-orders": "every standing order that is an agent's own",
 }
-_WORDS = {"content", "title", "tags", "quote", "reason", "name", "label", "text", "detail", "metadata", "pattern"}
+_WORDS = {
+    "content", "title", "tags", "quote", "reason", "name", "label", "text", "detail", "metadata", "pattern", "when",
+    "unless",
+}  # fmt: skip
 _NO_WORDS = {*Memory.model_fields, "thread", "thread_id", "pattern_id", "occasion_session", "occasion_at"}
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 DAMAGED = "damaged"
@@ -62,6 +65,9 @@ def applies(rule: Rule, author: Author, record: Record, *, added: bool = True) -
     memory = record if isinstance(record, Memory) else None
     if author.operator and rule.check != "secrets" and not (memory and added and memory.origin == "import"):
         return False
+    # A project's rules are full of links and commands, and the operator has chosen their file.
+    if author.operator and author.operation == "import" and rule.id == "risky-orders":
+        return bool(memory and memory.kind != "instruction" and _fails("risky-orders", author, memory))
     return (
         (not rule.agent or rule.agent.casefold() == author.name.casefold())
         and (not rule.operations or author.operation in rule.operations)
@@ -76,11 +82,14 @@ def applies(rule: Rule, author: Author, record: Record, *, added: bool = True) -
 def _fails(check: str, author: Author, record: Record) -> bool:
     if check == "secrets":
         return not isinstance(record, Rule) and bool(SECRET.search(words_of(record)))
-    if not isinstance(record, Memory) or record.kind not in (*STANDING_ORDERS, "tattoo"):
+    if not isinstance(record, Memory) or not (record.is_order or record.kind == "tattoo"):
         return False
     # A true quote vouches only for the links and commands that are in it.
     vouched = (author.quote or "").casefold() if record.origin == "user" else ""
-    risky = any(found.casefold().rstrip(".,;:)`'\"") not in vouched for found in risky_parts(words_of(record, "quote")))
+    risky = any(
+        found.casefold().rstrip(".,;:)`'\"") not in vouched
+        for found in risky_parts(words_of(record, "quote", "when", "unless"))
+    )
     return risky or (check == "all-orders" and record.origin != "user")
 
 
@@ -117,9 +126,8 @@ def enforce(draft: Draft, author: Author) -> Verdict:
     if rule := next((rule for rule in broken if rule.action == "refuse"), None):
         return _refuse(draft, rule.id, _refusal(rule))
     verdict = Verdict(warnings=[_cited(rule) for rule in broken if rule.action == "warn"])
-    why = next((_cited(rule) for rule in broken if rule.action == "hold"), None) or _overrules_the_person(
-        retired, author
-    )
+    why = next((_cited(rule) for rule in broken if rule.action == "hold"), None)
+    why = why or _lifts_an_enforced_order(draft, retired, author) or _overrules_the_person(retired, author)
     if why and _hold(draft, author, why):
         verdict.held = f"It waits for the operator's `substrate review`, and has no effect until then. {why}"
     return verdict
@@ -188,6 +196,14 @@ def _refuse(draft: Draft, rule: str, refusal: SubstrateError) -> Verdict:
     draft.reseal = False
     draft.refusals.append(rule)
     return Verdict(refusal)
+
+
+def _lifts_an_enforced_order(draft: Draft, retired: list[Record], author: Author) -> str | None:
+    ids = [record.id for record in retired if isinstance(record, Memory) and record.kind != "checkpoint"]
+    for setting in draft.graph.typed(Evidence, "trigger_settings", ids=ids) if ids and not author.operator else ():
+        if setting.enforced:
+            return f"{short(setting.subject)} is enforced, so only the operator can end it."
+    return None
 
 
 def _overrules_the_person(retired: list[Record], author: Author) -> str | None:

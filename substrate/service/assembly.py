@@ -28,6 +28,7 @@ from substrate.engine.call import Engine
 from substrate.graph.database import Database
 from substrate.home.folder import Home
 from substrate.home.settings import OFF, Settings
+from substrate.identity.triggers import TriggerCompiler
 from substrate.language.embedder import Embedder
 from substrate.language.models import Judge, Reranker
 from substrate.ledger.chain import Ledger
@@ -38,5 +39,5 @@ def assemble(home: Home, settings: Settings, database: Database, embedder: Embed
     ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / settings.store_name))
     reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
     engine = Engine(home, settings, database, ledger, embedder, Judge(settings.judge), reranker)
-    engine.followers.append(BriefingCache(engine))
+    engine.followers += [BriefingCache(engine), TriggerCompiler(home, database, ledger, embedder)]
     return engine

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import shutil
 import threading
 import time
 from pathlib import Path
@@ -115,6 +116,10 @@ class Upkeep:
             with side_work(f"removing {file.name}"):
                 if not is_alive(file.stem):
                     file.unlink(missing_ok=True)
+        for folder in home.glob("pauses/*"):
+            with side_work(f"removing {folder.name}"):
+                if time.time() - folder.stat().st_mtime > 7 * _DAY:
+                    shutil.rmtree(folder)
         for file in (*home.glob("sessions/*.json"), *home.glob("spool/*.refused")):
             with side_work(f"removing {file.name}"):
                 if time.time() - file.stat().st_mtime > 7 * _DAY:

@@ -1,4 +1,4 @@
-"""Carries a spool to its remote service, in order. A hook starts it and does not wait."""
+"""Carries a spool to its remote service, in order, and brings back its triggers. A hook starts it and does not wait."""
 
 import sys
 import time
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from filelock import FileLock, Timeout
 
-from substrate.home import files
-from substrate.home.files import read_state
+from substrate.home import files, trigger_file
+from substrate.home.files import read_state, write_private
 from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
 from substrate.transport.client import Client
@@ -27,6 +27,15 @@ def send_spool(home: Home) -> None:
             waiting = files.spooled(str(folder))
             while waiting and all(_deliver(client, Path(path)) for path in waiting):
                 waiting = files.spooled(str(folder))
+            with suppress(SubstrateError):
+                fetch_triggers(client, "default")
+
+
+def fetch_triggers(client: Client, identity: str) -> None:
+    """A local service writes the compiled file itself. A remote one's is copied here, for its token's identity."""
+    compiled = client.call("compiled_triggers", {}, {"identity": identity, "session": "triggers"})["file"]
+    if client.remote:
+        write_private(trigger_file.path(client.folder, ""), compiled, durable=False)
 
 
 def _deliver(client: Client, file: Path) -> bool:

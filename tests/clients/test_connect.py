@@ -73,7 +73,9 @@ def test_doctor_tries_each_connection_end_to_end(shell, user):
     shell = as_user(shell, user)
     shell.json("connect", "gemini")
     try:
-        assert "its start hook gives the briefing. It runs hooks and servers only in" in str(shell.json("doctor"))
+        assert "the briefing, and its BeforeTool hook stops a call. It runs hooks and servers only in" in str(
+            shell.json("doctor")
+        )
         (user / ".gemini/settings.json").write_text("{}")
         (failed,) = [check for check in shell.json("doctor", code=1)["checks"] if not check["ok"]]
         assert failed["remedy"] == "run `substrate connect gemini`"
@@ -104,7 +106,7 @@ def test_comments_and_trailing_commas_outlast_connecting_and_its_undo(fresh_shel
     connected = settings.read_text()
     lines = COMMENTED.replace('"other"} //', '"other"}, //').splitlines()
     assert [line for line in lines if line not in connected.splitlines()] == []
-    assert (connected.count(" hook gemini"), shell.json("connect", "gemini")["changes"]) == (6, [])
+    assert (connected.count(" hook gemini"), shell.json("connect", "gemini")["changes"]) == (7, [])
     settings.write_text(connected + "// Added later.\n")
     shell.json("disconnect", "gemini")
     assert settings.read_text() == COMMENTED + "// Added later.\n"
@@ -248,10 +250,12 @@ def test_what_the_first_release_wrote_is_taken_out_again(fresh_shell, tmp_path, 
     assert files(tmp_path / "project") == {}
 
 
-def test_a_harmless_set_up_of_the_first_release_passes_with_a_word_on_what_it_lacks(shell, tmp_path):
+def test_a_set_up_that_lacks_the_hook_before_a_tool_is_named_and_then_proved(shell, tmp_path):
     shell = as_user(shell, tmp_path)
     connect_as_the_first_release_did(shell, "claude-code", tmp_path, for_user=True)
     try:
-        assert "would add PostToolUseFailure" in check_of(shell, 0)["detail"]
+        assert "lack PreToolUse" in check_of(shell, 1)["detail"]
+        shell.json("connect", "claude-code")
+        assert "its PreToolUse hook stops a call" in check_of(shell, 0)["detail"]
     finally:
         shell.json("disconnect", "claude-code")

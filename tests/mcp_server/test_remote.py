@@ -82,6 +82,10 @@ async def test_hooks_and_tools_work_through_a_tunnel_and_outlast_its_break(servi
         try:
             # A hook gives up on a slow answer, as a cold database's first one can be.
             eventually(lambda: "I speak plainly." in terminal.start(), 60)
+            operator.calibrate("Never force-push to a shared branch.")
+            terminal.start()
+            pushing = {"tool_name": "Bash", "tool_input": {"command": "git push --force"}}
+            eventually(lambda: terminal.fire("PreToolUse", **pushing) or "force-push" in str(terminal.output), 60)
             terminal.prompt("Move the checkout to the new payment gateway")
             async with laptop.but(**connection.configured()[1]["env"]).mcp() as client:
                 note = await tool(client, "remember", content="The gateway wants cents.")

@@ -5,9 +5,11 @@ from substrate.operations import OPERATIONS
 from tests.support import CALIBRATION, ids, refused
 
 
-@pytest.mark.parametrize("field", ["principle", *CALIBRATION])
-@pytest.mark.parametrize("value", [None, "", " \n\u200b"])
-def test_a_calibration_with_a_missing_or_blank_field_is_refused_by_name(ada, field, value):
+@pytest.mark.parametrize(
+    ("field", "value"),
+    [("principle", None), ("principle", ""), *((field, " \n\u200b") for field in ["principle", *CALIBRATION])],
+)
+def test_a_calibration_with_no_principle_or_a_blank_field_is_refused_by_name(ada, field, value):
     with refused("INVALID_ARGUMENT", f": {field} is (required|blank)"):
         ada.calibrate(**{"principle": "Do it."} | CALIBRATION | {field: value})
 

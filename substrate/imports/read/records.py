@@ -23,6 +23,7 @@ _OPENINGS = ("# Identity Substrate briefing", "From your Identity Substrate memo
 _INSIDE = (
     "- [", "  - ", "Your stored memory.", "This is a cached briefing", "Nothing is stored yet.", "Once handled, they",
     "## Who you are", "## Calibrations", "## Writing rules", "## Active work", "## The user", "## Notes", "## Lately",
+    "## Project rules",
 )  # fmt: skip
 _SENTENCES = re.compile(
     r"(?:Stop hook feedback:\s*)?Nothing has gone into your memory for a while\..*"

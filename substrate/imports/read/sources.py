@@ -18,6 +18,7 @@ from zipfile import ZipExtFile
 from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, ImportedLink, Rejection
+from substrate.model.rule_files import loaded_by
 
 LINE_CHARACTERS = 8 * limits.CONTENT_BYTES
 FILE_BYTES = 16 << 30
@@ -157,12 +158,15 @@ def _walk(root: Path, open_archives: ExitStack) -> Iterator[File | Rejection]:
                 continue
             label = valid(path.relative_to(root).as_posix())
             try:
+                # Of that hidden folder only the rule files are read.
+                if ".github" in label.split("/")[:-1] and not loaded_by(label) and not path.is_dir():
+                    continue
                 if path.is_symlink() or path.resolve() != path:
                     # What a link inside the folder leads to is read under its own name.
                     if not Path(os.path.realpath(path)).is_relative_to(root) and not _passed_over(path.name):
                         yield Rejection(place=label, cause="is a link out of the folder; import its target by name")
                 elif path.is_dir():
-                    folders += [] if _passed_over(path.name) else [path]
+                    folders += [] if _passed_over(path.name) and path.name != ".github" else [path]
                 elif path.is_file() and not path.name.startswith("._"):
                     yield from _opened(path, label, path.name, open_archives)
             except SubstrateError as error:

@@ -13,12 +13,15 @@ from substrate.engine.projects import Projects
 from substrate.engine.writing import Writer
 from substrate.home.folder import Home
 from substrate.imports.store.earlier import (
+    KEPT_ENFORCED,
     MADE_BY_AN_IMPORT,
     WHY_REMOVED,
     Files,
     erased_versions,
+    is_enforced_against,
     link_id,
     versions,
+    was_brought_back,
 )
 from substrate.imports.store.entries import Placing, Progress
 from substrate.ledger.chain import Draft, Write
@@ -39,7 +42,7 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
     engine = call.engine
     speakers = sorted({entry.author for entry in request.entries if entry.author})
     call.catalog = call.catalog._replace(authors=list(dict.fromkeys([*call.catalog.authors, *speakers])))
-    batch = _Batch(request, call.writer, engine.home, call.scope("*"), call.gap)
+    batch = Batch(request, call.writer, engine.home, call.scope("*"), call.gap)
     if request.step != "embed":
         return batch.store()
     if engine.embedder.ready:
@@ -48,7 +51,7 @@ def import_batch(call: Call, request: ImportBatch) -> Imported:
 
 
 @dataclass
-class _Batch:
+class Batch:
     request: ImportBatch
     writer: Writer
     home: Home
@@ -161,8 +164,11 @@ class _Batch:
             if not files.gave(contents[row.n].source, memory):
                 continue
             if key not in keys[row.n]:
-                brought_back = "archived" in (memory.state_status or ())
-                if not isinstance(memory, Tattoo) and not brought_back and may_retire(memory):
+                if isinstance(memory, Tattoo) or was_brought_back(draft.graph, memory):
+                    continue
+                if is_enforced_against(draft, [memory]):
+                    done.warn(KEPT_ENFORCED)
+                elif may_retire(memory):
                     draft.change(memory, status="archived")
                     draft.add(Reason(subject=memory.id, text=WHY_REMOVED))
                     done.count("archived")

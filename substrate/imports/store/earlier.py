@@ -10,20 +10,24 @@ from substrate.engine.projects import Projects, project_id
 from substrate.graph.database import Graph
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_project
+from substrate.imports.read.rule_files import rule_key, rules_in
 from substrate.ledger.chain import Draft
 from substrate.ledger.keys import Keyring
 from substrate.model import limits
 from substrate.model.ids import fingerprint, new_id
 from substrate.model.imports import DOCUMENT_LENGTH, KEY_LENGTH, Entry, ImportBatch
 from substrate.model.kinds import CARRIED, DRAWN
-from substrate.model.records import CURRENT, EVERYWHERE, Link, Memory, memory_from
+from substrate.model.records import CURRENT, EVERYWHERE, Evidence, Link, Memory, memory_from
 from substrate.model.requests import Caller
+from substrate.model.rule_files import loaded_by
 
 _PART = 8
 MADE_BY_AN_IMPORT = "i"
 """How the id of such a link starts. An import ends only its own links, never those that an agent added."""
 _CARRIED = [relation.upper() for relation in CARRIED if relation in DRAWN]
 WHY_REMOVED = "Its file no longer holds it."
+WHY_BACK = "Its file holds it again."
+KEPT_ENFORCED = "An enforced order stays as it is, though its file has changed; the operator's import changes it."
 
 
 def versions(graph: Graph, keys: Iterable[str]) -> dict[str, list[Memory]]:
@@ -66,7 +70,7 @@ class Files:
         self, graph: Graph, projects: Projects, caller: Caller, home: Home, keys: Keyring, batch: ImportBatch
     ) -> None:
         self._graph, self._projects, self._caller, self._home, self._keys = graph, projects, caller, home, keys
-        self._entries = batch.entries
+        self._entries, self._contents = batch.entries, batch.contents
         self.chosen = projects.chosen(batch.project) if batch.project else None
         """The project that the import names."""
         self.repository = projects.chosen(None) if batch.checkout else None
@@ -148,15 +152,31 @@ class Files:
             return False
         if str(top) in self._earlier_tops:
             return True
+        current, within = [memory for memory in memories if memory.status in CURRENT], self._within(source) or ""
+        if loaded_by(within) and self._was_renamed(top, earlier, current):
+            return True
         # Unrelated repositories often share a section, so some of the words are not enough.
-        said = {(entry.key, entry.text) for entry in self._entries if entry.source == source}
-        held = {((m.import_key or "")[:KEY_LENGTH], m.content) for m in memories if m.status in CURRENT}
+        said: set[object] = {(entry.key, entry.text) for entry in self._entries if entry.source == source}
+        held: set[object] = {((m.import_key or "")[:KEY_LENGTH], m.content) for m in current}
+        if loaded_by(within):
+            said = {entry.key for entry in self._entries if entry.source == source}
+            said |= {key for contents in self._contents if contents.source == source for key in contents.keys}
+            held = {rule_key(within, rule) for memory in current for rule in rules_in(memory.content)}
         if held and held <= said:
             self.known_by_words.add(earlier)
             return True
         if held & said:
             self.doubts[source] = earlier
         return False
+
+    def _was_renamed(self, top: Path, earlier: str, memories: list[Memory]) -> bool:
+        """A folder that is gone gave this project a rule file, and no deeper file of this checkout fits its path."""
+        if not memories or any(self._projects.canonical(m.project) != self.repository for m in memories):
+            return False
+        if os.path.lexists(top) or top.is_relative_to(self._checkout or ""):
+            return False
+        parts = Path(earlier).parts
+        return not any(os.path.lexists(Path(self._checkout or "", *parts[n:])) for n in range(1, len(top.parts)))
 
 
 def scope_name(projects: Projects, project: str) -> str:
@@ -196,6 +216,19 @@ def carry_links(draft: Draft, successors: Mapping[str, Memory]) -> None:
 
 def was_removed(graph: Graph, memory: Memory) -> bool:
     """Such a memory comes back with its record. One that someone chose to forget does not."""
-    if memory.status != "archived":
-        return False
-    return (memory.timeline()[-1][0], WHY_REMOVED) in map(tuple, graph.rows("reasons", id=memory.id))
+    return memory.status == "archived" and _last_changed(graph, memory, WHY_REMOVED)
+
+
+def was_brought_back(graph: Graph, memory: Memory) -> bool:
+    """By someone's choice, and not by its file."""
+    return "archived" in (memory.state_status or ()) and not _last_changed(graph, memory, WHY_BACK)
+
+
+def _last_changed(graph: Graph, memory: Memory, why: str) -> bool:
+    return (memory.timeline()[-1][0], why) in map(tuple, graph.rows("reasons", id=memory.id))
+
+
+def is_enforced_against(draft: Draft, memories: list[Memory]) -> bool:
+    """Whether this writer may not end one of them. The attempt would hold up its whole batch."""
+    ids = [memory.id for memory in memories if memory.is_order and not draft.caller.operator]
+    return bool(ids) and any(setting.enforced for setting in draft.graph.typed(Evidence, "trigger_settings", ids=ids))

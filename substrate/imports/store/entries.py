@@ -10,10 +10,14 @@ from pydantic import Field
 
 from substrate.engine.projects import Projects
 from substrate.identity import calibrations, tattoos
+from substrate.imports.read.rule_files import rules_in
 from substrate.imports.store.earlier import (
+    KEPT_ENFORCED,
+    WHY_BACK,
     Files,
     carry_links,
     erased_versions,
+    is_enforced_against,
     scope_name,
     versions,
     was_removed,
@@ -38,6 +42,8 @@ from substrate.model.records import (
     Memory,
     Mistake,
     Note,
+    Proposal,
+    Reason,
     Record,
     Tattoo,
 )
@@ -78,8 +84,8 @@ class Placing:
         self._author, self._everywhere, self._gap = author, everywhere, gap
         self._files, self._chosen = files, files.chosen
         self._originals = Originals(draft.graph, entries, files.gave)
-        self._versions = versions(draft.graph, (key for e in entries for key in (e.key, e.follows) if key))
-        self._erased = erased_versions(draft.graph, (entry.key for entry in entries))
+        self._versions = versions(draft.graph, (key for e in entries for key in (e.key, e.follows, e.section) if key))
+        self._erased = erased_versions(draft.graph, (key for e in entries for key in (e.key, e.section) if key))
         self._stand_ins: dict[tuple[str, str], Memory | None] = {}
         self._patterns: dict[str, str] = {}
         self._homes: dict[str, str] = {}
@@ -95,7 +101,12 @@ class Placing:
         done, replaced = Progress(), dict[str, Memory]()
         for n, entry in enumerate(self._entries):
             try:
+                if self._put_in_force(entry, done):
+                    continue
                 memory = self._wanted(entry)
+                if memory and is_enforced_against(self._draft, self._current(entry)):
+                    done.warn(KEPT_ENFORCED)
+                    memory = None
                 if not memory:
                     self._skip(entry, done)
                     continue
@@ -131,6 +142,48 @@ class Placing:
                 "if they are one file, `substrate forget` what is out of date."
             )
         return done
+
+    def _put_in_force(self, entry: Entry, done: Imported) -> bool:
+        """A rule that is back in its file, or that waits and is now imported by the operator, is the same memory.
+
+        So it keeps what the operator decided of it: an acceptance, or its triggers.
+        """
+        draft, own = self._draft, self._own(entry, entry.key) if entry.kind == "instruction" else []
+        if not own or not _says(own[-1], entry) or not self._is_in(own[-1], self._project_of(entry)):
+            return False
+        rule = own[-1]
+        if was_removed(draft.graph, rule) and not self._breaks_a_newer_rule(rule):
+            draft.add(Reason(subject=rule.id, text=WHY_BACK))
+        elif rule.status == "candidate" and draft.caller.operator and not self._is_held(rule):
+            proposals = [each for each in draft.graph.typed(Proposal, "open_proposals") if each.adds == [rule.id]]
+            if any(proposal.replaces for proposal in proposals):
+                return False
+            for proposal in proposals:
+                draft.change(proposal, status="active")
+        else:
+            return False
+        draft.change(rule, status="active")
+        done.count("stored")
+        done.place(scope_name(self._projects, rule.project))
+        return True
+
+    def _breaks_a_newer_rule(self, memory: Memory) -> bool:
+        """It passed the operator's older rules when it was stored."""
+        newer = (rule for rule in in_force(self._draft.rules or []) if rule.recorded_at > memory.recorded_at)
+        return any(rule.action != "warn" and applies(rule, self._author, memory) for rule in newer)
+
+    def _went_with_its_section(self, entry: Entry) -> bool:
+        """What was erased, forgotten or revised as a section does not come back as rules."""
+        if not entry.section or self._own(entry, entry.key):
+            return False
+        if self._files.is_erased(entry, self._erased.get(entry.section, ())):
+            return True
+        return any(
+            section.status not in (*CURRENT, "candidate")
+            and not was_removed(self._draft.graph, section)
+            and entry.text in rules_in(section.content)
+            for section in self._own(entry, entry.section)[-1:]
+        )
 
     def _skip(self, entry: Entry, done: Imported) -> None:
         done.count("skipped")
@@ -197,6 +250,8 @@ class Placing:
         return self._projects.canonical(memory.project) == self._projects.canonical(project)
 
     def _is_news(self, entry: Entry) -> bool:
+        if self._went_with_its_section(entry):
+            return False
         erased = self._erased.get(entry.key)
         if (erased and self._files.is_erased(entry, erased)) or self._originals.repeats(entry):
             self._stand_ins[entry.source, entry.key] = self._previous(entry)
@@ -377,6 +432,8 @@ def _stated(entry: Entry) -> dict[str, Any]:
         stated["name"] = entry.title or "Self"
     else:
         stated["title"] = entry.title
+    if entry.kind == "instruction":
+        stated["when"] = entry.when
     if entry.kind != "message":
         stated["metadata"] = entry.metadata
     details = entry.details.model_dump(exclude_none=True) if entry.details else {}

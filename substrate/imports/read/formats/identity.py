@@ -40,12 +40,20 @@ _INDEX_LINE = re.compile(r"[-*+] *\[[^\[\]]*\]\([^()]*\.md\)", re.IGNORECASE)
 _IMPORT_LINE = re.compile(r"@[\w~-]*[./\\][\w~./\\-]*")
 
 
-def _stem(file: File) -> str:
-    return re.sub(r"(\.local)?(\.(md|markdown|txt)\b.*)?$", "", file.name.lower())
+def _stem(name: str) -> str:
+    return re.sub(r"(\.local)?(\.(md|markdown|txt)\b.*)?$", "", name.lower())
 
 
 def is_named(file: File) -> bool:
-    return _stem(file) in _KINDS
+    return _stem(file.name) in _KINDS
+
+
+def document(name: str) -> str | None:
+    return f"identity {_stem(name)}" if _stem(name) in _KINDS else None
+
+
+def without_comments(body: str) -> str:
+    return _COMMENT.sub("", body)
 
 
 def fits(file: File, page: Page) -> bool:
@@ -55,8 +63,8 @@ def fits(file: File, page: Page) -> bool:
 
 
 def read(file: File, page: Page) -> Iterator[Record]:
-    stem, seen = _stem(file), Counter[str]()
-    document, usual = f"identity {stem}", _KINDS.get(stem, "tattoo")
+    stem, seen = _stem(file.name), Counter[str]()
+    whole, usual = f"identity {stem}", _KINDS.get(stem, "tattoo")
     shared: dict[str, Any] = {"saved_at": file.saved_at, "personal": usual in _PERSONAL}
     shared |= vault_pages.marks(file.source, page.matter.raw, page.body)
     with suppress(ValueError):
@@ -67,11 +75,11 @@ def read(file: File, page: Page) -> Iterator[Record]:
         turn = seen[name.casefold()]
         shown = clipped(f"{title} ({turn})" if turn > 1 and usual == "tattoo" else title)
         for n, part in enumerate(markdown.parts(text)):
-            key = record_key(document, name.casefold(), turn, n)
+            key = record_key(whole, name.casefold(), turn, n)
             yield file.entry(title[:80], key, **shared | fields, title=shown, text=part)
 
-    yield Whole(document)
-    body = _COMMENT.sub("", page.body)
+    yield Whole(whole)
+    body = without_comments(page.body)
     line = _AGENTS_PART.search(body) if usual == "tattoo" else None
     # The heading, if it is one, stays with the agent's part.
     halves = [body[: line.start()], body[line.start() if line[0].startswith("#") else line.end() :]] if line else [body]
@@ -81,7 +89,7 @@ def read(file: File, page: Page) -> Iterator[Record]:
             name = " > ".join(heading for level, heading in path.items() if level > 1)
             title = name or path.get(1) or ("Self-evolution" if proposed else stem.lstrip(".").capitalize())
             fields = {"kind": _kind(usual, name), "proposed": bool(proposed)}
-            filled, found = _filled_in(text, stem), found or bool(text.strip())
+            filled, found = filled_in(text, stem), found or bool(text.strip())
             if usual == "stance":
                 filled, disagreements = _disagreements(filled)
                 for at, context, stance in disagreements:
@@ -102,7 +110,7 @@ def _kind(usual: str, heading: str) -> str:
     return usual
 
 
-def _filled_in(text: str, stem: str) -> str:
+def filled_in(text: str, stem: str) -> str:
     """Without what a template left, and without pointers to other files, which are never followed."""
     lines, kept = list(markdown.lines(text)), []
     for (line, prose), (following, _) in zip(lines, [*lines[1:], ("", True)], strict=True):

@@ -38,12 +38,12 @@ def spelled(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", re.sub(r"\.(md|markdown)$", "", name.strip().casefold()))
 
 
-def _document(name: str) -> str:
+def document(name: str) -> str:
     return f"note {spelled(name.rpartition('/')[2])}"
 
 
 def key_of(name: str, part: int = 0) -> str:
-    return record_key(_document(name), part)
+    return record_key(document(name), part)
 
 
 def read(file: File, page: Page) -> Iterator[Record]:
@@ -74,7 +74,7 @@ def note(file: File, page: Page, /, *, title: str, tags: list[str], **fields: An
     aliases = tag_list(matter.get("aliases", "alias"))
     path = file.label.split("/")
     paths = ["/".join(path[n:]) for n in range(len(path))]
-    yield Whole(_document(file.name))
+    yield Whole(document(file.name))
     yield Named(key, [f"/{file.label}", *paths, file.name], [*filter(None, [title, permalink]), *aliases])
     fields = {
         "text": page.body or (title if matter.raw else ""),

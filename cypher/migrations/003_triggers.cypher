@@ -1,0 +1,1 @@
+CREATE INDEX memory_when IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.when);

@@ -1,0 +1,34 @@
+// fragment: setting
+// The operator's last word on an order's triggers.
+head(COLLECT {
+  MATCH (e:Evidence {identity: $identity, subject: _.id}) WHERE e.outcome = 'triggers'
+  RETURN properties(e) ORDER BY e.event DESC LIMIT 1
+})
+
+// fragment: quiet
+// Its derived triggers were overridden too often, and nobody has looked at them since.
+coalesce(head(COLLECT {
+  MATCH (said:Evidence {identity: $identity, subject: _.id}) WHERE said.outcome IN ['quiet', 'keep', 'triggers']
+  RETURN said.outcome = 'quiet' ORDER BY said.event DESC LIMIT 1
+}), false)
+
+// fragment: at_home
+// An order that names one repository's own files stays out of the others.
+(_.only_there IS NULL OR _.learned_in IN $projects OR size($projects) = 1)
+
+// name: standing_orders
+// Those that are not true yet are among them, since a hook compares the time itself.
+CALL () {
+  MATCH (m:Memory {identity: $identity}) WHERE m.kind IN $kinds RETURN m
+  UNION
+  MATCH (m:Memory {identity: $identity}) WHERE m.when IS NOT NULL AND m.kind <> 'mistake' RETURN m
+}
+WITH m WHERE m.status IN ['active', 'suspect', 'superseded'] AND $now < m.valid_until AND ($id IS NULL OR m.id = $id)
+WITH m ORDER BY m.event DESC, m.id LIMIT $limit
+RETURN m {.*, content: left(m.content, 4000), metadata: null} AS memory, #setting(m) AS setting, #quiet(m) AS quiet
+
+// name: trigger_settings
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})
+WITH #setting(m) AS setting WHERE setting IS NOT NULL
+RETURN setting

@@ -1,0 +1,58 @@
+"""The compiled file of an identity's triggers, which is all that the before-tool hook reads of the store."""
+
+import os
+import time
+
+from substrate.home.files import file_name, read_state
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+VERSION = 1
+PROBE = "substrate-doctor-probe"
+"""A tool that no client has. Every file refuses it, which is how `doctor` proves the hook."""
+
+
+class Order:
+    """One entry. They are kept as plain strings, and only those that match a call are ever split."""
+
+    def __init__(self, entry: str) -> None:
+        self.id, state, self.project, self._start, self._end, source, self.line = entry.split("\t", 6)
+        self.enforced, self.derived = state == "enforced", source == "derived"
+
+    def holds_now(self) -> bool:
+        return self._start[:19] <= time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()) < self._end
+
+
+def entry(id: str, state: str, project: str, start: str, end: str, line: str, *, derived: bool) -> str:
+    return "\t".join([id, state, project, start, end, "derived" if derived else "given", line])
+
+
+PROBE_ENTRY = entry("probe", "enforced", "*", "", "9", "- [probe] The hook works.", derived=False)
+
+
+def path(home: str, identity: str) -> str:
+    return os.path.join(home, "triggers", file_name(identity) + ".json")
+
+
+def read(home: str, identity: str) -> "dict[str, Any] | None":
+    compiled = read_state(path(home, identity))
+    return compiled if compiled.get("version") == VERSION else None
+
+
+def projects_of(compiled: "dict[str, Any]", keys: list[str]) -> list[str]:
+    """The projects of a checkout with these keys. As in the service, an address proves it, and a root commit or a
+    path counts only where no address speaks against it.
+    """
+    own = set(keys)
+    shared = {project: set(known) for project, known in compiled["projects"].items() if not own.isdisjoint(known)}
+    by_address = [project for project, known in shared.items() if any(map(_is_an_address, known & own))]
+    unclaimed = [project for project, known in shared.items() if not any(map(_is_an_address, known))]
+    if by_address or unclaimed or any(map(_is_an_address, own)) or len(shared) > 1:
+        return ["*", *(by_address or unclaimed)]
+    return ["*", *shared]
+
+
+def _is_an_address(key: str) -> bool:
+    return not key.startswith(("commit:", "path:", "name:"))
