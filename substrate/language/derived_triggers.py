@@ -69,6 +69,9 @@ _GUIDES = ("AGENTS.md", "CLAUDE.md", "README.md")
 _ABOUT = [[stem(word)] for word in ("to", "for", "on", "around", "wrap", "each", "every", "all", "any")]
 _PLAIN_ARGUMENT = re.compile(r"[a-z][\w:-]*", re.IGNORECASE)
 _PLACEHOLDER = re.compile(r"<[^<>\s][^<>]*>|\[[^\[\]]*\]|\{[\w-]+\}|\.\.\.|…")
+_STYLE_OF_NAMING = re.compile(r"(?:[a-z]C|[_-]c|_C)(?:ase|ASE)$")
+# Several words in one name, a long call, a setting, a decorator or a directive.
+_RARE = re.compile(r"[a-z][A-Z]|[A-Za-z](?:[_.]|::)[A-Za-z]|\w{6}!?\(|\w!|\w{4}[:=]$|^(?:[@#]|//).*\w")
 _TEST_FILES = "{test,tests,spec,e2e,__tests__,test_*,*_test.*,*.test.*,*.spec.*,*_spec.*,*Test.*,*Tests.*}"
 
 
@@ -116,9 +119,10 @@ class _Order:
                 self.unexplained += sentence.phrases()
         if not self.named and not self.acts:
             self.read_remaining_paths()
-        if not self.named:
-            self.read_remaining_code()
         self.read_heading(heading)
+        # What an order about commits or pull requests quotes is a message's text, not a file's.
+        if not self.named and not any(catalogue().acts[name].written for name in self.acts):
+            self.read_remaining_code()
 
     def triggers(self) -> tuple[list[str], list[str]]:
         """Those that it names come first, since a trigger's place ranks it."""
@@ -166,22 +170,24 @@ class _Order:
         if sentence.of_kind(Kind.PATH) or not (verb.is_verb or verb.word.endswith("ing")):
             return
         nouns = sentence.objects(place)
-        if verb.stem in _CHANGING:
+        if verb.stem in _CHANGING and verb.stance is Stance.FORBIDDEN:
             names = [noun.word.removesuffix("s") for noun in nouns]
             self.guessed += [f"edit {{{name},{name}s}}{{,.*}}" for name in names if name in catalogue().places]
         elif verb.stem == "run" and len(nouns) == 2 and nouns[1].stem in _TASKS and nouns[0].word not in _EXTENTS:
             self.guessed.append(f"run * *{nouns[0].word}*")
 
     def read_remaining_code(self) -> None:
-        """An order that bans no code bears on writing the call or the decorator that it speaks of."""
+        """An order that bans no code bears on writing what it quotes, if that is too rare to be written by chance."""
         for sentence in self.sentences:
             for _, token in sentence.of_kind(Kind.CODE):
                 if token.stance is Stance.ASIDE:
                     continue
                 if re.fullmatch(r"[a-z][\w:-]+", token.text) and any(each.word == "run" for each in self.tokens):
                     self.guessed.append(f"run * {token.text}")
-                elif re.match(r"[\w.:]+!?\(|[@#]|//", token.text) and not sentence.only_describes:
-                    self.guessed.append(f"write {_quoted(_lasting_part(token.text))}")
+                elif not sentence.only_describes:
+                    text = re.sub(r"(?<=\w\w\w[:=])(?!:).+", "", _lasting_part(token.text))  # a setting, at any value
+                    if _RARE.search(text) and not _STYLE_OF_NAMING.search(text):
+                        self.guessed.append(f"write {_quoted(text)}")
 
     def read_remaining_paths(self) -> None:
         """An order that asks something of a file, in whatever words, bears on changing it. A folder takes a ban."""
@@ -227,9 +233,11 @@ class _Order:
                     self.add_act(name, clause[place].stance)
 
     def read_command(self, sentence: Sentence, place: int, token: Token) -> None:
-        if token.stance is Stance.ASIDE or (sentence.only_describes and not (token.is_marked and " " in token.text)):
-            return
         before = sentence.stems_before(place)[:3]
+        is_the_choice = before[:1] == ["use"] and any(token.text in group for group in catalogue().rivals)
+        is_spelled_out = token.is_marked and " " in token.text
+        if token.stance is Stance.ASIDE or (sentence.only_describes and not is_spelled_out and not is_the_choice):
+            return
         if before[:1] in (["each"], [stem("every")]) or _WRITING.intersection(before[:1]) - {"use", "call"}:
             self.named.append(f"write {_quoted(_lasting_part(token.text))}")
         if " " not in token.text and is_script(token.text) and _CHANGING.intersection(before) and "run" not in before:
@@ -237,14 +245,20 @@ class _Order:
             return
         line = _PLACEHOLDER.sub("_", token.text)
         commands = [command for command in shell.commands(line) if command.layers and not command.piped_from]
+        # A program that is only mentioned is not asked for.
+        is_chosen = token.is_marked or " " in token.text or place == 0 or sentence.tokens[place - 1].word in CHOOSING
         for command in commands:
             if token.stance is Stance.FORBIDDEN and (len(commands) == 1 or command.words[0] != "cd"):
-                self.forbid(command.layers[0])
-            elif not _only_looks(command.layers[-1]):
-                is_chosen = token.is_marked or place == 0 or sentence.tokens[place - 1].word in CHOOSING
-                self.ask_for(command, token, is_chosen=is_chosen or " " in token.text)
+                self.forbid(command.layers[0], self.scope(sentence, token))
+            elif is_chosen and not _only_looks(command.layers[-1]):
+                self.ask_for(command, token, is_listed=place == 0 and token.is_marked and not sentence.asks)
 
-    def forbid(self, command: list[str]) -> None:
+    def forbid(self, command: list[str], scope: str) -> None:
+        if command[1:] == ["_"] and command[0] in WITH_SUBCOMMANDS:
+            return  # one use of the program, and we cannot tell which
+        if _only_looks(command) and "test" in scope:
+            self.named.append(f"write {command[0]}{scope}")  # the tests must not run it; the agent may
+            return
         start = _what_it_does(command)
         rest = command[len(start) :]
         flags = [word.partition("=")[0] for word in rest if word.startswith("-")]
@@ -269,20 +283,19 @@ class _Order:
                 if wrapper != program:
                     self.unless.append(_PLACEHOLDER.split(wrapper + found)[0].strip())
 
-    def ask_for(self, command: shell.Command, token: Token, *, is_chosen: bool) -> None:
-        """A program that is only mentioned, and not chosen, says nothing of other ways to do the same."""
+    def ask_for(self, command: shell.Command, token: Token, *, is_listed: bool) -> None:
+        """An entry in a list of commands says nothing of other ways to do the same."""
         known, bare = catalogue(), command.layers[-1]
         if bare[0] == "_":
             bare = command.layers[0]
         start = _what_it_does(bare)
-        if not is_chosen:
-            if start[0] not in WITH_SUBCOMMANDS | _INTERPRETERS:
-                self.guessed.append(f"run {start[0]}")
-            return
+        if start in _LISTS_WHEN_BARE and start == bare:
+            start = [*start, "*"]
         if start[0] in SCRIPT_RUNNERS and bare[2:] and bare[1] in known.programs:
             self.acts += known.done_by(" ".join(bare[1:]))
         rivals = next((group for group in known.rivals if start[0] in group), [])
-        if rivals and (len(bare) == 1 or start[1:] == ["run"]) and token.stance is Stance.WANTED:
+        is_any_use = len(bare) == 1 or (start[1:] == ["run"] and "--filter" not in bare)
+        if rivals and is_any_use and token.stance is Stance.WANTED:
             chosen = {each.text for each in self.tokens if each.stance is Stance.WANTED}
             self.named += [f"run {rival}" for rival in rivals if rival != start[0] and rival not in chosen]
             if start == ["uv", "run"]:
@@ -293,7 +306,8 @@ class _Order:
             self.named.append(" ".join(["run", *start]))
         elif token.stance is Stance.OCCASION or start[0] not in _INTERPRETERS | {"git", "go", "cargo"}:
             self.named.append(f"run {start[0]}")
-        self.acts += known.done_by(" ".join(bare))
+        if not is_listed:
+            self.acts += known.done_by(" ".join(bare))
 
     def read_flag(self, sentence: Sentence, token: Token) -> None:
         flag = token.text.split()[0].partition("=")[0]
@@ -306,9 +320,14 @@ class _Order:
             self.named.append(f"run {commands[0][0]}")
         elif token.stance in (Stance.FORBIDDEN, Stance.OCCASION) and flag.startswith("--"):
             self.named.append(f"run * {flag}")
+        elif token.stance is Stance.WANTED and flag.startswith("--") and not commands and sentence.asks:
+            self.guessed.append(f"run * {flag}")
 
     def read_path(self, sentence: Sentence, place: int, token: Token) -> None:
         glob = _glob(token.text)
+        is_called_files = any(each.stem == "file" for each in sentence.tokens[max(0, place - 2) : place + 2])
+        if is_called_files and re.fullmatch(r"\.(?!env)[\w.]+", glob):
+            glob = f"*{glob}"  # an ending that we do not know
         verb = next(
             (each for each in sentence.stems_before(place) if each in _CHANGING | _LOOKING | _STAGING | _WRITING), ""
         )
@@ -346,6 +365,8 @@ class _Order:
             self.named.append(f"edit {glob}")
             if is_forbidden and _LOOKING.intersection(sentence.stems_before(place)):
                 self.named.append(f"read {glob}")
+        elif place == 1 and verb in _EDITING:
+            self.named.append(f"edit {glob}")
         elif not verb and (self.speaks_of_changing(token) or (is_one_file and has_a_duty)):
             self.named.append(f"edit {glob}")
 
@@ -369,8 +390,8 @@ class _Order:
         is_the_matter = is_the_matter and (not token.text.isalpha() or bool(re.match("[a-z]+[A-Z]", token.text)))
         if token.stance is not Stance.FORBIDDEN and not is_the_occasion and not is_the_matter:
             return
-        if re.search(r"(?:[a-z]C|[_-]c|_C)(?:ase|ASE)$", token.text):
-            return  # a style of naming
+        if _STYLE_OF_NAMING.search(token.text):
+            return
         if token.text.lower() == "any":
             self.ecosystems = self.ecosystems or ["node" if token.text == "any" else "python"]
             self.acts.append("untyped")

@@ -130,10 +130,15 @@ class Sentence:
         return self.tokens[: words.index(":")]
 
     @property
+    def asks(self) -> bool:
+        """It has a word such as "must", "never" or "before"."""
+        return not _ASKING.isdisjoint(token.word for token in self.tokens)
+
+    @property
     def only_describes(self) -> bool:
         """It says what is so, and asks for nothing."""
         words = [token.word for token in self.tokens]
-        if words[0] != "there" and not _ASKING.isdisjoint(words):
+        if words[0] != "there" and self.asks:
             return False
         if words[0] in ("every", "each", "all") or not {"assume", "mandatory", "protected"}.isdisjoint(words):
             return False
@@ -402,6 +407,8 @@ def _mark_stances(tokens: list[Token], stance: Stance) -> None:
             and not {"prefer", "favor", "favour"}.isdisjoint(words[:place])
             and before != "prefer"
         )
+        if word == "over" and tokens[place - 1].is_marked and any(each.is_marked for each in tokens[place + 1 :][:1]):
+            is_compared = True
         is_an_opening = stance is Stance.OCCASION or (stance is Stance.ASIDE and words[0] in _ASIDES)
         if word == "(":
             outside.append(stance)
