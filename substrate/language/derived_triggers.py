@@ -249,16 +249,25 @@ class _Order:
         is_chosen = token.is_marked or " " in token.text or place == 0 or sentence.tokens[place - 1].word in CHOOSING
         for command in commands:
             if token.stance is Stance.FORBIDDEN and (len(commands) == 1 or command.words[0] != "cd"):
-                self.forbid(command.layers[0], self.scope(sentence, token))
+                if not self.bans_one_use(sentence, place, command.layers[0]):
+                    self.forbid(command.layers[0])
             elif is_chosen and not _only_looks(command.layers[-1]):
                 self.ask_for(command, token, is_listed=place == 0 and token.is_marked and not sentence.asks)
 
-    def forbid(self, command: list[str], scope: str) -> None:
-        if command[1:] == ["_"] and command[0] in WITH_SUBCOMMANDS:
-            return  # one use of the program, and we cannot tell which
-        if _only_looks(command) and "test" in scope:
-            self.named.append(f"write {command[0]}{scope}")  # the tests must not run it; the agent may
-            return
+    def bans_one_use(self, sentence: Sentence, place: int, command: list[str]) -> bool:
+        """Of an everyday program, as in "no `grep` in hooks". We cannot tell that use from its many others."""
+        if command[1:] == ["_"]:
+            return command[0] in WITH_SUBCOMMANDS
+        if command[1:] or not _only_looks(command):
+            return False
+        later = [
+            each.word for each in sentence.tokens[place + 1 : place + 8] if each.word not in ("", ",", "or", "and")
+        ]
+        is_qualified = bool(later) and later[0] in ("in", "inside", "into", "to", "for", "on", "with", "when")
+        has_a_substitute = any(each.kind is Kind.COMMAND and each.stance is Stance.WANTED for each in self.tokens)
+        return is_qualified and not has_a_substitute
+
+    def forbid(self, command: list[str]) -> None:
         start = _what_it_does(command)
         rest = command[len(start) :]
         flags = [word.partition("=")[0] for word in rest if word.startswith("-")]
@@ -365,8 +374,6 @@ class _Order:
             self.named.append(f"edit {glob}")
             if is_forbidden and _LOOKING.intersection(sentence.stems_before(place)):
                 self.named.append(f"read {glob}")
-        elif place == 1 and verb in _EDITING:
-            self.named.append(f"edit {glob}")
         elif not verb and (self.speaks_of_changing(token) or (is_one_file and has_a_duty)):
             self.named.append(f"edit {glob}")
 

@@ -407,8 +407,8 @@ def _mark_stances(tokens: list[Token], stance: Stance) -> None:
             and not {"prefer", "favor", "favour"}.isdisjoint(words[:place])
             and before != "prefer"
         )
-        if word == "over" and tokens[place - 1].is_marked and any(each.is_marked for each in tokens[place + 1 :][:1]):
-            is_compared = True
+        if word == "over" and 0 < place < len(tokens) - 1:
+            is_compared = is_compared or (tokens[place - 1].is_marked and tokens[place + 1].is_marked)
         is_an_opening = stance is Stance.OCCASION or (stance is Stance.ASIDE and words[0] in _ASIDES)
         if word == "(":
             outside.append(stance)

@@ -65,6 +65,17 @@ ORDERS = [
     ("Never make a git branch for a typo", "git branch typo", "git branch --show-current"),
     ("Do not push tags", "git push --tags", "git push"),
     ("Verify with `./gradlew :cart:verifyAll`", "./gradlew :shop:verifyAll", "./gradlew :cart:javadoc"),
+    ("Run tests with scripts/test, never bare pytest.", "scripts/test", "ls"),
+    ("Never edit generated.py by hand.", ("src/generated.py", "x"), ("src/a.py", "x")),
+    ("Never call `deno <script>` or `deno fmt`", "deno fmt", "deno install"),
+    ("Don't use `cat` or `sed -i` to patch", "sed -i s/a/b/ x", "cat x"),
+    ("Never use grep for searching, use rg", "grep x .", "rg x"),
+    ("This shop uses `pnpm`", "npm install", "pnpm install"),
+    ("Use `fetchOne()` over `fetchAll()`", ("a.ts", "fetchAll()"), ("a.ts", "fetch()")),
+    ("Always set `retries: 3` on a job", ("a.yml", "retries: 9"), ("a.yml", "name: a")),
+    ("`--region` must name a live region", "acmectl up --region x", "acmectl up"),
+    ("Never edit `.tmpl` files", ("mail/a.tmpl", "x"), ("mail/a.txt", "x")),
+    ("`make test-smoke` - the quick checks", "make test-smoke", "pytest"),
 ]
 
 
@@ -105,6 +116,7 @@ def test_an_order_that_names_no_act_gets_no_trigger(embedder):
         "The API is served from `src/server/`", "See `docs/style.md` for naming rules", "Format dates as ISO 8601",
         "Use camelCase for variables, not snake_case", "Release resources in a finally block", "Do not make things up",
         "Use `*` for emphasis", "The first pnpm install takes a minute", "Do not add needless abstractions", "",
+        "Name things well (pylint checks this)", "Keep `main()` short", "Be careful when adding a script",
     ]  # fmt: skip
     derived = derive([(order, None) for order in orders], embedder.documents)
     assert dict(zip(orders, derived, strict=True)) == {order: ([], []) for order in orders}
