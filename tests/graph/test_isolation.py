@@ -9,7 +9,8 @@ import re
 import shutil
 import time
 import uuid
-from dataclasses import dataclass, replace
+from copy import copy
+from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
@@ -191,8 +192,8 @@ def test_a_row_that_leaks_only_a_count_would_be_caught(engine, monkeypatch):
         (count,) = call.engine.database.execute("MATCH (t:Tattoo {name: $name}) RETURN count(t)", name=request.query)
         return replies.Context(text=str(count))
 
-    row = replace(OPERATIONS["explain"])
-    object.__setattr__(row, "resolve", lambda: count_everyones)
+    row = copy(OPERATIONS["explain"])
+    row.handler(count_everyones)
     monkeypatch.setitem(OPERATIONS, "leaky", row)
     twin = Twin(engine, {kind: new_id() for kind in IDS})
     before = twin.answers("leaky")

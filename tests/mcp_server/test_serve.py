@@ -19,6 +19,7 @@ from tests.support import refused, tool
 from tests.web import LISTING, bearer, browserless, free_port, line, new_token, sdk_client, status_with, stranger
 
 HOOKS = {"session_started", "prompted", "tool_used", "turn_ended", "before_compaction", "session_ended"}
+HOOKS |= {"trigger_observed"}
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +88,8 @@ def test_a_token_reaches_only_tools_and_hooks_and_cannot_say_who_it_is(serving, 
             if name not in OPERATIONS or OPERATIONS[name].face != "tool":
                 with refused("UNKNOWN_TOOL"):
                     remote.tool(name)
-                with refused("INVALID_ARGUMENT" if name in {*HOOKS, "lane"} else "NOT_REMOTE"):
-                    remote.call(name, {})
+                with refused("INVALID_ARGUMENT" if name in {*HOOKS, "lane", "compiled_triggers"} else "NOT_REMOTE"):
+                    remote.call(name, {"no such argument": 1})
         for claim in ({"identity": "default"}, {"operator": True}, {"agent": "ada"}):
             with refused("INVALID_ARGUMENT"):
                 remote.call("recall", {}, caller=claim)
