@@ -40,7 +40,9 @@ def surface():
     lines += [f"python substrate.graph.nodes.{name}" for name in nodes.__all__]
     for tool in tools():
         required = tool.input_schema.get("required", ())
-        lines += [f"tool {tool.name} {name}{'?' * (name not in required)}" for name in tool.input_schema["properties"]]
+        # One line says that it is taken and another that it may be left out, so making it optional only adds.
+        lines += [f"tool {tool.name} {name}" for name in tool.input_schema["properties"]]
+        lines += [f"tool {tool.name} {name}?" for name in tool.input_schema["properties"] if name not in required]
     lines += [f"resource {BRIEFING_URI}", *(f"prompt {name}" for name in PROMPTS)]
     for command in commands(build()):
         words = (word for action in command._actions for word in action.option_strings or [action.dest.upper()])

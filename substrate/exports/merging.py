@@ -20,7 +20,6 @@ from substrate.model.imports import Imported
 from substrate.model.records import (
     CURRENT,
     Alias,
-    Calibration,
     Evidence,
     Memory,
     Proposal,
@@ -119,7 +118,7 @@ class Merge:
             if isinstance(added, Tattoo) and added.status in CURRENT:
                 added.status = "candidate"
                 attest(draft, added, outcome="backs", detail="It came with an import.")
-            elif isinstance(added, Calibration) and self._project:
+            elif added.is_order and self._project:
                 added.status = "candidate"
                 fields = {"agent": added.agent, "why": _FROM_A_TEAM, "adds": [added.id], "replaces": [], "archives": []}
                 draft.add(Proposal.model_validate(fields | {"status": "candidate"}))

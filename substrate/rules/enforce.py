@@ -10,7 +10,7 @@ from substrate.ledger.chain import Draft
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
-from substrate.model.kinds import STANDING_ORDERS, SUCCESSION
+from substrate.model.kinds import SUCCESSION
 from substrate.model.records import CURRENT, Evidence, Link, Memory, Proposal, Record, Rule
 from substrate.rules.orders import risky_parts
 from substrate.rules.secrets import SECRET
@@ -209,7 +209,7 @@ def _lifts_an_enforced_order(draft: Draft, retired: list[Record], author: Author
 def _overrules_the_person(retired: list[Record], author: Author) -> str | None:
     """The quote must be newer than the memory, or the words that made it would serve to undo it."""
     for memory in retired:
-        theirs = isinstance(memory, Memory) and memory.kind in STANDING_ORDERS and memory.origin in ("user", "operator")
+        theirs = isinstance(memory, Memory) and memory.is_order and memory.origin in ("user", "operator")
         if theirs and not author.operator and (author.heard_at or "") <= memory.recorded_at:
             return (
                 f"{short(memory.id)} came from the person, so changing it takes a quote of what they have just typed."

@@ -245,3 +245,10 @@ def test_markdown_and_graphml(ada, operator, tmp_path):
     (vault / "SOUL.md").write_text("Mine.")
     with refused("BAD_FILE", "SOUL.md"):
         operator.export(vault, format="markdown")
+
+
+def test_a_teammates_note_with_a_trigger_waits_like_any_order(world, operator, new_world, tmp_path):
+    world.agent(project="shop").remember("Deploy on Fridays.", kind="fact", when=["run make deploy"])
+    mate = new_world().operator(project="shop")
+    assert mate.import_path(operator.export(tmp_path / "shop.jsonl", project="shop").path).waiting == 1
+    assert mate.triggers().orders == []
