@@ -43,19 +43,19 @@ def list_triggers(options: Options) -> Outcome:
 
 def set_triggers(options: Options) -> Outcome:
     """Give an order its triggers, in place of those that it has."""
-    with connect(operator=True) as substrate:
+    with connect() as substrate:
         return _changed(substrate.set_triggers(options.id, when=options.when, unless=options.unless))
 
 
 def turn_off(options: Options) -> Outcome:
     """Have an order pause nothing. It stays in the briefing."""
-    with connect(operator=True) as substrate:
+    with connect() as substrate:
         return _changed(substrate.set_triggers(options.id, when=[]))
 
 
 def enforce(options: Options) -> Outcome:
     """Have an order refuse every call that it bears on. No agent can lift it."""
-    with connect(operator=True) as substrate:
+    with connect() as substrate:
         return _changed(substrate.set_triggers(options.id, enforced=not options.undo))
 
 

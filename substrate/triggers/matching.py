@@ -81,6 +81,9 @@ def _is_a_regular_expression(kind: str, text: str) -> bool:
         return False
     if text.startswith(("^", "\\b")) or text.endswith("$") or ".+" in text or ("(" in text and "|" in text):
         return True
+    # A command's first operand says what it does, and is no file, so `.*` after it cannot be a glob.
+    if kind == "run" and text.partition(" ")[0] in WITH_SUBCOMMANDS and text.count(" ") == 1 and ".*" in text:
+        return True
     return kind in ("run", "tool") and (".* " in text or ".*-" in text or " .*" in text or "_.*" in text)
 
 

@@ -61,7 +61,7 @@ def test_the_other_commands_answer_in_text(shell, tmp_path):
 
 def test_exit_codes(shell, database):
     assert shell.run("no-such-command").returncode == shell.run("remember").returncode == 2
-    assert shell.json("calibrate", "--principle", "Alone.", code=1)["error"]["message"].startswith("domain is required")
+    assert shell.json("calibrate", "--domain", "alone", code=1)["error"]["message"].startswith("principle is required")
     note = shell.json("remember", "True.")["id"]
     database.execute("MATCH (m:Memory {id: $id}) SET m.content = 'False.'", id=note)
     assert shell.json("verify", code=1)["problems"][0]["id"] == note

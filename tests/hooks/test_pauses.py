@@ -301,6 +301,8 @@ def test_the_command_line_tries_lists_and_enforces(shell):
     assert "paused" in shell.run("trigger", "try", "sudo", "terraform", "apply", "-auto-approve").stdout
     assert "go through" in shell.run("trigger", "try", "terraform apply plan.out").stdout
     shell.json("trigger", "enforce", order)
+    assert shell.but(SUBSTRATE_AGENT="bot").json("trigger", "off", order, code=1)["error"]["code"] == "OPERATOR_ONLY"
+    assert "regular expression" in shell.run("trigger", "set", order, "--when", "run git push.*").stderr
     assert shell.json("trigger", "try", "terraform apply")["orders"][0]["state"] == "enforced"
     shell.json("trigger", "set", order, "--when", "run tofu apply")
     assert "enforced" in shell.run("trigger", "list").stdout and "run tofu apply" in shell.run("trigger", "list").stdout
