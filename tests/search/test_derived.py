@@ -9,8 +9,6 @@ import huggingface_hub
 import pytest
 
 from substrate.home.settings import DEFAULT_EMBEDDER
-from substrate.language import chat as cues
-from substrate.language import chunks
 from substrate.language.embedder import Embedder
 from substrate.search import indexing
 from tests.support import chat_file, eventually, ids
@@ -30,11 +28,11 @@ def embedded(world, monkeypatch):
 
 
 def old_stems(patch):
-    patch.setattr(chunks, "index_terms", lambda text: text.lower().split())
+    patch.setattr(indexing, "index_terms", lambda text: text.lower().split())
 
 
 def old_cues(patch):
-    patch.setattr(cues, "read", lambda _: 15)
+    patch.setattr(indexing, "read_cues", lambda _: 15)
 
 
 @pytest.mark.parametrize("older", [old_stems, old_cues, lambda _: None], ids=["stems", "cues", "the same"])
