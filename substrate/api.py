@@ -109,6 +109,12 @@ class Substrate:
         as_of: Time | None = None,
         known_at: Time | None = None,
         cursor: str | None = None,
+        about: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        file: str | None = None,
     ) -> replies.Recalled:
         return self._call(operations.RECALL, locals())
 
@@ -124,6 +130,12 @@ class Substrate:
         known_at: Time | None = None,
         cursor: str | None = None,
         signals: Collection[str] | None = None,
+        about: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        agent: str | None = None,
+        session: str | None = None,
+        file: str | None = None,
     ) -> replies.Recalled:
         """`recall`, with the `parts` of each score."""
         return self._call(operations.EXPLAIN, locals())
@@ -145,6 +157,8 @@ class Substrate:
         valid_from: Time | None = None,
         valid_until: Time | None = None,
         derived_from: Strings | None = None,
+        about: Strings | None = None,
+        files: Strings | None = None,
         when: Strings | None = None,
         unless: Strings | None = None,
         quote: str | None = None,
@@ -239,6 +253,7 @@ class Substrate:
         snippets: Strings | None = None,
         mood: str | None = None,
         unresolved: Strings | None = None,
+        resolved: Strings | None = None,
         final: bool = False,
     ) -> replies.Stored:
         return self._call(operations.CHECKPOINT, locals())

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from substrate.model import access, imports, replies, requests
+from substrate.model import access, hook_events, imports, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -75,13 +75,15 @@ SEND = Operation("send", requests.Send, replies.Sent, "write", ruled=True)
 PROJECTS = Operation("projects", requests.Nothing, replies.ProjectList, "read")
 RENAME_PROJECT = Operation("rename_project", requests.RenameProject, replies.Stored, "operator")
 MERGE_PROJECTS = Operation("merge_projects", requests.MergeProjects, replies.Stored, "operator")
-SESSION_STARTED = Operation("session_started", requests.SessionStarted, replies.Context, "write", "hook", charged=False)
-PROMPTED = Operation("prompted", requests.Prompted, replies.Context, "write", "hook")
-TOOL_USED = Operation("tool_used", requests.ToolUsed, Reply, "write", "hook")
-TURN_ENDED = Operation("turn_ended", requests.TurnEnded, replies.Context, "write", "hook")
-BEFORE_COMPACTION = Operation("before_compaction", requests.HookEvent, Reply, "write", "hook")
-SESSION_ENDED = Operation("session_ended", requests.HookEvent, Reply, "write", "hook", charged=False)
-TRIGGER_OBSERVED = Operation("trigger_observed", requests.TriggerObserved, Reply, "write", "hook")
+SESSION_STARTED = Operation(
+    "session_started", hook_events.SessionStarted, replies.Context, "write", "hook", charged=False
+)
+PROMPTED = Operation("prompted", hook_events.Prompted, replies.Context, "write", "hook")
+TOOL_USED = Operation("tool_used", hook_events.ToolUsed, Reply, "write", "hook")
+TURN_ENDED = Operation("turn_ended", hook_events.TurnEnded, replies.Context, "write", "hook")
+BEFORE_COMPACTION = Operation("before_compaction", hook_events.HookEvent, Reply, "write", "hook")
+SESSION_ENDED = Operation("session_ended", hook_events.HookEvent, Reply, "write", "hook", charged=False)
+TRIGGER_OBSERVED = Operation("trigger_observed", hook_events.TriggerObserved, Reply, "write", "hook")
 COMPILED_TRIGGERS = Operation("compiled_triggers", requests.Nothing, replies.CompiledTriggers, "read", "hook")
 TRIGGERS = Operation("triggers", requests.Nothing, replies.Orders, "read")
 SET_TRIGGERS = Operation("set_triggers", requests.SetTriggers, replies.Orders, "operator")

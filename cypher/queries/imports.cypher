@@ -20,7 +20,7 @@ RETURN t.import_key
 // name: links_of_pairs
 UNWIND $pairs AS pair
 MATCH (a:Memory {identity: $identity, id: pair[0]}), (b:Memory {identity: $identity, id: pair[1]})
-MATCH (a)-[l]->(b)
+MATCH (a)-[l:#relations(any)]->(b)
 RETURN #link(l)
 
 // name: imported_from_documents

@@ -30,7 +30,7 @@ RETURN id, left(m.content, 300)
 
 // name: links_of
 // The links of some types at either end of some memories.
-MATCH (m:Memory {identity: $identity})-[l]-(other:Memory {identity: $identity})
+MATCH (m:Memory {identity: $identity})-[l:#relations(any)]-(other:Memory {identity: $identity})
 WHERE m.id IN $ids AND type(l) IN $types
 WITH DISTINCT l
 RETURN #link(l)
@@ -45,7 +45,7 @@ RETURN COUNT { (m)-[:#relations(any)]-() } AS total,
   + COLLECT { MATCH (m)<-[l:#relations(plain)]-(:Memory {identity: $identity}) RETURN #link(l) LIMIT $limit } AS links
 
 // name: links_between
-MATCH (:Memory {identity: $identity, id: $source})-[l]-(:Memory {identity: $identity, id: $target})
+MATCH (:Memory {identity: $identity, id: $source})-[l:#relations(any)]-(:Memory {identity: $identity, id: $target})
 RETURN #link(l)
 
 // name: descends_from

@@ -17,7 +17,7 @@ from substrate.engine.writing import Change
 from substrate.graph.background import background, side_work
 from substrate.imports.following import Following
 from substrate.memory.recall import recall
-from substrate.model import limits, replies, requests
+from substrate.model import hook_events, limits, replies, requests
 from substrate.model.ids import SHORT, new_id, short
 from substrate.model.replies import Context
 from substrate.model.rule_files import client_of
@@ -72,7 +72,7 @@ def _stored_words(recalled: replies.Recalled) -> str:
 
 
 @operations.SESSION_STARTED.handler
-def session_started(call: Call, request: requests.SessionStarted) -> Context:
+def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     engine, caller = call.engine, call.caller
 
     def page_within(size: int) -> Page:

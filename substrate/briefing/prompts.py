@@ -14,7 +14,7 @@ from substrate.graph.database import Graph
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import flat, identifiers, query_terms
 from substrate.memory.lookup import load, standing_of
-from substrate.model import clock, requests
+from substrate.model import clock, hook_events
 from substrate.model.ids import short
 from substrate.model.kinds import KINDS
 from substrate.model.records import Calibration, Memory
@@ -73,7 +73,7 @@ class _Changed(NamedTuple):
 
 
 @operations.PROMPTED.handler
-def prompted(call: Call, request: requests.Prompted) -> Context:
+def prompted(call: Call, request: hook_events.Prompted) -> Context:
     at = happened_at(request, call.engine.now())
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
 

@@ -21,7 +21,7 @@ from substrate.language.embedder import Embedder
 from substrate.language.terms import flat
 from substrate.ledger.chain import Draft, Ledger
 from substrate.memory.lookup import attest, load, load_one, require_current
-from substrate.model import ladder, limits, requests
+from substrate.model import hook_events, ladder, limits, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
 from substrate.model.kinds import STANDING_ORDERS
@@ -219,7 +219,7 @@ def compiled_triggers(call: Call, request: requests.Nothing) -> CompiledTriggers
 
 
 @operations.TRIGGER_OBSERVED.handler
-def trigger_observed(call: Call, request: requests.TriggerObserved) -> Reply:
+def trigger_observed(call: Call, request: hook_events.TriggerObserved) -> Reply:
     def compose(draft: Draft) -> Reply:
         # The order may have been erased or retired while this waited in the spool.
         rows = _stored(draft.graph, draft.now, request.id)

@@ -47,6 +47,7 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
             **of_an_order,
             valid_until=request.valid_until or FOREVER,
             project=project,
+            about=request.about or None,
             confidence=inherited if request.confidence is None else request.confidence,
             depth=max((source.depth for source in sources), default=0),
             status=status_resting_on(sources),

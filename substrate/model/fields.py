@@ -80,6 +80,9 @@ Tags = Annotated[
     BeforeValidator(partial(_as_list, ",")),
     AfterValidator(_distinct),
 ]
+Names = Annotated[
+    list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_distinct), Field(max_length=limits.NAMES)
+]
 _FEW = Field(max_length=limits.TRIGGERS)
 Triggers = Annotated[list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_checked_triggers), _FEW]
 Phrases = Annotated[list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_distinct), _FEW]

@@ -235,6 +235,9 @@ class Memory(Record):
     """The project in which an order for everywhere was stored."""
     only_there: bool | None = None
     """It names that repository's own files or symbols."""
+    about: list[str] | None = None
+    """The subjects that were given with it."""
+    pinned: bool | None = None
 
     @property
     def is_order(self) -> bool:

@@ -43,6 +43,7 @@ class EvidenceTaken(Stored):
 class Remembered(Stored):
     near_duplicates: list[str] | None = None
     conflicts: list[str] | None = None
+    outdates: list[str] | None = None
     texts: dict[str, str] | None = None
     """How each memory that is named begins. They are not kept with the reply."""
     next: str | None = None
@@ -93,6 +94,18 @@ class Result(Reply):
     partial: bool | None = None
     links: list[LinkView] | None = None
     parts: dict[str, float] | None = None
+    via: str | None = None
+    """The subject by which a hop led here, and the result that named it."""
+    outdated_by: str | None = None
+    """The later memory that gives another value for the same thing."""
+    code: Literal["moved", "changed", "gone"] | None = None
+    """What has become of the code that it cites, in the caller's checkout."""
+    moved_to: str | None = None
+    branch: str | None = None
+    """Where it was written, if this checkout lacks that commit."""
+    project: str | None = None
+    agent: str | None = None
+    """These two are given where they are not the caller's."""
 
 
 class Recalled(Reply):

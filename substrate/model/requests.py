@@ -13,6 +13,7 @@ from substrate.model.fields import (
     Ids,
     Importance,
     Name,
+    Names,
     Phrases,
     Query,
     Request,
@@ -81,6 +82,16 @@ class Recall(Request):
     """What the store held then."""
     cursor: Name | None = None
     """From the previous page of a listing."""
+    about: Name | None = None
+    """A person, service, ticket or other subject: what is known of it."""
+    since: Name | None = None
+    """What happened from then: a date, or such as yesterday."""
+    until: Name | None = None
+    agent: Name | None = None
+    """Only what this agent stored."""
+    session: Name | None = None
+    file: Text | None = None
+    """Only what concerns this file."""
 
 
 class Explain(Recall):
@@ -122,6 +133,10 @@ class Remember(Triggering):
     valid_until: Time | None = None
     derived_from: Ids = Field(default_factory=list)
     """Ids of the memories that it rests on."""
+    about: Names = Field(default_factory=list)
+    """Its subjects, if the text does not name them."""
+    files: Names = Field(default_factory=list)
+    """The code that it rests on, if the text does not name it."""
 
 
 class Revise(Triggering):
@@ -290,6 +305,9 @@ class Checkpoint(Request):
     """Two or three verbatim exchanges."""
     mood: Name | None = None
     unresolved: Texts = Field(default_factory=list)
+    """Each stays in the briefing until it is resolved."""
+    resolved: Ids = Field(default_factory=list)
+    """Ids of the open items that are done."""
     final: bool = False
 
 
@@ -349,41 +367,6 @@ class RenameProject(Request):
 class MergeProjects(Request):
     project: Name
     into: Name
-
-
-class HookEvent(Request):
-    sent_at: float
-    answered: bool = False
-    """Whether a hook waits for the reply. One from the spool has nobody to tell."""
-
-
-class SessionStarted(HookEvent):
-    source: Name
-    size: Annotated[int, Field(ge=1000, le=200_000)]
-    process: Annotated[str, Field(pattern=r"^\d+-\d+$")] | None = None
-    served: str | None = None
-    """Text that holds the short ids in the cached briefing that was shown in its place."""
-    client: Name | None = None
-    """Whose hook it is, if the agent has another name."""
-
-
-class Prompted(HookEvent):
-    text: str = ""
-
-
-class ToolUsed(HookEvent):
-    line: str = ""
-    files: Texts = Field(default_factory=list)
-
-
-class TurnEnded(HookEvent):
-    reply: str | None = None
-
-
-class TriggerObserved(HookEvent):
-    id: Id
-    outcome: Literal["held", "overridden"]
-    prompted: bool = False
 
 
 class SetTriggers(Request):

@@ -9,7 +9,7 @@ from substrate.engine.call import Call
 from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
-from substrate.model import clock, requests
+from substrate.model import clock, hook_events, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE, Notice
 from substrate.model.replies import Context, Inbox, InboxEvent, Reply, Sent
@@ -100,20 +100,20 @@ class Session:
         )
 
 
-def happened_at(event: requests.HookEvent, now: str) -> str:
+def happened_at(event: hook_events.HookEvent, now: str) -> str:
     """A spooled event keeps the time at which its hook ran."""
     return clock.shift(now, -max(0.0, clock.seconds_since(event.sent_at)))
 
 
 @operations.TOOL_USED.handler
-def tool_used(call: Call, request: requests.ToolUsed) -> Reply:
+def tool_used(call: Call, request: hook_events.ToolUsed) -> Reply:
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
     session.record(call.key, Activity("tool", request.line, request.files or [], happened_at(request, session.now())))
     return Reply()
 
 
 @operations.TURN_ENDED.handler
-def turn_ended(call: Call, request: requests.TurnEnded) -> Context:
+def turn_ended(call: Call, request: hook_events.TurnEnded) -> Context:
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
     at = happened_at(request, session.now())
     session.record(call.key, Activity("reply", request.reply or "", [], at))

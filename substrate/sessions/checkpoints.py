@@ -12,7 +12,7 @@ from substrate.graph.database import Graph
 from substrate.home.workplace import is_alive
 from substrate.ledger.chain import Draft
 from substrate.memory import links
-from substrate.model import clock, requests
+from substrate.model import clock, hook_events, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Checkpoint
 from substrate.model.replies import Reply, Stored
@@ -54,7 +54,7 @@ def checkpoint(call: Call, request: requests.Checkpoint) -> Stored:
         new = Checkpoint(
             kind="checkpoint",
             content=request.task,
-            **request.model_dump(exclude={"task"}),
+            **request.model_dump(exclude={"task", "resolved"}),
             **draft.authorship(),
             project=call.projects.chosen(None),
         )
@@ -71,13 +71,13 @@ def _supersede_earlier(draft: Draft, new: Checkpoint) -> None:
 
 
 @operations.BEFORE_COMPACTION.handler
-def before_compaction(call: Call, request: requests.HookEvent) -> Reply:
+def before_compaction(call: Call, request: hook_events.HookEvent) -> Reply:
     save_from_activity(call.writer, final=False)
     return Reply()
 
 
 @operations.SESSION_ENDED.handler
-def session_ended(call: Call, request: requests.HookEvent) -> Reply:
+def session_ended(call: Call, request: hook_events.HookEvent) -> Reply:
     _hand_off(call.writer)
     return Reply()
 

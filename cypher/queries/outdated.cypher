@@ -1,0 +1,8 @@
+// OUTDATES points from a later memory to an earlier one. It is derived, and stands outside the ledger.
+
+// fragment: outdated_by
+// The id of the latest memory in view that outdates this one, or null.
+head(COLLECT {
+  MATCH (_)<-[:OUTDATES]-(later) WHERE #visible(later)
+  RETURN later.id ORDER BY later.valid_from DESC, later.event DESC LIMIT 1
+})

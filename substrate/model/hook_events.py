@@ -1,0 +1,42 @@
+"""What hooks tell the service."""
+
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from substrate.model.fields import Id, Name, Request, Texts
+
+
+class HookEvent(Request):
+    sent_at: float
+    answered: bool = False
+    """Whether a hook waits for the reply. One from the spool has nobody to tell."""
+
+
+class SessionStarted(HookEvent):
+    source: Name
+    size: Annotated[int, Field(ge=1000, le=200_000)]
+    process: Annotated[str, Field(pattern=r"^\d+-\d+$")] | None = None
+    served: str | None = None
+    """Text that holds the short ids in the cached briefing that was shown in its place."""
+    client: Name | None = None
+    """Whose hook it is, if the agent has another name."""
+
+
+class Prompted(HookEvent):
+    text: str = ""
+
+
+class ToolUsed(HookEvent):
+    line: str = ""
+    files: Texts = Field(default_factory=list)
+
+
+class TurnEnded(HookEvent):
+    reply: str | None = None
+
+
+class TriggerObserved(HookEvent):
+    id: Id
+    outcome: Literal["held", "overridden"]
+    prompted: bool = False
