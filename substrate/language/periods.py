@@ -1,20 +1,26 @@
-"""The time that a query names, such as "last March", "in 2023" or "yesterday"."""
+"""The time that a query or an argument names, such as "last March", "in 2023" or "yesterday". Days are UTC's."""
 
 import math
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
+from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
 
 from substrate.language.terms import STOP_WORDS, words
+from substrate.model import clock
+from substrate.model.errors import SubstrateError
 
 _MONTHS = "january february march april may june july august september october november december".split()  # noqa: SIM905
 _WEEKDAYS = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"]
-_OF_ANY_EVENT = {"happen", "happened", "done", "work", "worked", "working"}
+_OF_ANY_EVENT = {"happen", "happened", "done", "work", "worked", "working", "since"}
+_PAST_TENSE = re.compile(r"\b(did|didn|was|were|had|since|went|got|made|said|broke|\w{2,}[^e\W]ed|agreed)\b")
 _SEASONS = {"spring": 3, "summer": 6, "autumn": 9, "fall": 9, "winter": 12}
-_NUMBERS = ["a", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_NUMBERS = ["an?", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten"]
+_VAGUE = {"couple of": 2, "few": 4}
 _MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in _MONTHS) + "|sept"
 _DAY = r"\d{1,2}(?=st|nd|rd|th|\b)"
 _YEAR = r"(?:19|20)\d\d"
@@ -24,6 +30,9 @@ _UNITS = {
     "month": relativedelta(months=1),
     "year": relativedelta(years=1),
 }
+_SHORT_UNITS = {"minute": relativedelta(minutes=1), "hour": relativedelta(hours=1)}
+_ABBREVIATED = {"min": "minute", "h": "hour", "d": "day", "w": "week", "y": "year"}
+_TICK = timedelta(microseconds=1)
 # People tell of a thing for some days after it happened, and announce it for a few before.
 _DAYS_AFTER, _DAYS_BEFORE = 7, 3
 
@@ -36,6 +45,8 @@ class Period:
     lingers: bool = True
     alone: bool = field(default=False, compare=False)
     """The query asks for nothing but this time, as "what happened yesterday" does."""
+    rest: str = field(default="", compare=False)
+    """The query without the words for this time, in lower case."""
 
     def closeness(self, at: datetime) -> float:
         """1 inside the period, falling to 0 around it."""
@@ -54,18 +65,102 @@ class Period:
         return self.start, self.end + timedelta(days=_DAYS_AFTER * self.lingers)
 
 
+class Window(NamedTuple):
+    """Two instants, for `start <= at < end`. The default is all time."""
+
+    start: str = ""
+    end: str = clock.FOREVER
+
+
+def window(since: str | None, until: str | None, now: str) -> Window:
+    """From the start of `since` to the end of `until`, so that a day or a week at either end is included whole."""
+    moment, found = datetime.fromisoformat(now), Window()
+    if since:
+        found = found._replace(start=clock.instant(read_time(since, moment, "since").start))
+    if until:
+        found = found._replace(end=clock.instant(read_time(until, moment, "until").end))
+    if found.start >= found.end:
+        span = f"since ({found.start[:19]}Z) is after until ({until})"
+        raise SubstrateError("INVALID_ARGUMENT", f"{span}; swap them, or leave one out")
+    return found
+
+
+def read_time(text: str, now: datetime, argument: str) -> Period:
+    """The time that the whole of an argument names. A weekday or a month is the latest that has begun."""
+    plain = " ".join(text.lower().split())
+    for read in (_iso_time, _time_ago, _time_in_words):
+        with suppress(ValueError, OverflowError):
+            period = read(plain, now)
+            if period:
+                return period
+    raise SubstrateError(
+        "INVALID_ARGUMENT",
+        f"{argument} {text[:40]!r} is not a time; write 2026-03-04, 2026-03-04T09:30:00Z, "
+        'or words such as "yesterday", "Wednesday", "last week" or "3 days ago"',
+    )
+
+
+def _iso_time(text: str, now: datetime) -> Period:
+    if re.fullmatch(_YEAR, text):
+        start = datetime(int(text), 1, 1, tzinfo=UTC)
+        return Period(start, start + _UNITS["year"])
+    with suppress(ValueError):
+        day = date.fromisoformat(text)
+        return _calendar(day.year, day.month, str(day.day))
+    moment = now if text == "now" else datetime.fromisoformat(clock.parse(text))
+    return Period(moment, moment + _TICK)
+
+
+def _time_ago(text: str, now: datetime) -> Period | None:
+    """As a bound, "2 weeks ago" is the day 14 days back, and not the whole of that day's week."""
+    found = re.fullmatch(rf"({_COUNT}) ?({_ANY_UNIT}|{'|'.join(_ABBREVIATED)})s?(?: ago)?", text)
+    if not found:
+        return None
+    unit, count = _ABBREVIATED.get(found[2], found[2]), _count(found[1])
+    if unit in _SHORT_UNITS:
+        moment = now - _SHORT_UNITS[unit] * count
+        return Period(moment, moment + _TICK)
+    return _back("day", 0, now - _UNITS[unit] * count)
+
+
+def _time_in_words(text: str, now: datetime) -> Period | None:
+    text = re.sub(r"^(?:(?:since|until|from|on|in|the) )+", "", text)
+    for pattern, read in _READERS:
+        # A bare month is read only after a word that makes it a date.
+        found = pattern.fullmatch(f"in {text}") or pattern.fullmatch(text)
+        period = read(found, now) if found else None
+        if period:
+            return _latest(period, now)
+    return None
+
+
+def _latest(period: Period, now: datetime) -> Period:
+    """Of a date with no year, the last time that it came round."""
+    if not period.any_year:
+        return period
+    back = relativedelta(years=int(period.start > now))
+    return replace(period, start=period.start - back, end=period.end - back, any_year=False)
+
+
 def named_period(query: str, now: datetime) -> Period | None:
-    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
     text = query[:2000].lower()
     for pattern, read in _READERS:
         for found in pattern.finditer(text):
             try:
-                period = read(found, today)
-                if period:
-                    rest = set(words(text.replace(found[0], " "))) - STOP_WORDS
-                    return replace(period, alone=rest <= _OF_ANY_EVENT)
+                period = read(found, now)
             except (ValueError, OverflowError):
                 continue
+            if period is None:
+                continue
+            rest = f"{text[: found.start()]} {text[found.end() :]}"
+            alone = set(words(rest)) - STOP_WORDS <= _OF_ANY_EVENT
+            # "The Monday meeting" and "we ship on Friday" name no day of the past.
+            if read is _weekday and not (found["lead"] or found["week"] or alone or _PAST_TENSE.search(rest)):
+                continue
+            if re.search(r"\bsince (the )?$", text[: found.start()]) or found[0].startswith("since"):
+                start = _latest(period, now).start
+                period = Period(start, max(start, now) + _UNITS["day"], lingers=False)
+            return replace(period, alone=alone, rest=rest)
     return None
 
 
@@ -74,34 +169,35 @@ def _calendar(year: int, month: int, day: str | None, any_year: bool = False) ->
     return Period(start, start + _UNITS["day" if day else "month"], any_year)
 
 
-def _iso(found: re.Match[str], today: datetime) -> Period:
+def _iso(found: re.Match[str], now: datetime) -> Period:
     return _calendar(int(found[1]), int(found[2]), found[3])
 
 
-def _written(found: re.Match[str], today: datetime) -> Period | None:
+def _written(found: re.Match[str], now: datetime) -> Period | None:
     month = [name[:3] for name in _MONTHS].index(found["month"][:3]) + 1
     day = found["before"] or found["after"]
     if found["year"]:
         return _calendar(int(found["year"]), month, day)
     if found["lead"] == "last":
-        return _calendar(today.year - (month >= today.month), month, day)
+        return _calendar(now.year - (month >= now.month), month, day)
     # "May" and "march" are verbs too, so a bare month needs a word that makes it a date.
     if not found["lead"] and not day:
         return None
-    return _calendar(today.year, month, day, any_year=found["lead"] != "this")
+    return _calendar(now.year, month, day, any_year=found["lead"] != "this")
 
 
-def _season(found: re.Match[str], today: datetime) -> Period:
+def _season(found: re.Match[str], now: datetime) -> Period:
     start = datetime(int(found[2]), _SEASONS[found[1]], 1, tzinfo=UTC)
     return Period(start, start + relativedelta(months=3))
 
 
-def _year(found: re.Match[str], today: datetime) -> Period:
+def _year(found: re.Match[str], now: datetime) -> Period:
     start = datetime(int(found[1]), 1, 1, tzinfo=UTC)
     return Period(start, start + _UNITS["year"])
 
 
-def _back(unit: str, count: int, today: datetime) -> Period:
+def _back(unit: str, count: int, now: datetime) -> Period:
+    today = now.replace(hour=0, minute=0, second=0, microsecond=0)
     first = {
         "day": today,
         "week": today - timedelta(days=today.weekday()),
@@ -111,19 +207,40 @@ def _back(unit: str, count: int, today: datetime) -> Period:
     return Period(first, first + _UNITS[unit], lingers=False)
 
 
-def _ago(found: re.Match[str], today: datetime) -> Period:
-    return _back(found[2], int(found[1]) if found[1].isdigit() else max(1, _NUMBERS.index(found[1])), today)
+def _count(text: str) -> int:
+    if text.isdigit():
+        return int(text)
+    return _NUMBERS.index(text) if text in _NUMBERS else _VAGUE.get(text, 1)
 
 
-def _past(found: re.Match[str], today: datetime) -> Period:
-    return Period(today - _UNITS[found[2]] * int(found[1] or 1), today + _UNITS["day"], lingers=False)
+def _ago(found: re.Match[str], now: datetime) -> Period:
+    return _back(found[2], _count(found[1]), now)
 
 
-def _weekday(found: re.Match[str], today: datetime) -> Period:
-    return _back("day", (today.weekday() - _WEEKDAYS.index(found[1])) % 7 or 7, today)
+def _past(found: re.Match[str], now: datetime) -> Period:
+    count, unit = _count(found[1] or "1"), found[2]
+    today = _back("day", 0, now)
+    start = now - _SHORT_UNITS[unit] * count if unit in _SHORT_UNITS else today.start - _UNITS[unit] * count
+    return replace(today, start=start)
+
+
+def _weekday(found: re.Match[str], now: datetime) -> Period:
+    day = _WEEKDAYS.index(found["day"])
+    if found["week"]:
+        return _back("day", now.weekday() - day + 7 * (found["week"] == "last"), now)
+    days = (now.weekday() - day) % 7
+    return _back("day", 7 if found["lead"] and not days else days, now)
+
+
+def _weekend(found: re.Match[str], now: datetime) -> Period:
+    days = (now.weekday() - _WEEKDAYS.index("saturday")) % 7
+    saturday = _back("day", days + 7 * (found[1] == "last " and days < 2), now)
+    return replace(saturday, end=saturday.end + _UNITS["day"])
 
 
 _UNIT = "|".join(_UNITS)
+_ANY_UNIT = "|".join([*_UNITS, *_SHORT_UNITS])
+_COUNT = "|".join([r"\d{1,4}", *_NUMBERS])
 _READERS: list[tuple[re.Pattern[str], Callable[[re.Match[str], datetime], Period | None]]] = [
     (re.compile(rf"(?<![\w-])({_YEAR})-(\d\d)(?:-(\d\d))?(?![\d-])"), _iso),
     (
@@ -136,13 +253,18 @@ _READERS: list[tuple[re.Pattern[str], Callable[[re.Match[str], datetime], Period
     ),
     (re.compile(rf"\b({'|'.join(_SEASONS)}) (?:of )?({_YEAR})\b"), _season),
     (re.compile(rf"\b(?:in|during|of|from|year|early|late) ({_YEAR})\b"), _year),
-    (re.compile(r"\b(yesterday|last night)\b"), lambda _, today: _back("day", 1, today)),
-    (re.compile(r"\b(today|this morning|this afternoon)\b"), lambda _, today: _back("day", 0, today)),
-    (re.compile(rf"\b(\d{{1,3}}|{'|'.join(_NUMBERS)}) ({_UNIT})s? ago\b"), _ago),
-    (re.compile(rf"\b(?:past |last (?=\d))(?:(\d{{1,3}}) )?({_UNIT})s?\b"), _past),
+    (re.compile(r"\b(the )?day before yesterday\b"), lambda _, now: _back("day", 2, now)),
+    (re.compile(r"\b(yesterday|last night)\b"), lambda _, now: _back("day", 1, now)),
+    (re.compile(r"\b(today|this (morning|afternoon|evening))\b"), lambda _, now: _back("day", 0, now)),
+    (re.compile(rf"\b({_COUNT}) ({_UNIT})s? ago\b"), _ago),
     (
-        re.compile(r"\b(last|this) (week|month|year)\b"),
-        lambda f, today: _back(f[2], int(f[1] == "last"), today),
+        re.compile(rf"\b(?:past|last(?! (?:{_UNIT}|minute)s?\b)) (?:({_COUNT}|{'|'.join(_VAGUE)}) )?({_ANY_UNIT})s?\b"),
+        _past,
     ),
-    (re.compile(rf"\blast ({'|'.join(_WEEKDAYS)})\b"), _weekday),
+    (
+        re.compile(rf"\b(?P<lead>last )?(?P<day>{'|'.join(_WEEKDAYS)})(?: (?:of )?(?P<week>last|this) week)?\b"),
+        _weekday,
+    ),
+    (re.compile(r"\b(last|this) (week|month|year)\b"), lambda f, now: _back(f[2], int(f[1] == "last"), now)),
+    (re.compile(r"\b(last |this |over the |at the )weekend\b"), _weekend),
 ]
