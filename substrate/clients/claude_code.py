@@ -2,7 +2,7 @@
 
 import os
 
-from substrate.clients.dialect import Dialect, config_folder
+from substrate.clients.dialect import Dialect, config_folder, dialect
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,6 +46,18 @@ class ClaudeCode(Dialect):
         if command.startswith("& "):
             entry["hooks"][0]["shell"] = "powershell"
         return entry
+
+    def sender(self, event: "dict[str, Any]") -> Dialect | None:
+        if "cursor_version" in event:
+            other = dialect("cursor")
+            if str(event.get("hook_event_name")).lower() == "pretooluse":
+                return None
+        elif "timestamp" in event:
+            # Copilot dates every event, and Claude Code none.
+            other = dialect("copilot")
+        else:
+            return self
+        return None if other.has_our_hooks(event) else other
 
 
 def _repository_root(folder: str) -> str:

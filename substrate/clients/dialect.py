@@ -12,7 +12,7 @@ class Dialect:
     events: "tuple[tuple[str, str], ...]" = ()
     """Each of the client's events that we hook, and the moment that it is."""
     briefing_bytes = 9_900
-    injects: "tuple[str, ...]" = ("start", "subagent", "prompt", "stop")
+    injects: "tuple[str, ...]" = ("start", "subagent", "prompt", "tool", "failure", "stop")
     restarts_after_compaction = True
     """Whether its start event fires again. If not, the briefing rides on the next event that can inject."""
     unread_starts: "tuple[str, ...]" = ()
@@ -47,6 +47,10 @@ class Dialect:
         decision = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": decision}
 
+    def sender(self, event: "dict[str, Any]") -> "Dialect | None":
+        """The client that sent this event, since some run another's hooks. None if another hook of ours answers it."""
+        return self
+
     def has_our_hooks(self, event: "dict[str, Any]") -> bool:
         """Of a client that also runs another's hooks."""
         return False
@@ -59,6 +63,14 @@ class Dialect:
 
     def folder(self, event: "dict[str, Any]") -> object:
         return event.get("cwd")
+
+    def failed(self, event: "dict[str, Any]") -> bool:
+        """Whether the call failed, of an event that the client fires after any tool."""
+        return False
+
+    def last_reply(self, event: "dict[str, Any]") -> str:
+        """The agent's last words, at the end of a turn."""
+        return str(event.get("last_assistant_message") or "")
 
     def compacts(self, event: "dict[str, Any]", kept: "dict[str, Any]") -> "dict[str, Any] | None":
         """What to keep with the session if this compaction event is a real one, else None."""

@@ -22,7 +22,7 @@ class Gemini(Dialect):
         ("PreCompress", "compact"),
         ("SessionEnd", "end"),
     )
-    injects = ("start", "prompt")
+    injects = ("start", "prompt", "tool")
     restarts_after_compaction = False
     unread_starts = ("clear",)
     # It refuses the prompt at any status above 1, such as the shell's for a missing program.
@@ -39,6 +39,13 @@ class Gemini(Dialect):
 
     def denial(self, event: str, reason: str) -> "dict[str, Any]":
         return {"decision": "deny", "reason": reason}
+
+    def failed(self, event: "dict[str, Any]") -> bool:
+        response = event.get("tool_response")
+        return isinstance(response, dict) and bool(response.get("error"))
+
+    def last_reply(self, event: "dict[str, Any]") -> str:
+        return str(event.get("prompt_response") or "").removeprefix("[no response text]")
 
     def compacts(self, event: "dict[str, Any]", kept: "dict[str, Any]") -> "dict[str, Any] | None":
         """Gemini fires PreCompress before every model call, and only then decides whether to compress."""
