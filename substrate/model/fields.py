@@ -1,6 +1,7 @@
 """How arguments are read: as they were meant, or refused by name."""
 
 import json
+from datetime import date
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -71,6 +72,8 @@ Text = Annotated[str, AfterValidator(partial(_check_text, limits.FIELD_BYTES))]
 Name = Annotated[str, AfterValidator(partial(_check_text, limits.NAME_BYTES)), AfterValidator(str.strip)]
 Id = Annotated[Name, AfterValidator(lambda text: text.strip("[]").lower())]
 Time = Annotated[str, BeforeValidator(clock.parse)]
+When = Annotated[Name, BeforeValidator(lambda value: value.isoformat() if isinstance(value, date) else value)]
+"""A time or a period, which may be given in words."""
 Importance = Annotated[int, Field(ge=1, le=10)]
 Confidence = Annotated[float, Field(ge=0, le=1)]
 Texts = Annotated[list[Text], BeforeValidator(partial(_as_list, None))]

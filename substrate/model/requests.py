@@ -22,6 +22,7 @@ from substrate.model.fields import (
     Texts,
     Time,
     Triggers,
+    When,
 )
 from substrate.model.kinds import DRAWN, Kind, NoteKind
 from substrate.model.records import Decision, Origin, Tier
@@ -84,9 +85,9 @@ class Recall(Request):
     """From the previous page of a listing."""
     about: Name | None = None
     """A person, service, ticket or other subject: what is known of it."""
-    since: Name | None = None
+    since: When | None = None
     """What happened from then: a date, or such as yesterday."""
-    until: Name | None = None
+    until: When | None = None
     agent: Name | None = None
     """Only what this agent stored."""
     session: Name | None = None
