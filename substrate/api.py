@@ -12,6 +12,7 @@ from substrate import operations
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller
 from substrate.model import access, imports, replies
+from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
 from substrate.model.records import Tier
@@ -97,6 +98,17 @@ class Substrate:
         known_at: Time | None = None,
     ) -> str:
         return self._call(operations.BRIEFING, locals()).markdown
+
+    def briefing_lines(
+        self,
+        task: str | None = None,
+        *,
+        budget: int | None = None,
+        project: str | None = None,
+        known_at: Time | None = None,
+    ) -> BriefingLines:
+        """The briefing as data, with the reason for each line."""
+        return self._call(operations.BRIEFING_LINES, locals())
 
     def recall(
         self,

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from substrate.model import access, hook_events, imports, replies, requests
+from substrate.model import access, briefing_lines, hook_events, imports, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -61,6 +61,7 @@ CHECKPOINT = Operation("checkpoint", requests.Checkpoint, replies.Stored, "write
 INBOX = Operation("inbox", requests.Inbox, replies.Inbox, "write", "tool", charged=False)
 REVIEW = Operation("review", requests.Review, replies.Reviewed, "write", "tool", ruled=True)
 LANE = Operation("lane", requests.Lane, replies.Briefing, "read", "prompt")
+BRIEFING_LINES = Operation("briefing_lines", requests.Briefing, briefing_lines.BriefingLines, "read")
 CEMENT = Operation("cement", requests.Cement, replies.Changed, "operator")
 WAITING = Operation("waiting", requests.Nothing, replies.Waiting, "read")
 DECIDE = Operation("decide", requests.Decide, replies.Changed, "operator")

@@ -18,6 +18,7 @@ from substrate.graph.background import background, side_work
 from substrate.imports.following import Following
 from substrate.memory.recall import recall
 from substrate.model import hook_events, limits, replies, requests
+from substrate.model.briefing_lines import BriefingLine, BriefingLines
 from substrate.model.ids import SHORT, new_id, short
 from substrate.model.replies import Context
 from substrate.model.rule_files import client_of
@@ -48,6 +49,22 @@ def briefing(call: Call, request: requests.Briefing) -> replies.Briefing:
     gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
     material = gatherer.gather(scope, request.task, request.budget).for_client(client_of(call.caller.agent))
     return replies.Briefing(markdown=lay_out(material, call.projects.label(request.project), request.budget).markdown)
+
+
+@operations.BRIEFING_LINES.handler
+def briefing_lines(call: Call, request: requests.Briefing) -> BriefingLines:
+    scope = call.scope(request.project, known_at=request.known_at)
+    gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
+    material = gatherer.gather(scope, request.task, request.budget).for_client(client_of(call.caller.agent))
+    page = lay_out(material, call.projects.label(request.project), request.budget)
+    lines = [
+        BriefingLine(
+            section=name, kind=item.kind, text=text, id=item.id or next(iter(item.also_from), None), reason=item.reason
+        )
+        for name, shown in page.sections.items()
+        for item, text in shown.items()
+    ]
+    return BriefingLines(lines=lines, footer=page.footer)
 
 
 @operations.LANE.handler

@@ -18,6 +18,12 @@ from substrate.model.records import Calibration, Checkpoint, Memory, Mistake, No
 from substrate.model.replies import AgendaItem
 
 WHO_YOU_ARE = "Who you are"
+_REASONS = {
+    "all": "always shown",
+    "by bearing": "it stands until it is retired",
+    "newest": "among the newest of its kind",
+    "by search": "important, recent or near the task",
+}
 
 
 @dataclass
@@ -82,6 +88,8 @@ class Item:
     id: str | None = None
     also_from: tuple[str, ...] = ()
     """The ids of the other records that it draws on."""
+    reason: str = ""
+    """Why it is in the briefing."""
 
     @property
     def smallest(self) -> str:
@@ -117,7 +125,8 @@ class Section:
             items = [replace(memory_item(entry), kind="note") for entry in material.notes]
         else:
             items = [memory_item(entry) for entry in interleaved(*(material.groups[kind] for kind in self.kinds))]
-        return self.arrange(material, items)
+        arranged = self.arrange(material, items)
+        return [replace(item, reason=item.reason or _REASONS[self.chosen]) for item in arranged]
 
 
 def _with_rules(material: Material, tattoos: list[Item]) -> list[Item]:
@@ -149,6 +158,7 @@ SECTIONS = (
     Section("Project rules", 0.15, "by bearing", subagent=True),
     Section("Writing rules", 0.05, "by bearing"),
     Section("Active work", 0.20, "by bearing", _with_handoff_and_tensions),
+    Section("Open items", 0.25, "by bearing"),
     Section("The user", 0.11, "by bearing", lanes={"factual": 2}),
     Section("Notes", 0.20, "by search", lanes={"factual": 1}),
     Section("Lately", 0.10, "newest", _with_sessions_and_agenda),

@@ -3,11 +3,13 @@
 from typing import Literal, NamedTuple, get_args
 
 NoteKind = Literal[
-    "observation", "fact", "decision", "work", "harness", "message",
+    "observation", "fact", "decision", "work", "harness", "message", "todo",
     "profile", "preference", "style",
     "journal", "stance", "experiment", "dream",
 ]  # fmt: skip
-Kind = Literal[NoteKind, "instruction", "tattoo", "calibration", "reflection", "mistake", "checkpoint"]
+Kind = Literal[
+    NoteKind, "instruction", "proposed_order", "tattoo", "calibration", "reflection", "mistake", "checkpoint"
+]
 Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
 
@@ -37,6 +39,8 @@ KINDS: dict[Kind, KindOfMemory] = {
     "reflection": _WORK._replace(label="Reflection", section="Active work"),
     "harness": _WORK._replace(section="Active work"),
     "message": _WORK._replace(claim=False, shared=False),
+    "todo": KindOfMemory("Note", "work", "Open items", merges="never", prompted="as a note"),
+    "proposed_order": KindOfMemory("Note", "user", "The user", merges="never"),
     "profile": KindOfMemory("Note", "user", "The user", claim=True, order=True, prompted="as a note"),
     "preference": KindOfMemory("Note", "user", "The user", claim=True, order=True, prompted="as an order"),
     "style": KindOfMemory("Note", "user", "Writing rules", claim=True, order=True),

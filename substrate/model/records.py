@@ -238,6 +238,8 @@ class Memory(Record):
     about: list[str] | None = None
     """The subjects that were given with it."""
     pinned: bool | None = None
+    branch: str | None = None
+    """The git branch that it was written on."""
 
     @property
     def is_order(self) -> bool:
@@ -261,10 +263,15 @@ class Memory(Record):
 
 class Note(Memory):
     labels = ("Memory", "Note")
+    told = ("changed_files",)
     author: str | None = None
     thread: str | None = None
     thread_id: str | None = None
     position: int | None = None
+    captured: bool | None = None
+    """A hook took it from a turn, and nobody chose to store it."""
+    changed_files: list[str] | None = None
+    """What the turn of a captured reply changed."""
 
 
 class Tattoo(Memory):
@@ -328,7 +335,7 @@ class Checkpoint(Memory):
     """Its content is the task."""
 
     labels = ("Memory", "Checkpoint")
-    told = ("decisions", "in_progress", "unresolved", "files", "texture", "mood", "snippets")
+    told = ("asked", "done", "decisions", "in_progress", "unresolved", "files", "texture", "mood", "snippets")
     decisions: list[str] = Field(default_factory=list)
     in_progress: list[str] = Field(default_factory=list)
     unresolved: list[str] = Field(default_factory=list)
@@ -341,9 +348,16 @@ class Checkpoint(Memory):
     """Made from what the hooks saw."""
     task_seen: bool | None = None
     """Its task is a prompt, since the agent never wrote one."""
+    asked: list[str] | None = None
+    """The session's further requests."""
+    done: list[str] | None = None
+    """What the hooks saw done: the agent's own account, commits, and the last test run."""
+    itemised: bool | None = None
+    """What is unresolved in it was made into open items, which say whether it still is."""
 
     def searchable(self) -> str:
-        return "\n".join([self.content, *self.decisions, *self.in_progress, *self.unresolved, *self.files])
+        seen = [*(self.asked or ()), *(self.done or ())]
+        return "\n".join([self.content, *seen, *self.decisions, *self.in_progress, *self.unresolved, *self.files])
 
 
 _BY_LABEL = {record.labels[-1]: record for record in Memory.__subclasses__()}

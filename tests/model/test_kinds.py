@@ -23,7 +23,11 @@ def test_each_label_is_a_record_and_each_record_has_a_kind():
     labels = {row.label for row in KINDS.values()}
     assert {record.labels for record in records.Memory.__subclasses__()} == {("Memory", label) for label in labels}
     assert all(records.MEMORY_TYPES[kind].__name__ == row.label for kind, row in KINDS.items())
-    assert {kind for kind, row in KINDS.items() if row.label == "Note"} == {*NOTE_KINDS, "instruction"}
+    assert {kind for kind, row in KINDS.items() if row.label == "Note"} == {
+        *NOTE_KINDS,
+        "instruction",
+        "proposed_order",
+    }
     assert set(nodes.__all__) == labels | {"Memory", "Link", "connect"}
 
 
