@@ -10,7 +10,8 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from substrate.api import Substrate
-from substrate.model.replies import LinkView, MemoryView, Recalled, Reply
+from substrate.model.records import EVERYWHERE
+from substrate.model.replies import LinkView, MemoryView, Recalled, Reply, Result
 
 Options = argparse.Namespace
 
@@ -115,14 +116,32 @@ def results_text(reply: Recalled) -> str:
     lines = []
     for result in reply.results:
         score = "" if result.score is None else f"{result.score:.2f}"
-        facts = [result.id, score, result.at[:10], result.kind, result.status, one_line(result.title, 60)]
-        lines += ["  ".join(filter(None, facts)), f"    {one_line(result.text, 300)}"]
+        facts = [result.id, score, result.at[:10], result.kind, result.status, _whose(result)]
+        lines += ["  ".join(filter(None, [*facts, one_line(result.title, 60)])), f"    {one_line(result.text, 300)}"]
+        lines += [f"    {one_line(remark, 300)}" for remark in _remarks(result)]
         lines += [f"    {_link(link)}" for link in result.links or ()]
         if result.parts:
             lines.append("    = " + ", ".join(f"{name} {value:+.2f}" for name, value in result.parts.items()))
     if reply.cursor:
         lines.append(f"More: add --cursor {reply.cursor}")
     return "\n".join([*lines, *filter(None, [reply.note])])
+
+
+def _whose(result: Result) -> str:
+    project = result.project and ("everywhere" if result.project == EVERYWHERE else f"in {result.project}")
+    return one_line(", ".join(filter(None, [project, result.agent and f"by {result.agent}"])), 80)
+
+
+def _remarks(result: Result) -> list[str]:
+    remarks = [
+        result.outdated_by and f"! outdated by {result.outdated_by}",
+        result.code == "moved" and f"! the code that it cites has moved to {result.moved_to or 'another file'}",
+        result.code == "changed" and "! the code that it cites has changed since",
+        result.code == "gone" and "! the code that it cites is gone",
+        result.branch and f"! written on the branch {result.branch}, which this checkout does not contain",
+        result.via and f"found through {result.via}",
+    ]
+    return [remark for remark in remarks if isinstance(remark, str)]
 
 
 def _link(link: LinkView) -> str:

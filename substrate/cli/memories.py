@@ -15,7 +15,7 @@ from substrate.cli.triggers import add_trigger_options
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import MemoryView
 
-_FILTERS = ("limit", "kind", "tags", "project", "as_of", "known_at")
+_FILTERS = ("limit", "kind", "tags", "project", "as_of", "known_at", "since", "until", "agent", "session", "file")
 _PROJECT = "default: the current one; * is all"
 
 
@@ -48,6 +48,8 @@ def register(commands: Commands) -> None:
     parser.add_argument("--valid-from", metavar="TIME")
     parser.add_argument("--valid-until", metavar="TIME")
     parser.add_argument("--derived-from", metavar="ID", action="append")
+    parser.add_argument("--about", metavar="NAME", action="append", help="a subject that the text does not name")
+    parser.add_argument("--file", dest="files", metavar="PATH", action="append", help="code that it rests on")
     add_trigger_options(parser)
 
     parser = commands.add("revise", revise)
@@ -95,6 +97,11 @@ def _add_filters(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--kind")
     _add_tags(parser)
     parser.add_argument("--project", help=_PROJECT)
+    parser.add_argument("--since", metavar="TIME", help="a date, or such as yesterday, Monday or '3 days ago'")
+    parser.add_argument("--until", metavar="TIME")
+    parser.add_argument("--agent", help="only what this agent stored")
+    parser.add_argument("--session", help="only what was stored in this session")
+    parser.add_argument("--file", metavar="PATH", help="only what concerns this file")
     parser.add_argument("--as-of", metavar="TIME", help="what was true then")
     parser.add_argument("--known-at", metavar="TIME", help="what the store held then")
 
@@ -148,6 +155,8 @@ def remember(options: Options) -> Outcome:
         "valid_from",
         "valid_until",
         "derived_from",
+        "about",
+        "files",
         "when",
         "unless",
     )
@@ -156,6 +165,7 @@ def remember(options: Options) -> Outcome:
     lines = [f"Stored {reply.id}."]
     lines += common.named_lines("Nearly the same as:", reply.near_duplicates, reply.texts)
     lines += common.named_lines("May conflict with:", reply.conflicts, reply.texts)
+    lines += common.named_lines("Outdates:", reply.outdates, reply.texts)
     if reply.conflicts:
         lines.append(f"If this one replaces it: substrate review {reply.id} supersede {reply.conflicts[0]}")
     return Outcome.of(reply, "\n".join(lines))

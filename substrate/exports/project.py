@@ -13,7 +13,8 @@ from substrate.model.replies import Exported
 _PERSONAL = {"session": "", "origin": "import"} | dict.fromkeys(
     ["quote", "reason", "imported_from", "import_key", "metadata", "pattern_id", "was_regressed", "promoted", "swings"]
 )
-_OF_THIS_STORE = {"salt", "event", "recorded_at", "project"} | {n for n in STATE_PROPERTIES if n.startswith("state_")}
+_OF_THIS_STORE = {"salt", "event", "recorded_at", "project", "amendments", "pinned"}
+_OF_THIS_STORE |= {name for name in STATE_PROPERTIES if name.startswith("state_")}
 
 
 class Selection(NamedTuple):

@@ -5,6 +5,7 @@ import json
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from substrate.model.amendments import as_stored
 from substrate.model.records import STATE_PROPERTIES
 
 _OUTSIDE_A_DIGEST = STATE_PROPERTIES | {"identity"}
@@ -21,8 +22,8 @@ def _tagged_hash(value: object) -> str:
 
 
 def record_digest(labels: Iterable[str], properties: Mapping[str, Any]) -> str:
-    """Covers every property that never changes, the salt among them."""
-    fixed = {name: value for name, value in properties.items() if name not in _OUTSIDE_A_DIGEST}
+    """Covers every property but the state, as it was stored, the salt among them."""
+    fixed = {name: value for name, value in as_stored(properties).items() if name not in _OUTSIDE_A_DIGEST}
     return _tagged_hash({"labels": sorted(labels), "properties": fixed})
 
 

@@ -11,6 +11,7 @@ from substrate.ledger.canonical import canonical, event_hash, record_digest
 from substrate.ledger.keys import EVENT, Anchor, Anchors, Keyring, Signer, seal_is_intact, seal_rules
 from substrate.ledger.verify import ADOPT
 from substrate.model import clock
+from substrate.model.amendments import Amendment, Values
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Relation
 from substrate.model.records import LINK, Agent, Link, Memory, Record, State, state_properties
@@ -49,18 +50,24 @@ class Draft:
         self.reseal = False
         self.refusals: list[str] = []
         self.attested: list[dict[str, Any]] = []
-        """Entries for what the operator's write does to the graph itself: an erasure, or an accepted edit."""
+        """Entries for what the operator's write does to the graph itself: an erasure, an accepted edit, an undo."""
         self.graph = graph
         self.now = now
         self.added: list[Record] = []
         self.changed: dict[str, tuple[Record, State]] = {}
+        self.amendments: dict[str, tuple[Memory, Values]] = {}
 
     def __bool__(self) -> bool:
-        return bool(self.added or self.changed or self.refusals or self.reseal or self.attested)
+        return bool(self.added or self.changed or self.amendments or self.refusals or self.reseal or self.attested)
 
     @property
     def memories(self) -> list[Memory]:
         return [record for record in self.added if isinstance(record, Memory)]
+
+    @property
+    def amended(self) -> list[Memory]:
+        """As they will be."""
+        return [memory.model_copy(update=values) for memory, values in self.amendments.values()]
 
     def authorship(self, quote: str | None = None, **others: Any) -> dict[str, Any]:
         """The fields that say who wrote a new memory, and when."""
@@ -81,6 +88,12 @@ class Draft:
         elif (changed := self.state(record)._replace(**state)) != self.state(record):
             self.changed[record.id] = (record, changed)
 
+    def amend(self, memory: Memory, **values: Any) -> None:
+        """Change the project or weight of a stored memory. Only the operator's amendments verify."""
+        differing = {name: value for name, value in values.items() if getattr(memory, name) != value}
+        if differing:
+            self.amendments[memory.id] = (memory, differing)
+
     def state(self, record: Record) -> State:
         return self.changed[record.id][1] if record.id in self.changed else record.state
 
@@ -97,7 +110,19 @@ class Draft:
         store(self.graph, stored)
         self._apply_changes(at)
         entries += [{"change": record.id, "state": state} for record, state in self.changed.values()]
+        entries += self._apply_amendments(at)
         return entries + [{"refused": rule} for rule in self.refusals]
+
+    def _apply_amendments(self, at: str) -> list[dict[str, Any]]:
+        entries, changes = [], []
+        for memory, after in self.amendments.values():
+            before = {name: getattr(memory, name) for name in after}
+            amendments = [*(memory.amendments or ()), Amendment(at, before, after).text()]
+            changes.append({"id": memory.id, "state": after | {"amendments": amendments}})
+            entries.append({"amend": memory.id, "before": before, "after": after})
+        if changes:
+            self.graph.rows("change_memories", changes=changes)
+        return entries
 
     def _apply_changes(self, at: str) -> None:
         batches: dict[str, list[dict[str, Any]]] = {}

@@ -9,6 +9,7 @@ from typing import Any
 from substrate.graph.database import Graph
 from substrate.ledger.canonical import canonical, event_hash, record_digest
 from substrate.ledger.keys import EVENT, SERVICE, Anchor, signed_by
+from substrate.model.amendments import Amendment, amended_values
 from substrate.model.records import LINK, NODE_LABELS, STATE_PROPERTIES, State, state_properties
 from substrate.model.replies import Problem
 
@@ -27,6 +28,7 @@ class Promise:
     timeline: list[tuple[str, State]]
     added_by_operator: bool
     changed_by_others: bool = False
+    amendments: tuple[Amendment, ...] = ()
 
 
 @dataclass
@@ -109,11 +111,14 @@ def _take_root(state: Replay, root: Properties, event: Properties) -> str | None
 
 
 def _take_entry(state: Replay, entry: Properties, event: Properties) -> str | None:
-    if "refused" in entry:
+    if "refused" in entry or "undoes" in entry:
         return None
     by_operator = event["key"] == state.operator
     if "erase" in entry or "accept" in entry:
         return _take_attested(state, entry, event)
+    if "amend" in entry:
+        state.promises[entry["amend"]].amendments += (Amendment(event["at"], entry["before"], entry["after"]),)
+        return None if by_operator else "amends a memory without the operator's signature"
     moment = (event["at"], State(*entry["state"]))
     if "change" in entry:
         promise = state.promises[entry["change"]]
@@ -161,12 +166,21 @@ def _differs(promise: Promise, labels: list[str], properties: Properties) -> str
     held = {name: value for name, value in properties.items() if name in STATE_PROPERTIES}
     if canonical(held) != canonical(state_properties(promise.timeline)):
         return "was edited: its status, window, tier or depth is not the ledger's"
+    if not _is_amended_as_promised(promise.amendments, properties):
+        return "was edited: its project, importance or pin is not the ledger's"
     reserved = properties.get("core") or "Rule" in labels
     if (reserved or properties.get("origin") == "operator") and not promise.added_by_operator:
         return "claims the operator's authority without the operator's signature"
     if reserved and promise.changed_by_others:
         return "was changed without the operator's signature"
     return None
+
+
+def _is_amended_as_promised(amendments: tuple[Amendment, ...], properties: Properties) -> bool:
+    if not amendments:
+        return "amendments" not in properties
+    promised = amended_values(amendments) | {"amendments": [amendment.text() for amendment in amendments]}
+    return canonical({name: properties.get(name) for name in promised}) == canonical(promised)
 
 
 def _named(labels: list[str], properties: Properties) -> str:

@@ -55,6 +55,9 @@ class Record(BaseModel):
     state_tier: list[Tier] | None = None
     state_depth: list[int] | None = None
 
+    amendments: list[str] | None = None
+    """What the operator has changed of a memory's project or weight, oldest first: see amendments.py."""
+
     @property
     def state(self) -> State:
         return State(self.status, self.valid_until, self.tier, self.depth)
@@ -124,6 +127,8 @@ class Reason(Record):
     subject: str
     text: str | None = None
     quote: str | None = None
+    undoes: int | None = None
+    """The event of the import that was taken back."""
 
 
 class Evidence(Record):

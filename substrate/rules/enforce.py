@@ -193,6 +193,8 @@ def _refusal(rule: Rule) -> SubstrateError:
 def _refuse(draft: Draft, rule: str, refusal: SubstrateError) -> Verdict:
     draft.added.clear()
     draft.changed.clear()
+    draft.amendments.clear()
+    draft.attested.clear()
     draft.reseal = False
     draft.refusals.append(rule)
     return Verdict(refusal)
