@@ -15,8 +15,8 @@ END)
 (_.identity = $identity AND _.project IN $projects AND #shown(_))
 
 // fragment: wanted
-// Visible, and of $kinds and $tags.
-(($kinds IS NULL OR _.kind IN $kinds) AND all(tag IN $tags WHERE tag IN _.tags) AND #visible(_))
+// Visible, and within every filter.
+(#asked_for(_) AND #visible(_))
 
 // fragment: link
 _ {.*, relation: toLower(type(_)), source: startNode(_).id, target: endNode(_).id}

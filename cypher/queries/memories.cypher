@@ -8,6 +8,7 @@ MATCH (i:Identity {identity: $identity}) SET i.catalog = randomUUID()
 // What a call needs to know of its identity before it can search or write.
 OPTIONAL MATCH (i:Identity {identity: $identity})
 RETURN coalesce(i.authors, []) AS authors,
+  COLLECT { MATCH (a:Agent {identity: $identity}) WHERE a.id IS NOT NULL RETURN DISTINCT a.name } AS agents,
   COLLECT { MATCH (p:Project {identity: $identity}) WHERE p.id IS NOT NULL RETURN [p.id, p.name, p.key] ORDER BY p.event } AS projects,
   COLLECT { MATCH (a:Alias {identity: $identity}) WHERE a.id IS NOT NULL RETURN [a.project, a.name, a.into, a.key] ORDER BY a.event } AS aliases,
   EXISTS { MATCH (c:Chunk {identity: $identity}) WHERE c.embedder > $embedder }

@@ -11,8 +11,8 @@
 
 // fragment: passage
 // What a result shows of the memory `m`, at the chunk `c`.
-_ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, heading: c.heading,
-  length: size(m.content), linked: EXISTS { (m)-[:#relations(recalled)]-() },
+_ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, .project, .agent,
+  heading: c.heading, length: size(m.content), linked: EXISTS { (m)-[:#relations(recalled)]-() },
   text: CASE WHEN c.start < size(m.content) THEN substring(m.content, c.start, c.end - c.start)
     ELSE left(m.content, 800) END,
   aside: CASE WHEN c.start >= size(m.content) AND m.kind IN ['checkpoint', 'mistake'] THEN [properties(m), c.start, c.end] END}
@@ -22,6 +22,19 @@ _ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .st
 CALL db.index.fulltext.queryNodes('chunk_terms', $lucene, {limit: $k}) YIELD node AS c, score
 WHERE c.identity = $identity
 RETURN collect(#hit(score) + c.terms)
+
+// name: match_terms_among
+// Hits stream best first, so the limit ends the search.
+CALL db.index.fulltext.queryNodes('chunk_terms', $lucene) YIELD node AS c, score
+MATCH (c)-[:PART_OF]->(m) WHERE m.id IN $only.ids AND c.identity = $identity
+WITH c, score LIMIT $k
+RETURN collect(#hit(score) + c.terms)
+
+// name: match_vector_among
+UNWIND $only.ids AS id
+MATCH (:Memory {identity: $identity, id: id})<-[:PART_OF]-(c) WHERE c.space IN $spaces AND c.at >= $start AND c.at < $end
+WITH c, vector.similarity.cosine(c.embedding, $vector) AS score ORDER BY score DESC LIMIT $k
+RETURN collect(#hit(score))
 
 // name: match_vector
 MATCH (c:Chunk) SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces LIMIT $k) SCORE AS score
@@ -99,9 +112,21 @@ CALL (from) {
 RETURN collect([id, coalesce(l.label, toLower(type(l))), m.id, startNode(l) = m,
   CASE WHEN NOT l:RELATES_TO THEN left(m.content, 300) END])
 
+// fragment: listed_after
+// Wanted, and past the cursor.
+((_.at < $at OR (_.at = $at AND (_.event < $event OR (_.event = $event AND _.id < $id)))) AND #wanted(_))
+
+// name: newest_among
+UNWIND $only.ids AS id
+MATCH (m:Memory {identity: $identity, id: id}) WHERE #listed_after(m)
+WITH m ORDER BY m.at DESC, m.event DESC, m.id DESC LIMIT $limit
+MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
+RETURN #passage(m) AS passage, m.event AS event
+ORDER BY m.at DESC, m.event DESC, m.id DESC
+
 // name: newest
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)
-WHERE m.at <= $at AND (m.at < $at OR m.event < $event OR (m.event = $event AND m.id < $id)) AND #wanted(m)
+WHERE m.at >= $start AND m.at <= $at AND #listed_after(m)
 WITH m ORDER BY m.identity DESC, m.at DESC, m.event DESC, m.id DESC LIMIT $limit
 MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
 RETURN #passage(m) AS passage, m.event AS event

@@ -32,6 +32,7 @@ class Catalog(NamedTuple):
     """An identity's projects and authors, which nearly every call needs and few calls change."""
 
     authors: list[str]
+    agents: list[str]
     projects: list[list[str]]
     aliases: list[list[str]]
     other_embedder: bool

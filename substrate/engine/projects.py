@@ -160,6 +160,11 @@ class Projects:
             raise SubstrateError("NOT_FOUND", f"there is no project {name!r}; `substrate project list` shows them")
         return project
 
+    def is_callers(self, project: str) -> bool:
+        if self._own_keys:
+            return self.canonical(project) == self._own
+        return self.canonical(project) in self.named(self._caller.project_name or "")
+
     def is_new(self) -> bool:
         """Whether nothing is stored yet for the repository that the caller stands in."""
         return bool(self._own_keys) and not self._own

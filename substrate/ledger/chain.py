@@ -271,6 +271,7 @@ class Ledger:
             enrolment = Draft(tx, tail.at, write)
             enrolment.add(newcomer)
             tail.append(keys.service, "enrol", enrolment, "")
+            tx.rows("void_catalog")
 
     def _require_our_chain(self, identity: str, operator: str | None) -> None:
         if operator not in (None, self.keys.operator_public):

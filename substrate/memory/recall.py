@@ -1,7 +1,9 @@
 """The recall operation: a search, or with no query a listing."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call, Uses
@@ -9,14 +11,15 @@ from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
 from substrate.home.settings import OFF
 from substrate.language.models import Reranker
+from substrate.language.periods import window
 from substrate.memory.lookup import first_line
 from substrate.model import requests
-from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS
-from substrate.model.records import memory_from
+from substrate.model.records import EVERYWHERE, memory_from
 from substrate.model.replies import LinkView, Recalled, Result
 from substrate.search.candidates import Passage, Scope
+from substrate.search.filters import agents_called, filtered
 from substrate.search.searcher import SIGNALS, Answer, Finder
 
 WEAK_FIT = 0.45
@@ -29,10 +32,12 @@ _REPLY_CHARACTERS = 45_000
 
 @operations.RECALL.handler
 def recall(call: Call, request: requests.Recall) -> Recalled:
-    scope = _narrowed(call.scope(request.project, as_of=request.as_of, known_at=request.known_at), request)
+    scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
+    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now())
+    reader = _Reader(call.projects, call.caller.author)
     if request.query is None:
-        return _listing(call.graph, call.projects, scope, request)
-    search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, call.engine.now())
+        return _listing(call.graph, reader, scope, request)
+    search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, reader, call.engine.now())
     answer = search.answer(request.query, request, SIGNALS)
     return search.reply(answer, request, call.projects, call.catalog.other_embedder)
 
@@ -40,8 +45,10 @@ def recall(call: Call, request: requests.Recall) -> Recalled:
 @operations.EXPLAIN.handler
 def explain(call: Call, request: requests.Explain) -> Recalled:
     """The same search, with what each score is made of."""
-    scope = _narrowed(call.scope(request.project, as_of=request.as_of, known_at=request.known_at), request)
-    search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, call.engine.now())
+    scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
+    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now())
+    reader = _Reader(call.projects, call.caller.author)
+    search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, reader, call.engine.now())
     answer = search.answer(request.query, request, frozenset(request.signals or SIGNALS))
     reply = search.reply(answer, request, call.projects, call.catalog.other_embedder)
     for result, found in zip(reply.results, answer.found, strict=False):
@@ -49,13 +56,33 @@ def explain(call: Call, request: requests.Explain) -> Recalled:
     return reply
 
 
-def _narrowed(scope: Scope, request: requests.Recall) -> Scope:
+def narrowed(graph: Graph, scope: Scope, request: requests.Recall, agents: Sequence[str], now: str) -> Scope:
+    """What is left to search or list once a request's filters are applied. `agents` are the identity's."""
     kinds: list[str] | None = None
     if request.kind == "note":
         kinds = [kind for kind, row in KINDS.items() if row.label == "Note"]
     elif request.kind:
         kinds = [request.kind]
-    return replace(scope, kinds=kinds, tags=request.tags)
+    return filtered(
+        graph,
+        replace(scope, kinds=kinds, tags=request.tags),
+        window(request.since, request.until, now),
+        agents_called(request.agent, agents) if request.agent else None,
+        request.session,
+        [request.file] if request.file else [],
+    )
+
+
+class _Reader(NamedTuple):
+    """A result names its project and its agent only where they are not the reader's own."""
+
+    projects: Projects
+    agent: str
+
+    def other_project(self, passage: Passage) -> str | None:
+        if passage.project == EVERYWHERE or self.projects.is_callers(passage.project):
+            return None
+        return self.projects.name(passage.project)
 
 
 @dataclass(frozen=True)
@@ -64,6 +91,7 @@ class _Search:
     reranker: Reranker | None
     uses: Uses
     scope: Scope
+    reader: _Reader
     now: str
 
     def answer(self, query: str, request: requests.Recall, signals: frozenset[str]) -> Answer:
@@ -77,7 +105,8 @@ class _Search:
         return answer
 
     def results(self, answer: Answer) -> list[Result]:
-        return _results(self.finder.graph, self.scope, [(f.passage, round(f.score, 2)) for f in answer.found])
+        scored = [(found.passage, round(found.score, 2)) for found in answer.found]
+        return _results(self.finder.graph, self.scope, self.reader, scored)
 
     def reply(self, answer: Answer, request: requests.Recall, projects: Projects, other_embedder: bool) -> Recalled:
         reply, notes = Recalled(results=self.results(answer)), []
@@ -106,22 +135,28 @@ class _Search:
         return reply
 
 
-def _listing(graph: Graph, projects: Projects, scope: Scope, request: requests.Recall) -> Recalled:
-    reply = _newest(graph, scope, request)
-    if not reply.cursor and projects.is_unknown(request.project):
+def _listing(graph: Graph, reader: _Reader, scope: Scope, request: requests.Recall) -> Recalled:
+    reply = _newest(graph, reader, scope, request)
+    if not reply.cursor and reader.projects.is_unknown(request.project):
         reply.note = _NO_SUCH_PROJECT
     return reply
 
 
-def _newest(graph: Graph, scope: Scope, request: requests.Recall) -> Recalled:
-    place = re.fullmatch(r"([\dT:.Z-]{27})/(\d{1,18})/(\w*)", request.cursor or f"{FOREVER}/0/")
+def _newest(graph: Graph, reader: _Reader, scope: Scope, request: requests.Recall) -> Recalled:
+    place = re.fullmatch(r"([\dT:.Z-]{27})/(\d{1,18})/(\w*)", request.cursor or f"{scope.filters.window.end}/0/")
     if not place:
         raise SubstrateError("INVALID_ARGUMENT", "cursor is not one that recall gave; leave it out to start again")
     rows = graph.rows(
-        "newest", at=place[1], event=int(place[2]), id=place[3], limit=request.limit + 1, **scope.parameters()
+        "newest" if scope.filters.ids is None else "newest_among",
+        start=scope.filters.window.start,
+        at=place[1],
+        event=int(place[2]),
+        id=place[3],
+        limit=request.limit + 1,
+        **scope.parameters(),
     )
     passages = [Passage(**row["passage"]) for row in rows[: request.limit]]
-    results = _results(graph, scope, [(passage, None) for passage in passages])
+    results = _results(graph, scope, reader, [(passage, None) for passage in passages])
     if len(results) == len(rows):
         return Recalled(results=results)
     last = rows[len(results) - 1]
@@ -129,7 +164,9 @@ def _newest(graph: Graph, scope: Scope, request: requests.Recall) -> Recalled:
     return Recalled(results=results, cursor=f"{passage.at}/{last['event']}/{passage.id}")
 
 
-def _results(graph: Graph, scope: Scope, scored: list[tuple[Passage, float | None]]) -> list[Result]:
+def _results(
+    graph: Graph, scope: Scope, reader: _Reader, scored: Sequence[tuple[Passage, float | None]]
+) -> list[Result]:
     """As many as fit in a reply."""
     links = _links(graph, scope, [passage.id for passage, _ in scored if passage.linked])
     results, room = [], _REPLY_CHARACTERS
@@ -145,6 +182,8 @@ def _results(graph: Graph, scope: Scope, scored: list[tuple[Passage, float | Non
             status="suspect" if _status(passage, scope.lens.known_at) == "suspect" else None,
             partial=passage.length > len(passage.text) + 2 or None,
             links=links.get(passage.id),
+            project=reader.other_project(passage),
+            agent=passage.agent if passage.agent != reader.agent else None,
         )
         room -= len(result.text) + len(result.title) + 180 * len(result.links or ()) + 120
         if room < 0:

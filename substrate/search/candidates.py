@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 from substrate.graph.background import background
 from substrate.graph.database import Graph
 from substrate.language.embedder import Embedder, Vector
+from substrate.language.periods import Window
 from substrate.model import clock
 from substrate.model.clock import Lens
 from substrate.model.ids import fingerprint
@@ -20,16 +21,33 @@ _NAME_BOOST = 0.2
 _UNRELATED = 0.05
 
 
+class Filters(NamedTuple):
+    window: Window = Window()
+    agents: list[str] | None = None
+    session: str | None = None
+    ids: list[str] | None = None
+    """All that pass, where they are few enough to list."""
+
+
 @dataclass(frozen=True)
 class Scope:
     lens: Lens
     projects: list[str]
     kinds: list[str] | None = None
     tags: list[str] = field(default_factory=list)
+    filters: Filters = field(default_factory=Filters)
+
+    @property
+    def plain(self) -> bool:
+        """Whether every settled chunk that the indexes offer is wanted."""
+        return self.lens.present and not self.tags and self.filters == Filters()
 
     def parameters(self) -> dict[str, Any]:
+        window, agents, session, ids = self.filters
+        only = {"start": window.start, "end": window.end, "agents": agents, "session": session, "ids": ids}
         return {
-            "plain": self.lens.present and not self.tags,
+            "plain": self.plain,
+            "only": None if self.filters == Filters() else only,
             "as_of": self.lens.as_of,
             "known_at": self.lens.known_at,
             "projects": self.projects,
@@ -78,6 +96,8 @@ class Passage:
     status: Status
     state_at: list[str] | None
     state_status: list[Status] | None
+    project: str
+    agent: str
     heading: str | None
     length: int
     """Of the whole content."""
@@ -157,12 +177,20 @@ class Indexes:
     def _nearest(self, vector: Vector, size: int, period: Sequence[str] = ()) -> list[Hit]:
         scope, identity = self.scope, self.graph.identity
         spaces = scope.spaces(identity, self.embedder.name)
-        if self._copy is not None and not scope.tags:
+        window = scope.filters.window
+        if window != Window():
+            start, end = period or window
+            period = max(start, window.start), min(end, window.end)
+        if self._copy is not None and not scope.tags and scope.filters.ids is None:
             return self._with_states(self._copy.nearest(vector, size, spaces, scope.kinds, period))
         parameters = scope.parameters() | {"vector": vector.tolist(), "spaces": spaces, "k": size}
+        if scope.filters.ids is not None:
+            start, end = period or window
+            return _read_hits(self.graph.value("match_vector_among", start=start, end=end, **parameters))
         if period:
             rows = self.graph.value("match_vector_in_period", start=period[0], end=period[1], **parameters)
-            return [hit for hit in _read_hits(rows) if not scope.kinds or hit.kind in scope.kinds]
+            hits = _read_hits(rows)
+            return [hit._replace(wanted=False) if scope.kinds and hit.kind not in scope.kinds else hit for hit in hits]
         query = "match_vector"
         if scope.tags:
             query = "match_vector_with_tags"
@@ -173,8 +201,8 @@ class Indexes:
     def _with_states(self, found: Sequence[Near]) -> list[Hit]:
         """As the index would give them. Neo4j is asked only about memories that may be out of view."""
         hits = _read_hits([(near.card, (1 + near.cosine) / 2) for near in found])
-        present = self.scope.lens.present
-        ids = {hit.id for hit, near in zip(hits, found, strict=True) if not (present and near.settled)}
+        plain = self.scope.plain
+        ids = {hit.id for hit, near in zip(hits, found, strict=True) if not (plain and near.settled)}
         if not ids:
             return hits
         rows = self.graph.value("states_of_hits", ids=list(ids), **self.scope.parameters())
@@ -197,7 +225,8 @@ class Indexes:
             size *= 4
 
     def _matching(self, lucene: str, size: int, probes: Sequence[str] = ()) -> list[Hit]:
-        rows = self.graph.value("match_terms", k=size, lucene=lucene, **self.scope.parameters())
+        query = "match_terms" if self.scope.filters.ids is None else "match_terms_among"
+        rows = self.graph.value(query, k=size, lucene=lucene, **self.scope.parameters())
         held = [row.pop() for row in rows]
         return [
             hit._replace(matched=[n for n, probe in enumerate(probes) if probe in terms])
