@@ -50,7 +50,7 @@ RETURN COLLECT {
 
 // name: records_of
 // What a session, a project or an identity holds besides memories. Agents stay, since they name the ledger's keys.
-MATCH (n:Evidence|Reason|Proposal|Notice|Alias|Project|Rule {identity: $identity})
+MATCH (n:Evidence|Reason|Proposal|Notice|Alias|Project|Rule|Spelling {identity: $identity})
 WHERE $everything OR n.session = $session OR (NOT n:Rule AND (n.project IN $projects OR n.id IN $projects))
 RETURN {label: head(labels(n)), id: n.id}
 

@@ -42,7 +42,8 @@ def log(call: Call, request: requests.Log) -> replies.Log:
                 **{name: event[name] for name in ("seq", "at", "operation", "hash")},
                 agent=agent or signers.get(event["key"], event["key"]),
                 added=[f"{entry['type']} {entry['add'][:16]}" for entry in entries if "add" in entry],
-                changed=[f"{entry['change']} {entry['state'][0]}" for entry in entries if "change" in entry],
+                changed=[f"{entry['change']} {entry['state'][0]}" for entry in entries if "change" in entry]
+                + [f"{entry['amend']} {', '.join(entry['after'])}" for entry in entries if "amend" in entry],
                 erased=[entry["erase"] for entry in entries if "erase" in entry] or None,
                 accepted=[entry["accept"] for entry in entries if "accept" in entry] or None,
                 refused=[entry["refused"] for entry in entries if "refused" in entry] or None,
@@ -143,6 +144,7 @@ def accept(call: Call, request: requests.Nothing) -> Verified:
 
 
 def _sign_for(draft: Draft, labels: list[str], properties: dict[str, Any]) -> None:
+    properties.pop("amendments", None)
     record = _read(labels, properties)
     timeline = record.timeline()
     if timeline[-1][1] != record.state:
@@ -151,7 +153,7 @@ def _sign_for(draft: Draft, labels: list[str], properties: dict[str, Any]) -> No
         "id": record.id,
         "label": labels[0],
         "source": properties.get("source"),
-        "state": state_properties(timeline),
+        "state": state_properties(timeline) | {"amendments": None},
     }
     draft.graph.rows("change_links" if isinstance(record, Link) else "change_records", changes=[change])
     kind = (record.labels or (LINK,))[-1]

@@ -11,12 +11,15 @@ from substrate.engine.writing import Change
 from substrate.graph.database import Graph, batches
 from substrate.home import folder
 from substrate.home.files import read_state
+from substrate.language.names import key_of
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load_one
 from substrate.model.errors import SubstrateError
 from substrate.model.records import Tombstone
 from substrate.model.replies import Erased, Glimpse, Reply
 from substrate.model.requests import Erase
+from substrate.search.new_subjects import decisions
+from substrate.search.subjects import untie
 
 _TOGETHER, _SHOWN = 300, 50
 
@@ -102,6 +105,7 @@ def _erase(sweep: Callable[[], None], ids: list[str], chosen: _Chosen, last: boo
     glimpses = graph.typed(_Doomed, "glimpses", ids=ids)
     ((links, attached),) = graph.rows("attached_to", ids=ids)
     others = graph.column("records_of", **chosen._asdict()) if last and any(chosen) else []
+    others += _spellings_of(graph, untie(graph, ids))
     records = {r["id"]: r for r in (*({"label": "Memory", "id": g.id} for g in glimpses), *attached, *others)}
     graph.rows("drop_records", records=list(records.values()))
     draft.attested += [{"erase": identifier} for identifier in (*records, *links)]
@@ -118,6 +122,12 @@ def _erase(sweep: Callable[[], None], ids: list[str], chosen: _Chosen, last: boo
     # Once before the commit, in case of a crash, and again at the end for a briefing that was cached in between.
     sweep()
     return Reply()
+
+
+def _spellings_of(graph: Graph, gone: set[str]) -> list[dict[str, str]]:
+    """What the operator said of a name goes with the last memory that held it."""
+    named = (d for d in decisions(graph) if gone & {key_of(d.name), key_of(d.other), f"={d.name}", f"={d.other}"})
+    return [{"label": "Spelling", "id": decision.id} for decision in named]
 
 
 def _drop_refused(home: folder.Home, identity: str) -> None:

@@ -15,6 +15,8 @@ from substrate.model import requests
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import Reindexed
 from substrate.search.indexing import PENDING, Indexer
+from substrate.search.new_subjects import settle
+from substrate.search.subjects import untie
 
 _REBUILT_TOGETHER = 100
 
@@ -24,6 +26,7 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     indexer, embedder = call.indexer, call.engine.embedder
     if request.rebuild:
         rebuild_chunks(indexer)
+    settle(call.graph)
     embedder.require_loaded()
     if request.rebuild:
         _remake(indexer)
@@ -49,12 +52,14 @@ def rebuild_chunks(indexer: Indexer) -> None:
 def _rebuild(indexer: Indexer, ids: list[str], graph: Graph) -> None:
     graph.rows("hold_writers")
     graph.rows("drop_chunks", ids=ids)
+    untie(graph, ids)
     replace(indexer, graph=graph).add(load(graph, ids))
 
 
 def _remake(indexer: Indexer) -> None:
     for ids in batches(indexer.outdated(), _REBUILT_TOGETHER):
         indexer.remake(ids)
+    settle(indexer.graph)
 
 
 def _embed(indexer: Indexer) -> None:

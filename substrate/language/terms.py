@@ -86,6 +86,11 @@ def query_terms(text: str) -> list[str]:
     return sorted(terms, key=len, reverse=True)[:_MOST_IN_A_QUERY] if len(terms) > _MOST_IN_A_QUERY else terms
 
 
+def spaced_terms(name: str) -> list[str]:
+    """The terms that a text holds whether it writes `BillingApi`, `billing-api` or billing API."""
+    return [term for term in query_terms(_HUMP.sub(" ", name)) if "_" not in term]
+
+
 def identifiers(text: str) -> list[str]:
     """The terms of what can only be meant exactly: ZX-4417, test_parity::bucket_b, src/app.py, 9f3c2ab."""
     exact = [

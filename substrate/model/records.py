@@ -200,6 +200,17 @@ class Tombstone(Record):
     import_key: str | None = None
 
 
+class Spelling(Record):
+    """The operator's word that two names are one subject, or are not."""
+
+    labels = ("Spelling",)
+    name: str
+    other: str
+    same: bool
+    apart: bool | None = None
+    """The two would have one key, so `name`, exactly as it is written, gets a subject of its own."""
+
+
 class Link(Record):
     relation: Relation
     source: str
@@ -367,7 +378,7 @@ class Checkpoint(Memory):
 
 _BY_LABEL = {record.labels[-1]: record for record in Memory.__subclasses__()}
 MEMORY_TYPES: dict[str, type[Memory]] = {kind: _BY_LABEL[row.label] for kind, row in KINDS.items()}
-_OTHER_NODES = (Agent, Project, Reason, Evidence, Rule, Proposal, Alias, Notice, Tidying, Tombstone)
+_OTHER_NODES = (Agent, Project, Reason, Evidence, Rule, Proposal, Alias, Notice, Tidying, Tombstone, Spelling)
 NODE_LABELS = ["Memory", *(node.labels[0] for node in _OTHER_NODES)]
 LINK = "Link"
 

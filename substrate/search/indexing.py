@@ -1,4 +1,4 @@
-"""Keeps chunks and their vectors in step with the memories. All of it can be rebuilt."""
+"""Keeps chunks, their vectors and the ties to subjects in step with the memories. All of it can be rebuilt."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
@@ -10,6 +10,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from substrate.graph.database import Graph
+from substrate.language import names
 from substrate.language.chat import MOST_AUTHORS, read_cues, without_names
 from substrate.language.chunks import Chunk, cut
 from substrate.language.embedder import Embedder
@@ -19,6 +20,7 @@ from substrate.model.kinds import CURATED
 from substrate.model.records import Memory, Note, State, memory_from
 from substrate.search.candidates import scope_term, space
 from substrate.search.ranking import Hit
+from substrate.search.subjects import retie, tie
 
 PENDING = ""
 # A longer text is acknowledged at once, and the rest of it is embedded in the background.
@@ -29,6 +31,7 @@ _FORMAT = 2
 MADE_BY = " ".join(
     [
         f"chunks/{_FORMAT}",
+        f"names/{names.FORMAT}",
         *(f"{library}/{version(library)}" for library in ("pystemmer", "markdown-it-py")),
         f"unicode/{unicodedata.unidata_version}",
     ]
@@ -84,6 +87,7 @@ class Indexer:
             for memory, properties in rows
         ]
         self.graph.rows("add_chunks", chunks=payload)
+        tie(self.graph, memories)
         authors = {m.author for m in memories if isinstance(m, Note) and m.author}
         if authors:
             self.graph.rows("note_authors", authors=sorted(authors), most=MOST_AUTHORS)
@@ -154,6 +158,7 @@ class Indexer:
             graph.rows("renew_chunks", kept=kept, dropped=[node for plan in plans for node in plan.dropped])
             if added:
                 graph.rows("add_chunks", chunks=added)
+            retie(graph, [plan.memory for plan in plans])
             if any(plan.voids_copies for plan in plans):
                 graph.rows("void_copies")
 
@@ -213,7 +218,12 @@ class Indexer:
 
 
 def _properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list[dict[str, Any]]:
-    facets = [("project", memory.project), ("kind", memory.kind), *(("tag", tag) for tag in memory.tags)]
+    facets = [
+        ("identity", ""),
+        ("project", memory.project),
+        ("kind", memory.kind),
+        *(("tag", tag) for tag in memory.tags),
+    ]
     scope = " ".join(scope_term(identity, *facet) for facet in facets)
     labels = " ".join([*memory.tags, (memory.author or "") if isinstance(memory, Note) else ""])
     return [

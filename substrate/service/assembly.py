@@ -25,6 +25,7 @@ import substrate.sessions.checkpoints
 import substrate.sessions.projects
 from substrate.briefing.cache import BriefingCache
 from substrate.engine.call import Engine
+from substrate.engine.settling import SubjectSettler
 from substrate.graph.database import Database
 from substrate.home.folder import Home
 from substrate.home.settings import OFF, Settings
@@ -40,4 +41,5 @@ def assemble(home: Home, settings: Settings, database: Database, embedder: Embed
     reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
     engine = Engine(home, settings, database, ledger, embedder, Judge(settings.judge), reranker)
     engine.followers += [BriefingCache(engine), TriggerCompiler(home, database, ledger, embedder)]
+    engine.followers.append(SubjectSettler(database))
     return engine
