@@ -14,7 +14,7 @@ from mcp.server.stdio import stdio_server
 
 from mcp_server.tools import Context, build_server, without_lone_surrogates
 from substrate.home.folder import Home
-from substrate.home.workplace import client_process, describe_caller, describe_project, recorded_session
+from substrate.home.workplace import client_process, describe_caller, describe_project, head_of, recorded_session
 from substrate.model.errors import SubstrateError
 from substrate.transport.client import Client
 
@@ -44,7 +44,7 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
         # A server that was started outside any project works where the hooks do.
         if not caller["project_name"] and "folder" in current:
             named |= project_at(None, current["folder"], home.path)
-        return client.call(operation, arguments, named)
+        return client.call(operation, arguments, named | head_of(named["checkout"]))
 
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         params = context.session.client_params

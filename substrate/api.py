@@ -10,7 +10,7 @@ from typing import Any, Literal, Self, TypeVar
 
 from substrate import operations
 from substrate.home.folder import Home
-from substrate.home.workplace import describe_caller
+from substrate.home.workplace import describe_caller, head_of
 from substrate.model import access, imports, replies
 from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
@@ -500,8 +500,10 @@ class Substrate:
 
     def _ask(self, operation: str, arguments: dict[str, Any], place: dict[str, Any] | None = None) -> dict[str, Any]:
         request = OPERATIONS[operation].request.read(arguments)
+        caller = self._caller | (place or {})
         try:
-            return self._client.call(operation, request.model_dump(exclude_unset=True), self._caller | (place or {}))
+            caller |= head_of(caller["checkout"])
+            return self._client.call(operation, request.model_dump(exclude_unset=True), caller)
         except SubstrateError as error:
             if error.code != "OPERATOR_LOCKED" or not self._ask_passphrase:
                 raise

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from substrate.model import access, briefing_lines, hook_events, imports, replies, requests
+from substrate.model import access, briefing_lines, citations, hook_events, imports, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -86,6 +86,10 @@ BEFORE_COMPACTION = Operation("before_compaction", hook_events.HookEvent, Reply,
 SESSION_ENDED = Operation("session_ended", hook_events.HookEvent, Reply, "write", "hook", charged=False)
 TRIGGER_OBSERVED = Operation("trigger_observed", hook_events.TriggerObserved, Reply, "write", "hook")
 COMPILED_TRIGGERS = Operation("compiled_triggers", requests.Nothing, replies.CompiledTriggers, "read", "hook")
+CITATIONS = Operation("citations", citations.CitationsOf, citations.Citations, "read", "hook")
+CITED_FILES = Operation("cited_files", requests.Nothing, citations.CitedFiles, "read", "hook")
+UNTRACED = Operation("untraced", requests.Nothing, citations.Untraced, "read", "hook")
+STORE_TRACES = Operation("store_traces", citations.StoreTraces, Reply, "write", "hook")
 TRIGGERS = Operation("triggers", requests.Nothing, replies.Orders, "read")
 SET_TRIGGERS = Operation("set_triggers", requests.SetTriggers, replies.Orders, "operator")
 TRY_CALL = Operation("try_call", requests.TryCall, replies.Orders, "read")

@@ -18,8 +18,9 @@ from mcp_server.web.options import Quota, RateLimit, RateLimitedError, WebOption
 from mcp_server.web.watch import visit_of
 from substrate.model import clock, limits
 from substrate.model.access import Grant
+from substrate.model.citations import Commit, Fingerprints
 from substrate.model.errors import SubstrateError
-from substrate.model.fields import Name, Request, Text, Texts
+from substrate.model.fields import Name, Names, Request, Text, Texts
 from substrate.model.ids import fingerprint, new_id
 from substrate.operations import OPERATIONS
 
@@ -45,6 +46,10 @@ class Place(Request):
     project_key: Name | None = None
     project_name: Name | None = None
     other_keys: Texts = []  # noqa: RUF012 (pydantic copies it)
+    branch: Name | None = None
+    commit: Commit | None = None
+    citations: Fingerprints | None = None
+    other_paths: Names = []  # noqa: RUF012
 
 
 class RemoteCall(Request):
@@ -62,6 +67,8 @@ class Calls:
 
     async def perform(self, grant: Grant, call: RemoteCall) -> dict[str, Any]:
         arguments = await self._allowed(grant, call.operation, call.arguments)
+        if call.caller.citations and grant.write:
+            await self._quota.charge(grant.identity, len(call.caller.model_dump_json(include={"citations"})))
         session = await self._session(grant)
         if call.caller.session:
             # One token cannot speak in another's session, nor collect its replies.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple, TypeVar
 
+from substrate.engine.citing import cite_new_memories, note_what_cites_nothing
 from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
 from substrate.ledger.canonical import canonical
@@ -14,7 +15,7 @@ from substrate.model.fields import Request
 from substrate.model.kinds import CURATED
 from substrate.model.records import CURRENT, Alias, Memory, Project, Record
 from substrate.model.replies import Reply
-from substrate.model.requests import Caller
+from substrate.model.requests import Caller, Remember
 from substrate.rules import orders
 from substrate.rules.enforce import Author, enforce
 from substrate.search.indexing import Indexer
@@ -64,6 +65,7 @@ class Writer:
             verdict = enforce(draft, author)
             if verdict.refusal:
                 return json.dumps({"refusal": verdict.refusal.args})
+            cite_new_memories(draft, self.projects, request.files if isinstance(request, Remember) else ())
             self._record_projects(draft)
             fields = answer.model_dump(mode="json", exclude_none=True)
             if verdict.held:
@@ -75,8 +77,11 @@ class Writer:
         def index(draft: Draft) -> None:
             nonlocal change
             change = self._index(draft)
+            note_what_cites_nothing(draft, self.projects)
 
-        repeat = self.key if repeatable else canonical(request.model_dump())
+        # The same words about code that has changed since are no repeat.
+        code = "".join(fingerprint.path + (fingerprint.digest or "") for fingerprint in self.caller.citations or ())
+        repeat = self.key if repeatable else canonical(request.model_dump()) + code
         write = Write(self.caller, self.operation, self.key, repeat, self.heard_at)
         try:
             fields = json.loads(self.ledger.commit(self.graph, write, composed, index))

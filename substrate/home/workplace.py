@@ -51,7 +51,7 @@ def describe_project(
     name = project or os.environ.get("SUBSTRATE_PROJECT")
     checkout = _checkout(os.path.realpath(folder))
     if checkout:
-        key, own_name, other_keys = _recognise(_git_folder(checkout), os.fspath(folder), home_path(home))
+        key, own_name, other_keys = _recognise(git_folders(checkout)[1], os.fspath(folder), home_path(home))
         if not name or name == own_name:
             return {"project_key": key, "project_name": own_name, "other_keys": other_keys, "checkout": checkout}
     return {"project_key": None, "project_name": name or None, "other_keys": [], "checkout": checkout}
@@ -128,12 +128,40 @@ def _checkout(folder: str) -> str | None:
     return folder
 
 
-def _git_folder(folder: str) -> str:
-    """The one that worktrees share. The files are read here, since starting git would slow every hook."""
-    path = os.path.join(folder, ".git")
-    if os.path.isfile(path):
-        path = os.path.join(folder, _read(path).removeprefix("gitdir:").strip())
-    return os.path.realpath(os.path.join(path, _read(os.path.join(path, "commondir")).strip()))
+def git_folders(checkout: str) -> tuple[str, str]:
+    """Its own, and the one that worktrees share. The files are read here, since starting git would slow every hook."""
+    own = os.path.join(checkout, ".git")
+    if os.path.isfile(own):
+        own = os.path.join(checkout, _read(own).removeprefix("gitdir:").strip())
+    return own, os.path.realpath(os.path.join(own, _read(os.path.join(own, "commondir")).strip()))
+
+
+def head_of(checkout: str | None) -> "dict[str, Any]":
+    """Its `branch` and its `commit`, as far as it has them. A detached head has no branch."""
+    if not checkout:
+        return {}
+    own, shared = git_folders(checkout)
+    head = _read(os.path.join(own, "HEAD")).strip()
+    if head == "ref: refs/heads/.invalid":
+        # The references are in a table that only git reads.
+        commit, _, head = _git(checkout, 1, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
+    elif head.startswith("ref: refs/heads/") and ".." not in head:
+        head = head.removeprefix("ref: ")
+        commit = _read(os.path.join(shared, head)).strip() or _packed(shared, head)
+    else:
+        commit = head
+    found = {}
+    if head.startswith("refs/heads/") and len(head.encode()) < 500:
+        found["branch"] = head.removeprefix("refs/heads/")
+    if len(commit) in (40, 64) and not commit.strip("0123456789abcdef"):
+        found["commit"] = commit
+    return found
+
+
+def _packed(git_folder: str, reference: str) -> str:
+    # The file is sorted, so branches come before the remotes and tags that can make it long.
+    before, found, _ = _read(os.path.join(git_folder, "packed-refs")).partition(f" {reference}\n")
+    return before.rpartition("\n")[2] if found else ""
 
 
 def _origin(git_folder: str) -> str:
@@ -164,16 +192,20 @@ def normalise_origin(url: str) -> str:
 
 def _root_commit(folder: str, seconds: float) -> str:
     """Empty before the first commit, and unknown where the history is too long to walk."""
+    return _git(folder, seconds, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+
+
+def _git(folder: str, seconds: float, *arguments: str) -> str:
     import subprocess
 
-    command = ["git", "-C", folder, "rev-list", "--max-parents=0", "--first-parent", "HEAD"]
+    command = ["git", "-C", folder, *arguments]
     try:
         done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=seconds)
     except subprocess.TimeoutExpired:
         return _UNKNOWN
     except OSError:
         return ""
-    return "" if done.returncode else done.stdout.decode().strip()
+    return "" if done.returncode else done.stdout.decode(errors="replace").strip()
 
 
 def ignored_keys(home: str) -> list[str]:

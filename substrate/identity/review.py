@@ -6,6 +6,7 @@ from typing import cast
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.citing import cite_again
 from substrate.graph.database import Graph
 from substrate.identity import tattoos
 from substrate.identity.changes import draft_forgetting, draft_revision
@@ -75,6 +76,8 @@ def review(call: Call, request: requests.Review) -> Reviewed:
             done = draft_forgetting(draft, requests.Forget(id=memory.id), call.gap)
         else:
             draft.change(memory, status="active")
+            if decision == "keep":
+                cite_again(draft, memory, call.projects)
             done = Stored(id=memory.id)
         return Reviewed(id=done.id, status=done.status or "active")
 

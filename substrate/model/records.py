@@ -211,6 +211,22 @@ class Spelling(Record):
     """The two would have one key, so `name`, exactly as it is written, gets a subject of its own."""
 
 
+class Citation(Record):
+    """The fingerprint of a file or a symbol that a memory rests on. It is archived when it is taken again."""
+
+    labels = ("Citation",)
+    subject: str
+    project: str
+    """That of the repository, also for a memory that applies everywhere."""
+    path: str
+    symbol: str | None = None
+    digest: str | None = None
+    file_digest: str | None = None
+    commit: str | None = None
+    branch: str | None = None
+    given: bool | None = None
+
+
 class Link(Record):
     relation: Relation
     source: str
@@ -247,6 +263,8 @@ class Memory(Record):
     when: list[str] | None = None
     """The triggers that were given with it."""
     unless: list[str] | None = None
+    commit: str | None = None
+    """What was checked out when it was written."""
     learned_in: str | None = None
     """The project in which an order for everywhere was stored."""
     only_there: bool | None = None
@@ -378,7 +396,7 @@ class Checkpoint(Memory):
 
 _BY_LABEL = {record.labels[-1]: record for record in Memory.__subclasses__()}
 MEMORY_TYPES: dict[str, type[Memory]] = {kind: _BY_LABEL[row.label] for kind, row in KINDS.items()}
-_OTHER_NODES = (Agent, Project, Reason, Evidence, Rule, Proposal, Alias, Notice, Tidying, Tombstone, Spelling)
+_OTHER_NODES = (Agent, Project, Reason, Evidence, Rule, Proposal, Alias, Notice, Tidying, Tombstone, Spelling, Citation)
 NODE_LABELS = ["Memory", *(node.labels[0] for node in _OTHER_NODES)]
 LINK = "Link"
 

@@ -5,6 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from substrate.model import limits
+from substrate.model.citations import Commit, Fingerprints
 from substrate.model.fields import (
     AnyCase,
     Confidence,
@@ -464,6 +465,12 @@ class Caller(Request):
     """The repository's root commit and path, and the keys that it had before."""
     checkout: Text | None = None
     """The top of its working tree, if that is on the service's machine."""
+    branch: Name | None = None
+    commit: Commit | None = None
+    citations: Fingerprints | None = None
+    """Of the code that this call's text names. With none, the caller could not look."""
+    other_paths: Names = Field(default_factory=list)
+    """The other names under which the `file` of this call is cited, such as before it was moved."""
     passphrase: str | None = Field(default=None, repr=False)
 
     @property
@@ -487,6 +494,8 @@ class Caller(Request):
             "quote": quote,
             "at": now,
             "valid_from": now,
+            "branch": self.branch,
+            "commit": self.commit,
         }
 
 

@@ -1,0 +1,110 @@
+"""Giving callers the citations that they check, and keeping those that they trace in git's history."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from substrate import operations
+from substrate.citations import kept, mentions
+from substrate.engine.call import Call
+from substrate.engine.citing import TRACE_VERSION, save_traces
+from substrate.engine.projects import Projects
+from substrate.engine.writing import Change
+from substrate.graph.database import Graph
+from substrate.home.folder import Home
+from substrate.model import limits, requests
+from substrate.model.citations import Citations, CitationsOf, Cited, CitedFiles, Fingerprint, StoreTraces, Untraced
+from substrate.model.ids import SHORT
+from substrate.model.kinds import KINDS
+from substrate.model.records import Citation
+from substrate.model.replies import Reply
+
+_TRACED_KINDS = [kind for kind, row in KINDS.items() if row.about == "work" and row.claim]
+_NOTES_AT_ONCE = 200
+
+
+def citing(graph: Graph, projects: Sequence[str], paths: Sequence[str]) -> list[str]:
+    """The ids of the memories, current or not, that cite one of these files, or a file in one of these folders."""
+    names = [path.replace("\\", "/").removeprefix("./").rstrip("/") for path in paths]
+    return graph.column("citing", projects=list(projects), paths=list(filter(None, names)), version=TRACE_VERSION)
+
+
+def citations_of(graph: Graph, projects: Projects, ids: Sequence[str]) -> list[Cited]:
+    """Of those memories that leave the caller something to check."""
+    usable = [identifier for identifier in ids if len(identifier) >= SHORT]
+    found = map(_cited, graph.column("cited_memories", ids=usable, **_parameters(projects)))
+    return [cited for cited in found if cited.citations or cited.untraced or cited.branch]
+
+
+@operations.CITATIONS.handler
+def citations(call: Call, request: CitationsOf) -> Citations:
+    if request.ids:
+        return Citations(memories=citations_of(call.graph, call.projects, request.ids))
+    parameters = _parameters(call.projects)
+    ids = citing(call.graph, parameters["own"], request.paths)
+    rows = call.graph.rows("worthiest_of", ids=ids, limit=request.limit, **parameters, **call.scope().parameters())
+    return Citations(memories=[_cited(cited | {"text": text}) for cited, text in rows])
+
+
+@operations.CITED_FILES.handler
+def cited_files(call: Call, request: requests.Nothing) -> CitedFiles:
+    return CitedFiles(paths=call.graph.column("cited_paths", limit=limits.CITED_FILES, **_parameters(call.projects)))
+
+
+@operations.UNTRACED.handler
+def untraced(call: Call, request: requests.Nothing) -> Untraced:
+    """The next of the project's notes that were stored without fingerprints."""
+    after = call.graph.value("traced_until", project=call.projects.chosen(None), version=TRACE_VERSION)
+    ((until, notes),) = call.graph.rows(
+        "notes_to_trace", after=after, limit=_NOTES_AT_ONCE, **_parameters(call.projects)
+    )
+    return Untraced(memories=[cited for cited in map(_cited, notes) if cited.untraced], until=until)
+
+
+@operations.STORE_TRACES.handler
+def store_traces(call: Call, request: StoreTraces) -> Reply:
+    ids = [trace.id for trace in request.traces]
+    waiting = {cited.id for cited in citations_of(call.graph, call.projects, ids) if cited.untraced}
+    traces = [trace for trace in request.traces if trace.id in waiting]
+    save_traces(call.graph, call.projects, traces)
+    if request.until and not call.projects.is_new():
+        project = call.projects.chosen(None)
+        call.graph.write("advance_tracing", project=project, until=request.until, version=TRACE_VERSION)
+    if any(trace.citations for trace in traces):
+        kept.drop_cited_files(str(call.engine.home.path), call.caller.identity)
+    return Reply()
+
+
+class CitedFileLists:
+    """Hooks keep a list of each project's cited files. It is dropped when it may be out of date."""
+
+    def __init__(self, home: Home) -> None:
+        self._home = str(home.path)
+
+    def follow(self, change: Change) -> None:
+        if change.sweeping or any(isinstance(record, Citation) for record in change.records):
+            kept.drop_cited_files(self._home, change.caller.identity)
+        if change.sweeping:
+            kept.drop_answers(self._home)
+
+    def recover(self) -> None:
+        """The lists expire by themselves."""
+
+    def catch_up(self, *, at_once: bool = False) -> None:
+        """Hooks fetch them when they need them."""
+
+
+def _parameters(projects: Projects) -> dict[str, Any]:
+    own = projects.members(projects.chosen(None))
+    return {"own": own, "version": TRACE_VERSION, "traced_kinds": _TRACED_KINDS, "characters": mentions.CHARACTERS}
+
+
+def _cited(row: dict[str, Any]) -> Cited:
+    stored = row["citations"]
+    fields = row | {"citations": [{name: c.get(name) for name in Fingerprint.model_fields} for c in stored]}
+    # A note that was kept in a review holds for the commit at which it was.
+    taken = next((citation for citation in stored if "salt" in citation and citation.get("commit")), None)
+    if taken:
+        fields |= {"branch": taken.get("branch"), "commit": taken["commit"]}
+    if row["untraced"] and not mentions.may_cite(row["untraced"]):
+        fields["untraced"] = None
+    return Cited.model_validate(fields)

@@ -1,0 +1,73 @@
+"""What is asked and answered about the code that memories cite. The service only keeps it: callers see the code."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from substrate.model import limits
+from substrate.model.fields import Id, Ids, Name, Names, Request
+from substrate.model.kinds import Kind
+from substrate.model.replies import Reply
+
+Commit = Annotated[str, Field(pattern=r"^[0-9a-f]{40,64}$")]
+
+
+class Fingerprint(Request):
+    path: Name
+    """From the top of the repository, with forward slashes."""
+    symbol: Name | None = None
+    digest: Name | None = None
+    """Of the symbol's definition, or of the file, apart from layout. With none, there is nothing to compare."""
+    file_digest: Name | None = None
+    """Of the file's bytes, so that an untouched file need not be parsed."""
+    commit: Commit | None = None
+    given: bool | None = None
+    """It came from `files`, and not from the text."""
+
+
+Fingerprints = Annotated[list[Fingerprint], Field(max_length=limits.NAMES)]
+
+
+class CitationsOf(Request):
+    ids: Ids = Field(default_factory=list)
+    paths: Names = Field(default_factory=list)
+    """In place of ids: the current memories that cite one of these, the most important first."""
+    limit: Annotated[int, Field(ge=1, le=limits.LIST_ITEMS)] = limits.LIST_ITEMS
+
+
+class Cited(Reply):
+    """A memory, as far as it concerns the caller's repository."""
+
+    id: str
+    kind: Kind
+    at: str
+    branch: str | None = None
+    commit: str | None = None
+    citations: list[Fingerprint]
+    text: str | None = None
+    """How it begins, when it was asked for by path."""
+    untraced: str | None = None
+    """Its text, if that seems to name code and no caller has looked for the code yet."""
+
+
+class Citations(Reply):
+    memories: list[Cited]
+
+
+class CitedFiles(Reply):
+    paths: list[str]
+
+
+class Untraced(Citations):
+    until: int | None = None
+    """The last event that was looked at, or none when every one had been."""
+
+
+class Trace(Request):
+    id: Id
+    citations: Fingerprints
+
+
+class StoreTraces(Request):
+    traces: Annotated[list[Trace], Field(max_length=limits.LIST_ITEMS)]
+    until: Annotated[int, Field(ge=0, lt=2**62)] | None = None
