@@ -19,6 +19,7 @@ from substrate.model.requests import Caller, Remember
 from substrate.rules import orders
 from substrate.rules.enforce import Author, enforce
 from substrate.search.indexing import Indexer
+from substrate.search.refiling import refile
 
 R = TypeVar("R", bound=Reply)
 
@@ -109,6 +110,7 @@ class Writer:
     def _record_projects(self, draft: Draft) -> None:
         used = {getattr(record, "project", "") for record in draft.added}
         used |= {memory.learned_in for memory in draft.memories if memory.learned_in}
+        used |= {memory.project for memory in draft.amended}
         for record in self.projects.to_record(used):
             if not (isinstance(record, Project) and draft.graph.value("project_exists", id=record.id)):
                 draft.add(record)
@@ -125,4 +127,7 @@ class Writer:
         if any(isinstance(record, Project | Alias) for record in draft.added):
             draft.graph.rows("void_catalog")
         retired = tuple(record.id for record, state in draft.changed.values() if state.status not in CURRENT)
-        return Change(self.caller, (*draft.added, *changed), retired, unembedded)
+        refile(replace(self.indexer, graph=draft.graph), draft.amended)
+        # What was moved must leave the cached briefing of its old project as promptly as what was retired.
+        moved = [memory.id for memory, values in draft.amendments.values() if "project" in values]
+        return Change(self.caller, (*draft.added, *changed, *draft.amended), (*retired, *moved), unembedded)

@@ -25,7 +25,7 @@ _MOST, _CHARACTERS = 500, 2000
 def read(call: Call, request: requests.Read) -> MemoryView:
     graph = call.graph
     memory = load_one(graph, request.id)
-    if memory.tier != "long" and memory.status in CURRENT and not request.offset:
+    if memory.status in CURRENT and not request.offset:
         call.engine.uses.count(graph.identity, [memory.id], call.engine.now())
     (around,) = graph.rows("some_links_of", id=memory.id, limit=_LINKS)
     links = [_seen_from(memory, Link(**link)) for link in around["links"][:_LINKS] if link["status"] == "active"]

@@ -12,6 +12,7 @@ from substrate.graph.database import Graph
 from substrate.home.settings import OFF
 from substrate.language.models import Reranker
 from substrate.language.periods import window
+from substrate.memory.citations import citing
 from substrate.memory.lookup import first_line
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
@@ -33,7 +34,7 @@ _REPLY_CHARACTERS = 45_000
 @operations.RECALL.handler
 def recall(call: Call, request: requests.Recall) -> Recalled:
     scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
-    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now())
+    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now(), call.caller.other_paths)
     reader = _Reader(call.projects, call.caller.author)
     if request.query is None:
         return _listing(call.graph, reader, scope, request)
@@ -46,7 +47,7 @@ def recall(call: Call, request: requests.Recall) -> Recalled:
 def explain(call: Call, request: requests.Explain) -> Recalled:
     """The same search, with what each score is made of."""
     scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
-    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now())
+    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now(), call.caller.other_paths)
     reader = _Reader(call.projects, call.caller.author)
     search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, reader, call.engine.now())
     answer = search.answer(request.query, request, frozenset(request.signals or SIGNALS))
@@ -56,8 +57,16 @@ def explain(call: Call, request: requests.Explain) -> Recalled:
     return reply
 
 
-def narrowed(graph: Graph, scope: Scope, request: requests.Recall, agents: Sequence[str], now: str) -> Scope:
+def narrowed(
+    graph: Graph,
+    scope: Scope,
+    request: requests.Recall,
+    agents: Sequence[str],
+    now: str,
+    other_paths: Sequence[str] = (),
+) -> Scope:
     """What is left to search or list once a request's filters are applied. `agents` are the identity's."""
+    files = [request.file, *other_paths] if request.file else []
     kinds: list[str] | None = None
     if request.kind == "note":
         kinds = [kind for kind, row in KINDS.items() if row.label == "Note"]
@@ -69,7 +78,8 @@ def narrowed(graph: Graph, scope: Scope, request: requests.Recall, agents: Seque
         window(request.since, request.until, now),
         agents_called(request.agent, agents) if request.agent else None,
         request.session,
-        [request.file] if request.file else [],
+        files,
+        citing(graph, scope.projects, files) if files else [],
     )
 
 

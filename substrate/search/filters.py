@@ -22,14 +22,19 @@ def filtered(
     agents: Sequence[str] | None = None,
     session: str | None = None,
     files: Sequence[str] = (),
+    citing: Sequence[str] = (),
 ) -> Scope:
-    """`files` are the names that one file has had. Any query that uses the fragment `wanted` obeys the result."""
+    """Any query that uses the fragment `wanted` obeys the result.
+
+    `files` are the names that one file has had, and `citing` the ids of the memories that cite it.
+    """
     filters = Filters(window, None if agents is None else list(agents), session)
     if filters == Filters() and not files:
         return scope
     scope = replace(scope, filters=filters)
     if files:
-        return replace(scope, filters=filters._replace(ids=_concerning(graph, scope, files)))
+        ids = list(dict.fromkeys([*_concerning(graph, scope, files), *citing[:_MOST_OF_A_FILE]]))
+        return replace(scope, filters=filters._replace(ids=ids))
     query = "ids_in_window"
     if session:
         query = "ids_in_session"
