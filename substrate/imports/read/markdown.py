@@ -13,11 +13,12 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from substrate.imports.read.records import Fields, plain, read_time, tag_list, without_our_words
+from substrate.imports.read.records import Fields, plain, read_time, tag_list
 from substrate.imports.read.sources import File
 from substrate.imports.vault_pages import is_our_front_matter
 from substrate.language import chunks
 from substrate.language.chunks import NESTING
+from substrate.language.our_words import without_our_words
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
 

@@ -13,26 +13,13 @@ from typing import Any, NamedTuple
 from dateutil import parser
 
 from substrate.imports.read.sources import File, mended
+from substrate.language.our_words import without_our_words
 from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, ImportedLink, Rejection
 from substrate.rules.secrets import SECRET
 
 _DEFAULTS = (datetime(2001, 1, 1), datetime(2002, 2, 2))
-_OPENINGS = ("# Identity Substrate briefing", "From your Identity Substrate memory")
-_INSIDE = (
-    "- [", "  - ", "Your stored memory.", "This is a cached briefing", "Nothing is stored yet.", "Once handled, they",
-    "## Who you are", "## Calibrations", "## Writing rules", "## Active work", "## The user", "## Notes", "## Lately",
-    "## Project rules",
-)  # fmt: skip
-_SENTENCES = re.compile(
-    r"(?:Stop hook feedback:\s*)?Nothing has gone into your memory for a while\..*"
-    r"|This reads as a correction\. If it is, calibrate.*"
-    r"|Identity Substrate is not ready, so no briefing.*"
-    r"|Inbox: \d+ unhandled; the inbox tool gives them\."
-)
-_FOOTER = re.compile(r"Left out: .*any other notes\.")
-_HOOK_LABEL = re.compile(r"[\w:]{1,60} hook (?:additional context|success):\s*$")
 _UNIQUE_ANYWHERE = 16
 _NO_VALUE = ("", "null", "NULL", "\\N")
 _WORKINGS = re.compile("thinking|tool|search_result")
@@ -68,26 +55,6 @@ def _from_epoch(number: float) -> str:
         if 1e8 * per_second <= number < 1e10 * per_second:
             return clock.instant(datetime.fromtimestamp(number / per_second, UTC))
     raise ValueError(f"{str(number)[:40]} is not a Unix time; write it as 2026-03-04T09:30:00Z")
-
-
-def without_our_words(text: str) -> str:
-    if not _SENTENCES.search(text) and not any(opening in text for opening in _OPENINGS):
-        return text
-    kept, inside = [], False
-    for line in _SENTENCES.sub("", text).split("\n"):
-        if starts := [line.index(opening) for opening in _OPENINGS if opening in line and _opens(line, opening)]:
-            inside = True
-            kept.append(_HOOK_LABEL.sub("", line[: starts[0]]))
-        elif inside and _FOOTER.match(line):
-            inside = False
-        elif not (inside := inside and (not line.strip() or line.startswith(_INSIDE))):
-            kept.append(line)
-    return "\n".join(kept).strip()
-
-
-def _opens(line: str, opening: str) -> bool:
-    """A sentence may name the briefing without being one."""
-    return bool(re.fullmatch(r"(: \S+| \(stored text, with ids\):)?\s*", line.partition(opening)[2]))
 
 
 class Skipped(NamedTuple):

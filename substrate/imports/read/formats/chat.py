@@ -4,8 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterator
 
-from substrate.imports.read.records import Fields, Record, Rows, Skipped, each, read_time, whole, without_our_words
+from substrate.imports.read.records import Fields, Record, Rows, Skipped, each, read_time, whole
 from substrate.imports.read.sources import File
+from substrate.language.our_words import without_our_words
 from substrate.model.ids import fingerprint
 from substrate.model.imports import record_key
 
