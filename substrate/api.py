@@ -3,19 +3,20 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from substrate import operations
 from substrate.home.folder import Home
-from substrate.home.workplace import describe_caller, head_of
-from substrate.model import access, imports, replies
+from substrate.home.workplace import describe_caller, describe_project, head_of
+from substrate.model import access, imports, replies, tidying
 from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
 from substrate.model.records import Tier
+from substrate.model.requests import implied_format
 from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
 from substrate.transport.client import Client
 
@@ -208,6 +209,55 @@ class Substrate:
 
     def unforget(self, id: str, *, reason: str | None = None) -> replies.Changed:
         return self._call(operations.UNFORGET, locals())
+
+    def list_memories(
+        self,
+        where: Mapping[str, object] | None = None,
+        *,
+        limit: int | None = None,
+        cursor: str | None = None,
+        as_of: Time | None = None,
+        known_at: Time | None = None,
+    ) -> tidying.Listing:
+        """Newest first. `where` is a filter, such as `{"project": "shop", "only": "junk"}`."""
+        where = self._with_stale(where)
+        return self._call(operations.LIST_MEMORIES, locals())
+
+    def tidy(
+        self,
+        action: tidying.Action,
+        ids: Strings | None = None,
+        *,
+        where: Mapping[str, object] | None = None,
+        to: str | None = None,
+        importance: int | None = None,
+        reason: str | None = None,
+        dry_run: bool = False,
+    ) -> tidying.Tidied:
+        """Change these memories, or all that a filter matches, in one event that `undo` takes back."""
+        where = self._with_stale(where)
+        return self._call(operations.TIDY, locals())
+
+    def changes(self, *, limit: int | None = None) -> tidying.PastChanges:
+        return self._call(operations.CHANGES, locals())
+
+    def undo(self, event: int | None = None, *, dry_run: bool = False) -> tidying.Undone:
+        """Any event of an import stands for all of it."""
+        return self._call(operations.UNDO, locals())
+
+    def sessions(
+        self,
+        *,
+        project: str | None = None,
+        agent: str | None = None,
+        since: Time | None = None,
+        until: Time | None = None,
+        limit: int | None = None,
+    ) -> tidying.Sessions:
+        return self._call(operations.SESSIONS, locals())
+
+    def overview(self, *, counts: bool = True) -> tidying.Overview:
+        return self._call(operations.OVERVIEW, locals())
 
     def calibrate(
         self,
@@ -416,8 +466,13 @@ class Substrate:
 
         return verify_file(Path(_whole(path)))
 
-    def export(self, path: AnyPath, *, format: str = "jsonl", project: str | None = None) -> replies.Exported:
-        return self._call(operations.EXPORT, {"path": _whole(path), "format": format, "project": project})
+    def export(self, path: AnyPath, *, format: str | None = None, project: str | None = None) -> replies.Exported:
+        """With no `format`, the file's ending decides. A Markdown file is by default for the repository it is in."""
+        file, place = Path(_whole(path)), None
+        if not project and implied_format(file.name, format) == "agents":
+            around = describe_project(self._project, file.parent, self._home.path)
+            place = around if around["checkout"] else None
+        return self._call(operations.EXPORT, {"path": str(file), "format": format, "project": project}, place)
 
     def backup(self, path: AnyPath | None = None) -> replies.BackedUp:
         return self._call(operations.BACKUP, {"path": path and _whole(path)})
@@ -483,6 +538,11 @@ class Substrate:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    def _with_stale(self, where: Mapping[str, object] | None) -> Mapping[str, object] | None:
+        if isinstance(where, Mapping) and where.get("only") == "stale":
+            return {**where, "ids": []}
+        return where
 
     def _await_vectors(self, place: dict[str, Any] | None = None) -> None:
         while True:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from substrate.model import access, briefing_lines, citations, hook_events, imports, replies, requests
+from substrate.model import access, briefing_lines, citations, hook_events, imports, replies, requests, tidying
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -98,6 +98,12 @@ TOKENS = Operation("tokens", requests.Nothing, access.Tokens, "operator")
 REVOKE_TOKEN = Operation("revoke_token", access.RevokeToken, access.Revoked, "operator")
 EXPLAIN = Operation("explain", requests.Explain, replies.Recalled, "read")
 UNFORGET = Operation("unforget", requests.Unforget, replies.Changed, "operator")
+LIST_MEMORIES = Operation("list_memories", tidying.ListMemories, tidying.Listing, "read")
+SESSIONS = Operation("sessions", tidying.ListSessions, tidying.Sessions, "read")
+OVERVIEW = Operation("overview", tidying.AskOverview, tidying.Overview, "read")
+TIDY = Operation("tidy", tidying.Tidy, tidying.Tidied, "operator")
+CHANGES = Operation("changes", tidying.ListChanges, tidying.PastChanges, "operator")
+UNDO = Operation("undo", tidying.Undo, tidying.Undone, "operator")
 SET_TATTOO = Operation("set_tattoo", requests.SetTattoo, replies.Changed, "operator")
 TATTOOS = Operation("tattoos", requests.Nothing, replies.Tattoos, "read")
 IMPORT = Operation("import", imports.ImportBatch, imports.Imported, "write", ruled=True)

@@ -45,10 +45,17 @@ RETURN labels(n) AS labels, properties(n) AS properties
 UNWIND $ids AS id MATCH (t:Tombstone {identity: $identity, subject: id}) RETURN DISTINCT id
 
 // name: memories_in_order
-MATCH (m:Memory {identity: $identity}) WHERE m.at > '' AND ($projects IS NULL OR m.project IN $projects)
+MATCH (m:Memory {identity: $identity}) WHERE m.at > '' AND ($kinds IS NULL OR m.kind IN $kinds)
+  AND ($projects IS NULL OR m.project IN $projects OR (m.project = '*' AND m.learned_in IN $projects))
 RETURN properties(m) ORDER BY m.at, m.id
 
 // name: resting_on_the_personal
-MATCH (m:Memory {identity: $identity}) WHERE m.project IN $projects AND m.kind IN $shared
-  AND EXISTS { MATCH (m)-[:DERIVED_FROM|SUPERSEDES*1..8]->(source) WHERE source.kind IN $personal }
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})
+WHERE EXISTS { MATCH (m)-[:DERIVED_FROM|SUPERSEDES*1..8]->(source) WHERE source.kind IN $personal OR 'private' IN source.tags }
 RETURN m.id
+
+// name: standing_among
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id}) WHERE #visible(m) AND #outdated_by(m) IS NULL
+RETURN id

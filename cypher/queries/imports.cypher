@@ -42,6 +42,7 @@ RETURN DISTINCT m.thread_id AS thread, m.project AS project
 // name: rule_files
 // For each path that gave these projects rules, or sections of one of these documents. Rules that have ended count,
 // since their file may come back, and so do those that were moved elsewhere from one of these projects' repositories.
+// Those of an import that was undone do not, and one rule that the operator moved does not stand for its file.
 CALL () {
   MATCH (m:Memory {identity: $identity, kind: 'instruction'})
   WHERE m.import_key IS NOT NULL AND (m.project IN $projects OR split(substring(m.import_key, $key), '/')[0] IN $projects)
@@ -52,6 +53,9 @@ CALL () {
   WHERE m.import_key STARTS WITH document AND m.project IN $projects AND m.status IN ['active', 'suspect']
   RETURN m
 }
-WITH m ORDER BY m.event DESC, m.id
+WITH m WHERE m.status <> 'archived' OR NOT EXISTS {
+  MATCH (r:Reason {identity: $identity, subject: m.id}) WHERE r.undoes IS NOT NULL AND r.recorded_at = last(m.state_at)
+}
+WITH m ORDER BY m.amendments IS NOT NULL, m.event DESC, m.id
 WITH m.imported_from AS path, head(collect(m)) AS m, sum(coalesce(size(m.state_at), 1)) AS changes
 RETURN m {.*, content: '', metadata: null} AS newest, changes

@@ -117,6 +117,7 @@ def results_text(reply: Recalled) -> str:
     for result in reply.results:
         score = "" if result.score is None else f"{result.score:.2f}"
         facts = [result.id, score, result.at[:10], result.kind, result.status, _whose(result)]
+        facts.append("pinned" if getattr(result, "pinned", None) else None)
         lines += ["  ".join(filter(None, [*facts, one_line(result.title, 60)])), f"    {one_line(result.text, 300)}"]
         lines += [f"    {one_line(remark, 300)}" for remark in _remarks(result)]
         lines += [f"    {_link(link)}" for link in result.links or ()]

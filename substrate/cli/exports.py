@@ -8,13 +8,16 @@ from substrate.cli.common import Commands, Options, Outcome, connect, given, one
 from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import Erased, Glimpse
+from substrate.model.requests import implied_format
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("export", export)
     parser.add_argument("path")
     parser.add_argument(
-        "--format", choices=["jsonl", "markdown", "graphml"], help="default: graphml for a .graphml file, else jsonl"
+        "--format",
+        choices=["jsonl", "markdown", "graphml", "agents"],
+        help="default: agents (orders and decisions) for a .md file, graphml for a .graphml file, else jsonl",
     )
     parser.add_argument("--project", help="only this project, and nothing personal: for a team")
     commands.add("backup", backup).add_argument("path", nargs="?", help="a file or folder; default: the backups' own")
@@ -34,10 +37,12 @@ def register(commands: Commands) -> None:
 
 
 def export(options: Options) -> Outcome:
-    """Write the identity to a lossless file, a Markdown folder or GraphML."""
+    """Write the identity to a lossless file, a Markdown folder or GraphML, or a project's orders to AGENTS.md."""
     with connect(operator=True) as substrate:
-        implied = "graphml" if options.path.lower().endswith(".graphml") else "jsonl"
-        reply = substrate.export(options.path, format=options.format or implied, project=options.project)
+        reply = substrate.export(options.path, format=options.format, project=options.project)
+    if implied_format(Path(reply.path).name, options.format) == "agents":
+        advice = "The rest of the file is as it was. Read the block before you commit it."
+        return Outcome.of(reply, f"Wrote {reply.memories:,} orders and decisions to {reply.path}. {advice}")
     return Outcome.of(reply, f"Wrote {reply.memories:,} memories and {reply.links:,} links to {reply.path}.")
 
 

@@ -8,6 +8,8 @@ from substrate.cli.common import Commands, Options, Outcome, connect, given, min
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import LoggedEvent, Rules
 
+_BEGINNING = "1970-01-01"
+
 
 def register(commands: Commands) -> None:
     tattoo = commands.group("tattoo", "Say who the agent is.")
@@ -155,21 +157,26 @@ def _listed(reply: Rules) -> Outcome:
 
 def _register_reports(commands: Commands) -> None:
     parser = commands.add("diff", diff)
-    parser.add_argument("since", nargs="?", default="1970-01-01", help="a date or time; default: the beginning")
+    parser.add_argument(
+        "since", nargs="?", default=_BEGINNING, help="a date, or such as yesterday; default: the beginning"
+    )
     parser.add_argument("until", nargs="?", help="default: now")
     commands.add("learning", learning)
 
 
 def diff(options: Options) -> Outcome:
-    """Show how tattoos, calibrations, rules and what is known of the user changed between two dates."""
+    """Show how tattoos, standing orders, rules, facts and decisions changed between two times, in every project."""
     with connect() as substrate:
         reply = substrate.diff(options.since, options.until)
-    lines = [f"From {minute(reply.since)} to {minute(reply.until)} UTC:{'' if reply.changes else ' no change.'}"]
+    start = "the beginning" if options.since == _BEGINNING else minute(reply.since)
+    lines = [f"From {start} to {minute(reply.until)} UTC:{'' if reply.changes else ' no change.'}"]
     for change in reply.changes:
         lines.append(f"{change.change} {change.kind} {one_line(change.name or change.id)}")
         lines += [
             f"  {sign} {one_line(text, 2000)}" for sign, text in (("-", change.before), ("+", change.after)) if text
         ]
+    if reply.more:
+        lines.append("Earlier changes to notes are left out; give a shorter time.")
     return Outcome.of(reply, "\n".join(lines))
 
 

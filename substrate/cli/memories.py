@@ -1,6 +1,5 @@
 """Commands that read and write memories."""
 
-import argparse
 import os
 import shlex
 import subprocess
@@ -11,11 +10,12 @@ from pathlib import Path
 from substrate.api import Substrate
 from substrate.cli import common
 from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, text_or_stdin
+from substrate.cli.tidying import FILTERS, add_clocks, add_filters, add_tags
 from substrate.cli.triggers import add_trigger_options
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import MemoryView
 
-_FILTERS = ("limit", "kind", "tags", "project", "as_of", "known_at", "since", "until", "agent", "session", "file")
+_FILTERS = (*FILTERS, "limit", "as_of", "known_at")
 _PROJECT = "default: the current one; * is all"
 
 
@@ -29,18 +29,16 @@ def register(commands: Commands) -> None:
     parser = commands.add("recall", recall)
     parser.add_argument("query")
     parser.add_argument("--explain", action="store_true", help="show what each score is made of")
-    _add_filters(parser)
-    parser = commands.add("list", list_memories)
-    parser.add_argument("--cursor", help="from the previous page")
-    _add_filters(parser)
-    parser.set_defaults(limit=20)
+    parser.add_argument("--limit", type=int)
+    add_filters(parser)
+    add_clocks(parser)
     commands.add("show", show).add_argument("id")
 
     parser = commands.add("remember", remember)
     parser.add_argument("text", help="or - for standard input")
     parser.add_argument("--title")
     parser.add_argument("--kind", help="default: observation")
-    _add_tags(parser)
+    add_tags(parser)
     parser.add_argument("--importance", type=int, help="1 to 10")
     parser.add_argument("--confidence", type=float, help="0 to 1")
     parser.add_argument("--tier", help="short, mid or long")
@@ -66,11 +64,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--valid-from", metavar="TIME")
     add_trigger_options(parser)
 
-    parser = commands.add("forget", forget)
-    parser.add_argument("id")
-    parser.add_argument("--reason")
-    parser.add_argument("--undo", action="store_true", help="bring it back")
-
     parser = commands.add("calibrate", calibrate)
     parser.add_argument("--principle", help="what to do next time")
     parser.add_argument("--domain", help="the area of work")
@@ -86,26 +79,6 @@ def register(commands: Commands) -> None:
     parser.add_argument("--project", help="default: sessions in every project")
 
 
-def _add_tags(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--tag", "--tags", dest="tags", action="extend", type=lambda tags: tags.split(","), metavar="TAG"
-    )
-
-
-def _add_filters(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--limit", type=int)
-    parser.add_argument("--kind")
-    _add_tags(parser)
-    parser.add_argument("--project", help=_PROJECT)
-    parser.add_argument("--since", metavar="TIME", help="a date, or such as yesterday, Monday or '3 days ago'")
-    parser.add_argument("--until", metavar="TIME")
-    parser.add_argument("--agent", help="only what this agent stored")
-    parser.add_argument("--session", help="only what was stored in this session")
-    parser.add_argument("--file", metavar="PATH", help="only what concerns this file")
-    parser.add_argument("--as-of", metavar="TIME", help="what was true then")
-    parser.add_argument("--known-at", metavar="TIME", help="what the store held then")
-
-
 def briefing(options: Options) -> Outcome:
     """Print what an agent reads before it starts work."""
     with connect() as substrate:
@@ -118,13 +91,6 @@ def recall(options: Options) -> Outcome:
     with connect() as substrate:
         reply = (substrate.explain if options.explain else substrate.recall)(options.query, **given(options, *_FILTERS))
     return Outcome.of(reply, common.results_text(reply))
-
-
-def list_memories(options: Options) -> Outcome:
-    """List what is known, newest first."""
-    with connect() as substrate:
-        reply = substrate.recall(**given(options, "cursor", *_FILTERS))
-    return Outcome.of(reply, common.results_text(reply) or "Nothing is stored here. --project '*' lists every project.")
 
 
 def show(options: Options) -> Outcome:
@@ -211,13 +177,6 @@ def _edit(text: str) -> Path:
         Path(file.name).unlink()
         raise SubstrateError("NO_EDITOR", f"{editor} failed ({error}), so nothing changed; check $EDITOR") from None
     return Path(file.name)
-
-
-def forget(options: Options) -> Outcome:
-    """Archive a memory. Nothing is erased."""
-    with connect() as substrate:
-        reply = (substrate.unforget if options.undo else substrate.forget)(options.id, reason=options.reason)
-    return Outcome.of(reply, f"{reply.id} is {reply.status}.")
 
 
 def calibrate(options: Options) -> Outcome:

@@ -3,14 +3,21 @@
 import json
 import os
 import sys
+from contextlib import closing
 from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, given, minute, one_line, printable, progress
 from substrate.home.folder import Home
+from substrate.home.workplace import describe_caller
 from substrate.model.access import TokenView
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import new_id
+from substrate.model.tidying import Overview
+from substrate.transport.channel import Channel
 from substrate.transport.client import Client
 from substrate.transport.launch import read_status
 
+_COUNTING_SECONDS = 5
 _OF_SERVE = (
     ("--host", str, "where to listen; 127.0.0.1 unless told, and beyond loopback only with --public-url"),
     ("--port", int, "8765 unless told; 0 takes a free one"),
@@ -82,9 +89,34 @@ def down(options: Options) -> Outcome:
 
 
 def status(options: Options) -> Outcome:
-    """Say what is running, without starting anything."""
-    found = read_status(Home())
-    return Outcome(found, _describe(found))
+    """Say what is running and how much it holds, without starting anything."""
+    home = Home()
+    found = read_status(home)
+    counts = _counts(home) if found["service"]["phase"] == "ready" else None
+    if not counts:
+        return Outcome(found, _describe(found))
+    return Outcome(found | {"counts": counts.as_json()}, "\n".join([_describe(found), *_describe_counts(counts)]))
+
+
+def _counts(home: Home) -> Overview | None:
+    """Over a channel of its own, since a client would start the service or wait for it."""
+    message = {"operation": "overview", "arguments": {}, "caller": describe_caller(), "key": new_id()}
+    try:
+        with closing(Channel(home.address, _COUNTING_SECONDS, only_looking=True)) as channel:
+            return Overview.model_validate(channel.ask(message, _COUNTING_SECONDS))
+    except (OSError, SubstrateError):
+        return None
+
+
+def _describe_counts(counts: Overview) -> list[str]:
+    kinds = counts.kinds or {}
+    by_kind = ", ".join(f"{kind} {number:,}" for kind, number in kinds.items())
+    others = f"{counts.archived:,} archived, {counts.waiting:,} held for `substrate review`"
+    return [
+        f"identity  {one_line(counts.identity)}: projects {len(counts.projects):,}, events {counts.events:,}",
+        f"memories  {sum(kinds.values()):,} current, {others}",
+        *([f"          {by_kind}"] if kinds else []),
+    ]
 
 
 def _describe(found: dict[str, Any]) -> str:

@@ -13,6 +13,7 @@ from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
 from substrate.memory.links import dependants, depth_over
 from substrate.model import limits
+from substrate.model.amendments import Values, amended_values, read_amendments
 from substrate.model.clock import FOREVER
 from substrate.model.fields import Id, Time
 from substrate.model.ids import fingerprint
@@ -46,6 +47,8 @@ class Incoming:
     states: dict[str, State] = field(default_factory=dict)
     changed_at: dict[str, str] = field(default_factory=dict)
     """When each memory or link last changed state. A project's export does not say."""
+    amended: dict[str, tuple[str, Values]] = field(default_factory=dict)
+    """When the operator last moved, pinned or weighed each memory, and with what outcome."""
     links: list[Link] = field(default_factory=list)
     projects: list[Project] = field(default_factory=list)
 
@@ -57,6 +60,9 @@ class Incoming:
         self.states[record.id] = record.state
         if record.state_at:
             self.changed_at[record.id] = record.state_at[-1]
+        amendments = read_amendments(record.amendments)
+        if amendments and isinstance(record, Memory):
+            self.amended[record.id] = amendments[-1].at, record.model_dump(include=set(amended_values(amendments)))
 
 
 def survey(path: Path, *, shared: bool) -> Incoming:
@@ -72,13 +78,13 @@ def survey(path: Path, *, shared: bool) -> Incoming:
                 raise ValueError(f"{record.id} stands in the file twice")
             if shared and not isinstance(record, Link):
                 _require_shareable(record)
+            incoming.note(record)
         if isinstance(record, Link):
             incoming.links.append(record)
         elif isinstance(record, Project):
             incoming.projects.append(record)
         elif isinstance(record, Memory):
             sorts[record.id] = record.model_construct(depth=record.depth)
-        incoming.note(record)
     lineage = [link for link in incoming.links if link.relation in LINEAGE]
     if not nx.is_directed_acyclic_graph(nx.DiGraph([(link.source, link.target) for link in lineage])):
         raise damaged("its memories descend from each other in a circle")
@@ -144,9 +150,12 @@ class CatchUp:
         return done
 
     def states(self, ids: list[str], draft: Draft) -> Imported:
-        """What was archived, brought back, doubted or promoted there. Succession goes by its links."""
+        """What was archived, brought back, doubted, promoted or amended there. Succession goes by its links."""
         for memory in self._memories(draft, ids).values():
             theirs = self.incoming.states[memory.id]
+            amended_at, values = self.incoming.amended.get(memory.id, ("", {}))
+            if not self.projects and amended_at > max((a.at for a in read_amendments(memory.amendments)), default=""):
+                draft.amend(memory, **values)
             movable = {memory.status, theirs.status} <= {*CURRENT, "archived"} and not isinstance(memory, Tattoo)
             rejected_here = memory.timeline()[0][1].status == "candidate" and memory.status == "archived"
             if self.projects:

@@ -33,7 +33,7 @@ _UNVERIFIED = (
 
 
 def export_identity(graph: Graph, path: Path) -> Exported:
-    """Only an erasure or an accepted edit can change the past under it. Then it is done again, with writers held."""
+    """Only an erasure, an amendment or an accepted edit changes the past under it. It is then redone, writers held."""
 
     def holding_writers(held: Graph) -> Exported:
         held.rows("hold_writers")

@@ -20,6 +20,7 @@ from substrate.model.imports import Imported
 from substrate.model.records import (
     CURRENT,
     Alias,
+    Citation,
     Evidence,
     Memory,
     Proposal,
@@ -59,7 +60,8 @@ class Merge:
         for lines in batches(read_lines(self._path, "node")):
             records = [record_of(line) for line in lines]
             self._store(
-                [r for r in records if isinstance(r, Evidence | Reason | Tombstone | Rule | Alias)], self._others
+                [r for r in records if isinstance(r, Evidence | Reason | Citation | Tombstone | Rule | Alias)],
+                self._others,
             )
         return self._total
 
@@ -96,7 +98,7 @@ class Merge:
             stored = here.get(memory.id)
             if isinstance(stored, Memory):
                 self._total.place(scope_name(self._projects, stored.project))
-                if self._project not in (None, self._projects.canonical(stored.project)):
+                if self._project not in (None, self._projects.canonical(stored.learned_in or stored.project)):
                     self._total.warn(_KEEPS_ITS_PROJECT)
             elif memory.id in wanted:
                 self._total.place(scope_name(self._projects, memory.project))
@@ -139,7 +141,7 @@ class Merge:
             elif isinstance(record, Tombstone):
                 if record.subject not in erased:
                     draft.add(afresh(record))
-            elif isinstance(record, Evidence | Reason):
+            elif isinstance(record, Evidence | Reason | Citation):
                 if subject and not isinstance(subject, Tattoo):
                     draft.add(afresh(record))
             elif isinstance(record, Alias) and draft.graph.value("project_exists", id=record.project):

@@ -5,32 +5,54 @@ from pathlib import Path
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.engine.writing import Writer
+from substrate.exports.agents_file import export_agents_file
 from substrate.exports.graphml import export_graphml
 from substrate.exports.identity import adopt, export_identity, is_empty
 from substrate.exports.lines import absolute, blaming, damaged, parts_of, read_header, read_lines, verify_file
 from substrate.exports.merging import Merge
 from substrate.exports.project import export_project, select
 from substrate.exports.vault import export_vault
+from substrate.graph.database import Graph
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Imported
 from substrate.model.records import EVERYWHERE
 from substrate.model.replies import Exported
-from substrate.model.requests import Export, ImportExport
+from substrate.model.requests import Export, ImportExport, implied_format
+from substrate.search.candidates import Scope
 
 
 @operations.EXPORT.handler
 def export(call: Call, request: Export) -> Exported:
     path, project = absolute(request.path), None if request.project == EVERYWHERE else request.project
-    if request.format == "jsonl" and not project:
+    format = implied_format(path.name, request.format)
+    if format == "agents":
+        return _export_orders(call.graph, call.projects, call.scope(project), request.project, path)
+    if format == "jsonl" and not project:
         call.engine.uses.save(call.engine.database)
         return export_identity(call.graph, path)
     selection = select(call.graph, call.projects, project)
-    if request.format == "markdown":
+    if format == "markdown":
         return export_vault(call.projects, selection.current(), path)
-    if request.format == "graphml":
+    if format == "graphml":
         return export_graphml(call.projects, selection.current() if project else selection, path)
     return export_project(call.projects, selection, str(project), path)
+
+
+def _export_orders(graph: Graph, projects: Projects, scope: Scope, project: str | None, path: Path) -> Exported:
+    chosen = projects.chosen(project)
+    if chosen == EVERYWHERE:
+        raise SubstrateError(
+            "INVALID_ARGUMENT", f"{path.name} holds one project's orders; name it, or give a path in its repository"
+        )
+    if not project and not projects.keys(chosen):
+        raise SubstrateError(
+            "NOT_FOUND", "nothing is stored for this project yet; `substrate project list` shows others"
+        )
+    memories = [m for m in select(graph, projects, project or chosen).memories if m.is_order or m.kind == "decision"]
+    standing = set(graph.column("standing_among", ids=[memory.id for memory in memories], **scope.parameters()))
+    return export_agents_file([memory for memory in memories if memory.id in standing], path)
 
 
 @operations.IMPORT_EXPORT.handler

@@ -7,13 +7,13 @@ from substrate.engine.projects import Projects
 from substrate.exports.lines import replacing, write_header, write_line
 from substrate.graph.database import Graph
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, SHARED_KINDS, SUCCESSION
-from substrate.model.records import CURRENT, STATE_PROPERTIES, Link, Memory, Record, memory_from
+from substrate.model.records import CURRENT, STATE_PROPERTIES, Link, Memory, Note, Record, memory_from
 from substrate.model.replies import Exported
 
 _PERSONAL = {"session": "", "origin": "import"} | dict.fromkeys(
     ["quote", "reason", "imported_from", "import_key", "metadata", "pattern_id", "was_regressed", "promoted", "swings"]
 )
-_OF_THIS_STORE = {"salt", "event", "recorded_at", "project", "amendments", "pinned"}
+_OF_THIS_STORE = {"salt", "event", "recorded_at", "project", "amendments", "pinned", "learned_in", "only_there"}
 _OF_THIS_STORE |= {name for name in STATE_PROPERTIES if name.startswith("state_")}
 
 
@@ -29,21 +29,27 @@ class Selection(NamedTuple):
 
 
 def select(graph: Graph, projects: Projects, project: str | None) -> Selection:
-    """With a project, only what a team may see of it."""
+    """With a project, only what a team may see of it, and of the corrections that were learned in it."""
     members = projects.members(projects.existing(project)) if project else None
-    memories = [memory_from(row[0]) for row in graph.stream("memories_in_order", projects=members)]
+    kinds = list(SHARED_KINDS) if members else None
+    memories = [memory_from(row[0]) for row in graph.stream("memories_in_order", projects=members, kinds=kinds)]
     if members:
-        kinds = {"shared": list(SHARED_KINDS), "personal": [*ABOUT_THE_USER, *ABOUT_THE_AGENT, "tattoo"]}
-        private = set(graph.column("resting_on_the_personal", projects=members, **kinds))
+        personal = [*ABOUT_THE_USER, *ABOUT_THE_AGENT, "tattoo"]
+        private = set(graph.column("resting_on_the_personal", ids=[m.id for m in memories], personal=personal))
         memories = [
             memory.model_copy(update={name: value for name, value in _PERSONAL.items() if hasattr(memory, name)})
             for memory in memories
-            if memory.kind in SHARED_KINDS and memory.id not in private and memory.status != "candidate"
+            if memory.id not in private and memory.status != "candidate" and not _is_private(memory)
         ]
     ids = {memory.id for memory in memories}
     rows = (row["properties"] for row in graph.stream("all_links"))
     links = [Link(**row) for row in rows if {row["source"], row["target"]} <= ids and row.get("status") == "active"]
     return Selection(memories, sorted(links, key=lambda link: (link.source, link.relation, link.target, link.id)))
+
+
+def _is_private(memory: Memory) -> bool:
+    is_captured = isinstance(memory, Note) and memory.captured
+    return bool(is_captured) or "private" in memory.tags or "<private>" in memory.content.lower()
 
 
 def export_project(projects: Projects, selection: Selection, project: str, path: Path) -> Exported:

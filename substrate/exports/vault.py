@@ -2,7 +2,9 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import yaml
@@ -15,11 +17,12 @@ from substrate.imports.vault_pages import page_text, thread_mark
 from substrate.model.clock import open_ended
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint, short
-from substrate.model.kinds import ABOUT_THE_USER
+from substrate.model.kinds import ABOUT_THE_USER, KINDS
 from substrate.model.records import Memory, Note, Tattoo
 from substrate.model.replies import Exported
 
 _MANIFEST = ".substrate-export.json"
+_OUR_NAMES = ("notes", "conversations", "journal", "SOUL.md", "USER.md", *(f"{kind}s" for kind in KINDS))
 
 
 def export_vault(projects: Projects, selection: Selection, folder: Path) -> Exported:
@@ -34,8 +37,12 @@ def export_vault(projects: Projects, selection: Selection, folder: Path) -> Expo
             )
         for name in earlier - pages.keys():
             (folder / name).unlink()
+            # A folder that is left empty would keep the name of a project that was erased.
+            for parent in list(Path(name).parents)[:-1]:
+                with suppress(OSError):
+                    (folder / parent).rmdir()
         for name, text in pages.items():
-            (folder / name).parent.mkdir(exist_ok=True)
+            (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_bytes(text.encode())
         (folder / _MANIFEST).write_text(json.dumps({name: fingerprint(text) for name, text in pages.items()}))
     except OSError as error:
@@ -57,8 +64,9 @@ def _earlier_pages(folder: Path) -> set[str]:
 def _pages(projects: Projects, selection: Selection) -> Iterator[tuple[str, str]]:
     names: dict[str, str] = {}
     pages: dict[str, list[Memory]] = {"SOUL": [], "USER": []}
+    folders = _folders(projects)
     for memory in selection.memories:
-        names[memory.id] = _page_name(memory)
+        names[memory.id] = _page_name(memory, folders.get(projects.canonical(memory.project)))
         pages.setdefault(names[memory.id], []).append(memory)
     links: dict[str, list[str]] = {}
     for link in selection.links:
@@ -66,7 +74,7 @@ def _pages(projects: Projects, selection: Selection) -> Iterator[tuple[str, str]
             relation = re.sub(r"\W+", "_", link.label or link.relation)
             links.setdefault(link.source, []).append(f"- {relation} [[{names[link.target].rpartition('/')[2]}]]")
     for name, memories in pages.items():
-        if name in ("SOUL", "USER") or name.startswith("conversations/"):
+        if name in ("SOUL", "USER") or getattr(memories[0], "thread_id", None):
             ordered = sorted(memories, key=lambda memory: getattr(memory, "position", None) or 0)
             title = getattr(next(iter(memories), None), "thread", None) or name.rpartition("/")[2].capitalize()
             parts = [f"# {' '.join(title.split())}", *(_section(m, links.get(m.id, [])) for m in ordered)]
@@ -75,12 +83,20 @@ def _pages(projects: Projects, selection: Selection) -> Iterator[tuple[str, str]
         yield f"{name}.md", "\n\n".join(parts) + "\n"
 
 
-def _page_name(memory: Memory) -> str:
+def _folders(projects: Projects) -> dict[str, str]:
+    """Each project's, by its id. Names that a file system would take for one are told apart by the id."""
+    names = {p: re.sub(r"[^\w.-]+", " ", projects.name(p) or "")[:48].strip(" .") or "project" for p in projects.all()}
+    taken = Counter(name.casefold() for name in [*names.values(), *_OUR_NAMES])
+    return {p: name if taken[name.casefold()] == 1 else f"{name} {short(p)}" for p, name in names.items()}
+
+
+def _page_name(memory: Memory, project_folder: str | None) -> str:
     if isinstance(memory, Tattoo) or memory.kind in ABOUT_THE_USER:
         return "SOUL" if isinstance(memory, Tattoo) else "USER"
     if isinstance(memory, Note) and memory.thread_id:
-        return f"conversations/{_slug(memory.thread or '')} {thread_mark(memory.thread_id)}"
-    folder = "notes" if isinstance(memory, Note) else f"{memory.kind}s"
+        folder = f"{project_folder}/conversations" if project_folder else "conversations"
+        return f"{folder}/{_slug(memory.thread or '')} {thread_mark(memory.thread_id)}"
+    folder = project_folder or ("notes" if isinstance(memory, Note) else f"{memory.kind}s")
     return f"{folder}/{_slug(memory.title or memory.content)} {short(memory.id)}"
 
 

@@ -1,7 +1,9 @@
 """How the identity changed, and how its corrections are holding, from the record alone."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import replace
+from datetime import datetime
 from typing import get_args
 
 from substrate import operations
@@ -9,15 +11,19 @@ from substrate.engine.call import Call
 from substrate.graph.database import Graph
 from substrate.identity.rulebook import rules_of
 from substrate.language.claims import same_particulars
+from substrate.language.periods import read_time
 from substrate.language.terms import query_terms
 from substrate.memory.lookup import evidence_for
-from substrate.model import ladder, replies, requests
+from substrate.model import clock, ladder, replies, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import EVERYWHERE, Calibration, Decision, Evidence, Memory, Mistake, memory_from
 from substrate.model.replies import Difference, Learning, Progress, Pushback
 from substrate.rules.enforce import describe
 from substrate.search.candidates import Scope
+
+_NOTES = ["fact", "decision", "observation"]
+_MOST_NOTES = 500
 
 
 def _visible(graph: Graph, scope: Scope, kinds: list[str]) -> dict[str, Memory]:
@@ -27,19 +33,37 @@ def _visible(graph: Graph, scope: Scope, kinds: list[str]) -> dict[str, Memory]:
 
 @operations.DIFF.handler
 def diff(call: Call, request: requests.Diff) -> replies.Diff:
-    since, until = request.since, request.until or call.engine.now()
+    now = call.engine.now()
+    since, until = _moment(request.since, now, "since"), _moment(request.until or now, now, "until")
     if until < since:
         raise SubstrateError("INVALID_WINDOW", "the second date is before the first; swap them")
     then, later = (call.scope(EVERYWHERE, known_at=at) for at in (since, until))
     before, after = (_visible(call.graph, scope, ["tattoo", *STANDING_ORDERS]) for scope in (then, later))
-    was, now = (
+    was, rules = (
         {rule.id: describe(rule) for rule in rules_of(call.graph, call.engine.ledger, at) or ()}
         for at in (since, until)
     )
+    notes = call.graph.rows("notes_changed", since=since, kinds=_NOTES, limit=_MOST_NOTES + 1, **_lens(later))
+    for row in reversed(notes[:_MOST_NOTES]):
+        (after if row["stands"] else before)[row["memory"]["id"]] = memory_from(row["memory"])
     changes = list(_differences(call.graph, before, after, later))
-    changes += [Difference(change="removed", kind="rule", id=i, before=text) for i, text in was.items() if i not in now]
-    changes += [Difference(change="added", kind="rule", id=i, after=text) for i, text in now.items() if i not in was]
-    return replies.Diff(since=since, until=until, changes=changes)
+    changes += [
+        Difference(change="removed", kind="rule", id=i, before=text) for i, text in was.items() if i not in rules
+    ]
+    changes += [Difference(change="added", kind="rule", id=i, after=text) for i, text in rules.items() if i not in was]
+    return replies.Diff(since=since, until=until, changes=changes, more=len(notes) > _MOST_NOTES or None)
+
+
+def _moment(text: str, now: str, argument: str) -> str:
+    """A date is its first instant. A time in words, such as yesterday, is included whole at either end."""
+    with suppress(ValueError):
+        return clock.parse(text)
+    period = read_time(text, datetime.fromisoformat(now), argument)
+    return clock.instant(period.start) if argument == "since" else min(now, clock.instant(period.end))
+
+
+def _lens(scope: Scope) -> dict[str, str]:
+    return {"as_of": scope.lens.as_of, "known_at": scope.lens.known_at}
 
 
 def _differences(

@@ -248,6 +248,8 @@ class Diff(Reply):
     since: str
     until: str
     changes: list[Difference]
+    more: bool | None = None
+    """Only the latest of the notes that changed are given."""
 
 
 class Progress(Reply):

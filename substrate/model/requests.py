@@ -332,8 +332,8 @@ class Decide(Request):
 
 
 class Diff(Request):
-    since: Time
-    until: Time | None = None
+    since: When
+    until: When | None = None
 
 
 class AddRule(Request):
@@ -426,8 +426,13 @@ class Why(Request):
 
 class Export(Request):
     path: Text
-    format: Annotated[Literal["jsonl", "markdown", "graphml"], AnyCase] = "jsonl"
+    format: Annotated[Literal["jsonl", "markdown", "graphml", "agents"], AnyCase] | None = None
     project: Name | None = None
+
+
+def implied_format(name: str, format: str | None) -> str:
+    endings = {"graphml": "graphml", "md": "agents", "mdc": "agents"}
+    return format or endings.get(name.lower().partition(".")[2].rpartition(".")[2], "jsonl")
 
 
 class ImportExport(Request):

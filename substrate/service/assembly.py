@@ -23,6 +23,10 @@ import substrate.memory.remember
 import substrate.sessions.activity
 import substrate.sessions.checkpoints
 import substrate.sessions.projects
+import substrate.tidying.changing
+import substrate.tidying.listing
+import substrate.tidying.overview
+import substrate.tidying.undoing
 from substrate.briefing.cache import BriefingCache
 from substrate.engine.call import Engine
 from substrate.engine.settling import SubjectSettler

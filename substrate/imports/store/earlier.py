@@ -14,6 +14,7 @@ from substrate.imports.read.rule_files import rule_key, rules_in
 from substrate.ledger.chain import Draft
 from substrate.ledger.keys import Keyring
 from substrate.model import limits
+from substrate.model.amendments import as_stored
 from substrate.model.ids import fingerprint, new_id
 from substrate.model.imports import DOCUMENT_LENGTH, KEY_LENGTH, Entry, ImportBatch
 from substrate.model.kinds import CARRIED, DRAWN
@@ -26,6 +27,7 @@ MADE_BY_AN_IMPORT = "i"
 """How the id of such a link starts. An import ends only its own links, never those that an agent added."""
 _CARRIED = [relation.upper() for relation in CARRIED if relation in DRAWN]
 WHY_REMOVED = "Its file no longer holds it."
+WHY_UNDONE = "Its import was undone."
 WHY_BACK = "Its file holds it again."
 KEPT_ENFORCED = "An enforced order stays as it is, though its file has changed; the operator's import changes it."
 
@@ -216,7 +218,7 @@ def carry_links(draft: Draft, successors: Mapping[str, Memory]) -> None:
 
 def was_removed(graph: Graph, memory: Memory) -> bool:
     """Such a memory comes back with its record. One that someone chose to forget does not."""
-    return memory.status == "archived" and _last_changed(graph, memory, WHY_REMOVED)
+    return memory.status == "archived" and _last_changed(graph, memory, WHY_REMOVED, WHY_UNDONE)
 
 
 def was_brought_back(graph: Graph, memory: Memory) -> bool:
@@ -224,8 +226,13 @@ def was_brought_back(graph: Graph, memory: Memory) -> bool:
     return "archived" in (memory.state_status or ()) and not _last_changed(graph, memory, WHY_BACK)
 
 
-def _last_changed(graph: Graph, memory: Memory, why: str) -> bool:
-    return (memory.timeline()[-1][0], why) in map(tuple, graph.rows("reasons", id=memory.id))
+def was_moved(memory: Memory) -> bool:
+    """By the operator, whose choice then outweighs the place of its file."""
+    return as_stored(memory.model_dump(include={"project", "amendments"}))["project"] != memory.project
+
+
+def _last_changed(graph: Graph, memory: Memory, *whys: str) -> bool:
+    return any(at == memory.timeline()[-1][0] and why in whys for at, why in graph.rows("reasons", id=memory.id))
 
 
 def is_enforced_against(draft: Draft, memories: list[Memory]) -> bool:

@@ -20,6 +20,7 @@ from substrate.imports.store.earlier import (
     is_enforced_against,
     scope_name,
     versions,
+    was_moved,
     was_removed,
 )
 from substrate.imports.vault_pages import Originals, lines_of
@@ -331,7 +332,7 @@ class Placing:
         """The scope that this import asks for, if it asks for one."""
         if self._chosen or entry.personal or entry.page:
             return self._chosen
-        return self._files.repository
+        return None if any(map(was_moved, self._own(entry, entry.key))) else self._files.repository
 
     def _project_of(self, entry: Entry) -> str:
         """Where the import asks for no scope, a record stays in the one that it has."""
@@ -373,6 +374,7 @@ class Placing:
         for old in olds:
             memory.agents = sorted({*old.agents, *memory.agents})
             memory.depth = max(memory.depth, old.depth)
+            memory.pinned = memory.pinned or old.pinned
             if isinstance(old, Mistake) and isinstance(memory, Mistake):
                 memory.occasion_at = old.occasion_at
             links.retire(draft, memory, "supersedes", old)

@@ -1,0 +1,172 @@
+"""The memories that a filter matches, newest first: for a page of a listing, and for a change to all of them."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.engine.projects import Projects
+from substrate.graph.database import Graph
+from substrate.language.junk import is_junk
+from substrate.memory.recall import narrowed
+from substrate.model import clock
+from substrate.model.errors import SubstrateError
+from substrate.model.kinds import CURATED, KINDS, STANDING_ORDERS
+from substrate.model.records import EVERYWHERE, Memory, Note, Tattoo, memory_from
+from substrate.model.requests import Recall
+from substrate.model.tidying import UNUSED_DAYS, Filter, Listed, Listing, ListMemories
+from substrate.search.candidates import Scope
+
+_CHARACTERS = 800
+_SHORT = 200
+_FEW = 2000
+_EXAMINED = 1000
+"""Junk is told in Python, so one page looks at no more than this."""
+_NOTES = [kind for kind, row in KINDS.items() if row.label == "Note"]
+# Orders reach an agent through its briefing, and nobody expects each message to be recalled.
+_RECALLED = [kind for kind in CURATED if kind not in STANDING_ORDERS]
+
+
+class Found(NamedTuple):
+    memory: Memory
+    """With only the start of its content."""
+    outdated_by: str | None = None
+
+    @property
+    def cursor(self) -> str:
+        return f"{self.memory.at}/{self.memory.event}/{self.memory.id}"
+
+
+class Page(NamedTuple):
+    found: list[Found]
+    cursor: str | None
+
+
+@dataclass(frozen=True)
+class Matches:
+    graph: Graph
+    where: Filter
+    scope: Scope
+
+    @classmethod
+    def of(
+        cls, graph: Graph, scope: Scope, where: Filter, agents: Sequence[str], other_paths: Sequence[str], now: str
+    ) -> "Matches":
+        """`agents` are the identity's, and `other_paths` the names that the filter's file once had."""
+        scope = replace(scope, projects=_projects(scope.projects, where))
+        shared = Recall(**where.model_dump(include={"tags", "since", "until", "agent", "session", "file"}))
+        scope = replace(narrowed(graph, scope, shared, agents, now, other_paths), kinds=_kinds(where))
+        ids = scope.filters.ids
+        if where.ids is not None or where.only == "stale":
+            named = where.ids or []
+            ids = named if ids is None else list({*named} & {*ids})
+        elif where.tags and ids is None and scope.projects:
+            tagged = graph.column("ids_with_tags", lucene=scope.lucene_filter(graph.identity), most=_FEW + 1)
+            ids = tagged if len(tagged) <= _FEW else None
+        return cls(graph, where, replace(scope, filters=scope.filters._replace(ids=ids)))
+
+    def page(self, limit: int, cursor: str | None = None) -> Page:
+        """One that is short, or empty, may still have a cursor."""
+        size = max(limit, _EXAMINED) if self.where.only == "junk" else limit
+        rows = self._rows(size + 1, cursor)
+        examined = rows[:size]
+        found = [each for each in examined if is_junk(each.memory)] if self.where.only == "junk" else examined
+        if len(found) > limit:
+            return Page(found[:limit], found[limit - 1].cursor)
+        return Page(found, examined[-1].cursor if len(rows) > size else None)
+
+    def __iter__(self) -> Iterator[Found]:
+        page = self.page(_EXAMINED)
+        yield from page.found
+        while page.cursor:
+            page = self.page(_EXAMINED, page.cursor)
+            yield from page.found
+
+    def _rows(self, limit: int, cursor: str | None) -> list[Found]:
+        scope, where = self.scope, self.where
+        place = re.fullmatch(r"([\dT:.Z-]{27})/(\d{1,18})/(\w*)", cursor or f"{scope.filters.window.end}/0/")
+        if not place:
+            raise SubstrateError(
+                "INVALID_ARGUMENT", "cursor is not one that a listing gave; leave it out to start again"
+            )
+        parameters: dict[str, Any] = {
+            "at": place[1],
+            "event": int(place[2]),
+            "id": place[3],
+            "start": scope.filters.window.start,
+            "limit": limit,
+            "characters": _CHARACTERS + 1,
+            "source": where.imported_from and where.imported_from.rstrip("/"),
+            "view": where.only or "current",
+            "short": _SHORT,
+            "unused_since": clock.shift(scope.lens.as_of, -UNUSED_DAYS * 86400) if where.only == "unused" else "",
+        }
+        query, values = "list_by_project", scope.projects
+        if where.only == "outdated":
+            query = "list_outdated"
+        elif where.only == "pinned":
+            query = "list_pinned"
+        elif scope.filters.ids is not None:
+            query, values = "list_among", scope.filters.ids
+        elif where.only == "archived":
+            query, values = "list_by_status", ["archived"]
+        elif where.kind and "note" not in where.kind:
+            query, values = "list_by_kind", scope.kinds or []
+        rows = self.graph.rows(query, values=values, **parameters, **scope.parameters())
+        return [Found(memory_from(row["memory"]), row["outdated_by"]) for row in rows]
+
+
+def _projects(readable: list[str], where: Filter) -> list[str]:
+    if where.scope == "everywhere":
+        return [EVERYWHERE]
+    return [project for project in readable if project != EVERYWHERE] if where.scope else readable
+
+
+def _kinds(where: Filter) -> list[str] | None:
+    asked = {kind for name in where.kind or () for kind in (_NOTES if name == "note" else [name])}
+    possible: Sequence[str] = list(KINDS)
+    if where.only == "unused":
+        possible = _RECALLED
+    elif where.only == "junk":
+        possible = [kind for kind in KINDS if kind != "message"]
+    elif not asked:
+        return None
+    return [kind for kind in possible if kind in asked or not asked]
+
+
+def listed(found: Found, projects: Projects) -> Listed:
+    memory = found.memory
+    title = memory.title or ""
+    if isinstance(memory, Tattoo):
+        title = title or memory.name
+    elif isinstance(memory, Note) and memory.author:
+        title = title or f"from {memory.author}"
+    return Listed(
+        **memory.model_dump(include={"id", "kind", "ref", "agent", "session", "origin", "importance", "pinned"}),
+        title=title,
+        text=memory.content[:_CHARACTERS],
+        partial=len(memory.content) > _CHARACTERS or None,
+        at=memory.at[:19] + "Z",
+        status=memory.status if memory.status in ("suspect", "archived") else None,
+        project=projects.name(memory.project) or EVERYWHERE,
+        outdated_by=found.outdated_by,
+    )
+
+
+@operations.LIST_MEMORIES.handler
+def list_memories(call: Call, request: ListMemories) -> Listing:
+    where, now = request.where or Filter(), call.engine.now()
+    if where.only == "unused":
+        call.engine.uses.save(call.engine.database)
+    scope = call.scope(where.project, as_of=request.as_of, known_at=request.known_at)
+    matches = Matches.of(call.graph, scope, where, call.catalog.agents, call.caller.other_paths, now)
+    page = matches.page(request.limit, request.cursor)
+    results = [listed(found, call.projects) for found in page.found]
+    for result, found in zip(results, page.found, strict=True):
+        if request.known_at and where.only != "archived":
+            result.status = "suspect" if found.memory.state_known_at(request.known_at).status == "suspect" else None
+    unknown = call.projects.is_unknown(where.project)
+    note = "No project has that name, so only what applies everywhere is listed." if unknown else None
+    return Listing(results=results, cursor=page.cursor, note=note)

@@ -1,0 +1,265 @@
+"""The operator's latest changes, and taking one back. Both are read off the ledger, and an undo is an event too."""
+
+import json
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
+from itertools import groupby, islice
+from typing import Any, NamedTuple
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.engine.projects import Projects
+from substrate.graph.database import Graph
+from substrate.imports.store.earlier import WHY_UNDONE
+from substrate.ledger.chain import Draft, Write
+from substrate.memory.lookup import first_line
+from substrate.model.errors import SubstrateError
+from substrate.model.kinds import KINDS, SUCCESSION
+from substrate.model.records import (
+    EVERYWHERE,
+    LINK,
+    SUCCESSION_STATUSES,
+    Link,
+    Memory,
+    Reason,
+    Record,
+    State,
+    Tattoo,
+    record_from,
+)
+from substrate.model.tidying import ListChanges, PastChange, PastChanges, Undo, Undone
+
+Entry = dict[str, Any]
+_SUMMARIES = {
+    "tidy": "",
+    "forget": "",
+    "unforget": "",
+    "import": "Imported",
+    "remember": "Stored a note",
+    "calibrate": "Stored a correction",
+    "revise": "Revised a memory",
+    "consolidate": "Merged memories",
+    "link": "Linked two memories",
+    "review": "Settled an item of the agenda",
+    "decide": "Decided on what was held",
+}
+"""The operations that can be undone. One with no words is described by what it changed."""
+_OF_MANY = ("tidy", "import")
+"""Their memories have nothing to do with each other, so those that have changed again can be left as they are."""
+_UNDOABLE_TYPES = {LINK, "Proposal", *(kind.label for kind in KINDS.values())}
+_RECENT_EVENTS, _TEXTS = 2000, 3
+
+
+class _Event(NamedTuple):
+    seq: int
+    at: str
+    operation: str
+    session: str
+
+
+def _changes(events: Iterable[_Event]) -> Iterator[list[_Event]]:
+    """Newest first. An import is a run of events in one session, and is known by its last."""
+    for session, run in groupby(events, lambda event: event.operation == "import" and event.session):
+        together = list(run)
+        yield from [together] if session else ([event] for event in together)
+
+
+def _entries(graph: Graph, events: Iterable[_Event]) -> dict[int, list[Entry]]:
+    return {seq: json.loads(text) for seq, text in graph.rows("entries_of_events", seqs=[e.seq for e in events])}
+
+
+def _identifier(entry: Entry) -> str | None:
+    return entry.get("add") or entry.get("change") or entry.get("amend")
+
+
+@dataclass
+class _History:
+    graph: Graph
+    projects: Projects
+    operator: str
+    """The operator's public key."""
+
+    @cached_property
+    def _events(self) -> list[_Event]:
+        return self.graph.typed(_Event, "operators_events", key=self.operator, limit=_RECENT_EVENTS)
+
+    @cached_property
+    def _undone(self) -> set[int]:
+        undos = _entries(self.graph, (event for event in self._events if event.operation == "undo"))
+        return {entries[0]["undoes"] for entries in undos.values()}
+
+    def latest(self) -> Iterator[PastChange]:
+        for change in _changes(self._events):
+            described = self.describe(change) if change[0].operation in _SUMMARIES else None
+            if described:
+                yield described
+
+    def around(self, seq: int) -> list[_Event]:
+        """The change that an event is part of, whoever made it."""
+        changes = _changes(self.graph.typed(_Event, "events_of_a_session", seq=seq))
+        change = next((change for change in changes if seq in (event.seq for event in change)), None)
+        if not change:
+            raise SubstrateError("NOT_FOUND", f"there is no event {seq}; `substrate undo --list` shows your changes")
+        return change
+
+    def describe(self, change: list[_Event]) -> PastChange | None:
+        """None for one that did nothing that can be taken back, such as keeping an item of the agenda."""
+        last, first = change[0], change[-1]
+        entries = _entries(self.graph, [first])[first.seq]
+        entries = [entry for entry in entries if _identifier(entry) and entry.get("type", LINK) in _UNDOABLE_TYPES]
+        if last.operation not in _SUMMARIES or not (entries or len(change) > 1):
+            return None
+        ids = list(dict.fromkeys(map(_identifier, entries)))
+        rows = self.graph.rows("described_memories", ids=ids[: 2 * _TEXTS])[:_TEXTS]
+        if not rows and last.operation == "review":
+            return None
+        summary = _SUMMARIES[last.operation] or self._summary(entries[-1], len(ids))
+        if last.operation == "import":
+            summary += "".join(f" {row['source']}" for row in rows[:1] if row["source"])
+        return PastChange(
+            event=last.seq,
+            at=last.at,
+            operation=last.operation,
+            summary=summary,
+            texts=[first_line(row["text"]) for row in rows],
+            undone=last.seq in self._undone,
+        )
+
+    def _summary(self, entry: Entry, count: int) -> str:
+        memories, after = "1 memory" if count == 1 else f"{count:,} memories", entry.get("after", {})
+        if "state" in entry:
+            return f"{'Forgot' if entry['state'][0] == 'archived' else 'Restored'} {memories}"
+        if "pinned" in after:
+            return f"{'Pinned' if after['pinned'] else 'Unpinned'} {memories}"
+        if "importance" in after:
+            return f"Gave {memories} the importance {after['importance']}"
+        return f"Moved {memories} to {self.projects.name(after.get('project', '')) or 'everywhere'}"
+
+
+@operations.CHANGES.handler
+def changes(call: Call, request: ListChanges) -> PastChanges:
+    history = _History(call.graph, call.projects, call.engine.ledger.keys.operator_public)
+    return PastChanges(changes=list(islice(history.latest(), request.limit)))
+
+
+@operations.UNDO.handler
+def undo(call: Call, request: Undo) -> Undone:
+    history = _History(call.graph, call.projects, call.engine.ledger.keys.operator_public)
+    seq = request.event or next((change.event for change in history.latest() if not change.undone), None)
+    if not seq:
+        raise SubstrateError("NOT_FOUND", "none of your latest changes is left to undo; `substrate log` names others")
+    events = history.around(seq)
+    described = history.describe(events)
+    if not described:
+        raise SubstrateError(
+            "NOT_UNDOABLE",
+            f"event {seq} ({events[0].operation}) changed nothing that undo takes back; "
+            "`substrate undo --list` shows what it can",
+        )
+    reversal, total = _Reversal(call.graph, events), Undone(change=described)
+    if described.undone:
+        return total
+
+    def write(name: str, operation: str, event: _Event | None, *, last: bool) -> None:
+        compose = partial(reversal.compose, event, last)
+        if request.dry_run:
+            done = compose(Draft(call.graph, call.engine.now(), Write(call.caller, operation, name, name)))
+        else:
+            done = call.writer.part(name, operation).commit(request, Undone, compose, repeatable=True)
+        total.count, total.kept = total.count + done.count, total.kept + done.kept
+
+    if described.operation == "import":
+        # It may be larger than a transaction. It counts as undone only at the end, so one that is cut off goes on.
+        for event in events:
+            write(str(event.seq), "undo_import", event, last=False)
+        write("end", "undo", None, last=True)
+    else:
+        write("whole", "undo", events[0], last=True)
+    return total
+
+
+@dataclass
+class _Reversal:
+    graph: Graph
+    events: list[_Event]
+
+    @cached_property
+    def _link_ends(self) -> dict[str, list[str]]:
+        seqs, times = [event.seq for event in self.events], [event.at for event in self.events]
+        return {row["id"]: row["ends"] for row in self.graph.rows("links_of_events", seqs=seqs, times=times)}
+
+    def compose(self, event: _Event | None, last: bool, draft: Draft) -> Undone:
+        done = self._take_back(draft, event) if event else Undone()
+        if last:
+            draft.attested.append({"undoes": self.events[0].seq})
+        return done
+
+    def _take_back(self, draft: Draft, event: _Event) -> Undone:
+        entries = _entries(draft.graph, [event])[event.seq]
+        records = self._records(draft.graph, entries)
+        # Where a new version has been revised in its turn, the old one must not come back beside that.
+        built_on = {
+            identifier
+            for link in records.values()
+            if isinstance(link, Link) and link.relation in SUCCESSION and link.source in records
+            if records[link.source].status in SUCCESSION_STATUSES
+            for identifier in (link.id, link.target)
+        }
+        kept = set()
+        for entry in entries:
+            record = records.get(_identifier(entry) or "")
+            if record and (record.id in built_on or not self._reverse(draft, event, entry, record, records)):
+                kept.add(record.id)
+        if kept and event.operation not in _OF_MANY:
+            raise SubstrateError(
+                "CHANGED_SINCE", f"{min(kept)} has changed again since event {event.seq}; undo that change first"
+            )
+        for record, state in list(draft.changed.values()):
+            if event.operation == "import" and isinstance(record, Memory) and state.status == "archived":
+                draft.add(Reason(subject=record.id, text=WHY_UNDONE, undoes=event.seq))
+        counted = {i for i, record in records.items() if isinstance(record, Memory) or event.operation == "link"}
+        return Undone(count=len(counted & {*draft.changed, *draft.amendments}), kept=len(counted & kept))
+
+    def _records(self, graph: Graph, entries: list[Entry]) -> dict[str, Record]:
+        """Those that are still here, and the ends of the links among them."""
+        ids = {identifier for entry in entries if (identifier := _identifier(entry))}
+        may_be_links = {_identifier(entry) for entry in entries if entry.get("type") == LINK or "change" in entry}
+        found = _nodes(graph, ids)
+        pairs = [self._link_ends[i] for i in may_be_links - found.keys() if i and i in self._link_ends]
+        found |= {link.id: link for link in graph.typed(Link, "links_of_pairs", pairs=pairs) if link.id in ids}
+        return _nodes(graph, {end for pair in pairs for end in pair} - found.keys()) | found
+
+    def _reverse(self, draft: Draft, event: _Event, entry: Entry, record: Record, records: dict[str, Record]) -> bool:
+        """False where a later change stands in the way."""
+        if isinstance(record, Memory) and "amend" in entry:
+            now = {name: getattr(record, name) for name in entry["after"]}
+            project = entry["before"].get("project", EVERYWHERE)
+            if now == entry["after"] and (project == EVERYWHERE or draft.graph.value("project_exists", id=project)):
+                draft.amend(record, **entry["before"])
+            return record.id in draft.amendments or now == entry["before"]
+        if "change" in entry:
+            before = [state for at, state in record.timeline() if at < event.at][-1]
+            # Its name may have gone to another tattoo meanwhile.
+            if record.state == State(*entry["state"]) and not (
+                isinstance(record, Tattoo) and before.status == "active"
+            ):
+                draft.change(record, **before._asdict())
+            return draft.state(record) == before
+        if record.status in SUCCESSION_STATUSES:
+            return isinstance(record, Link)
+        if not (isinstance(record, Link) and self._goes_with_an_end(record, records)):
+            draft.change(record, status="archived")
+        return True
+
+    def _goes_with_an_end(self, link: Link, records: dict[str, Record]) -> bool:
+        """Such a link is left alone, so that it is there if its memory is restored."""
+        first = self.events[-1].seq
+        return link.relation not in SUCCESSION and any(
+            records[end].event >= first for end in (link.source, link.target)
+        )
+
+
+def _nodes(graph: Graph, ids: set[str]) -> dict[str, Record]:
+    asked = [{"label": label, "id": identifier} for identifier in ids for label in ("Memory", "Proposal")]
+    return {row["properties"]["id"]: record_from(*row) for row in graph.rows("known_records", records=asked)}
