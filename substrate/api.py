@@ -17,6 +17,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
 from substrate.model.records import Tier
 from substrate.model.requests import implied_format
+from substrate.model.subjects import Subjects
 from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
 from substrate.transport.client import Client
 
@@ -435,6 +436,18 @@ class Substrate:
 
     def merge_projects(self, project: str, into: str) -> replies.Stored:
         return self._call(operations.MERGE_PROJECTS, locals())
+
+    def subjects(
+        self, starting: str | None = None, *, project: str | None = None, limit: int | None = None
+    ) -> Subjects:
+        """Those that most memories name."""
+        return self._call(operations.SUBJECTS, locals())
+
+    def join_subjects(self, name: str, other: str) -> replies.Stored:
+        return self._call(operations.JOIN_SUBJECTS, locals())
+
+    def part_subjects(self, name: str, other: str) -> replies.Stored:
+        return self._call(operations.PART_SUBJECTS, locals())
 
     def why(self, id: str) -> replies.Provenance:
         return self._call(operations.WHY, locals())

@@ -8,7 +8,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
-from substrate.model import access, briefing_lines, citations, hook_events, imports, replies, requests, tidying
+from substrate.model import (
+    access,
+    briefing_lines,
+    citations,
+    hook_events,
+    imports,
+    replies,
+    requests,
+    subjects,
+    tidying,
+)
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import Request
 from substrate.model.replies import Reply
@@ -97,6 +107,9 @@ CREATE_TOKEN = Operation("create_token", access.CreateToken, access.CreatedToken
 TOKENS = Operation("tokens", requests.Nothing, access.Tokens, "operator")
 REVOKE_TOKEN = Operation("revoke_token", access.RevokeToken, access.Revoked, "operator")
 EXPLAIN = Operation("explain", requests.Explain, replies.Recalled, "read")
+SUBJECTS = Operation("subjects", subjects.ListSubjects, subjects.Subjects, "read")
+JOIN_SUBJECTS = Operation("join_subjects", subjects.TwoNames, replies.Stored, "operator")
+PART_SUBJECTS = Operation("part_subjects", subjects.TwoNames, replies.Stored, "operator")
 UNFORGET = Operation("unforget", requests.Unforget, replies.Changed, "operator")
 LIST_MEMORIES = Operation("list_memories", tidying.ListMemories, tidying.Listing, "read")
 SESSIONS = Operation("sessions", tidying.ListSessions, tidying.Sessions, "read")

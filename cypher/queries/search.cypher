@@ -13,6 +13,7 @@
 // What a result shows of the memory `m`, at the chunk `c`.
 _ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, .project, .agent,
   heading: c.heading, length: size(m.content), linked: EXISTS { (m)-[:#relations(recalled)]-() },
+  outdated_by: CASE WHEN EXISTS { (_)<-[:OUTDATES]-() } THEN #outdated_by(_) END,
   text: CASE WHEN c.start < size(m.content) THEN substring(m.content, c.start, c.end - c.start)
     ELSE left(m.content, 800) END,
   aside: CASE WHEN c.start >= size(m.content) AND m.kind IN ['checkpoint', 'mistake'] THEN [properties(m), c.start, c.end] END}
@@ -62,6 +63,23 @@ WITH c, vector.similarity.cosine(c.embedding, $vector) AS score ORDER BY score D
 WITH c, score WHERE c.identity = $identity
 RETURN collect(#hit(score))
 
+// name: latest_of_kinds
+// A checkpoint is offered at the chunk that tells what happened, and not at all if its $field is empty.
+// One that made open items of what it left unresolved no longer speaks for them.
+UNWIND $of_kinds AS kind
+CALL (kind) {
+  MATCH (m:Memory {identity: $identity, kind: kind}) USING INDEX m:Memory(identity, kind, at)
+  WHERE m.at >= $start AND m.at < $end AND #wanted(m) AND (kind <> 'checkpoint' OR $field IS NULL
+    OR (m[$field] <> [] AND ($field <> 'unresolved' OR m.itemised IS NULL)))
+  RETURN m ORDER BY m.identity DESC, m.kind DESC, m.at DESC LIMIT $k
+}
+WITH m, head(COLLECT {
+  MATCH (m)<-[:PART_OF]-(c:Chunk) WHERE c.index = 0 OR (m.kind = 'checkpoint' AND c.start >= size(m.content))
+  RETURN c ORDER BY c.index = 0, c.index LIMIT 1
+}) AS c
+WHERE c IS NOT NULL
+RETURN collect(#neighbour(m))
+
 // name: states_of_hits
 RETURN COLLECT { UNWIND $ids AS id MATCH (m:Memory {identity: $identity, id: id}) RETURN [id, #wanted(m), m.status, m.tier] }
 
@@ -77,7 +95,7 @@ MATCH (m)<-[:PART_OF]-(c:Chunk {index: 0})
 RETURN id, #neighbour(m) AS hit
 
 // name: shortlist
-// The passages of the best hits, the turns around them in their threads, and what the seeds link to.
+// The passages of the best hits, the turns around them in their threads, what the seeds link to, and what outdates a hit.
 // Each LIMIT ends its expansion early, so a hub costs no more than any other memory.
 RETURN COLLECT {
   UNWIND $hits AS wanted
@@ -98,7 +116,13 @@ RETURN COLLECT {
   }
   MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
   RETURN [seed, #neighbour(m), #passage(m)]
-} AS linked
+} AS linked, COLLECT {
+  UNWIND $hits AS wanted
+  MATCH (old:Memory {identity: $identity, id: wanted[0]}) WHERE EXISTS { (old)<-[:OUTDATES]-() }
+  WITH old, #newest_value(old) AS m
+  MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
+  RETURN [old.id, #neighbour(m), #passage(m)]
+} AS newer
 
 // name: result_links
 // Contradictions are fetched on their own, so that other links cannot crowd them out.

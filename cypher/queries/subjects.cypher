@@ -1,5 +1,6 @@
 // Subjects, and the ABOUT, MENTIONS and SAME_AS edges, are derived, and stand outside the ledger. An edge from a
-// memory keeps the name as that memory wrote it, so no name is shown that only a hidden memory holds.
+// memory keeps the name as that memory wrote it, so no name is shown that only a hidden memory holds. A `weak` ABOUT
+// is a guess from the order of the names, and a `weak` MENTIONS is not written as a name is.
 
 // fragment: spellings_apart
 // Spellings that would share a key with another, and that the operator has parted from it.
@@ -21,10 +22,10 @@ CALL (apart) {
   UNWIND $memories AS memory
   MATCH (m:Memory {identity: $identity, id: memory.id})
   UNWIND memory.names AS name
-  MERGE (s:Subject {identity: $identity, key: #key(name), project: name[2].project})
-  ON CREATE SET s += name[2], s.name = name[1], s.new = true
-  FOREACH (once IN CASE WHEN name[2].thing AND s.thing IS NULL THEN [1] ELSE [] END | SET s.thing = true, s.new = true)
-  CREATE (m)-[:$(name[3]) {name: name[1]}]->(s)
+  MERGE (s:Subject {identity: $identity, key: #key(name), project: name[4].project})
+  ON CREATE SET s += name[4], s.name = name[1], s.new = true
+  FOREACH (once IN CASE WHEN name[4].thing AND s.thing IS NULL THEN [1] ELSE [] END | SET s.thing = true, s.new = true)
+  CREATE (m)-[:$(name[3]) {name: name[1], weak: name[2]}]->(s)
 }
 UNWIND $memories AS memory
 MATCH (m:Memory {identity: $identity, id: memory.id})

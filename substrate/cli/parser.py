@@ -6,7 +6,19 @@ import json
 import os
 import sys
 
-from substrate.cli import capture, clients, exports, identity, imports, memories, review, service, tidying, triggers
+from substrate.cli import (
+    capture,
+    clients,
+    exports,
+    identity,
+    imports,
+    memories,
+    review,
+    service,
+    subjects,
+    tidying,
+    triggers,
+)
 from substrate.cli.common import Commands, Outcome, printable, progress
 from substrate.model.errors import SubstrateError
 from substrate.model.version import __version__
@@ -17,7 +29,7 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
     commands = Commands(parser)
-    for group in (service, clients, capture, memories, tidying, identity, triggers, review, imports, exports):
+    for group in (service, clients, capture, memories, subjects, tidying, identity, triggers, review, imports, exports):
         group.register(commands)
     return parser
 

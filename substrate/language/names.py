@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 from substrate.language.common_words import COMMON_WORDS
@@ -37,11 +38,14 @@ _HONORIFICS = frozenset({"dr", "mr", "mrs", "ms", "mx", "prof", "professor", "si
 _LEFT_OUT_OF_A_KEY = _HONORIFICS | {"the"}
 _ABBREVIATIONS = _HONORIFICS | {"st", "mt", "jr", "sr"}
 _SHORTENED = re.compile(rf"^(?:(?:[A-Z]\.)*[A-Z]|(?i:{'|'.join(sorted(_ABBREVIATIONS))}))$")
-_JOINING = frozenset("of the de del della der den di da do dos du la le van von zu al el bin ibn y".split())  # noqa: SIM905
+_JOINING = frozenset("of the de del der den di da do dos du la le van von zu al el bin ibn mac y".split())  # noqa: SIM905
 _SAYS_SOMETHING = re.compile(
     r"\w\w+(?:s|ed)$|^(?:is|are|was|were|has|had|will|can|and|does|did|now|also|no|never|always)$"
 )
 _IRREGULAR_PAST = frozenset("took left said told wrote made got ran led cut met went gave built became won".split())  # noqa: SIM905
+_DEFINES = re.compile(r"""[`"”!?]*(?:\s*\(|,?\s+(?:is|was|are|were) (?:an?|the|our) )""")
+_ALSO_CALLED = re.compile(r"""[(,] ?(?:(?:\w+ ){1,3}as|aka|a\.k\.a\.|(?:\w+ )?called)(?<!such as) ["“`]?""")
+_IN_A_NAME = (STOP_WORDS | _JOINING) - {"is", "was", "are", "were"}
 _BEFORE_A_THING = re.compile(r"\b(?:in|on|the|an?|our|near|via|uses?|used|using) $", re.IGNORECASE)
 _NOT_OF_A_KEY = re.compile(r"['’]s\b|(?!(?<=\d)\.\d)[^\w+#]|_")
 _SENTENCE_BREAK = re.compile(r"[.!?:\n|]")
@@ -53,6 +57,8 @@ class Name(NamedTuple):
     key: str
     main: bool = False
     """The text is mainly about it."""
+    guessed: bool = False
+    """It is main only for coming first."""
     local: bool = False
     """A file or a symbol, which means something only in its project."""
     thing: bool = False
@@ -100,11 +106,15 @@ def key_of(name: str) -> str:
     return _letters(rest if rest and _letters(first) in _LEFT_OUT_OF_A_KEY else name)[:_LONGEST]
 
 
-@lru_cache(maxsize=20_000)
-def _letters(text: str) -> str:
+def run_together(text: str) -> str:
+    """Its letters and digits. A text names nothing that is not a part of this."""
     return _NOT_OF_A_KEY.sub("", unaccented(text).casefold().lstrip("#"))
 
 
+_letters = lru_cache(maxsize=20_000)(run_together)
+
+
+@lru_cache(maxsize=4096)
 def is_file(name: str) -> bool:
     if name.isalnum() or " " in name or len(name) > _LONGEST:
         return False
@@ -117,7 +127,8 @@ def names_in(text: str, title: str | None = None, given: Sequence[str] = (), tag
     main = [*map(_name, given), *_of_a_title(title or "", text)]
     found = list(_by_form(text))
     if not main:
-        main = _opening(text) or [name for start, name in sorted(found)[:1] if start < _first_sentence(text)]
+        main = _opening(text) or _first_of(found, text)
+    main += _other_names(found, text)
     names: dict[str, Name] = {}
     for name in (*(name._replace(main=True) for name in main), *map(_name, tags), *(name for _, name in found)):
         if name.key and len(name.text) <= _LONGEST:
@@ -184,7 +195,8 @@ def shortens(short: str, full: str) -> bool:
     return few[-1] == many[-1] and all(any(w in (word, word[0]) for word in left) for w in few)
 
 
-def _of_a_person(name: str) -> list[str]:
+@lru_cache(maxsize=4096)
+def _of_a_person(name: str) -> Sequence[str]:
     """Its words' keys, if it is written as a person's name is."""
     words = [word for word in name.replace(".", ". ").split() if key_of(word) not in _HONORIFICS]
     written = all(word.istitle() or word.startswith(("Mc", "Mac")) for word in words)
@@ -253,6 +265,9 @@ def _by_form(text: str) -> Iterator[tuple[int, Name]]:
                 owns = text[stop : stop + 1] in ("'", "’")
                 thing = not owns and bool(_BEFORE_A_THING.search(text, max(0, start - 6), start))
                 yield start, _name(text[start:stop])._replace(thing=thing)
+                # "Backups of Billing" begins with a capital only because a sentence does.
+                if run[0].opens and len(run) > 2 and run[1].text == "of" and run[2].capital:
+                    yield run[2].start, _name(text[run[2].start : stop])
         n = end
 
 
@@ -297,7 +312,8 @@ def _is_a_subject(word: _Word, after: _Word | None, text: str) -> bool:
     if after is None or after.opens or word.text.endswith(("ed", "lly", "tly", "ely", "sly", "dly")):
         return False
     if not after.follows:
-        return text[word.end : after.start].strip() in ("'s", "’s", "(")
+        gap = text[word.end : after.start].strip()
+        return gap in ("'s", "’s", "(") or (gap == "," and not after.common and not word.text.endswith("ly"))
     is_verb = _SAYS_SOMETHING.search(after.text) or after.text in _IRREGULAR_PAST
     return bool(is_verb) and after.text not in ("this", "its", "his", "across", "towards")
 
@@ -316,17 +332,39 @@ def _of_a_title(title: str, text: str) -> list[Name]:
 
 def _opening(text: str) -> list[Name]:
     """A text that defines something begins with its whole name, small words and all."""
-    end = _END_OF_AN_OPENING.search(text, 0, _LONGEST)
-    words = _words(text[: end.start()]) if end else []
-    if len(words) < 2 or any(word.opens for word in words[1:]) or words[-1].text.islower():
-        return []
+    ends = _END_OF_AN_OPENING.finditer(text, 0, _LONGEST)
+    openings = (_as_one_name(text[: end.start()], defined=bool(_DEFINES.match(text, end.start()))) for end in ends)
+    return [name for name in islice(openings, 3) if name]
+
+
+def _as_one_name(opening: str, *, defined: bool) -> Name | None:
+    words = _words(opening)
+    if len(words) < 2 or any(word.opens for word in words[1:]) or words[-1].text.islower() or "(" in opening:
+        return None
     small = [word.text for word in words if word.text.islower()]
-    telling = [word for word in words[1:] if word.capital and not word.common] or len(words) > 2
-    if not telling or len(small) * 2 >= len(words) or not set(small) <= STOP_WORDS | _JOINING:
-        return []
-    if words[0].common and end and end[0].strip() in ",;":
-        return []
-    return [_name(text[words[0].start : words[-1].end])]
+    if not set(small) <= _IN_A_NAME or (len(words) == 2 and words[1].common and not defined):
+        return None
+    if not defined and (len(small) * 2 >= len(words) or words[0].common):
+        return None
+    return _name(opening[words[0].start : words[-1].end])
+
+
+def _other_names(found: Sequence[tuple[int, Name]], text: str) -> list[Name]:
+    """What the first sentence says that its subject is also called."""
+    starts = {alias.end() for alias in _ALSO_CALLED.finditer(text, 0, _first_sentence(text))}
+    return [name for start, name in found if start in starts]
+
+
+def _first_of(found: Sequence[tuple[int, Name]], text: str) -> list[Name]:
+    return [
+        name._replace(guessed=start > len("The ") or not _introduces(text, start + len(name.text)))
+        for start, name in sorted(found)[:1]
+        if start < _first_sentence(text)
+    ]
+
+
+def _introduces(text: str, end: int) -> bool:
+    return bool(_DEFINES.match(text, end)) or text.startswith(",", end)
 
 
 def _first_sentence(text: str) -> int:

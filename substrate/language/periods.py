@@ -43,8 +43,6 @@ class Period:
     end: datetime
     any_year: bool = False
     lingers: bool = True
-    alone: bool = field(default=False, compare=False)
-    """The query asks for nothing but this time, as "what happened yesterday" does."""
     rest: str = field(default="", compare=False)
     """The query without the words for this time, in lower case."""
 
@@ -130,11 +128,11 @@ def _time_in_words(text: str, now: datetime) -> Period | None:
         found = pattern.fullmatch(f"in {text}") or pattern.fullmatch(text)
         period = read(found, now) if found else None
         if period:
-            return _latest(period, now)
+            return most_recent(period, now)
     return None
 
 
-def _latest(period: Period, now: datetime) -> Period:
+def most_recent(period: Period, now: datetime) -> Period:
     """Of a date with no year, the last time that it came round."""
     if not period.any_year:
         return period
@@ -158,9 +156,9 @@ def named_period(query: str, now: datetime) -> Period | None:
             if read is _weekday and not (found["lead"] or found["week"] or alone or _PAST_TENSE.search(rest)):
                 continue
             if re.search(r"\bsince (the )?$", text[: found.start()]) or found[0].startswith("since"):
-                start = _latest(period, now).start
+                start = most_recent(period, now).start
                 period = Period(start, max(start, now) + _UNITS["day"], lingers=False)
-            return replace(period, alone=alone, rest=rest)
+            return replace(period, rest=rest)
     return None
 
 

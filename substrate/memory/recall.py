@@ -14,8 +14,10 @@ from substrate.language.models import Reranker
 from substrate.language.periods import window
 from substrate.memory.citations import citing
 from substrate.memory.lookup import first_line
+from substrate.memory.subjects import Known, known_of
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
+from substrate.model.ids import short
 from substrate.model.kinds import KINDS
 from substrate.model.records import EVERYWHERE, memory_from
 from substrate.model.replies import LinkView, Recalled, Result
@@ -25,6 +27,7 @@ from substrate.search.searcher import SIGNALS, Answer, Finder
 
 WEAK_FIT = 0.45
 _NO_SUCH_PROJECT = "No project has that name, so only what applies everywhere was searched."
+_NOT_A_CURSOR = "cursor is not one that recall gave; leave it out to start again"
 _USED = 3
 """A result further down was offered, not used."""
 _LINKS_SHOWN = 4
@@ -32,28 +35,31 @@ _REPLY_CHARACTERS = 45_000
 
 
 @operations.RECALL.handler
-def recall(call: Call, request: requests.Recall) -> Recalled:
-    scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
-    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now(), call.caller.other_paths)
-    reader = _Reader(call.projects, call.caller.author)
-    if request.query is None:
-        return _listing(call.graph, reader, scope, request)
-    search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, reader, call.engine.now())
-    answer = search.answer(request.query, request, SIGNALS)
-    return search.reply(answer, request, call.projects, call.catalog.other_embedder)
-
-
 @operations.EXPLAIN.handler
-def explain(call: Call, request: requests.Explain) -> Recalled:
-    """The same search, with what each score is made of."""
+def recall(call: Call, request: requests.Recall) -> Recalled:
+    """`explain` is the same search, with what each score is made of."""
+    graph, now = call.graph, call.engine.now()
     scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
-    scope = narrowed(call.graph, scope, request, call.catalog.agents, call.engine.now(), call.caller.other_paths)
-    reader = _Reader(call.projects, call.caller.author)
-    search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, reader, call.engine.now())
-    answer = search.answer(request.query, request, frozenset(request.signals or SIGNALS))
-    reply = search.reply(answer, request, call.projects, call.catalog.other_embedder)
-    for result, found in zip(reply.results, answer.found, strict=False):
-        result.parts = {name: round(value, 3) for name, value in found.parts.items() if round(value, 3)}
+    scope = narrowed(graph, scope, request, call.catalog.agents, now, call.caller.other_paths)
+    reader = _Reader(call.projects, call.caller.author, call.catalog.agents)
+    known = known_of(graph, scope, request.about) if request.about else Known([])
+    query = request.query
+    if known.subject:
+        if query is None:
+            return _of_a_subject(graph, reader, scope, request, known)
+        scope = replace(scope, filters=scope.filters._replace(ids=known.ids))
+    elif request.about:
+        query = f"{request.about} {query or ''}".strip()
+    if query is None:
+        return _listing(graph, reader, scope, request)
+    search = _Search(call.finder, call.engine.reranker, call.engine.uses, scope, reader, now)
+    reply = search.reply(search.answer(query, request), request, call.catalog.other_embedder)
+    reply.subject = known.subject
+    if request.about and not known.subject:
+        perhaps = f" It may mean: {', '.join(known.namesakes)}." if known.namesakes else ""
+        reply.note = (
+            f"No one subject has that name, so its words were searched for.{perhaps} {reply.note or ''}".strip()
+        )
     return reply
 
 
@@ -88,6 +94,7 @@ class _Reader(NamedTuple):
 
     projects: Projects
     agent: str
+    known_agents: Sequence[str]
 
     def other_project(self, passage: Passage) -> str | None:
         if passage.project == EVERYWHERE or self.projects.is_callers(passage.project):
@@ -104,22 +111,30 @@ class _Search:
     reader: _Reader
     now: str
 
-    def answer(self, query: str, request: requests.Recall, signals: frozenset[str]) -> Answer:
+    def answer(self, query: str, request: requests.Recall) -> Answer:
         if request.cursor:
             raise SubstrateError("INVALID_ARGUMENT", "cursor pages a listing; with a query, raise limit instead")
-        searcher = replace(self.finder.searcher(self.scope), reranker=self.reranker, signals=signals)
+        agents, signals = self.reader.known_agents, _signals(request)
+        searcher = replace(self.finder.searcher(self.scope), reranker=self.reranker, signals=signals, agents=agents)
         answer = searcher.search(query, request.limit, self.now)
         if self.scope.lens.present:
-            used = [f.passage.id for f in answer.found[:_USED] if f.score >= WEAK_FIT and f.passage.tier != "long"]
+            used = [f.passage.id for f in answer.found[:_USED] if f.score >= WEAK_FIT]
             self.uses.count(self.finder.graph.identity, used, self.scope.lens.as_of)
         return answer
 
-    def results(self, answer: Answer) -> list[Result]:
+    def results(self, answer: Answer, *, explained: bool) -> list[Result]:
         scored = [(found.passage, round(found.score, 2)) for found in answer.found]
-        return _results(self.finder.graph, self.scope, self.reader, scored)
+        results = _results(self.finder.graph, self.scope, self.reader, scored)
+        for result, found in zip(results, answer.found, strict=False):
+            if found.hop:
+                result.via = f"{found.hop.name}, named in {short(found.hop.source)}"
+            if explained:
+                result.parts = {name: round(value, 3) for name, value in found.parts.items() if round(value, 3)}
+        return results
 
-    def reply(self, answer: Answer, request: requests.Recall, projects: Projects, other_embedder: bool) -> Recalled:
-        reply, notes = Recalled(results=self.results(answer)), []
+    def reply(self, answer: Answer, request: requests.Recall, other_embedder: bool) -> Recalled:
+        reply, notes = Recalled(results=self.results(answer, explained=isinstance(request, requests.Explain))), []
+        projects = self.reader.projects
         if projects.is_unknown(request.project):
             notes.append(_NO_SUCH_PROJECT)
         if not answer.found:
@@ -128,8 +143,7 @@ class _Search:
             notes.append("Nothing stored fits this query well; these are only the nearest.")
         elif answer.lacks_identifier:
             notes.append("None of these holds the exact identifier.")
-        signals = request.signals if isinstance(request, requests.Explain) else None
-        if answer.vector is None and "vector" in (signals or SIGNALS):
+        if answer.vector is None and "vector" in _signals(request):
             state = self.finder.embedder.state
             notes.append(f"Full text only: the embedder is {state if state in (OFF, 'loading') else 'failing'}.")
         elif other_embedder:
@@ -145,6 +159,22 @@ class _Search:
         return reply
 
 
+def _signals(request: requests.Recall) -> frozenset[str]:
+    return frozenset(request.signals) if isinstance(request, requests.Explain) and request.signals else SIGNALS
+
+
+def _of_a_subject(graph: Graph, reader: _Reader, scope: Scope, request: requests.Recall, known: Known) -> Recalled:
+    if request.cursor and not re.fullmatch(r"[0-9]{1,9}", request.cursor):
+        raise SubstrateError("INVALID_ARGUMENT", _NOT_A_CURSOR)
+    start = int(request.cursor or 0)
+    rows = graph.column("opening_passages", ids=known.ids[start : start + request.limit], **scope.parameters())
+    results = _results(graph, scope, reader, [(Passage(**row), None) for row in rows])
+    end = start + len(results)
+    return Recalled(
+        results=results, subject=known.subject, cursor=str(end) if results and end < len(known.ids) else None
+    )
+
+
 def _listing(graph: Graph, reader: _Reader, scope: Scope, request: requests.Recall) -> Recalled:
     reply = _newest(graph, reader, scope, request)
     if not reply.cursor and reader.projects.is_unknown(request.project):
@@ -155,7 +185,7 @@ def _listing(graph: Graph, reader: _Reader, scope: Scope, request: requests.Reca
 def _newest(graph: Graph, reader: _Reader, scope: Scope, request: requests.Recall) -> Recalled:
     place = re.fullmatch(r"([\dT:.Z-]{27})/(\d{1,18})/(\w*)", request.cursor or f"{scope.filters.window.end}/0/")
     if not place:
-        raise SubstrateError("INVALID_ARGUMENT", "cursor is not one that recall gave; leave it out to start again")
+        raise SubstrateError("INVALID_ARGUMENT", _NOT_A_CURSOR)
     rows = graph.rows(
         "newest" if scope.filters.ids is None else "newest_among",
         start=scope.filters.window.start,
@@ -178,7 +208,7 @@ def _results(
     graph: Graph, scope: Scope, reader: _Reader, scored: Sequence[tuple[Passage, float | None]]
 ) -> list[Result]:
     """As many as fit in a reply."""
-    links = _links(graph, scope, [passage.id for passage, _ in scored if passage.linked])
+    links = result_links(graph, scope, [passage.id for passage, _ in scored if passage.linked])
     results, room = [], _REPLY_CHARACTERS
     for passage, score in scored:
         result = Result(
@@ -192,6 +222,7 @@ def _results(
             status="suspect" if _status(passage, scope.lens.known_at) == "suspect" else None,
             partial=passage.length > len(passage.text) + 2 or None,
             links=links.get(passage.id),
+            outdated_by=passage.outdated_by,
             project=reader.other_project(passage),
             agent=passage.agent if passage.agent != reader.agent else None,
         )
@@ -202,7 +233,7 @@ def _results(
     return results
 
 
-def _links(graph: Graph, scope: Scope, ids: list[str]) -> dict[str, list[LinkView]]:
+def result_links(graph: Graph, scope: Scope, ids: list[str]) -> dict[str, list[LinkView]]:
     """Those of each memory, contradictions first."""
     if not ids:
         return {}

@@ -108,8 +108,20 @@ class Result(Reply):
     """These two are given where they are not the caller's."""
 
 
+class SubjectCount(Reply):
+    name: str
+    memories: int
+
+
+class SubjectView(SubjectCount):
+    spellings: list[str]
+    neighbours: list[SubjectCount]
+    """The subjects that its memories name too, each with how many of them do."""
+
+
 class Recalled(Reply):
     results: list[Result]
+    subject: SubjectView | None = None
     cursor: str | None = None
     note: str | None = None
     needs_reindex: bool | None = None

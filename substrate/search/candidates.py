@@ -8,11 +8,11 @@ from typing import Any, NamedTuple
 from substrate.graph.background import background
 from substrate.graph.database import Graph
 from substrate.language.embedder import Embedder, Vector
-from substrate.language.periods import Window
+from substrate.language.periods import Window, most_recent
 from substrate.model import clock
 from substrate.model.clock import Lens
 from substrate.model.ids import fingerprint
-from substrate.model.kinds import Kind
+from substrate.model.kinds import KINDS, Kind
 from substrate.model.records import SUCCESSION_STATUSES, Status, Tier
 from substrate.search.ranking import Hit, Pools, Question, Turn
 from substrate.search.vector_copy import Near, VectorCopy
@@ -102,6 +102,7 @@ class Passage:
     length: int
     """Of the whole content."""
     linked: bool
+    outdated_by: str | None
     text: str
     aside: tuple[dict[str, Any], int, int] | None
     """Of a chunk beyond the content: the memory's properties, and where the chunk starts and ends."""
@@ -113,6 +114,8 @@ class Shortlist(NamedTuple):
     """What the graph added. Their passages come first."""
     links: list[tuple[str, str]]
     """The ids of a seed and of what it links to."""
+    newer: dict[str, str]
+    """For each outdated hit, the id of the memory that holds the present value."""
 
 
 class Indexes:
@@ -154,6 +157,28 @@ class Indexes:
         lucene = f"+scope:({terms}) {self.scope.lucene_filter(identity)}"
         return [hit for hit in self._matching(lucene, 2 * size) if hit.wanted]
 
+    def latest(self, question: Question, size: int) -> list[Hit]:
+        """For a question with no topic: the newest of each kind that may answer it, in the time that it names."""
+        sort, period, window = question.intent.sort, question.period, self.scope.filters.window
+        start, end = window
+        if period:
+            latest = most_recent(period, question.now)
+            start, end = max(start, clock.instant(latest.start)), min(end, clock.instant(latest.end))
+        kinds = list(sort.kinds if sort else KINDS)
+        rows = self.graph.value(
+            "latest_of_kinds",
+            of_kinds=[kind for kind in kinds if not self.scope.kinds or kind in self.scope.kinds],
+            field=sort.checkpoint_field if sort else None,
+            start=start,
+            end=end,
+            k=size,
+            **self.scope.parameters(),
+        )
+        return _read_hits(rows)
+
+    def within(self, scope: Scope) -> "Indexes":
+        return Indexes(self.graph, self.embedder, scope, self._copy)
+
     def shortlist(
         self, hits: Iterable[Hit], turns: Iterable[Turn] = (), seeds: Sequence[str] = (), fan_out: int = 0
     ) -> Shortlist:
@@ -166,12 +191,13 @@ class Indexes:
             fan_out=fan_out,
             **self.scope.parameters(),
         )
-        neighbours = row["turns"] + [[hit, passage] for _, hit, passage in row["linked"]]
+        neighbours = row["turns"] + [[hit, passage] for _, hit, passage in row["linked"] + row["newer"]]
         passages = [passage for _, passage in neighbours] + row["passages"]
         return Shortlist(
             passages=[Passage(**passage) for passage in passages],
             neighbours=_read_hits([hit for hit, _ in neighbours]),
             links=[(seed, passage["id"]) for seed, _, passage in row["linked"]],
+            newer={old: passage["id"] for old, _, passage in row["newer"]},
         )
 
     def _nearest(self, vector: Vector, size: int, period: Sequence[str] = ()) -> list[Hit]:

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from substrate.graph.database import Graph
+from substrate.language.intents import meant_by
 from substrate.language.periods import Window
-from substrate.language.terms import index_terms, words
+from substrate.language.terms import index_terms
 from substrate.search.candidates import Filters, Scope
 
 _FEW = 2000
@@ -45,11 +46,8 @@ def filtered(
 
 
 def agents_called(name: str, known: Sequence[str]) -> list[str]:
-    """Clients name themselves at length, so "codex" means "codex-mcp-client", unless an agent has just that name."""
-    exact = [agent for agent in known if agent.casefold() == name.casefold()]
-    start = words(name.casefold())
-    longer = [agent for agent in known if start and words(agent.casefold())[: len(start)] == start]
-    return exact or longer or [name, name.casefold()]
+    """The operator and the curator are not among the known agents, and are taken by their names."""
+    return meant_by(name, known) or [name, name.casefold()]
 
 
 def _concerning(graph: Graph, scope: Scope, files: Sequence[str]) -> list[str]:

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from substrate.graph.database import Graph
-from substrate.language.names import READ_CHARACTERS, is_file, key_of, phrases_in, shortens
+from substrate.language.names import READ_CHARACTERS, is_file, key_of, phrases_in, run_together, shortens
 from substrate.language.terms import flat, spaced_terms, stem
 from substrate.model.records import EVERYWHERE, Spelling
 from substrate.search.candidates import scope_term
@@ -53,8 +53,10 @@ def _older_mentions(graph: Graph, new: Sequence[Subject]) -> Iterator[dict[str, 
     sought = [{"node": s.node, "lucene": lucene} for s in new if (lucene := _holding(graph.identity, s))]
     found = set()
     for memory, text, nodes in graph.rows("untied_chunks", subjects=sought, most=OLDER_CHUNKS, read=READ_CHARACTERS):
-        phrases = phrases_in(text)
-        for subject in (by_node[node] for node in nodes):
+        letters = run_together(text)
+        possible = [by_node[node] for node in nodes if run_together(by_node[node].key) in letters]
+        phrases = phrases_in(text) if possible else {}
+        for subject in possible:
             phrase = phrases.get(subject.key)
             if phrase and (memory, subject.node) not in found:
                 found.add((memory, subject.node))
@@ -88,9 +90,7 @@ def _join_spellings(graph: Graph, new: Sequence[Subject]) -> None:
                 touched.add(short.key)
     if joins:
         graph.rows("join_spellings", joins=[list(join) for join in joins.items()])
-    for decision in decisions(graph):
-        if not touched.isdisjoint(map(key_of, (decision.name, decision.other))):
-            apply_decision(graph, decision)
+    apply_decisions(graph, touched)
 
 
 def _only_fit(short: Subject, family: Sequence[Subject]) -> Subject | None:
@@ -110,7 +110,14 @@ def decisions(graph: Graph) -> list[Spelling]:
     return graph.typed(Spelling, "spelling_decisions")
 
 
-def apply_decision(graph: Graph, decision: Spelling) -> None:
+def apply_decisions(graph: Graph, keys: set[str]) -> None:
+    """Those that concern these subjects."""
+    for decision in decisions(graph):
+        if not keys.isdisjoint(map(key_of, (decision.name, decision.other))):
+            _apply(graph, decision)
+
+
+def _apply(graph: Graph, decision: Spelling) -> None:
     one, other = ([key_of(name), name] for name in (decision.name, decision.other))
     if decision.apart:
         shared = graph.column("set_spelling_apart", key=one[0], name=decision.name)

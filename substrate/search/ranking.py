@@ -4,14 +4,16 @@ import json
 import math
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import cache
 from typing import NamedTuple
 
 from substrate.language import chat
 from substrate.language.chat import is_named
+from substrate.language.intents import Intent
 from substrate.language.periods import Period
+from substrate.model.kinds import Kind
 
 Turn = tuple[str, int]
 # A turn of a chat says little alone, so most of its score comes from around it.
@@ -21,8 +23,13 @@ _ANSWER, _QUESTION, _DATED, _TELLS, _OPENS, _LENGTH = 0.24, -0.08, 0.2, 0.06, 0.
 # A note stands alone, and in long technical text its meaning counts for more than its words.
 _NOTE = {"vector": 0.55, "text": 0.3, "coverage": 0.15}
 _AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.42, 0.6, 0.35, 0.12
-_PERIOD_ALONE = 2.0
-"""With nothing else asked, nearness in meaning is noise, and must not outweigh the time."""
+_AGENT, _SORT = 0.25, 0.2
+# In a question with no topic, nearness in meaning is mostly noise, and must not outweigh the time, agent and sort.
+_ASKED, _NEWER, _NOISE = 2.0, 0.3, 0.3
+_NEAR_THE_PERIOD, _OF_ANOTHER_SORT, _BARE_CHECKPOINT = 0.3, 0.6, 0.5
+_OUTDATED = 0.85
+_MERELY_SAID = 0.8
+"""A message ranks below a note that says the same."""
 _NAME_WEIGHT = 0.15
 _PART_OF_AN_IDENTIFIER = 0.3
 _SEEDS = 5
@@ -38,7 +45,7 @@ class Hit(NamedTuple):
 
     id: str
     chunk: int
-    kind: str
+    kind: Kind
     at: str
     author: str
     thread: str | None
@@ -73,6 +80,7 @@ class Question:
     names: frozenset[int] = frozenset()
     """The positions in `terms` of authors' names."""
     period: Period | None = None
+    intent: Intent = field(default_factory=Intent)
 
 
 @dataclass
@@ -83,6 +91,8 @@ class Pools:
     text: list[Hit] = field(default_factory=list)
     vector_floor: float = 0.0
     text_floor: float = 0.0
+    latest: list[Hit] = field(default_factory=list)
+    """What a question with no topic asks for."""
 
 
 @dataclass(slots=True)
@@ -97,6 +107,9 @@ class Candidate:
     parts: dict[str, float] = field(default_factory=dict)
     score: float = 0.0
 
+    def plus(self, part: str, lift: float) -> "Candidate":
+        return replace(self, parts=self.parts | {part: self.parts.get(part, 0) + lift}, score=self.score + lift)
+
 
 class Ranker:
     """Ranks the pools, and again when the graph has added neighbours. A score is the sum of its `parts`."""
@@ -107,7 +120,10 @@ class Ranker:
         self._candidates = _merge(pools)
         self._threads = _Threads(self._candidates.values() if graph else (), self._coverage.of)
         self._wants_a_time = chat.asks_for_a_time(question.text)
-        self._only_a_time = bool(question.period and question.period.alone)
+        self._latest = {hit.id: hit for hit in pools.latest}
+        self._newer = {at: 1 / (1 + n / 4) for n, at in enumerate(sorted({h.at for h in pools.latest}, reverse=True))}
+        for hit in pools.latest:
+            self._candidates.setdefault(hit.id, Candidate(hit)).hit = hit
         self._named = cache(lambda author: is_named(author, question.text))
         self._timing = cache(self._age_and_closeness)
         self._linked: list[tuple[str, str]] = []
@@ -124,7 +140,23 @@ class Ranker:
     def ranked(self) -> list[Candidate]:
         if self._graph:
             _spread(self._candidates, self._linked)
-        return sorted(self._candidates.values(), key=lambda c: (c.score, c.hit.at, c.hit.id), reverse=True)
+        return best_first(self._candidates.values())
+
+    def candidate(self, identifier: str) -> Candidate:
+        return self._candidates[identifier]
+
+    def present_first(self, ranked: list[Candidate], newer: Mapping[str, str]) -> list[Candidate]:
+        """What outdates a memory takes its place, unless the question asks about the older one's time."""
+        if not newer:
+            return ranked
+        by_id = {candidate.hit.id: candidate for candidate in ranked}
+        for old in (candidate for candidate in ranked if candidate.hit.id in newer):
+            new = by_id[newer[old.hit.id]]
+            if self._timing(old.hit.at)[1] <= self._timing(new.hit.at)[1]:
+                by_id[old.hit.id] = old.plus("outdated", (_OUTDATED - 1) * abs(old.score))
+                if new.score < old.score:
+                    by_id[new.hit.id] = new.plus("newer", old.score - new.score)
+        return best_first(by_id.values())
 
     def unseen_turns(self, best: Sequence[Candidate]) -> list[tuple[float, Turn]]:
         """Turns that no index offered, with the score that their neighbours promise."""
@@ -132,8 +164,9 @@ class Ranker:
 
     def fit(self, best: Sequence[Candidate]) -> float:
         """From 0 to 1: how well the best of them answers, on a scale that does not depend on the others."""
-        if self._only_a_time:
-            return max((self._timing(candidate.hit.at)[1] for candidate in best), default=0.0)
+        question = self._question
+        if question.intent.broad and (question.period or self._latest):
+            return max((self._asked(candidate.hit) for candidate in best), default=0.0)
         return max((_fit(candidate, self._coverage) for candidate in best), default=0.0)
 
     def holds_an_identifier(self, best: Sequence[Candidate]) -> bool:
@@ -151,19 +184,46 @@ class Ranker:
                 "coverage": _NOTE["coverage"] * coverage.of(candidate.matched),
             }
         age, closeness = self._timing(hit.at)
-        if self._named(hit.author):
-            parts["author"] = _AUTHOR
-        if closeness:
-            parts["period"] = (_PERIOD_ALONE if self._only_a_time else _PERIOD) * closeness
+        intent = self._question.intent
+        if intent.broad:
+            parts = {name: part * (1 if intent.sort else _NOISE) for name, part in parts.items()}
+            parts["asked"] = self._asked(hit) * (_ASKED + _NEWER * self._newer.get(hit.at, 0))
+        else:
+            if intent.sort and intent.sort.kinds.get(hit.kind) == 1:
+                parts["sort"] = _SORT * sum(parts.values())
+            if closeness:
+                parts["period"] = _PERIOD * closeness
+        if self._named(hit.author) or hit.author in intent.agents:
+            parts["author"] = _AGENT if hit.author in intent.agents and not intent.broad else _AUTHOR
         if self._question.exact:
             parts["exact"] = _EXACT * coverage.of_identifiers(candidate.matched)
         relevance = sum(parts.values())
         parts["standing"] = max(0, relevance) * (_standing(hit, age) - 1)
-        candidate.parts, candidate.score = parts, relevance + parts["standing"]
+        if hit.kind == "message":
+            parts["message"] = (_MERELY_SAID - 1) * (relevance + parts["standing"])
+        candidate.parts, candidate.score = parts, sum(parts.values())
+
+    def _asked(self, hit: Hit) -> float:
+        """From 0 to 1: how far it is of the time and the sort that a question with no topic asks for."""
+        period, intent = self._question.period, self._question.intent
+        closeness = self._timing(hit.at)[1] if period else 1.0
+        share = closeness if closeness == 1 else _NEAR_THE_PERIOD * closeness
+        if hit.kind == "checkpoint" and not hit.chunk and hit.id in self._latest:
+            share *= _BARE_CHECKPOINT
+        if not intent.sort:
+            return share
+        if hit.kind in intent.sort.kinds and (hit.id in self._latest or hit.kind != "checkpoint"):
+            return share * intent.sort.kinds[hit.kind]
+        # An agent may have stored a decision as a plain note, or only said it.
+        return share * _OF_ANOTHER_SORT if period or intent.agents else 0.0
 
     def _age_and_closeness(self, at: str) -> tuple[float, float]:
         moment, period = datetime.fromisoformat(at), self._question.period
         return (self._question.now - moment).total_seconds() / 86400, period.closeness(moment) if period else 0.0
+
+
+def best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return sorted(candidates, key=lambda c: (c.score, c.hit.at, c.hit.id), reverse=True)
 
 
 def seeds(candidates: Iterable[Candidate]) -> list[Candidate]:
@@ -212,7 +272,7 @@ class _Threads:
             for turn in ((thread, position + step) for step in _NEIGHBOURS if position + step >= 0):
                 if turn not in self._turns and turn not in promised:
                     boosts = candidate.parts.get("period", 0) + hope + _TELLS
-                    promised[turn] = sum(self.parts(turn, None).values()) + boosts
+                    promised[turn] = _MERELY_SAID * (sum(self.parts(turn, None).values()) + boosts)
         return sorted(((score, turn) for turn, score in promised.items()), reverse=True)
 
 

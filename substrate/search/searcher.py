@@ -10,11 +10,15 @@ from typing import NamedTuple
 from substrate.graph.database import Graph
 from substrate.language.chat import without_names
 from substrate.language.embedder import Embedder, Vector
+from substrate.language.intents import Intent, by_meaning, read_intent
 from substrate.language.models import Reranker
 from substrate.language.periods import named_period
 from substrate.language.repeats import are_repeats
 from substrate.language.terms import identifiers, query_terms
-from substrate.search.candidates import Indexes, Passage, Scope
+from substrate.model.records import memory_from
+from substrate.search.candidates import Indexes, Passage, Scope, Shortlist
+from substrate.search.filters import filtered
+from substrate.search.hops import Hop, Hops
 from substrate.search.ranking import Candidate, Question, Ranker, seeds
 from substrate.search.vector_copy import VectorCopy
 
@@ -23,12 +27,16 @@ _POOL = 80
 _FAN_OUT = 8
 _SPARE = 5
 _LEAST_COSINE = 0.12
+_FIELD_CHARACTERS = 1600
+_BY_A_HOP = 0.1
+_SUPPORTING = ("link", "tag", "thread", "period", "asked", "subject", "hop", "newer")
 
 
 class Found(NamedTuple):
     passage: Passage
     score: float
     parts: dict[str, float]
+    hop: Hop | None = None
 
 
 class Answer(NamedTuple):
@@ -44,49 +52,60 @@ class Searcher:
     authors: Sequence[str] = ()
     reranker: Reranker | None = None
     signals: frozenset[str] = SIGNALS
+    agents: Sequence[str] = ()
 
     def search(self, text: str, limit: int, now: str) -> Answer:
         bare = without_names(text, self.authors)
-        question = _question(text, bare, datetime.fromisoformat(now))
+        question = _question(text, bare, datetime.fromisoformat(now), self.agents)
         if "text" not in self.signals:
             question = replace(question, terms=(), exact=frozenset(), names=frozenset())
+        narrowed = replace(self, indexes=_of_the_named_agents(self.indexes, question.intent))
+        return narrowed._answer(question, bare, limit)
+
+    def _answer(self, question: Question, bare: str, limit: int) -> Answer:
+        text = question.text
         wanted = max(limit, self.reranker.depth if self.reranker else 0)
         indexes = self.indexes
         embed = cache(lambda: indexes.embedder.query(bare) if "vector" in self.signals else None)
         room = wanted + _SPARE
+        hops = Hops(indexes, question, wanted="graph" in self.signals and not question.intent.broad)
         while True:
             pools = indexes.pools(question, embed, max(_POOL, room), room)
+            question = replace(question, intent=by_meaning(question.intent, text, embed(), indexes.embedder))
+            if question.intent.broad:
+                pools.latest = indexes.latest(question, room)
             ranker = Ranker(question, pools, graph="graph" in self.signals)
-            passages = self._shortlist(ranker, room)
-            offered = [
-                candidate for candidate in ranker.ranked() if candidate.hit.id in passages and _has_support(candidate)
-            ]
+            if "graph" in self.signals and not question.intent.broad:
+                hops.follow(ranker)
+            shortlist = self._shortlist(ranker, hops, room)
+            passages = {passage.id: passage for passage in shortlist.passages}
+            ranked = ranker.present_first(hops.lifted(ranker.ranked()), shortlist.newer)
+            offered = [candidate for candidate in ranked if candidate.hit.id in passages and _has_support(candidate)]
             kept = _without_repeats(offered, passages, wanted)
             if len(kept) == wanted or len(offered) < room:
                 break
             room *= 4
         fit = ranker.fit(kept[:10])
+        for candidate in kept:
+            _show_what_was_asked(passages[candidate.hit.id], question.intent)
         # Ranking is relative, so the best is given its fit and the rest follow in proportion.
         scale = fit / max(kept[0].score, 0.01) if kept else 0.0
-        found = [
-            Found(passages[c.hit.id], max(0.0, c.score) * scale, {name: part * scale for name, part in c.parts.items()})
-            for c in kept
-        ]
+        found = [_found(c, passages[c.hit.id], scale, hops.taken.get(c.hit.id)) for c in kept]
         lacks_identifier = bool(question.exact) and not ranker.holds_an_identifier(kept)
         return Answer(self._reranked(text, found)[:limit], fit, embed(), lacks_identifier)
 
-    def _shortlist(self, ranker: Ranker, room: int) -> dict[str, Passage]:
+    def _shortlist(self, ranker: Ranker, hops: Hops, room: int) -> Shortlist:
         """Fetch the passages of the best hits, and give the ranker their neighbours in the graph."""
         graph = "graph" in self.signals
-        best = _supported(ranker, room)
+        best = _supported(hops.lifted(ranker.ranked()), room)
         # A shared tag is too weak a tie to displace a hit, so it is followed only when there is room to spare.
         if graph and len(best) < room:
             tags = {tag for seed in seeds(best) for tag in seed.hit.tags}
             if tags:
                 ranker.add(self.indexes.by_tags(tags, _FAN_OUT))
-                best = _supported(ranker, room)
+                best = _supported(hops.lifted(ranker.ranked()), room)
         if not best:
-            return {}
+            return Shortlist([], [], [], {})
         bar = best[-_SPARE].score if len(best) == room else 0.0
         shortlist = self.indexes.shortlist(
             hits=[c.hit for c in best],
@@ -95,16 +114,18 @@ class Searcher:
             fan_out=_FAN_OUT,
         )
         ranker.add(shortlist.neighbours, shortlist.links)
-        return {passage.id: passage for passage in shortlist.passages}
+        return shortlist
 
     def _reranked(self, text: str, found: list[Found]) -> list[Found]:
         odds = self.reranker.scores(text, [_said(f.passage) for f in found]) if self.reranker else None
         if not odds:
             return found
         blended = (
-            Found(f.passage, (f.score + o) / 2, f.parts | {"reranker": o}) for f, o in zip(found, odds, strict=True)
+            f._replace(score=(f.score + o) / 2, parts=f.parts | {"reranker": o})
+            for f, o in zip(found, odds, strict=True)
         )
-        return sorted(blended, key=lambda f: f.score, reverse=True)
+        # The reranker cannot tell an old value from the present one.
+        return sorted(blended, key=lambda f: f.score * (0.5 if "outdated" in f.parts else 1), reverse=True)
 
 
 @dataclass(frozen=True)
@@ -123,29 +144,60 @@ class Finder:
         return Searcher(self.indexes(scope), self.authors)
 
 
-def _question(text: str, bare: str, now: datetime) -> Question:
+def _question(text: str, bare: str, now: datetime, agents: Sequence[str] = ()) -> Question:
     exact = identifiers(text)
     terms = list(dict.fromkeys([*query_terms(text), *exact]))
     about = set(terms if bare == text else query_terms(bare) + exact)
+    period = named_period(text, now)
     return Question(
         text=text,
         now=now,
         terms=terms,
         exact=frozenset(n for n, term in enumerate(terms) if term in exact),
         names=frozenset(n for n, term in enumerate(terms) if term not in about),
-        period=named_period(text, now),
+        period=period,
+        intent=read_intent(text, period, agents),
     )
 
 
-def _supported(ranker: Ranker, most: int) -> list[Candidate]:
-    return list(islice(filter(_has_support, ranker.ranked()), most))
+def _of_the_named_agents(indexes: Indexes, intent: Intent) -> Indexes:
+    """No other agent's memory answers "what did codex do". Beside a topic, the name is only a boost."""
+    scope = indexes.scope
+    if not (intent.broad and intent.agents) or scope.filters.agents is not None:
+        return indexes
+    window, _, session, ids = scope.filters
+    if ids is None:
+        return indexes.within(filtered(indexes.graph, scope, window, intent.agents, session))
+    return indexes.within(replace(scope, filters=scope.filters._replace(agents=list(intent.agents))))
+
+
+def _show_what_was_asked(passage: Passage, intent: Intent) -> None:
+    """A checkpoint shows its decisions to a question about decisions, in whichever chunk they stand."""
+    if not (passage.aside and intent.broad and intent.sort and intent.sort.checkpoint_field):
+        return
+    properties = passage.aside[0]
+    lines = "\n".join(properties.get(intent.sort.checkpoint_field, ()))
+    if lines:
+        start = memory_from(properties).searchable().rindex(lines)
+        passage.aside = properties, start, start + min(len(lines), _FIELD_CHARACTERS)
+
+
+def _found(candidate: Candidate, passage: Passage, scale: float, hop: Hop | None) -> Found:
+    parts = {name: part * scale for name, part in candidate.parts.items()}
+    # A memory that its own words would have brought did not come by the hop.
+    came_by = hop if candidate.parts.get("hop", 0) > _BY_A_HOP * candidate.score else None
+    return Found(passage, max(0.0, candidate.score) * scale, parts, came_by)
+
+
+def _supported(ranked: list[Candidate], most: int) -> list[Candidate]:
+    return list(islice(filter(_has_support, ranked), most))
 
 
 def _has_support(candidate: Candidate) -> bool:
     """A vector index always has nearest neighbours, however far away they are."""
     if candidate.matched or candidate.cosine >= _LEAST_COSINE:
         return True
-    return any(candidate.parts.get(part, 0) > 0.05 for part in ("link", "tag", "thread", "period"))
+    return any(candidate.parts.get(part, 0) > 0.05 for part in _SUPPORTING)
 
 
 def _said(passage: Passage) -> str:

@@ -34,7 +34,10 @@ def _ties(memory: Memory) -> dict[str, Any]:
     return {
         "id": memory.id,
         "projects": list({EVERYWHERE, memory.project}),
-        "names": [[n.key, n.text, _subject(n, memory.project), "ABOUT" if n.main else "MENTIONS"] for n in names],
+        "names": [
+            [n.key, n.text, n.guessed or None, "ABOUT" if n.main else "MENTIONS", _subject(n, memory.project)]
+            for n in names
+        ],
         "phrases": [[key, flat(p.text), not p.sure or None] for key, p in phrases.items() if key not in named],
     }
 

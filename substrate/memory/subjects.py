@@ -1,0 +1,97 @@
+"""What is known of one subject, the list of them, and the operator's joining and parting."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from substrate import operations
+from substrate.engine.call import Call
+from substrate.graph.database import Graph
+from substrate.language.names import ends_of, key_of
+from substrate.language.terms import flat
+from substrate.ledger.chain import Draft
+from substrate.model.errors import SubstrateError
+from substrate.model.records import EVERYWHERE, Spelling
+from substrate.model.replies import Stored, SubjectCount, SubjectView
+from substrate.model.subjects import ListSubjects, Subjects, TwoNames
+from substrate.search.candidates import Scope
+from substrate.search.new_subjects import apply_decisions, namesakes, settle_some
+
+_MOST_MEMORIES = 10_000
+_READ_FOR_NEIGHBOURS, _NEIGHBOURS, _SPELLINGS = 200, 12, 8
+
+
+class Known(NamedTuple):
+    ids: list[str]
+    """Of its memories, present facts first."""
+    subject: SubjectView | None = None
+    namesakes: Sequence[str] = ()
+    """What may have been meant, if no one subject has the name."""
+
+
+def known_of(graph: Graph, scope: Scope, name: str) -> Known:
+    settle_some(graph)
+    nodes = _called(graph, scope, name)
+    if not nodes:
+        similar = _namesakes(graph, scope, name)
+        if len(similar) != 1:
+            return Known([], namesakes=similar)
+        nodes = _called(graph, scope, similar[0])
+    rows = graph.rows("memories_of_subject", subjects=nodes, most=_MOST_MEMORIES, **scope.parameters())
+    ids, written = [row["id"] for row in rows], Counter(name for row in rows for name in row["names"])
+    spellings = sorted(written, key=lambda name: (-len(key_of(name)), -written[name], name))[:_SPELLINGS] or [name]
+    beside = graph.typed(
+        SubjectCount, "subjects_beside", ids=ids[:_READ_FOR_NEIGHBOURS], subjects=nodes, limit=_NEIGHBOURS
+    )
+    return Known(ids, SubjectView(name=spellings[0], memories=len(ids), spellings=spellings, neighbours=beside))
+
+
+def _called(graph: Graph, scope: Scope, name: str) -> list[str]:
+    return graph.column("subject_called", name=[key_of(name), flat(name)], **scope.parameters())
+
+
+def _namesakes(graph: Graph, scope: Scope, name: str) -> list[str]:
+    """The names that begin or end as this one ends."""
+    word = ends_of(name)[1] or key_of(name)
+    nodes = [subject.node for subject in namesakes(graph, [word])[word]] if word else []
+    names = graph.column("names_in_view", subjects=nodes, **scope.parameters())
+    # "Ana Ruiz" is not Luis Ruiz, though she may be the "Ruiz" of another note.
+    return [other for other in names if key_of(name) in key_of(other) or key_of(other) == word]
+
+
+@operations.SUBJECTS.handler
+def list_subjects(call: Call, request: ListSubjects) -> Subjects:
+    starting, scope = key_of(request.starting or ""), call.scope(request.project)
+    busiest = call.graph.typed(
+        SubjectCount, "busiest_subjects", starting=starting, limit=request.limit, **scope.parameters()
+    )
+    return Subjects(subjects=busiest)
+
+
+@operations.JOIN_SUBJECTS.handler
+def join_subjects(call: Call, request: TwoNames) -> Stored:
+    return _decide(call, request, same=True)
+
+
+@operations.PART_SUBJECTS.handler
+def part_subjects(call: Call, request: TwoNames) -> Stored:
+    return _decide(call, request, same=False)
+
+
+def _decide(call: Call, request: TwoNames, *, same: bool) -> Stored:
+    """The decision is history. What it does to the subjects is derived from it, now and when they are made again."""
+    name, other, scope = flat(request.name), flat(request.other), call.scope(EVERYWHERE)
+    if name == other:
+        raise SubstrateError("INVALID_ARGUMENT", "both names are the same; give two spellings")
+    settle_some(call.graph)
+
+    def compose(draft: Draft) -> Stored:
+        for spelling in (name, other):
+            if not _called(draft.graph, scope, spelling):
+                raise SubstrateError("NOT_FOUND", f"no memory names {spelling!r}; `substrate subjects list` shows them")
+        apart = not same and key_of(name) == key_of(other)
+        return Stored(id=draft.add(Spelling(name=name, other=other, same=same, apart=apart or None)).id)
+
+    reply = call.writer.commit(request, Stored, compose, repeatable=True)
+    call.graph.transaction(lambda graph: apply_decisions(graph, {key_of(name), key_of(other)}))
+    return reply

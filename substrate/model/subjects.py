@@ -1,0 +1,23 @@
+"""Asking about subjects, and the operator's word on their spellings."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from substrate.model.fields import Name, Request
+from substrate.model.replies import Reply, SubjectCount
+
+
+class ListSubjects(Request):
+    starting: Name | None = None
+    project: Name | None = None
+    limit: Annotated[int, Field(ge=1, le=1000)] = 50
+
+
+class TwoNames(Request):
+    name: Name
+    other: Name
+
+
+class Subjects(Reply):
+    subjects: list[SubjectCount]
