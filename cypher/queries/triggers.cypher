@@ -32,3 +32,15 @@ UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})
 WITH #setting(m) AS setting WHERE setting IS NOT NULL
 RETURN setting
+
+// name: order_tallies
+// In how many sessions each thing happened to an order.
+UNWIND $ids AS id
+MATCH (e:Evidence {identity: $identity, subject: id}) WHERE e.outcome IN ['held', 'failed', 'heeded', 'overridden']
+WITH id, e, e.outcome IN ['held', 'heeded'] AND e.prompted AND e.observed IS NOT NULL AS heeded
+WITH id, count(DISTINCT CASE WHEN heeded OR e.outcome = 'overridden' THEN e.session END) AS paused,
+  count(DISTINCT CASE WHEN heeded THEN e.session END) AS heeded,
+  count(DISTINCT CASE WHEN e.outcome = 'overridden' THEN e.session END) AS overridden,
+  count(DISTINCT CASE WHEN e.outcome = 'held' AND NOT e.prompted THEN e.session END) AS held,
+  count(DISTINCT CASE WHEN e.outcome = 'failed' THEN e.session END) AS failed
+RETURN id, {paused: paused, heeded: heeded, overridden: overridden, held: held, failed: failed} AS tally

@@ -66,8 +66,8 @@ def settle(hook: Hook) -> None:
     for name in _files(folder):
         if name.endswith(".paused"):
             for identifier, derived in _take(folder, name, name.replace(".paused", ".settled")):
-                if not derived:
-                    _report(hook, identifier, "held", prompted=True)
+                # A derived trigger may have been wrong, so heeding it is no evidence for the order.
+                _report(hook, identifier, "heeded" if derived else "held", prompted=True)
 
 
 def start_afresh(hook: Hook) -> None:

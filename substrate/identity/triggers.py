@@ -26,7 +26,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
 from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import CURRENT, EVERYWHERE, Alias, Evidence, Memory, Project, Record, memory_from
-from substrate.model.replies import CompiledTriggers, Order, Orders, Reply
+from substrate.model.replies import CompiledTriggers, Order, Orders, Reply, Tally
 from substrate.model.requests import Caller
 from substrate.triggers.calls import read_call
 from substrate.triggers.matching import compile_orders, matches
@@ -241,7 +241,12 @@ def trigger_observed(call: Call, request: hook_events.TriggerObserved) -> Reply:
 @operations.TRIGGERS.handler
 def list_triggers(call: Call, request: requests.Nothing) -> Orders:
     orders = standing_orders(call.graph, call.engine.home, call.engine.embedder, call.engine.now())
-    return Orders(orders=[_view(order, call.projects) for order in _applying(orders, call.projects)])
+    views = [_view(order, call.projects) for order in _applying(orders, call.projects)]
+    tallies = dict(call.graph.rows("order_tallies", ids=[view.id for view in views]))
+    for view in views:
+        if view.id in tallies:
+            view.sessions = Tally(**tallies[view.id])
+    return Orders(orders=views)
 
 
 @operations.TRY_CALL.handler

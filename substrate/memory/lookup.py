@@ -11,6 +11,7 @@ from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, E
 
 _SHORTEST_PREFIX = 6
 _LINE = 120
+_ONCE_A_SESSION = ("held", "failed", "backs", "retires", "heeded", "overridden")
 
 
 def load(graph: Graph, ids: Sequence[str]) -> list[Memory]:
@@ -80,7 +81,7 @@ def attest(draft: Draft, subject: Memory, **fields: Any) -> list[Evidence]:
     caller = draft.caller
     new = Evidence(subject=subject.id, session=caller.session, agent=caller.author, recorded_at=draft.now, **fields)
     last = next((piece for piece in reversed(known) if piece.session == new.session), None)
-    if last and new.outcome in ("held", "failed", "backs", "retires", "overridden") and _claim(last) == _claim(new):
+    if last and new.outcome in _ONCE_A_SESSION and _claim(last) == _claim(new):
         return known
     return [*known, draft.add(new)]
 

@@ -5,14 +5,25 @@ from typing import Any
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
 from substrate.ledger.canonical import event_hash, record_digest
 from substrate.ledger.keys import EVENT, signed_by
 from substrate.memory.lookup import evidence_for, first_lines, load_one
 from substrate.model import ladder, limits, requests
+from substrate.model.amendments import read_amendments
 from substrate.model.clock import open_ended
-from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, Link, Memory
-from substrate.model.replies import Ancestor, EvidenceView, LinkDetail, MemoryView, Provenance, StateChange, Version
+from substrate.model.records import CURRENT, EVERYWHERE, SUCCESSION_STATUSES, Calibration, Link, Memory
+from substrate.model.replies import (
+    Amended,
+    Ancestor,
+    EvidenceView,
+    LinkDetail,
+    MemoryView,
+    Provenance,
+    StateChange,
+    Version,
+)
 from substrate.model.requests import Why
 
 _LINKS = 50
@@ -25,7 +36,8 @@ _MOST, _CHARACTERS = 500, 2000
 def read(call: Call, request: requests.Read) -> MemoryView:
     graph = call.graph
     memory = load_one(graph, request.id)
-    if memory.status in CURRENT and not request.offset:
+    # The owner who looks at an unused note does not make it a used one.
+    if memory.status in CURRENT and not request.offset and not call.caller.operator:
         call.engine.uses.count(graph.identity, [memory.id], call.engine.now())
     (around,) = graph.rows("some_links_of", id=memory.id, limit=_LINKS)
     links = [_seen_from(memory, Link(**link)) for link in around["links"][:_LINKS] if link["status"] == "active"]
@@ -48,6 +60,7 @@ def read(call: Call, request: requests.Read) -> MemoryView:
         successor=graph.value("current_version", id=memory.id) if memory.status in SUCCESSION_STATUSES else None,
         history=[Version(**version | {"valid_until": open_ended(version["valid_until"])}) for version in versions],
         changes=_changes(graph, memory),
+        amended=_amended(memory, call.projects),
         evidence=[EvidenceView.model_validate(e, from_attributes=True) for e in evidence[-_VERSIONS:]] or None,
         standing=ladder.standing(memory, evidence, gap) if isinstance(memory, Calibration) else None,
         priority=ladder.priority(memory, evidence, gap) if isinstance(memory, Calibration) else None,
@@ -83,6 +96,18 @@ def _changes(graph: Graph, memory: Memory) -> list[StateChange] | None:
         )
         for at, state in memory.timeline()[1:][-_VERSIONS:]
     ]
+
+
+def _amended(memory: Memory, projects: Projects) -> list[Amended] | None:
+    amended = []
+    for at, _, after in read_amendments(memory.amendments)[-_VERSIONS:]:
+        change = Amended(at=at, importance=after.get("importance"))
+        if "pinned" in after:
+            change.pinned = bool(after["pinned"])
+        elif "importance" not in after:
+            change.project = projects.name(after.get("project", memory.project)) or EVERYWHERE
+        amended.append(change)
+    return amended or None
 
 
 @operations.WHY.handler

@@ -38,5 +38,5 @@ class TurnEnded(HookEvent):
 
 class TriggerObserved(HookEvent):
     id: Id
-    outcome: Literal["held", "overridden"]
+    outcome: Literal["held", "heeded", "overridden"]
     prompted: bool = False

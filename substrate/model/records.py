@@ -134,12 +134,13 @@ class Reason(Record):
 class Evidence(Record):
     """What one session said of a memory: that it held or failed, that it backs or would retire it, or a review.
 
-    Of an order: that a pause was `overridden`, that it has gone `quiet`, or the operator's setting of its `triggers`.
+    Of an order: that a pause was `heeded` or `overridden`, that it has gone `quiet`, or the operator's setting of its
+    `triggers`.
     """
 
     labels = ("Evidence",)
     subject: str
-    outcome: Literal["held", "failed", "backs", "retires", "overridden", "quiet", "triggers", Decision]
+    outcome: Literal["held", "failed", "backs", "retires", "heeded", "overridden", "quiet", "triggers", Decision]
     session: str
     agent: str
     prompted: bool = False

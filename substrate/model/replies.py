@@ -153,6 +153,15 @@ class StateChange(Reply):
     reason: str | None = None
 
 
+class Amended(Reply):
+    """What the operator changed at one time. The project `*` is everywhere."""
+
+    at: str
+    project: str | None = None
+    importance: int | None = None
+    pinned: bool | None = None
+
+
 class EvidenceView(Reply):
     outcome: str
     agent: str
@@ -196,6 +205,8 @@ class MemoryView(Reply):
     successor: str | None = None
     history: list[Version]
     changes: list[StateChange] | None = None
+    pinned: bool | None = None
+    amended: list[Amended] | None = None
     sources: list[str]
     links: list[LinkDetail]
     links_left_out: int | None = None
@@ -278,6 +289,18 @@ class Progress(Reply):
     overridden: int = 0
 
 
+class Tally(Reply):
+    """The sessions in which each thing happened to an order."""
+
+    paused: int = 0
+    heeded: int = 0
+    """The call that it paused was changed or dropped."""
+    overridden: int = 0
+    held: int = 0
+    """With no pause and no reminder."""
+    failed: int = 0
+
+
 class Order(Reply):
     """A standing order with its triggers."""
 
@@ -292,6 +315,7 @@ class Order(Reply):
     state: Literal["pauses", "enforced", "quiet", "off", "none"]
     followed: bool | None = None
     """In a tried call: its `unless` is met."""
+    sessions: Tally | None = None
 
 
 class Orders(Reply):

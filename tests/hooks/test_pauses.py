@@ -166,6 +166,17 @@ def test_what_the_hook_sees_is_evidence_and_holds_no_command(ada, world, session
     assert not any(b"heron" in file.read_bytes() for file in world.engine.home.path.rglob("*") if file.is_file())
 
 
+def test_an_order_counts_the_sessions_that_it_paused_also_by_a_derived_trigger(ada, session):
+    order = ada.calibrate(FORCE).id
+    dropped, repeated = session(), session()
+    assert dropped.run(PUSH) and repeated.run(PUSH) and not repeated.run(PUSH)
+    dropped.end_turn(), repeated.end_turn()
+    ada.evidence(order, "held", prompted=True)
+    (listed,) = ada.triggers().orders
+    assert listed.sessions.as_json() == {"paused": 2, "heeded": 1, "overridden": 1, "held": 0, "failed": 0}
+    assert ada.learning().calibrations[0].after_a_pause == 0
+
+
 def test_a_derived_trigger_that_three_sessions_override_goes_quiet_until_it_is_kept(ada, world, session):
     order = ada.calibrate(FORCE).id
     for hours in (0, 0, 2, 2):
