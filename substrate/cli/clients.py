@@ -10,9 +10,8 @@ from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable
 from substrate.cli.imports import offer_imports
-from substrate.clients.config_files import ConfigFile
-from substrate.clients.connections import Connection, connections
-from substrate.clients.dialect import NAMES, dialect
+from substrate.clients.connections import Changed, Connection, connections
+from substrate.clients.dialect import NAMES, OTHER_NAMES, dialect
 from substrate.home.files import Remote
 from substrate.home.folder import Home, cache_folder
 from substrate.home.workplace import describe_project, ignored_keys, keys_of, set_ignored
@@ -23,7 +22,7 @@ from substrate.transport import launch
 def register(commands: Commands) -> None:
     for name, command in (("connect", connect_client), ("disconnect", disconnect)):
         parser = commands.add(name, command)
-        parser.add_argument("client", choices=NAMES)
+        parser.add_argument("client", choices=[*NAMES, *OTHER_NAMES])
         parser.add_argument(
             "--project", nargs="?", const=".", metavar="FOLDER", help="for this folder alone, not the user"
         )
@@ -49,7 +48,7 @@ def _connection(options: Options) -> Connection:
     return Connection(Home(), dialect(options.client), str(folder) if folder else None)
 
 
-def _shown(files: list[ConfigFile], options: Options, done: str, idle: str) -> Outcome:
+def _shown(files: list[Changed], options: Options, done: str, idle: str) -> Outcome:
     changes = [{"path": str(file.path), "diff": file.diff()} for file in files]
     ending = idle if not files else "Nothing was changed: this was a dry run." if options.dry_run else done
     data = {"client": options.client, "changes": changes, "dry_run": options.dry_run}

@@ -155,8 +155,6 @@ def _neo4j(home: Home) -> Iterator[Check]:
 
 
 def _client(connection: Connection, home: Home) -> Iterator[Check]:
-    # MOVED
-
     yield Check(f"client {connection.client.name} {connection.project or ''}".strip(), True, probe(connection))
 
 
@@ -231,7 +229,7 @@ def probe(connection: Connection) -> str:
     environment = {name: value for name, value in os.environ.items() if not name.startswith("SUBSTRATE_")}
     folder = connection.project or str(connection.home.path)
     parameters = mcp.StdioServerParameters(
-        command=server["command"], args=list(server["args"]), env=environment | dict(server.get("env", {})), cwd=folder
+        command=server.words[0], args=server.words[1:], env=environment | server.variables, cwd=folder
     )
     try:
         refusal = anyio.run(_call_a_tool, parameters)
@@ -252,7 +250,7 @@ def probe(connection: Connection) -> str:
     worked = "its MCP server answers, and its start hook gives the briefing"
     if before:
         with closing(Client(Home(connection.remote.folder) if connection.remote else connection.home)) as service:
-            fetch_triggers(service, server.get("env", {}).get("SUBSTRATE_IDENTITY", "default"))
+            fetch_triggers(service, server.variables.get("SUBSTRATE_IDENTITY", "default"))
         call = where | {"hook_event_name": before, "tool_name": trigger_file.PROBE}
         if '"deny"' not in _run_hook(commands[before], call, environment):
             raise SubstrateError("NOT_CONNECTED", f"its {before} hook let a refused call through; run `{again}`")

@@ -16,6 +16,7 @@ class Codex(Dialect):
     condition = "It runs no hook until you trust it in /hooks, and reads a project's settings only if you trust that."
     # Its cap is near 2,500 tokens, and ids and code take more tokens than prose does.
     briefing_bytes = 8_000
+    servers_key = "mcp_servers"
 
     def hooks_file(self, project: str | None) -> str:
         return os.path.join(config_folder(project, ".codex", "CODEX_HOME"), "hooks.json")

@@ -8,15 +8,22 @@ import shutil
 import sys
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from substrate.clients.config_files import ConfigFile
 from substrate.clients.dialect import Dialect, dialect
+from substrate.clients.script_file import ScriptFile
 from substrate.home.files import REMOTE_FILE, REMOTES_FOLDER, Remote, find_remote, read_state, write_private
 from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
 
 SERVER = "substrate"
+Changed = ConfigFile | ScriptFile
+
+
+class Server(NamedTuple):
+    words: list[str]
+    variables: dict[str, str]
 
 
 @dataclass(frozen=True)
@@ -26,7 +33,7 @@ class Connection:
     project: str | None
     remote: Remote | None = None
 
-    def connect(self, *, dry_run: bool) -> list[ConfigFile]:
+    def connect(self, *, dry_run: bool) -> list[Changed]:
         """Return the files that change. All are parsed before any is written."""
         files, originals = self._files(), self._originals()
         former = [ConfigFile(Path(path)) for path in self._former_files()]
@@ -37,32 +44,43 @@ class Connection:
             self._remove_ours(file, originals)
         changed = [file for file in files.values() if file.changed]
         cleared = [file for file in former if file.changed]
+        scripts = self._scripts()
+        for script in scripts:
+            script.fill(self.client.name, self._hook_words())
+        scripts = [script for script in scripts if script.changed]
         if not dry_run:
             originals = {str(file.path): file.original for file in changed} | originals
             self._register(originals)
             for file in changed:
                 file.save()
+            for script in scripts:
+                script.save()
             for file in cleared:
                 self._restore(file, originals)
             if former:
                 self._register({path: text for path, text in originals.items() if path not in self._former_files()})
-        return changed + cleared
+        return [*changed, *scripts, *cleared]
 
-    def disconnect(self, *, dry_run: bool) -> list[ConfigFile]:
+    def disconnect(self, *, dry_run: bool) -> list[Changed]:
         """From the client's files, and from any other that `connect` has written to."""
         originals = self._originals()
         files = {path: ConfigFile(Path(path)) for path in originals} | self._files()
         for file in files.values():
             self._remove_ours(file, originals)
         changed = [file for file in files.values() if file.changed]
+        scripts = [script for script in self._scripts(self._registry().get(self._name, {}).get("script")) if script.is_ours]
+        for script in scripts:
+            script.clear()
         if not dry_run:
+            for script in scripts:
+                script.save()
             for file in changed:
                 self._restore(file, originals)
             if self.home.connections.exists():
                 self._save_registry({name: entry for name, entry in self._registry().items() if name != self._name})
-        return changed
+        return [*changed, *scripts]
 
-    def configured(self) -> tuple[dict[str, str], dict[str, Any] | None]:
+    def configured(self) -> tuple[dict[str, str], Server | None]:
         """Our command for each event, and our server, as the client's files have them now."""
         files = self._files()
         hooks = files.get(self.client.hooks_file(self.project))
@@ -74,8 +92,14 @@ class Connection:
             for hook in _hooks_in(entry)
             if self._is_our_hook(hook)
         }
+        for script in self._scripts():
+            if words := script.command():
+                commands = {event: _command_line(words) for event, _ in self.client.events}
         file = files[self.client.mcp_file(self.project)]
-        return commands, file.table(*self._servers_keys(file)).get(SERVER)
+        entry = file.table(*self._servers_keys(file)).get(SERVER)
+        if not _is_our_server(entry):
+            return commands, None
+        return commands, Server(_words_of(entry), dict(entry.get(self.client.variables_key, {})))
 
     def harm(self) -> str | None:
         """What harm the entries of an earlier version do, until `connect` is run again."""
@@ -86,7 +110,7 @@ class Connection:
             return "it would refuse every prompt if our program were moved or removed"
         if sys.platform == "win32" and any("\\" in command for command in commands.values()):
             return "its hooks are written for a shell that it does not use"
-        if server and not set(self.client.server_arguments) <= set(server.get("args", ())):
+        if server and not set(self.client.server_arguments) <= set(server.words):
             return "its MCP server is not told the project, so a project's notes may be stored for everywhere"
         return None
 
@@ -98,12 +122,16 @@ class Connection:
         paths = (self.client.hooks_file(self.project), self.client.mcp_file(self.project))
         return {path: ConfigFile(Path(path)) for path in paths if path}
 
+    def _scripts(self, earlier: str | None = None) -> list[ScriptFile]:
+        paths = dict.fromkeys([self.client.script_file(self.project), earlier])
+        return [ScriptFile(Path(path)) for path in paths if path]
+
     def _former_files(self) -> list[str]:
         """Only those that we wrote to: an entry that a team has put there is theirs."""
         return [path for path in self.client.former_files(self.project) if path in self._originals()]
 
     def _servers_keys(self, file: ConfigFile) -> tuple[str, ...]:
-        key = "mcp_servers" if file.is_toml else "mcpServers"
+        key = self.client.servers_key
         if str(file.path) in self.client.former_files(self.project):
             return (key,)
         return *self.client.servers_parents(self.project), key
@@ -117,10 +145,11 @@ class Connection:
             if _is_our_server(earlier):
                 servers.setdefault(SERVER, earlier)
         entry = servers.setdefault(SERVER, {})
-        variables = dict(entry.get("env", {}))
+        variables = dict(entry.get(self.client.variables_key, {}))
         if self._registry().get(self._name, {}).get("remote"):
             variables.pop("SUBSTRATE_HOME", None)
-        entry.update(self._server() | {"env": variables | self._server()["env"]})
+        server = self._server()
+        entry.update(self.client.server_entry(server.words) | {self.client.variables_key: variables | server.variables})
 
     def _add_hooks(self, file: ConfigFile) -> None:
         for name, value in self.client.hooks_skeleton().items():
@@ -180,15 +209,15 @@ class Connection:
         )
         return home | ({"identity": identity} if (identity := os.environ.get("SUBSTRATE_IDENTITY")) else {})
 
-    def _hook_command(self) -> str:
-        words = [*_program(), "hook", self.client.name, *(w for n, v in self._chosen().items() for w in (f"--{n}", v))]
-        command = _for_windows(words) if sys.platform == "win32" else shlex.join(words)
-        return command + self.client.command_ending
+    def _hook_words(self) -> list[str]:
+        return [*_program(), "hook", self.client.name, *(w for n, v in self._chosen().items() for w in (f"--{n}", v))]
 
-    def _server(self) -> dict[str, Any]:
-        command, *arguments = _program()
+    def _hook_command(self) -> str:
+        return _command_line(self._hook_words()) + self.client.command_ending
+
+    def _server(self) -> Server:
         variables = {f"SUBSTRATE_{n.upper()}": v for n, v in ({"agent": self.client.name} | self._chosen()).items()}
-        return {"command": command, "args": [*arguments, "mcp", *self.client.server_arguments], "env": variables}
+        return Server([*_program(), "mcp", *self.client.server_arguments], variables)
 
     @property
     def _name(self) -> str:
@@ -203,6 +232,8 @@ class Connection:
 
     def _register(self, originals: dict[str, str | None]) -> None:
         entry = {"client": self.client.name, "project": self.project, "originals": originals}
+        if script := self.client.script_file(self.project):
+            entry["script"] = script
         if remote := self.remote:
             self.home.create()
             write_private(
@@ -236,6 +267,10 @@ def _program() -> list[str]:
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "substrate"]
 
 
+def _command_line(words: list[str]) -> str:
+    return _for_windows(words) if sys.platform == "win32" else shlex.join(words)
+
+
 def _for_windows(words: list[str]) -> str:
     """Git Bash and PowerShell read plain words alike. No quoting suits both, so with any it is PowerShell's."""
     words = [word.replace("\\", "/") for word in words]
@@ -262,8 +297,14 @@ def _hooks_in(entry: object) -> list[Any]:
     return entry["hooks"] if isinstance(entry, dict) and isinstance(entry.get("hooks"), list) else [entry]
 
 
+def _words_of(server: Any) -> list[str]:
+    """OpenCode has the program and its arguments in one list."""
+    parts = [server.get("command"), server.get("args", [])] if isinstance(server, dict) else []
+    return [str(word) for part in parts for word in (part if isinstance(part, list) else [part])]
+
+
 def _is_our_server(server: Any) -> bool:
-    words = [server.get("command"), *server.get("args", [])] if isinstance(server, dict) else []
+    words = _words_of(server)
     if "--folder" in words:
         words = words[: words.index("--folder")]
-    return len(words) > 1 and words[-1] == "mcp" and "substrate" in str(words[-2])
+    return len(words) > 1 and words[-1] == "mcp" and "substrate" in words[-2]

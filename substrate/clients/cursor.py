@@ -2,7 +2,7 @@
 
 import os
 
-from substrate.clients.dialect import Dialect, config_folder
+from substrate.clients.dialect import Dialect, config_folder, names_our_hook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -51,17 +51,7 @@ class Cursor(Dialect):
 
     def has_our_hooks(self, event: "dict[str, Any]") -> bool:
         """Cursor runs Claude Code's hooks too, so with both connected each would fire twice."""
-        return any(_names_our_hook(self.hooks_file(project)) for project in (None, str(self.folder(event))))
-
-
-def _names_our_hook(path: str) -> bool:
-    from substrate.clients import jsonc
-
-    try:
-        with open(path, encoding="utf-8") as file:
-            return " hook cursor" in str(jsonc.loads(file.read()))
-    except (OSError, ValueError):
-        return False
+        return any(names_our_hook(self.hooks_file(project), self.name) for project in (None, str(self.folder(event))))
 
 
 DIALECT = Cursor()

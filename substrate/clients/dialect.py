@@ -22,14 +22,22 @@ class Dialect:
     orders_come_late = False
     """It has no neutral answer before a tool, so the orders that bear on a call come with its result."""
     server_arguments: "tuple[str, ...]" = ()
+    servers_key, variables_key = "mcpServers", "env"
     condition = ""
     """What the person must grant before the client runs our entries. We cannot see whether they have."""
 
     def hooks_file(self, project: str | None) -> str | None:
         return None
 
+    def script_file(self, project: str | None) -> str | None:
+        """In place of a hooks file, where its copy of the JavaScript file of its name goes."""
+        return None
+
     def mcp_file(self, project: str | None) -> str | None:
         raise NotImplementedError
+
+    def server_entry(self, words: list[str]) -> "dict[str, Any]":
+        return {"command": words[0], "args": words[1:]}
 
     def servers_parents(self, project: str | None) -> tuple[str, ...]:
         """The keys that lead to the table of servers, when that is not at the top of its file."""
@@ -87,9 +95,25 @@ def config_folder(project: str | None, name: str, variable: str = "") -> str:
     return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), name)
 
 
-NAMES = ("claude-code", "codex", "gemini", "cursor", "claude-desktop")
+def names_our_hook(path: str, client: str) -> bool:
+    """Whether a file of settings runs this client's hook. One that is commented out does not count."""
+    try:
+        with open(path, encoding="utf-8-sig") as file:
+            text = file.read()
+        if f" hook {client}" not in text:
+            return False
+        from substrate.clients import jsonc
+
+        return f" hook {client}" in str(jsonc.loads(text).get("hooks"))
+    except (OSError, ValueError, AttributeError):
+        return False
+
+
+NAMES = ("claude-code", "codex", "gemini", "opencode", "copilot", "cursor", "claude-desktop")
+OTHER_NAMES = {"vscode": "copilot"}
 
 
 def dialect(name: str) -> Dialect:
-    found: Dialect = __import__(f"substrate.clients.{name.replace('-', '_')}", fromlist=["DIALECT"]).DIALECT
+    module = OTHER_NAMES.get(name, name).replace("-", "_")
+    found: Dialect = __import__(f"substrate.clients.{module}", fromlist=["DIALECT"]).DIALECT
     return found

@@ -8,6 +8,7 @@ _LOADED = {
     "claude-code": r"CLAUDE(\.local)?\.md|\.claude/rules/.+\.md",
     "codex": r"AGENTS\.md",
     "gemini": r"GEMINI\.md",
+    "opencode": r"AGENTS\.md",
     "cursor": r"AGENTS\.md|\.cursorrules|\.cursor/rules/.+\.mdc?",
     "copilot": r"\.github/copilot-instructions\.md|\.github/instructions/.+\.instructions\.md",
 }
