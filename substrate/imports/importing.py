@@ -28,7 +28,7 @@ Ask = Callable[[str, dict[str, Any], Place], dict[str, Any]]
 _BATCH_RECORDS, _BATCH_CHARACTERS = 250, 500_000
 _FIELDS: dict[type, str] = {Entry: "entries", ImportedLink: "ties", Contents: "contents"}
 _BAR = 24
-_SETTINGS_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME")
+_SETTINGS_VARIABLES = ("CLAUDE_CONFIG_DIR", "CODEX_HOME", "COPILOT_HOME", "CLAUDE_MEM_DATA_DIR")
 
 
 @dataclass
@@ -168,7 +168,9 @@ class _Repositories:
         self._tops: dict[str, Path | None] = {}
         self._places: dict[Path, Place] = {}
         # People keep their home folder and their clients' settings in git too, or link them into a repository.
-        self._settings = [Path.home() / name for name in CLIENT_FOLDERS]
+        self._settings = [
+            Path.home() / name for name in (*CLIENT_FOLDERS, ".copilot", ".claude-mem", ".config/opencode")
+        ]
         self._settings += [Path(os.environ[name]) for name in _SETTINGS_VARIABLES if os.environ.get(name)]
         self._of_settings = any(map(path.absolute().is_relative_to, self._settings))
         self._no_projects = {folder.resolve() for folder in [Path.home(), *self._settings]}

@@ -249,6 +249,7 @@ def test_the_memory_of_a_client_is_offered_and_imported_only_on_a_yes(shell, tmp
     assert offer_imports("claude-code", folder, ask=False)[1:] == [
         f"  cd '{folder}' && substrate import '{folder}/CLAUDE.md' --project=api",
         f"  substrate import {tmp_path}/settings/CLAUDE.md",
+        "`substrate import --found` lists all that your clients keep, for every project.",
     ]
     monkeypatch.setattr("sys.stdin", Terminal("y\nn\n"))
     assert "stored 1" in offer_imports("claude-code", folder, ask=True)[1]

@@ -92,6 +92,9 @@ def _among_memories(file: File) -> bool:
 
 
 def _is_wanted(file: File, chosen: str | None, is_markdown: bool) -> bool:
+    # Gemini CLI lists the prompts of its transcripts there once more.
+    if file.name == "logs.json" and ".gemini" in file.folders:
+        return False
     if chosen in _OF_MARKDOWN:
         return is_markdown or file.suffix == ".txt"
     return (file.suffix in _DATA_SUFFIXES and not _BESIDE_AN_EXPORT.fullmatch(file.name)) or (

@@ -21,6 +21,7 @@ from substrate.language.chunks import NESTING
 from substrate.language.our_words import without_our_words
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
+from substrate.model.exported_block import without_exported_block
 
 PAGE_BYTES = 64 << 20
 # The YAML scanner's time grows with the square of their depth.
@@ -52,7 +53,7 @@ def read_page(file: File) -> Page:
     if file.size > PAGE_BYTES:
         raise SubstrateError("TOO_LARGE", f"it is over the limit of {PAGE_BYTES >> 20} MB for Markdown; split it")
     with file.open() as opened:
-        text = opened.read().strip("\ufeff\x1a").strip()
+        text = without_exported_block(opened.read().strip("\ufeff\x1a")).strip()
     matter, body = _front_matter(text)
     # A tool that adds a block of its own puts it above the writer's. Under our export's, all is a memory's text.
     for _ in range(_STACKED):

@@ -3,6 +3,7 @@
 import io
 import json
 import os
+import sqlite3
 import stat
 import zipfile
 import zlib
@@ -15,6 +16,7 @@ from pathlib import Path, PurePosixPath
 from typing import IO, Any
 from zipfile import ZipExtFile
 
+from substrate.imports.read import claude_mem_database
 from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, ImportedLink, Rejection
@@ -24,7 +26,7 @@ LINE_CHARACTERS = 8 * limits.CONTENT_BYTES
 FILE_BYTES = 16 << 30
 FILES = 200_000
 ZIP_EXPANSION, ZIP_FREE_BYTES = 200, 100 << 20
-UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, NotImplementedError)
+UNREADABLE = (OSError, EOFError, zipfile.BadZipFile, zlib.error, sqlite3.Error, NotImplementedError)
 CLIENT_FOLDERS = (".claude", ".codex", ".cursor", ".gemini")
 _NOT_THE_USERS = ("node_modules", "__MACOSX", "__pycache__", "site-packages")
 
@@ -122,6 +124,11 @@ def valid(text: str) -> str:
 
 def find_files(path: Path, open_archives: ExitStack) -> list[File | Rejection]:
     try:
+        if path.parent.is_file() and (projects := _projects(path.parent.resolve(), "")):
+            if path.name not in projects:
+                known = ", ".join(projects)[:500]
+                raise SubstrateError("NOT_FOUND", f"{path.parent} has no project {path.name!r}; choose from {known}")
+            return [projects[path.name]]
         real = path.resolve(strict=True)
         if real.is_file():
             return list(_opened(real, "", path.name, open_archives))
@@ -189,10 +196,22 @@ def _opened(path: Path, label: str, name: str, open_archives: ExitStack) -> Iter
     if path.suffix.lower() == ".zip" or (not label and _starts_as_a_zip(path)):
         yield from _members(open_archives.enter_context(zipfile.ZipFile(path)), path, label, status.st_size)
         return
+    if (path.suffix.lower() == ".db" or not label) and (projects := _projects(path, label)):
+        yield from projects.values()
+        return
     saved_at = None
     with suppress(ValueError, OverflowError, OSError):
         saved_at = clock.instant(datetime.fromtimestamp(status.st_mtime, UTC))
     yield File(valid(path.as_posix()), label, valid(name), status.st_size, saved_at, lambda: path.open("rb"))
+
+
+def _projects(path: Path, label: str) -> dict[str, File]:
+    """Those of claude-mem's database, if it is that."""
+    files = {}
+    for name, size in (claude_mem_database.projects_in(path) or {}).items():
+        source, opener = valid(f"{path.as_posix()}/{name}"), partial(claude_mem_database.open_rows, path, name)
+        files[name] = File(source, f"{label or valid(path.name)}/{name}", f"{name}.jsonl", size, None, opener)
+    return files
 
 
 def _starts_as_a_zip(path: Path) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
+from substrate.home.private_text import without_private
 from substrate.imports.read.records import (
     Fields,
     Record,
@@ -23,6 +24,7 @@ from substrate.imports.read.records import (
     unread_blocks,
 )
 from substrate.imports.read.sources import File
+from substrate.imports.read.transcripts import SUBAGENT_AUTHORS
 from substrate.model.imports import record_key
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
@@ -155,8 +157,7 @@ class _Transcript:
         aside, session = row.flag("isSidechain") or False, row.text("sessionId")
         name = (session, aside, row.text("agentId") if aside else None)
         thread = self._threads.setdefault(name, Thread(self._file, session, saved_at=self._file.saved_at))
-        # In a subagent's transcript, the prompts are the main agent's.
-        author = {"user": "assistant", "assistant": "subagent"}[role] if aside else role
+        author = SUBAGENT_AUTHORS[role] if aside else role
         fields = {"author": author, "at": row.time("timestamp"), "ref": row.text("uuid"), "portable": portable}
         self._open = _Message(
             place, key, identifier, thread, [text], fields | {"home": self._folder, "tags": tag_list([self._folder])}
@@ -170,7 +171,8 @@ class _Transcript:
         """One answer spans several lines."""
 
         def whole(message: _Message) -> Iterator[Record]:
-            yield message.thread.message(message.place, message.key, "\n\n".join(message.texts), **message.fields)
+            text = without_private("\n\n".join(message.texts))
+            yield message.thread.message(message.place, message.key, text, **message.fields)
 
         if message := self._open:
             self._open = None

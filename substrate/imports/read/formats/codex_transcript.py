@@ -1,0 +1,91 @@
+"""Codex's transcripts, which it calls rollouts.
+
+Each message is there twice: as the model saw it, among the client's own additions, and as an event for the screen.
+Only the events are read. Older versions write `user_message` and `agent_message`, and newer ones `item_completed`.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from pathlib import PureWindowsPath
+
+from substrate.imports.read.records import Fields, Record, Rows, Skipped, each, plain, text_blocks
+from substrate.imports.read.sources import File
+from substrate.imports.read.transcripts import Said, Session
+from substrate.model.imports import record_key
+
+_LINES = ("sessionmeta", "eventmsg", "responseitem", "turncontext")
+_ROLES = {"usermessage": "user", "agentmessage": "assistant"}
+_FROM_THE_EDITOR = re.compile(
+    r"\A\s*# (?:Context from my IDE setup|Files mentioned by the user).*?^## My request(?: for Codex)?:",
+    re.DOTALL | re.MULTILINE,
+)
+# The oldest versions show these as events too, and a subagent's report arrives as a prompt.
+_NOT_TYPED = re.compile(
+    r"\s*<(?:environment_context|user_instructions|turn_aborted|subagent_notification|hook_prompt)\b"
+)
+_TIME_IN_AN_ID = 13
+
+
+def fits(row: Fields) -> bool:
+    return row.has("payload") and plain(str(row.get("type"))) in _LINES
+
+
+def read(file: File, rows: Rows) -> Iterator[Record]:
+    rollout = _Rollout(Session(file))
+    yield from each(file, rows, rollout.line)
+    yield from rollout.session.records()
+
+
+def _type(fields: Fields) -> str:
+    return plain(fields.text("type") or "")
+
+
+class _Rollout:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._is_internal = self._is_fork = self._is_inherited = False
+        self._first_own_line = 0.0
+        self._counts: Counter[tuple[str, str | None]] = Counter()
+
+    def line(self, place: str, row: Fields) -> Iterator[Record]:
+        kind = plain(row.required("type"))
+        if kind == "sessionmeta" and not self.session.id:
+            self._begin(row.inner("payload"))
+        if kind == "eventmsg":
+            yield from self._event(place, row, row.inner("payload"))
+        else:
+            yield Skipped()
+
+    def _begin(self, meta: Fields) -> None:
+        session, source = self.session, meta.get("source")
+        session.id, session.folder = meta.text("id"), PureWindowsPath(meta.text("cwd") or "").name
+        # Codex runs sessions of its own too, to review a call or to sum up. Their prompts hold tools' output.
+        session.is_subagent = isinstance(source, dict) and "threadspawn" in plain(str(source))
+        self._is_internal = isinstance(source, dict) and not session.is_subagent and not Fields(source).has("custom")
+        self._is_fork = bool(meta.text("forked_from_id"))
+        self._first_own_line = meta.number("subagent_history_start_ordinal") or 0
+
+    def _event(self, place: str, row: Fields, event: Fields) -> Iterator[Record]:
+        kind, session = _type(event), self.session
+        if kind in ("taskstarted", "turnstarted") and self._is_fork:
+            # A fork opens with a copy of its parent's turns. Ids start with their time, so those are older than it.
+            turn = event.text("turn_id") or ""
+            self._is_inherited = len(turn) == len(session.id or "") and turn < (session.id or "")[:_TIME_IN_AN_ID]
+        is_own = not self._is_inherited and (row.number("ordinal") or 0) >= self._first_own_line
+        if kind == "threadrolledback" and is_own and (turns := int(event.number("num_turns") or 0)) > 0:
+            prompts = [n for n, said in enumerate(session.said) if said.role == "user"]
+            yield session.take_back(min(prompts[-turns:], default=0))
+        item = event.inner("item") if kind == "itemcompleted" else event
+        role = _ROLES.get(_type(item))
+        text = text_blocks(item.get("message", "content")) if role else ""
+        if role == "user":
+            text = "" if _NOT_TYPED.match(text) else _FROM_THE_EDITOR.sub("", text)
+        if not role or not text.strip() or not is_own or self._is_internal:
+            yield Skipped()
+            return
+        at = row.time("timestamp")
+        self._counts[role, at] += 1
+        # Not by the item's id, which a line gains when Codex brings an old file up to date.
+        key = record_key("codex-transcript", session.id, role, at, self._counts[role, at])
+        session.said.append(Said(place, key, role, text, at, item.text("id")))

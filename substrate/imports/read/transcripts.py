@@ -1,0 +1,50 @@
+"""What the transcripts of coding agents share: a session whose last turns can be taken back."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from substrate.home.private_text import without_private
+from substrate.imports.read.records import Record, Skipped, Thread, clipped, guarded, is_portable, tag_list
+from substrate.imports.read.sources import File
+
+SUBAGENT_AUTHORS = {"user": "assistant", "assistant": "subagent"}
+"""In a subagent's transcript, the prompts are the main agent's."""
+
+
+class Said(NamedTuple):
+    place: str
+    key: str
+    role: str
+    text: str
+    at: str | None
+    ref: str | None = None
+
+
+@dataclass
+class Session:
+    """Only the words are held until the file ends, and none of the tools' traffic."""
+
+    file: File
+    id: str | None = None
+    folder: str | None = None
+    is_subagent: bool = False
+    said: list[Said] = field(default_factory=list)
+
+    def take_back(self, start: int) -> Skipped:
+        taken = len(self.said[start:])
+        del self.said[start:]
+        return Skipped(taken)
+
+    def records(self) -> Iterator[Record]:
+        folder = clipped(self.folder) or None
+        shared = {"home": folder, "tags": tag_list([folder]), "portable": is_portable(self.id)}
+        thread = Thread(self.file, self.id, saved_at=self.file.saved_at, **shared)
+
+        def message(said: Said) -> Iterator[Record]:
+            author = SUBAGENT_AUTHORS[said.role] if self.is_subagent else said.role
+            text = without_private(said.text)
+            yield thread.message(said.place, said.key, text, author=author, at=said.at, ref=said.ref)
+
+        for said in self.said:
+            yield from guarded(self.file, said.place, message, said)
