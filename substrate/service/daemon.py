@@ -25,7 +25,9 @@ from substrate.model.version import __version__, release
 from substrate.operations import perform
 from substrate.server import processes
 from substrate.service.supervisor import Supervisor
+from substrate.service.upgrades import Installation
 from substrate.transport.channel import encode
+from substrate.transport.spawn import spawn
 
 _log = logging.getLogger("substrate.service")
 _HELLO_BYTES, _HELLO_SECONDS = 1 << 20, 10
@@ -142,7 +144,9 @@ class Connection(socketserver.StreamRequestHandler):
         return False
 
 
-def run(home: Home, *, adopt_settings: bool) -> None:
+def run(home: Home, *, adopt_settings: bool) -> bool:
+    """Return whether it ended to make way for newly installed code."""
+    installation, upgraded = Installation(), False
     settings = Settings.saved(home)
     if adopt_settings or not home.settings.exists():
         settings = settings.overlaid(os.environ)
@@ -156,6 +160,9 @@ def run(home: Home, *, adopt_settings: bool) -> None:
     trimmed = 0.0
     try:
         while not supervisor.stopping.wait(0.25) and not service.should_end():
+            if installation.is_replaced():
+                upgraded = True
+                break
             if time.monotonic() - trimmed > _TRIM_SECONDS:
                 trimmed = time.monotonic()
                 processes.release_free_memory()
@@ -166,6 +173,7 @@ def run(home: Home, *, adopt_settings: bool) -> None:
     finally:
         supervisor.stop()
         home.address.unlink(missing_ok=True)
+    return upgraded
 
 
 def main(path: str, *flags: str) -> None:
@@ -177,10 +185,14 @@ def main(path: str, *flags: str) -> None:
         return
     with lock:
         try:
-            run(home, adopt_settings="--adopt" in flags)
+            upgraded = run(home, adopt_settings="--adopt" in flags)
         except SubstrateError as error:
             write_private(home.path / START_FAILURE, str(error))
             raise
+        if upgraded:
+            # The next session must not be the one that waits for a cold service.
+            lock.lock.release()
+            spawn(path)
         # Threads may be deep in a download or a model, and nothing that they hold needs saving.
         os._exit(0)
 
