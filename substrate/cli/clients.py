@@ -10,8 +10,10 @@ from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable
 from substrate.cli.imports import offer_imports
-from substrate.clients.connections import Changed, Connection, connections
+from substrate.clients.claude_code_plugin import PLUGIN, ClaudeCodePlugin
+from substrate.clients.connections import Changed, Connection, connections, switch_off_plugin, unlisted_connections
 from substrate.clients.dialect import NAMES, OTHER_NAMES, dialect
+from substrate.home import capture_switch
 from substrate.home.files import Remote
 from substrate.home.folder import Home, cache_folder
 from substrate.home.workplace import describe_project, ignored_keys, keys_of, set_ignored
@@ -33,7 +35,9 @@ def register(commands: Commands) -> None:
                 metavar="URL",
                 help="use that `substrate serve`, with SUBSTRATE_TOKEN or a token it asks for",
             )
+            parser.add_argument("--no-capture", action="store_true", help="do not store your prompts and the replies")
     commands.add("uninstall", uninstall)
+    commands.add("plugin-server", plugin_server)
     parser = commands.add("hook", hook)
     parser.add_argument("client", choices=[name for name in NAMES if dialect(name).events])
     parser.add_argument("--home", help="in place of SUBSTRATE_HOME")
@@ -66,11 +70,36 @@ def connect_client(options: Options) -> Outcome:
         sentences.append("The entries hold this machine's paths, so keep them out of commits.")
     done = " ".join([*filter(None, sentences), "`substrate doctor` checks it."])
     outcome = _shown(connection.connect(dry_run=options.dry_run), options, done, "It is connected already.")
+    if connection.client.events:
+        capturing, told = _choose_capture(connection, wanted=not options.no_capture, dry_run=options.dry_run)
+        outcome = Outcome(outcome.data | {"capture": capturing}, f"{outcome.text}\n\n{told}")
     if connection.remote or options.json:
         return outcome
     print(printable(outcome.text), flush=True)
     folder = Path(connection.project) if connection.project else None
-    return outcome._replace(text="\n".join(["", *offer_imports(options.client, folder, ask=not options.dry_run)]))
+    return outcome._replace(
+        text="\n".join(["", *offer_imports(connection.client.name, folder, ask=not options.dry_run)])
+    )
+
+
+def _choose_capture(connection: Connection, *, wanted: bool, dry_run: bool) -> tuple[bool, str]:
+    """Whether capture is now on, and the sentences that say so. An earlier `capture off` stands."""
+    home, keys = str(connection.home.path), []
+    if connection.project:
+        place = describe_project(None, connection.project)
+        keys = keys_of(place) if place["project_name"] else []
+    chosen = capture_switch.project_choices(home).keys() & keys or capture_switch.home_choice(home) is not None
+    capturing = wanted and (not chosen or capture_switch.is_capturing(home, keys))
+    if not dry_run and not (wanted and chosen):
+        capture_switch.set_capture(home, on=wanted, key=keys[0] if keys else None)
+    state = f"Capture {'would be' if dry_run else 'is'} {'on' if capturing else 'off'}"
+    state += " for this project" if keys else ""
+    if not capturing:
+        return False, f"{state}. `substrate capture on` would store your prompts and the agent's final replies."
+    return True, (
+        f"{state}: your prompts and the agent's final replies are stored, with secrets hidden and without text "
+        "inside <private>. `substrate capture off` ends that."
+    )
 
 
 def _remote(home: Home, url: str, *, dry_run: bool) -> tuple[Remote, str]:
@@ -104,11 +133,16 @@ def uninstall(options: Options) -> Outcome:
     """Disconnect every client, stop the service, and list what remains. No memory is deleted."""
     home = Home()
     changed, failures = [], []
-    for connection in connections(home):
+    for connection in [*connections(home), *unlisted_connections(home)]:
         try:
             changed += [str(file.path) for file in connection.disconnect(dry_run=False)]
         except SubstrateError as error:
             failures.append(str(error))
+    plugin = None
+    try:
+        plugin = switch_off_plugin()
+    except SubstrateError as error:
+        failures.append(str(error))
     launch.stop(home)
     from huggingface_hub.constants import HF_HUB_CACHE
 
@@ -123,9 +157,33 @@ def uninstall(options: Options) -> Outcome:
         *failures,
         "The service is stopped. What remains:",
     ]
-    lines += [*(f"  {path}: {what}" for path, what in remains.items()), "  the Python package identity-substrate"]
+    lines += [f"  {path}: {what}" for path, what in remains.items()]
+    if plugin:
+        changed.append(str(plugin))
+        lines.append(f"  Claude Code's plugin, switched off: `claude plugin uninstall {PLUGIN}` removes it")
+    lines.append(f"  the program: `{_removal()} identity-substrate` removes it")
     data: dict[str, Any] = {"changed": changed, "failures": failures, "remains": remains}
     return Outcome(data, "\n".join(lines), ok=not failures)
+
+
+def _removal() -> str:
+    """Each installer leaves its receipt in the environment that it made."""
+    if Path(sys.prefix, "pipx_metadata.json").exists():
+        return "pipx uninstall"
+    return "uv tool uninstall" if Path(sys.prefix, "uv-receipt.toml").exists() else "pip uninstall"
+
+
+def plugin_server(options: Options) -> None:
+    """Serve MCP for Claude Code's plugin, with no tools where `connect` has set up the same server."""
+    if ClaudeCodePlugin().is_connected():
+        from mcp.server.mcpserver import MCPServer
+
+        # A server that exits at once would be shown as broken.
+        MCPServer("substrate", log_level="WARNING").run()
+        return
+    from mcp_server.stdio import serve_stdio
+
+    serve_stdio(Home())
 
 
 def hook(options: Options) -> None:

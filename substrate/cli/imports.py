@@ -5,35 +5,29 @@ import shlex
 import subprocess
 import sys
 from contextlib import chdir
+from itertools import groupby
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable, progress
-from substrate.clients.dialect import config_folder
-from substrate.home.workplace import describe_project
+from substrate.clients.found import Found, Place, find_all, find_here
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Imported
 from substrate.model.records import EVERYWHERE
 
 _UNREAD_NAMED = 5
-# Each client's folder, the variable that moves it, and its memory there and in a project.
-_CLIENTS = {
-    "claude-code": (
-        ".claude",
-        "CLAUDE_CONFIG_DIR",
-        ["CLAUDE.md"],
-        ["CLAUDE.local.md", ".claude/CLAUDE.md", ".claude/rules"],
-    ),
-    "codex": (".codex", "CODEX_HOME", ["AGENTS.md", "memories"], []),
-    "gemini": (".gemini", "", ["GEMINI.md"], ["GEMINI.md"]),
-    "cursor": (".cursor", "", [], [".cursorrules", ".cursor/rules"]),
-    "copilot": (".copilot", "", [], [".github/copilot-instructions.md", ".github/instructions"]),
-}
+_OF_ONE_FILE = ("UNKNOWN_FORMAT", "BAD_FILE", "TOO_LARGE", "AMBIGUOUS_PROJECT")
+_PICKS = "A pick is a number, a range such as 2-5, a project, a client, rules, memory, transcripts or all."
+_MORE = "`substrate import --found` lists all that your clients keep, for every project."
 
 
 def register(commands: Commands) -> None:
     parser = commands.add("import", import_path)
-    parser.add_argument("path", help="a file, folder or ZIP")
+    source = parser.add_mutually_exclusive_group(required=True)
+    source.add_argument("path", nargs="?", help="a file, folder or ZIP")
+    source.add_argument(
+        "--found", nargs="*", metavar="PICK", help="list what your clients keep on this machine, and import your picks"
+    )
     parser.add_argument("--project", help="'*' is everywhere; default: the repository that holds the file, if any")
     parser.add_argument("--format", help="default: by the shape of each file")
     parser.add_argument("--dry-run", action="store_true", help="count what would be stored, and store nothing")
@@ -43,6 +37,8 @@ def import_path(options: Options) -> Outcome:
     """Import notes, identity files, chats or another tool's memory. Importing again adds only what changed."""
     from substrate.exports.lines import is_export
 
+    if options.found is not None:
+        return _import_found(options)
     with connect(operator=is_export(Path(options.path).expanduser())) as substrate:
         reply = substrate.import_path(
             options.path, project=options.project, format=options.format, dry_run=options.dry_run
@@ -78,9 +74,83 @@ def _scope(projects: dict[str, int]) -> str:
     return f"Scope: {', '.join(scopes)}."
 
 
-class _Offer(NamedTuple):
-    path: Path
-    project: str | None = None
+def _import_found(options: Options) -> Outcome:
+    if options.project or options.format:
+        options.parser.error("--found chooses each project and format; leave out --project and --format")
+    found = find_all()
+    data: dict[str, Any] = {"found": [_described(number, item) for number, item in enumerate(found, 1)]}
+    if not found:
+        return Outcome(data, "No client on this machine keeps rule files, memory or transcripts that can be imported.")
+    picks = options.found
+    if not picks and (options.json or not sys.stdin.isatty()):
+        return Outcome(data, f"{_listing(found)}\n\n`substrate import --found PICK ...` imports some. {_PICKS}")
+    if not picks:
+        print(printable(f"{_listing(found)}\n\n{_PICKS}\nImport which? [none] "), end="", file=sys.stderr, flush=True)
+        picks = sys.stdin.readline().split()
+    lines, data["imported"] = [], []
+    for number in _picked(found, picks):
+        item = found[number - 1]
+        reply = _import_all(item.paths, item.place, dry_run=options.dry_run)
+        data["imported"].append({"number": number} | reply.as_json())
+        told = [*_summary(reply, dry_run=options.dry_run), *(reply.warnings or ())]
+        lines += [f"{number}. {item.place.project or 'everywhere'}: {_what(item)}", *(f"  {line}" for line in told)]
+    return Outcome(data, "\n".join(lines) or "Nothing was imported.")
+
+
+def _described(number: int, item: Found) -> dict[str, Any]:
+    checkout = item.place.checkout and str(item.place.checkout)
+    where = {"project": item.place.project or EVERYWHERE, "checkout": checkout}
+    return {"number": number, "kind": item.kind, "kept_by": item.keeper, **where, "paths": list(map(str, item.paths))}
+
+
+def _listing(found: list[Found]) -> str:
+    lines = []
+    for place, items in groupby(enumerate(found, 1), lambda numbered: numbered[1].place):
+        where = place.checkout or "no checkout was found"
+        lines.append(f"{one_line(place.project)} ({where})" if place.project else "everywhere")
+        lines += [f"{number:>4}  {_what(item)}" for number, item in items]
+    return "\n".join(lines)
+
+
+def _what(item: Found) -> str:
+    if item.kind == "transcripts":
+        return f"transcripts of {item.keeper}: {len(item.paths):,}"
+    top = item.place.checkout if item.keeper == "repository" else None
+    named = ", ".join(str(path.relative_to(top) if top else path) for path in item.paths)
+    return f"{item.kind} of {'the ' * bool(top)}{item.keeper}: {named}"
+
+
+def _picked(found: list[Found], picks: list[str]) -> list[int]:
+    """Every pick is checked before anything is imported."""
+    names = [{"all", item.kind, item.keeper, (item.place.project or "everywhere").casefold()} for item in found]
+    numbers: set[int] = set()
+    for pick in (part.strip() for part in ",".join(picks).casefold().split(",")):
+        span = re.fullmatch(r"([0-9]{1,6})(?:-([0-9]{1,6}))?", pick)
+        fitting = [number for number, known in enumerate(names, 1) if pick in known]
+        if span and 1 <= int(span[1]) <= int(span[2] or span[1]) <= len(found):
+            fitting = list(range(int(span[1]), int(span[2] or span[1]) + 1))
+        if not fitting and pick not in ("", "none"):
+            raise SubstrateError(
+                "INVALID_ARGUMENT",
+                f"{pick!r} is not in the list, so nothing was imported; see `substrate import --found`",
+            )
+        numbers.update(fitting)
+    return sorted(numbers)
+
+
+def _import_all(paths: list[Path], place: Place, *, dry_run: bool = False) -> Imported:
+    """A file that cannot be read does not take the others down with it."""
+    total = Imported()
+    with chdir(place.checkout or Path.home()), connect() as substrate:
+        for path in paths:
+            try:
+                total.include(substrate.import_path(path, project=place.project, dry_run=dry_run))
+            except SubstrateError as error:
+                if error.code not in _OF_ONE_FILE:
+                    raise
+                total.reject(str(path), error.message.removeprefix(str(path)).lstrip(": "))
+    progress.clear()
+    return total
 
 
 def offer_imports(client: str, project_folder: Path | None, *, ask: bool) -> list[str]:
@@ -89,48 +159,28 @@ def offer_imports(client: str, project_folder: Path | None, *, ask: bool) -> lis
     With `ask`, a person at a terminal is asked about each. Otherwise the lines are the commands that import them.
     """
     folder = (project_folder or Path.cwd()).resolve()
-    offers = _offers(client, folder, everywhere=project_folder is None)
+    offers = [(path, item.place) for item in find_here(client, folder) for path in item.paths]
     if not (ask and sys.stdin.isatty()):
-        commands = [_command(offer, folder) for offer in offers]
-        return ["To bring in the memory that is already here:", *commands] if commands else []
+        commands = [_command(*offer) for offer in offers]
+        return ["To bring in the memory that is already here:", *commands, _MORE] if commands else [_MORE]
     lines = []
-    for offer in filter(_agreed, offers):
+    for path, place in (offer for offer in offers if _agreed(*offer)):
         try:
-            # A project is known by its repository, which is seen from inside it.
-            with chdir(folder), connect() as substrate:
-                reply = substrate.import_path(offer.path, project=offer.project)
-            lines += [f"{offer.path}:", *(f"  {line}" for line in [*_summary(reply), *(reply.warnings or ())])]
+            reply = _import_all([path], place)
+            lines += [f"{path}:", *(f"  {line}" for line in [*_summary(reply), *(reply.warnings or ())])]
         except SubstrateError as error:
             lines.append(str(error))
-        progress.clear()
-    return lines
+    return [*lines, _MORE]
 
 
-def _offers(client: str, folder: Path, *, everywhere: bool) -> list[_Offer]:
-    name, variable, of_the_user, of_a_project = _CLIENTS.get(client, ("", "", [], []))
-    settings, project = Path(config_folder(None, name, variable)), describe_project(None, folder)["project_name"]
-    paths = (folder / file for file in ("CLAUDE.md", "AGENTS.md", *of_a_project))
-    offers = [_Offer(path, project) for path in paths if path.exists() and path.resolve().is_relative_to(folder)]
-    if client == "claude-code":
-        own = settings / "projects" / re.sub(r"[^A-Za-z0-9]", "-", str(folder)) / "memory"
-        others = sorted(settings.glob("projects/*/memory")) if everywhere else []
-        offers += [_Offer(own, project), *map(_Offer, others)]
-    offers += [_Offer(settings / file) for file in of_the_user]
-    found: dict[Path, _Offer] = {}
-    for offer in offers:
-        if (offer.path.is_file() and offer.path.stat().st_size) or any(offer.path.glob("*.md*")):
-            found.setdefault(offer.path.resolve(), offer)
-    return list(found.values())
-
-
-def _command(offer: _Offer, folder: Path) -> str:
+def _command(path: Path, place: Place) -> str:
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
-    command = join(["substrate", "import", str(offer.path), *([f"--project={offer.project}"] if offer.project else [])])
-    elsewhere = offer.project and folder != Path.cwd().resolve()
-    return f"  {join(['cd', str(folder)])} && {command}" if elsewhere else f"  {command}"
+    command = join(["substrate", "import", str(path), *([f"--project={place.project}"] if place.project else [])])
+    elsewhere = place.project and place.checkout != Path.cwd().resolve()
+    return f"  {join(['cd', str(place.checkout)])} && {command}" if elsewhere else f"  {command}"
 
 
-def _agreed(offer: _Offer) -> bool:
-    where = f" into the project {offer.project}" if offer.project else ""
-    print(printable(f"Import {offer.path}{where}? [y/N] "), end="", file=sys.stderr, flush=True)
+def _agreed(path: Path, place: Place) -> bool:
+    where = f" into the project {place.project}" if place.project else ""
+    print(printable(f"Import {path}{where}? [y/N] "), end="", file=sys.stderr, flush=True)
     return sys.stdin.readline().strip().lower() in ("y", "yes")

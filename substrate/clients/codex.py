@@ -3,7 +3,7 @@
 import os
 
 from substrate.clients.claude_code import ClaudeCode
-from substrate.clients.dialect import Dialect, config_folder
+from substrate.clients.dialect import Dialect, config_folder, dig, transcript_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,6 +17,9 @@ class Codex(Dialect):
     # Its cap is near 2,500 tokens, and ids and code take more tokens than prose does.
     briefing_bytes = 8_000
     servers_key = "mcp_servers"
+    # It waits a second for a server, and then asks the model without our tools. To mark ours as `required` instead
+    # would keep it from starting once our program is gone.
+    settings = (("mcp_optional_startup_grace_ms", 5_000),)
 
     def hooks_file(self, project: str | None) -> str:
         return os.path.join(config_folder(project, ".codex", "CODEX_HOME"), "hooks.json")
@@ -26,6 +29,12 @@ class Codex(Dialect):
 
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
         return {"hooks": [{"type": "command", "command": command, "timeout": 3 if moment == "end" else 10}]}
+
+    def failed(self, event: "dict[str, Any]") -> bool:
+        """Its event holds the output alone, and the transcript has how the call ended."""
+        call = event.get("tool_use_id")
+        items = (dig(row, "payload", "item") for row in transcript_rows(event, str(call)))
+        return any(dig(item, "id") == call and dig(item, "status") == "failed" for item in items)
 
     def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
         # Its Stop output has no additionalContext, and an unknown key fails the hook. This lets the turn go on.

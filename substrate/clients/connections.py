@@ -6,12 +6,14 @@ import re
 import shlex
 import shutil
 import sys
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from substrate.clients.claude_code_plugin import PLUGIN, ClaudeCodePlugin
 from substrate.clients.config_files import ConfigFile
-from substrate.clients.dialect import Dialect, dialect
+from substrate.clients.dialect import NAMES, Dialect, dialect, dig
 from substrate.clients.script_file import ScriptFile
 from substrate.home.files import REMOTE_FILE, REMOTES_FOLDER, Remote, find_remote, read_state, write_private
 from substrate.home.folder import Home
@@ -68,7 +70,9 @@ class Connection:
         for file in files.values():
             self._remove_ours(file, originals)
         changed = [file for file in files.values() if file.changed]
-        scripts = [script for script in self._scripts(self._registry().get(self._name, {}).get("script")) if script.is_ours]
+        scripts = [
+            script for script in self._scripts(self._registry().get(self._name, {}).get("script")) if script.is_ours
+        ]
         for script in scripts:
             script.clear()
         if not dry_run:
@@ -100,6 +104,9 @@ class Connection:
         if not _is_our_server(entry):
             return commands, None
         return commands, Server(_words_of(entry), dict(entry.get(self.client.variables_key, {})))
+
+    def is_for_this_home(self, server: Server) -> bool:
+        return server.variables.get("SUBSTRATE_HOME") == self._chosen().get("home")
 
     def harm(self) -> str | None:
         """What harm the entries of an earlier version do, until `connect` is run again."""
@@ -137,11 +144,13 @@ class Connection:
         return *self.client.servers_parents(self.project), key
 
     def _add_server(self, file: ConfigFile, former: list[ConfigFile]) -> None:
+        for name, value in self.client.settings:
+            file.data.setdefault(name, value)
         servers = file.table(*self._servers_keys(file))
         if SERVER in servers and not _is_our_server(servers[SERVER]):
             raise file.refusal(f"has another server called {SERVER}")
         # Whatever else the user has set on our entry stays, and moves with it.
-        for earlier in (_found(other.data, *self._servers_keys(other), SERVER) for other in former):
+        for earlier in (dig(other.data, *self._servers_keys(other), SERVER) for other in former):
             if _is_our_server(earlier):
                 servers.setdefault(SERVER, earlier)
         entry = servers.setdefault(SERVER, {})
@@ -170,9 +179,12 @@ class Connection:
             if isinstance(entries, list) and (others := self._without_our_hooks(entries)) != entries:
                 file.data["hooks"][event] = others
                 _prune(file, original, "hooks", event)
-        if _is_our_server(_found(file.data, *keys, SERVER)):
+        if _is_our_server(dig(file.data, *keys, SERVER)):
             del file.table(*keys)[SERVER]
             _prune(file, original, *keys)
+        for name, value in self.client.settings if str(file.path) in originals else ():
+            if file.data.get(name) == value and name not in original:
+                del file.data[name]
 
     def _restore(self, file: ConfigFile, originals: dict[str, str | None]) -> None:
         """Save a file that our entries have left: as it was before them, if nothing else in it has changed."""
@@ -262,6 +274,29 @@ def connections(home: Home) -> list[Connection]:
     ]
 
 
+def unlisted_connections(home: Home) -> Iterator[Connection]:
+    """The user's clients that lead to this home without its knowing, as when their settings came from a backup."""
+    listed = read_state(home.connections)
+    for connection in (Connection(home, dialect(name), None) for name in NAMES if name not in listed):
+        try:
+            server = connection.configured()[1]
+        except SubstrateError:
+            continue
+        if server and connection.is_for_this_home(server):
+            yield connection
+
+
+def switch_off_plugin() -> Path | None:
+    """As `claude plugin disable` does. Return the file that changed."""
+    path = Path(ClaudeCodePlugin().hooks_file(None))
+    file = ConfigFile(path)
+    if not dig(file.data, "enabledPlugins", PLUGIN):
+        return None
+    file.table("enabledPlugins")[PLUGIN] = False
+    file.save()
+    return path
+
+
 def _program() -> list[str]:
     script = Path(sys.executable).with_name("substrate.exe" if sys.platform == "win32" else "substrate")
     return [str(script)] if script.exists() else [sys.executable, "-P", "-m", "substrate"]
@@ -280,15 +315,9 @@ def _for_windows(words: list[str]) -> str:
     return " ".join(words if quoted == words else ["&", *quoted])
 
 
-def _found(data: Any, *keys: str) -> Any:
-    for key in keys:
-        data = data.get(key) if isinstance(data, dict) else None
-    return data
-
-
 def _prune(file: ConfigFile, original: Any, *keys: str) -> None:
     """A container that is left empty goes, and so on upwards, unless it was there before."""
-    while keys and not _found(file.data, *keys) and _found(original, *keys) is None:
+    while keys and not dig(file.data, *keys) and dig(original, *keys) is None:
         del file.table(*keys[:-1])[keys[-1]]
         keys = keys[:-1]
 

@@ -3,14 +3,11 @@
 import os
 
 from substrate.clients.claude_code import ClaudeCode
-from substrate.clients.dialect import Dialect, config_folder, names_our_hook
-from substrate.home.files import from_json
+from substrate.clients.dialect import Dialect, config_folder, dig, names_our_hook, transcript_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-_TRANSCRIPT_BYTES = 1 << 20
 
 
 class Copilot(Dialect):
@@ -48,22 +45,17 @@ class Copilot(Dialect):
 
     def last_reply(self, event: "dict[str, Any]") -> str:
         """Its events do not hold the reply, so it is read from the end of the transcript."""
-        try:
-            with open(str(event.get("transcript_path")), "rb") as file:
-                file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES))
-                lines = file.read(_TRANSCRIPT_BYTES).decode(errors="replace").split("\n")
-        except (OSError, ValueError):
-            return ""
-        for line in reversed(lines):
-            try:
-                row = from_json(line)
-                if row["type"] == "user.message":
-                    break
-                if row["type"] == "assistant.message" and row["data"]["content"]:
-                    return str(row["data"]["content"])
-            except (ValueError, TypeError, KeyError):
-                continue
+        for row in transcript_rows(event, '.message"'):
+            if row.get("type") == "user.message":
+                break
+            if row.get("type") == "assistant.message" and dig(row, "data", "content"):
+                return str(row["data"]["content"])
         return ""
+
+    def failed(self, event: "dict[str, Any]") -> bool:
+        """A command that ran is a success to it, and the result's last line has the exit code."""
+        last = str(dig(event, "tool_result", "text_result_for_llm"))[-200:].rpartition("\n")[2]
+        return last.startswith("<") and " with exit code " in last and not last.endswith(" 0>")
 
     def denial(self, event: str, reason: str) -> "dict[str, Any]":
         return super().denial(event, reason) | {"permissionDecision": "deny", "permissionDecisionReason": reason}

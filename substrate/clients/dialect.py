@@ -2,9 +2,14 @@
 
 import os
 
+from substrate.home.files import from_json
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Iterator
     from typing import Any
+
+_TRANSCRIPT_BYTES = 1 << 20
 
 
 class Dialect:
@@ -23,6 +28,8 @@ class Dialect:
     """It has no neutral answer before a tool, so the orders that bear on a call come with its result."""
     server_arguments: "tuple[str, ...]" = ()
     servers_key, variables_key = "mcpServers", "env"
+    settings: "tuple[tuple[str, object], ...]" = ()
+    """What it needs at the top of the file of servers. A value of the person's own stays."""
     condition = ""
     """What the person must grant before the client runs our entries. We cannot see whether they have."""
 
@@ -93,6 +100,30 @@ def config_folder(project: str | None, name: str, variable: str = "") -> str:
     if project:
         return os.path.join(project, name)
     return os.environ.get(variable) or os.path.join(os.path.expanduser("~"), name)
+
+
+def transcript_rows(event: "dict[str, Any]", mark: str) -> "Iterator[dict[str, Any]]":
+    """From the end of the session's transcript backwards, the rows whose line holds the mark."""
+    try:
+        with open(str(event.get("transcript_path")), "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TRANSCRIPT_BYTES))
+            lines = file.read(_TRANSCRIPT_BYTES).decode(errors="replace").split("\n")
+    except (OSError, ValueError):
+        return
+    for line in reversed(lines):
+        try:
+            row = from_json(line) if mark in line else None
+        except (ValueError, RecursionError):
+            continue
+        if isinstance(row, dict):
+            yield row
+
+
+def dig(data: "Any", *keys: str) -> "Any":
+    """What these keys lead to, or None."""
+    for key in keys:
+        data = data.get(key) if isinstance(data, dict) else None
+    return data
 
 
 def names_our_hook(path: str, client: str) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 
-from substrate.clients.dialect import Dialect, config_folder
+from substrate.clients.dialect import Dialect, config_folder, dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,8 +41,12 @@ class Gemini(Dialect):
         return {"decision": "deny", "reason": reason}
 
     def failed(self, event: "dict[str, Any]") -> bool:
-        response = event.get("tool_response")
-        return isinstance(response, dict) and bool(response.get("error"))
+        """A command that ran is no error to it. Its exit code follows the output, unless it is 0."""
+        ending = str(dig(event, "tool_response", "llmContent"))[-200:].split("\n")[-4:]
+        exited = event.get("tool_name") == "run_shell_command" and any(
+            line.startswith("Exit Code: ") and line[11:12] in tuple("123456789") for line in ending
+        )
+        return exited or bool(dig(event, "tool_response", "error"))
 
     def last_reply(self, event: "dict[str, Any]") -> str:
         return str(event.get("prompt_response") or "").removeprefix("[no response text]")

@@ -19,10 +19,10 @@ class OpenCode(Dialect):
     servers_key, variables_key = "mcp", "environment"
 
     def script_file(self, project: str | None) -> str:
-        return os.path.join(_folder(project), "plugins", "substrate.js")
+        return os.path.join(settings_folder(project), "plugins", "substrate.js")
 
     def mcp_file(self, project: str | None) -> str:
-        commented = os.path.join(_folder(project), "opencode.jsonc")
+        commented = os.path.join(settings_folder(project), "opencode.jsonc")
         plain = commented.removesuffix("c")
         # It makes the commented one itself when it first runs, and reads both.
         return commented if os.path.exists(commented) and not os.path.exists(plain) else plain
@@ -31,7 +31,7 @@ class OpenCode(Dialect):
         return {"type": "local", "command": words}
 
 
-def _folder(project: str | None) -> str:
+def settings_folder(project: str | None) -> str:
     if project:
         return os.path.join(project, ".opencode")
     return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")

@@ -4,8 +4,11 @@ import sys
 
 import pytest
 
+from substrate.clients.claude_code_plugin import PLUGIN
 from substrate.clients.connections import Connection
 from substrate.clients.dialect import NAMES, dialect
+from substrate.home.capture_switch import is_capturing
+from tests.import_samples import write
 from tests.support import COMMAND
 
 THEIRS = {
@@ -13,6 +16,8 @@ THEIRS = {
     ".claude.json": '{"mcpServers": {"other": {"command": "other", "env": {"KEY": "hunter2"}}}}',
     ".codex/config.toml": '# mine\nmodel = "x"  # keep\n\n[mcp_servers.other]\ncommand = "other"\n',
     ".gemini/settings.json": '\ufeff{\r\n\t"theme": "dark", "mcpServers": {}\r\n}\r\n',
+    ".config/opencode/opencode.jsonc": '{\n  // mine\n  "mcp": {"other": {"type": "local", "command": ["other"]}},\n}',
+    ".copilot/mcp-config.json": '{"mcpServers": {"other": {"command": "other"}}}',
     ".cursor/hooks.json": '{"version": 1, "hooks": {"stop": [{"command": "mine"}]}}',
 }
 
@@ -27,6 +32,7 @@ def user(tmp_path):
 
 def as_user(shell, user):
     unset = dict.fromkeys(("XDG_CONFIG_HOME", "CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME"), "")
+    unset |= dict.fromkeys(("COPILOT_HOME", "CLAUDE_MEM_DATA_DIR"), "")
     return shell.but(HOME=str(user), APPDATA=str(user), **unset)
 
 
@@ -71,7 +77,7 @@ def test_uninstall_disconnects_everywhere_and_keeps_later_edits_and_links(fresh_
 
 def test_doctor_tries_each_connection_end_to_end(shell, user):
     shell = as_user(shell, user)
-    shell.json("connect", "gemini")
+    shell.json("connect", "gemini", "--no-capture")
     try:
         assert "the briefing, and its BeforeTool hook stops a call. It runs hooks and servers only in" in str(
             shell.json("doctor")
@@ -255,7 +261,43 @@ def test_a_set_up_that_lacks_the_hook_before_a_tool_is_named_and_then_proved(she
     connect_as_the_first_release_did(shell, "claude-code", tmp_path, for_user=True)
     try:
         assert "lack PreToolUse" in check_of(shell, 1)["detail"]
-        shell.json("connect", "claude-code")
+        shell.json("connect", "claude-code", "--no-capture")
         assert "its PreToolUse hook stops a call" in check_of(shell, 0)["detail"]
     finally:
         shell.json("disconnect", "claude-code")
+
+
+def test_connecting_turns_capture_on_and_says_so_but_never_undoes_a_no(fresh_shell, user):
+    shell, home = as_user(fresh_shell, user), str(fresh_shell.home.path)
+    assert (shell.json("connect", "codex", "--dry-run")["capture"], is_capturing(home, [])) == (True, False)
+    assert ("Capture is on" in shell.run("connect", "codex").stdout, is_capturing(home, [])) == (True, True)
+    assert shell.json("connect", "gemini", "--no-capture")["capture"] is False
+    assert ("Capture is off" in shell.run("connect", "codex").stdout, is_capturing(home, [])) == (True, False)
+
+
+def test_connecting_a_project_turns_capture_on_for_that_project_alone(fresh_shell, user, tmp_path):
+    write(tmp_path, {"api/.git/config": '[remote "origin"]\nurl = git@example.org:a/api'})
+    as_user(fresh_shell, user).json("connect", "opencode", "--project", tmp_path / "api")
+    home = str(fresh_shell.home.path)
+    assert (is_capturing(home, ["example.org/a/api"]), is_capturing(home, ["another"])) == (True, False)
+
+
+def test_uninstall_finds_what_the_home_has_forgotten_and_switches_the_plugin_off(fresh_shell, user, tmp_path):
+    shell, settings = as_user(fresh_shell, user), user / ".claude/settings.json"
+    settings.write_text(json.dumps({"enabledPlugins": {PLUGIN: True, "other@market": True}}))
+    shell.json("connect", "opencode")
+    shell.home.connections.unlink()
+    shell.but(SUBSTRATE_HOME=str(tmp_path / "another home")).json("connect", "cursor")
+    said = shell.run("uninstall").stdout
+    assert {name for name, text in files(user).items() if COMMAND in text} == {".cursor/hooks.json", ".cursor/mcp.json"}
+    assert json.loads(settings.read_text())["enabledPlugins"] == {PLUGIN: False, "other@market": True}
+    assert f"{shell.home.path}: your memories and keys" in said
+
+
+def test_doctor_tries_the_hook_that_opencodes_plugin_runs(shell, user):
+    shell = as_user(shell, user)
+    shell.json("connect", "opencode", "--no-capture")
+    try:
+        assert "its PreToolUse hook stops a call" in check_of(shell, 0)["detail"]
+    finally:
+        shell.json("disconnect", "opencode")

@@ -1,0 +1,217 @@
+"""What the clients on this machine keep that can be imported, and which project each part belongs to."""
+
+import hashlib
+import json
+import os
+import re
+import sqlite3
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from substrate.clients.claude_code import ClaudeCode
+from substrate.clients.dialect import config_folder
+from substrate.clients.opencode import settings_folder as opencode_folder
+from substrate.home.files import home_path, read_state
+from substrate.home.workplace import describe_project, is_ignored
+from substrate.imports.read.claude_mem_database import projects_in
+from substrate.model import rule_files
+
+KINDS = ("rules", "memory", "transcripts")
+_HEAD_LINES, _LINE_BYTES = 50, 1 << 20
+
+
+class Place(NamedTuple):
+    project: str | None = None
+    """None is everywhere."""
+    checkout: Path | None = None
+    """A project is known by its repository, which is seen from inside it."""
+
+
+class Found(NamedTuple):
+    place: Place
+    kind: str
+    keeper: str
+    paths: list[Path]
+
+
+def settings_of(client: str) -> Path:
+    folders = {
+        "claude-code": config_folder(None, ".claude", "CLAUDE_CONFIG_DIR"),
+        "codex": config_folder(None, ".codex", "CODEX_HOME"),
+        "gemini": config_folder(os.environ.get("GEMINI_CLI_HOME"), ".gemini"),
+        "opencode": opencode_folder(None),
+        "copilot": config_folder(None, ".copilot", "COPILOT_HOME"),
+    }
+    return Path(folders[client])
+
+
+_OF_THE_USER = (
+    ("claude-code", "rules", ("CLAUDE.md", "rules")),
+    ("codex", "rules", ("AGENTS.md",)),
+    ("codex", "memory", ("memories",)),
+    ("gemini", "rules", ("GEMINI.md",)),
+    ("opencode", "rules", ("AGENTS.md",)),
+    ("copilot", "rules", ("copilot-instructions.md",)),
+)
+
+
+def find_here(client: str, folder: Path) -> list[Found]:
+    """One folder's rule files, and one client's memory of it and of the user."""
+    place = Place(describe_project(None, folder)["project_name"], folder)
+    found = [_rules_in(folder, place)]
+    if client == "claude-code":
+        memory = settings_of(client) / "projects" / _claudes_name(folder) / "memory"
+        found.append(Found(place, "memory", client, _with_text([memory])))
+    found += [item for item in _of_the_user() if item.keeper == client]
+    return [item for item in found if item.paths]
+
+
+def find_all() -> list[Found]:
+    """In a steady order, by project. Projects that hooks ignore are left out."""
+    places = _Places()
+    places.of(str(Path.cwd()))
+    found = [*_of_the_user(), *_of_claude_code(places), *_of_codex(places), *_of_gemini(places)]
+    found += _of_claude_mem(places)
+    found += [_rules_in(place.checkout, place) for place in places.seen() if place.checkout]
+    joined: dict[tuple[Place, str, str], list[Path]] = defaultdict(list)
+    for item in found:
+        if item.paths and item.place not in places.left_out:
+            joined[item.place, item.kind, item.keeper] += item.paths
+    return sorted(
+        (Found(*key, paths) for key, paths in joined.items()),
+        key=lambda item: (item.place.project or "", str(item.place.checkout), KINDS.index(item.kind), item.keeper),
+    )
+
+
+class _Places:
+    """From the folder that a client worked in to its project."""
+
+    def __init__(self) -> None:
+        self.by_folder: dict[str, Place] = {}
+        self.left_out: set[Place] = set()
+
+    def of(self, folder: str) -> Place:
+        if folder not in self.by_folder:
+            self.by_folder[folder] = self._place(Path(folder))
+        return self.by_folder[folder]
+
+    def seen(self) -> list[Place]:
+        return list(dict.fromkeys(self.by_folder.values()))
+
+    def named(self, name: str) -> Place:
+        """Where the folder is not known. With no one checkout of that name, it is a project apart."""
+        fitting = [place for place in self.seen() if place.checkout and place.checkout.name == name]
+        return fitting[0] if len(fitting) == 1 else Place(name)
+
+    def _place(self, folder: Path) -> Place:
+        nearest = next((path for path in (folder, *folder.parents) if os.path.isdir(path)), folder)
+        described = describe_project(None, nearest)
+        checkout = described["checkout"] and Path(described["checkout"])
+        if checkout and checkout != Path.home().resolve():
+            place = Place(described["project_name"], checkout)
+        else:
+            # What was said in a repository that is gone must not come to apply everywhere.
+            place = Place() if nearest == folder else Place(folder.name)
+        # claude-mem runs Claude Code in its own folder, on the output of every tool call.
+        if folder.is_relative_to(_claude_mems_folder()) or is_ignored(home_path(), described, str(folder)):
+            place = Place(f"left out: {folder}") if place == Place() else place
+            self.left_out.add(place)
+        return place
+
+
+def _of_the_user() -> Iterator[Found]:
+    for client, kind, names in _OF_THE_USER:
+        yield Found(Place(), kind, client, _with_text(settings_of(client) / name for name in names))
+
+
+def _rules_in(folder: Path, place: Place) -> Found:
+    names = [*rule_files.NAMES, ".claude/CLAUDE.md", ".github/copilot-instructions.md", *rule_files.FOLDERS]
+    paths = (folder / name for name in names)
+    inside = (path for path in paths if Path(os.path.realpath(path)).is_relative_to(folder))
+    return Found(place, "rules", "repository", _with_text(inside))
+
+
+def _with_text(paths: Iterable[Path]) -> list[Path]:
+    """Each once, since CLAUDE.md is often a link to AGENTS.md."""
+    found: dict[Path, Path] = {}
+    for path in paths:
+        with suppress(OSError):
+            if (path.is_file() and path.stat().st_size) or any(path.rglob("*.md*")):
+                found.setdefault(path.resolve(), path)
+    return list(found.values())
+
+
+def _claudes_name(folder: object) -> str:
+    return re.sub(r"[^A-Za-z0-9]", "-", str(folder))
+
+
+def _of_claude_code(places: _Places) -> Iterator[Found]:
+    """Its folders' names cannot be read backwards, so the path is taken from its list or from a transcript."""
+    known = read_state(ClaudeCode().mcp_file(None)).get("projects")
+    listed = {_claudes_name(folder): folder for folder in (known if isinstance(known, dict) else ())}
+    for kept in sorted(settings_of("claude-code").glob("projects/*/")):
+        transcripts = sorted([*kept.glob("*.jsonl"), *kept.glob("*/subagents/**/agent-*.jsonl")])
+        folders = (row.get("cwd") for transcript in transcripts for row in _first_rows(transcript))
+        folder = listed.get(kept.name) or next((folder for folder in folders if _is_folder(folder)), None)
+        place = places.of(folder) if folder else _by_claudes_name(kept.name, places)
+        yield Found(place, "memory", "claude-code", _with_text([kept / "memory"]))
+        yield Found(place, "transcripts", "claude-code", transcripts)
+
+
+def _by_claudes_name(name: str, places: _Places) -> Place:
+    fitting = (place for place in places.seen() if _claudes_name(place.checkout) == name)
+    return next(fitting, Place(name.removeprefix(_claudes_name(Path.home())).strip("-") or None))
+
+
+def _of_codex(places: _Places) -> Iterator[Found]:
+    for kept in ("sessions", "archived_sessions"):
+        for transcript in sorted((settings_of("codex") / kept).rglob("rollout-*.jsonl")):
+            meta = next(_first_rows(transcript), {}).get("payload")
+            if isinstance(meta, dict) and _is_folder(meta.get("cwd")):
+                yield Found(places.of(meta["cwd"]), "transcripts", "codex", [transcript])
+
+
+def _of_gemini(places: _Places) -> Iterator[Found]:
+    """Older versions name a project's folder by a digest of its path."""
+    digests = {hashlib.sha256(os.fsencode(folder)).hexdigest(): folder for folder in places.by_folder}
+    for kept in sorted(settings_of("gemini").glob("tmp/*/")):
+        folder = digests.get(kept.name)
+        with suppress(OSError):
+            folder = os.fsdecode((kept / ".project_root").read_bytes()).strip()
+        place = places.of(folder) if folder and _is_folder(folder) else Place(f"gemini-{kept.name[:12]}")
+        transcripts = sorted(path for path in kept.glob("chats/**/*") if path.suffix in (".json", ".jsonl"))
+        yield Found(place, "transcripts", "gemini", transcripts)
+
+
+def _claude_mems_folder() -> Path:
+    usual, variable = Path.home() / ".claude-mem", "CLAUDE_MEM_DATA_DIR"
+    chosen = os.environ.get(variable) or read_state(usual / "settings.json").get(variable)
+    return Path(str(chosen or usual)).expanduser().absolute()
+
+
+def _of_claude_mem(places: _Places) -> list[Found]:
+    database = _claude_mems_folder() / "claude-mem.db"
+    try:
+        names = projects_in(database) or {}
+    except OSError:
+        return []
+    except sqlite3.Error:
+        # Importing it says what is wrong.
+        return [Found(Place(), "memory", "claude-mem", [database])]
+    return [Found(places.named(name), "memory", "claude-mem", [database / name]) for name in names]
+
+
+def _is_folder(value: object) -> bool:
+    return isinstance(value, str) and os.path.isabs(value) and value.isprintable()
+
+
+def _first_rows(transcript: Path) -> Iterator[dict[str, Any]]:
+    with suppress(OSError), transcript.open("rb") as file:
+        for line in islice(iter(lambda: file.readline(_LINE_BYTES), b""), _HEAD_LINES):
+            with suppress(ValueError, RecursionError):
+                if isinstance(row := json.loads(line), dict):
+                    yield row

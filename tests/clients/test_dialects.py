@@ -1,0 +1,111 @@
+"""The events here have the shapes that the real clients sent in `make real-clients`."""
+
+import json
+import subprocess
+import tomllib
+
+import pytest
+
+from substrate.clients.claude_code_plugin import PLUGIN
+from substrate.clients.connections import Connection
+from substrate.clients.dialect import dialect
+from substrate.home.folder import Home
+from substrate.model.version import __version__
+from tests.import_samples import lines
+from tests.support import ROOT, refused
+
+
+@pytest.fixture
+def user(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    for name in ("CLAUDE_CONFIG_DIR", "COPILOT_HOME", "CODEX_HOME", "XDG_CONFIG_HOME", "CLAUDE_PROJECT_DIR"):
+        monkeypatch.delenv(name, raising=False)
+    return tmp_path
+
+
+def connection(user, client, project=None):
+    return Connection(Home(user / "home"), dialect(client), project and str(project))
+
+
+@pytest.mark.parametrize("code", [0, 1, 10])
+def test_a_command_that_ran_and_failed_is_a_failure_in_every_client(tmp_path, code):
+    ended = {"id": "call_1", "status": "failed" if code else "completed", "exit_code": code}
+    (tmp_path / "t.jsonl").write_text(lines({"payload": {"item": ended}}, {"payload": {"item": {"id": "call_10"}}}))
+    output = "Exit Code: 3\n<shellId: 0 completed with exit code 3>\n1\n2\n3\n"
+    line = f"Exit Code: {code}\n" if code else ""
+    events = {
+        "codex": {"tool_use_id": "call_1", "transcript_path": str(tmp_path / "t.jsonl")},
+        "copilot": {"tool_result": {"text_result_for_llm": f"{output}<shellId: 1 completed with exit code {code}>"}},
+        "gemini": {
+            "tool_name": "run_shell_command",
+            "tool_response": {"llmContent": f"Output: {output}{line}Process Group PGID: 7\n</untrusted_context>"},
+        },
+    }
+    assert {name: dialect(name).failed(event) for name, event in events.items()} == dict.fromkeys(events, bool(code))
+    assert not any(dialect(name).failed({"transcript_path": None}) for name in events)
+
+
+def test_copilots_last_reply_is_read_from_its_transcript_and_is_never_an_earlier_turns(tmp_path):
+    transcript, copilot = tmp_path / "events.jsonl", dialect("copilot")
+    said = [{"type": "assistant.message", "data": {"content": text}} for text in ("Let me look.", "Done.", "")]
+    transcript.write_text(lines(*said, {"type": "hook.start"}) + '{"type": "assistant.message", "da')
+    assert copilot.last_reply({"transcript_path": str(transcript)}) == "Done."
+    transcript.write_text(lines(*said, {"type": "user.message", "data": {"content": "Stop."}}))
+    assert copilot.last_reply({"transcript_path": str(transcript)}) == ""
+
+
+def test_claude_codes_hooks_leave_copilots_events_to_copilots_own(user):
+    event = {"timestamp": "2026-03-04T09:30:00Z", "cwd": str(user)}
+    assert dialect("claude-code").sender(event).name == "copilot"
+    connection(user, "vscode").connect(dry_run=False)
+    assert dialect("claude-code").sender(event) is None
+    connection(user, "copilot").disconnect(dry_run=False)
+    assert dialect("claude-code").sender(event).name == "copilot"
+
+
+@pytest.mark.parametrize("for_project", [False, True])
+def test_the_plugins_hooks_are_silent_while_claude_code_is_connected(user, monkeypatch, for_project):
+    monkeypatch.setenv("CLAUDE_PROJECT_DIR", str(user / "shop"))
+    connected, plugin = connection(user, "claude-code", for_project and user / "shop"), dialect("claude-code-plugin")
+    assert plugin.sender({}).name == "claude-code"
+    connected.connect(dry_run=False)
+    assert plugin.sender({}) is None
+    connected.disconnect(dry_run=False)
+    assert plugin.sender({}).name == "claude-code"
+
+
+def test_the_plugin_is_of_this_version_has_every_hook_and_stops_nothing_without_our_program():
+    def read(name):
+        return json.loads((ROOT / name).read_text(encoding="utf-8"))
+
+    market, manifest = read(".claude-plugin/marketplace.json"), read("plugin/.claude-plugin/plugin.json")
+    assert (f"{manifest['name']}@{market['name']}", manifest["version"]) == (PLUGIN, __version__)
+    hooks = read("plugin/hooks/hooks.json")["hooks"]
+    assert list(hooks) == [event for event, _ in dialect("claude-code").events]
+    runs = [
+        subprocess.run(["/bin/sh", "-c", entry["hooks"][0]["command"]], env={"PATH": "/nowhere"}, capture_output=True)
+        for (entry,) in hooks.values()
+    ]
+    assert {run.returncode for run in runs} == {0}
+    assert ["PATH" in json.loads(run.stdout)["systemMessage"] for run in runs if run.stdout] == [True]
+
+
+def test_another_plugin_of_our_name_in_opencode_is_left_alone(user):
+    theirs = user / ".config/opencode/plugins/substrate.js"
+    theirs.parent.mkdir(parents=True)
+    theirs.write_text("// Mine.")
+    with refused("BAD_CONFIG", "is another plugin"):
+        connection(user, "opencode").connect(dry_run=False)
+    assert connection(user, "opencode").disconnect(dry_run=False) == []
+    assert ([path.name for path in user.rglob("*.js*")], theirs.read_text()) == (["substrate.js"], "// Mine.")
+
+
+@pytest.mark.parametrize(("theirs", "expected"), [("", 5000), ("mcp_optional_startup_grace_ms = 200\n", 200)])
+def test_codex_waits_for_our_server_unless_the_person_chose_otherwise(user, theirs, expected):
+    settings = user / ".codex/config.toml"
+    settings.parent.mkdir()
+    settings.write_text(f"{theirs}[tui]\nanimations = false\n")
+    connection(user, "codex").connect(dry_run=False)
+    assert tomllib.loads(settings.read_text())["mcp_optional_startup_grace_ms"] == expected
+    connection(user, "codex").disconnect(dry_run=False)
+    assert settings.read_text() == f"{theirs}[tui]\nanimations = false\n"
