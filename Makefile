@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo notebooks test test-quick test-all lint
+.PHONY: setup demo notebooks test test-quick test-all real-clients lint
 
 setup: .venv/.installed
 
@@ -28,6 +28,10 @@ test test-all: setup
 
 test-quick: setup
 	$(BIN)/pytest -n 2 --dist loadfile -m 'not slow'
+
+# It needs Node 20 or newer, and puts 1.4 GB of clients in .venv/clients.
+real-clients: setup
+	$(BIN)/python -m benchmarks.real_clients .venv/clients
 
 lint: setup
 	$(BIN)/ruff check .

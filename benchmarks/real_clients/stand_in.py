@@ -1,0 +1,104 @@
+"""A scripted model on loopback. It speaks Anthropic's Messages, OpenAI's Responses and Gemini's API."""
+
+import json
+import threading
+from collections.abc import Iterator
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from typing import Any, NamedTuple
+
+Json = dict[str, Any]
+
+
+class Call(NamedTuple):
+    tool: str
+    arguments: Json
+    namespace: str | None = None
+
+
+Step = Call | str
+
+
+class StandIn(ThreadingHTTPServer):
+    """Each request that offers tools gets the script's next step. Any other, such as for a title, gets a word.
+
+    It is the clients' proxy too, and forwards nothing.
+    """
+
+    daemon_threads = True
+
+    def __init__(self, script: Iterator[Step]) -> None:
+        super().__init__(("127.0.0.1", 0), _Handler)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self.requests: list[str] = []
+        self.refused_hosts: set[str] = set()
+        self._script, self._lock = script, threading.Lock()
+        threading.Thread(target=self.serve_forever, daemon=True).start()
+
+    def step(self, request: Json) -> tuple[Step, str]:
+        """And an id for it."""
+        offered = [*(request.get("tools") or ()), *(item for item in request.get("input", ()) if "tools" in item)]
+        if not offered:
+            return "Untitled", "aside"
+        with self._lock:
+            self.requests.append(json.dumps(request, ensure_ascii=False))
+            return next(self._script, "There is nothing more."), f"step{len(self.requests)}"
+
+
+class _Handler(BaseHTTPRequestHandler):
+    server: StandIn
+
+    def do_CONNECT(self) -> None:
+        self.server.refused_hosts.add(self.path)
+        self.send_error(403)
+
+    def do_POST(self) -> None:
+        path = self.path.partition("?")[0]
+        request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        formats = {"/messages": _anthropic, "/responses": _openai, ":streamGenerateContent": _gemini}
+        events = next((events for ending, events in formats.items() if path.endswith(ending)), None)
+        if not events or not path.startswith("/"):
+            self.send_error(404)
+            return
+        self.send_response(200)
+        self.send_header("Content-Type", "text/event-stream")
+        self.end_headers()
+        for event in events(*self.server.step(request)):
+            name = f"event: {event['type']}\n" if "type" in event else ""
+            self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def log_message(self, format: str, *args: object) -> None:
+        pass
+
+
+def _anthropic(step: Step, id: str) -> Iterator[Json]:
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{id}", "type": "message", "role": "assistant", "model": "stand-in", "content": []}
+    block: Json = {"type": "text", "text": ""}
+    delta: Json = {"type": "text_delta", "text": step}
+    if isinstance(step, Call):
+        block = {"type": "tool_use", "id": f"toolu_{id}", "name": step.tool, "input": {}}
+        delta = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}
+    yield {"type": "message_start", "message": message | {"usage": usage}}
+    yield {"type": "content_block_start", "index": 0, "content_block": block}
+    yield {"type": "content_block_delta", "index": 0, "delta": delta}
+    yield {"type": "content_block_stop", "index": 0}
+    reason = "tool_use" if isinstance(step, Call) else "end_turn"
+    yield {"type": "message_delta", "delta": {"stop_reason": reason, "stop_sequence": None}, "usage": usage}
+    yield {"type": "message_stop"}
+
+
+def _openai(step: Step, id: str) -> Iterator[Json]:
+    item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
+    if isinstance(step, Call):
+        item = {"type": "function_call", "call_id": f"call_{id}", "name": step.tool, "namespace": step.namespace}
+        item["arguments"] = json.dumps(step.arguments)
+    yield {"type": "response.created", "response": {"id": f"resp_{id}"}}
+    yield {"type": "response.output_item.done", "item": item}
+    yield {"type": "response.completed", "response": {"id": f"resp_{id}"}}
+
+
+def _gemini(step: Step, id: str) -> Iterator[Json]:
+    part: Json = {"text": step}
+    if isinstance(step, Call):
+        part = {"functionCall": {"name": step.tool, "args": step.arguments}}
+    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
