@@ -49,7 +49,7 @@ def main() -> None:
             tool = {"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": {"file_path": f"f{n}.py"}}
             taken = {
                 "python -c pass": timed(BARE, {}),
-                "start": timed(HOOK, {**start}, "other memories"),
+                "start": timed(HOOK, {**start}, "calibrations"),
                 "prompt": timed(HOOK, {**session, "hook_event_name": "UserPromptSubmit", "prompt": questions[n]}),
                 "tool": timed(HOOK, {**session, **tool}),
             }

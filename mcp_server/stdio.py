@@ -4,6 +4,7 @@ import contextlib
 import os
 import sys
 import threading
+import time
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -13,13 +14,15 @@ from anyio.to_thread import run_sync
 from mcp.server.stdio import stdio_server
 
 from mcp_server.tools import Context, build_server, without_lone_surrogates
+from substrate.citations.calls import CitingCalls
 from substrate.home.folder import Home
-from substrate.home.workplace import client_process, describe_caller, describe_project, head_of, recorded_session
+from substrate.home.workplace import client_process, describe_caller, describe_project, recorded_session
 from substrate.model.errors import SubstrateError
 from substrate.transport.client import Client
 
 # Clients allow a call 60 s. A cold Neo4j is worth waiting for; a first download is not.
 _PATIENCE, _TIMEOUT = 30, 25
+_TRACE_AFTER, _TRACE_SECONDS = 2, 120
 
 
 class _Input(anyio.AsyncFile[str]):
@@ -33,33 +36,37 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
     # With no folder open, a client leaves its placeholder for one as it is.
     if not folder or not Path(folder).expanduser().is_dir():
         folder = os.environ.get("CLAUDE_PROJECT_DIR")
-    caller = describe_caller(folder=folder and str(Path(folder).expanduser()), home=home.path)
+    start = str(Path(folder).expanduser().absolute() if folder else Path.cwd())
+    caller = describe_caller(folder=start, home=home.path)
     process = None if os.environ.get("SUBSTRATE_SESSION") else client_process()
     project_at = cache(describe_project)
 
-    def call(operation: str, arguments: dict[str, Any], agent: str | None) -> dict[str, Any]:
+    def calls(agent: str | None) -> CitingCalls:
         # The client's session changes under a running server: at /clear, a resume, or a turn in another chat.
         current = recorded_session(client.folder, process)
         named = caller | {"agent": caller["agent"] or agent, "session": current.get("session") or caller["session"]}
         # A server that was started outside any project works where the hooks do.
         if not caller["project_name"] and "folder" in current:
             named |= project_at(None, current["folder"], home.path)
-        return client.call(operation, arguments, named | head_of(named["checkout"]))
+        return CitingCalls(client.call, named, str(home.path), current.get("folder") or start)
 
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         params = context.session.client_params
         agent = params.client_info.name[:100] if params else None
-        return await run_sync(call, operation, arguments, agent, abandon_on_cancel=True)
+        return await run_sync(lambda: calls(agent).call(operation, arguments), abandon_on_cancel=True)
 
     def wake() -> None:
         with contextlib.suppress(SubstrateError):
-            client.send({"operation": "status"})
+            if not client.remote:
+                client.send({"operation": "status"})
+            # Clients start the server with the session, whose briefing comes first.
+            time.sleep(_TRACE_AFTER)
+            calls(None).trace_old_notes(_TRACE_SECONDS)
 
     async def serve() -> None:
         server = build_server(perform)
         async with stdio_server(_Input(sys.stdin)) as (incoming, outgoing):
             await server.run(incoming, outgoing, server.create_initialization_options())
 
-    if not client.remote:
-        threading.Thread(target=wake, daemon=True).start()
+    threading.Thread(target=wake, daemon=True).start()
     anyio.run(serve)

@@ -99,10 +99,9 @@ def build_server(perform: Perform, may_write: Callable[[Context], bool] = lambda
             if params.name not in OPERATIONS or OPERATIONS[params.name].face != "tool":
                 known = ", ".join(tool.name for tool in tools())
                 raise SubstrateError("UNKNOWN_TOOL", f"there is no tool {params.name[:60]!r}; there are {known}")
-            arguments = params.arguments or {}
             # Bad arguments are refused here, without waiting for the service.
-            OPERATIONS[params.name].request.read(arguments)
-            reply = await perform(context, params.name, arguments)
+            request = OPERATIONS[params.name].request.read(params.arguments or {})
+            reply = await perform(context, params.name, request.model_dump(exclude_unset=True))
         except SubstrateError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         text = (

@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from substrate import operations
+from substrate.citations.calls import CitingCalls
 from substrate.home.folder import Home
-from substrate.home.workplace import describe_caller, describe_project, head_of
+from substrate.home.workplace import describe_caller, describe_project
 from substrate.model import access, imports, replies, tidying
 from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
@@ -85,6 +86,7 @@ class Substrate:
     ) -> None:
         self._report = progress or (lambda _: None)
         self._project = project
+        self._folder = str(Path.cwd())
         self._home = Home(home)
         self._client = Client(self._home, report=progress)
         self._caller = describe_caller(identity=identity, project=project, agent=agent, session=session, home=home)
@@ -318,7 +320,7 @@ class Substrate:
         unresolved: Strings | None = None,
         resolved: Strings | None = None,
         final: bool = False,
-    ) -> replies.Stored:
+    ) -> replies.Checkpointed:
         return self._call(operations.CHECKPOINT, locals())
 
     def set_tattoo(self, name: str, content: str, *, core: bool | None = None) -> replies.Changed:
@@ -554,7 +556,7 @@ class Substrate:
 
     def _with_stale(self, where: Mapping[str, object] | None) -> Mapping[str, object] | None:
         if isinstance(where, Mapping) and where.get("only") == "stale":
-            return {**where, "ids": []}
+            return {**where, "ids": [memory["id"] for memory, _ in self._calls().stale()]}
         return where
 
     def _await_vectors(self, place: dict[str, Any] | None = None) -> None:
@@ -571,12 +573,13 @@ class Substrate:
         fields = {name: value for name, value in arguments.items() if name != "self"}
         return operation.reply.model_validate(self._ask(operation.name, fields, place))
 
+    def _calls(self, place: dict[str, Any] | None = None) -> CitingCalls:
+        return CitingCalls(self._client.call, self._caller | (place or {}), str(self._home.path), self._folder)
+
     def _ask(self, operation: str, arguments: dict[str, Any], place: dict[str, Any] | None = None) -> dict[str, Any]:
         request = OPERATIONS[operation].request.read(arguments)
-        caller = self._caller | (place or {})
         try:
-            caller |= head_of(caller["checkout"])
-            return self._client.call(operation, request.model_dump(exclude_unset=True), caller)
+            return self._calls(place).call(operation, request.model_dump(exclude_unset=True))
         except SubstrateError as error:
             if error.code != "OPERATOR_LOCKED" or not self._ask_passphrase:
                 raise

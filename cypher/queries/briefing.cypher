@@ -1,6 +1,6 @@
 // fragment: briefed
 // Text past $characters could never be shown, so it does not travel.
-properties: _ {.*, content: left(_.content, $characters)}, length: size(_.content)
+properties: _ {.*, content: left(_.content, $characters)}, length: size(_.content), outdated_by: #outdated_by(_)
 
 // name: briefing_groups
 // For each kind, how many are visible and the first of them. Standing memories are few and must not be missed,
@@ -26,7 +26,42 @@ RETURN group.kind AS kind, size(found) AS total, COLLECT {
   }) END}
 } AS first
 
+// fragment: of_a_kind_here
+// In one `project`, of one `kind`, by an index that has them in order of importance and then of time.
+MATCH (_:Memory {identity: $identity, project: project, kind: kind})
+USING INDEX _:Memory(identity, project, kind, importance, at)
+WHERE _.importance > 0 AND _.at > '' AND #shown(_)
+
+// name: briefing_candidates
+// The notes that may earn a line: the most important of each kind, the newest, the most used, and $ids.
+CALL () {
+  UNWIND $projects AS project
+  UNWIND $deliberate AS kind
+  CALL (project, kind) {
+    #of_a_kind_here(m)
+    RETURN m ORDER BY m.identity DESC, m.project DESC, m.kind DESC, m.importance DESC, m.at DESC LIMIT $each
+  }
+  RETURN m
+  UNION
+  MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at) WHERE m.at >= $lately AND m.at <= $as_of
+  WITH m ORDER BY m.identity DESC, m.at DESC LIMIT $each
+  WITH m WHERE m.kind IN $deliberate RETURN m
+  UNION
+  MATCH (u:Usage {identity: $identity}) USING INDEX u:Usage(identity, count) WHERE u.count > 1
+  WITH u ORDER BY u.identity DESC, u.count DESC LIMIT $each
+  MATCH (m:Memory {identity: $identity, id: u.id}) USING INDEX m:Memory(identity, id) WHERE m.kind IN $deliberate RETURN m
+  UNION
+  UNWIND $ids AS id MATCH (m:Memory {identity: $identity, id: id}) WHERE m.kind IN $kinds RETURN m
+}
+WITH m WHERE #visible(m) AND m.pinned IS NULL AND #outdated_by(m) IS NULL
+RETURN collect([
+  m.id, m.kind, coalesce(m.title + ' ', '') + left(m.content, 240), m.importance, m.origin, m.at, m.project = '*',
+  m.status = 'suspect' AND $plain, m.captured IS NOT NULL,
+  CASE WHEN $plain THEN coalesce(head(COLLECT { MATCH (u:Usage {identity: $identity, id: m.id}) RETURN u.count }), 0) ELSE 0 END
+])
+
 // name: briefing_extras
+// Each of $counted is a list of kinds, and is counted as far as $most.
 CALL () {
   MATCH (a)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
   WHERE #visible(a) AND #visible(b) AND #shown(l)
@@ -34,24 +69,28 @@ CALL () {
   RETURN collect([a, b]) AS conflicts, collect(a.id) + collect(b.id) AS contradicted
 }
 RETURN COLLECT {
-  MATCH (m:Note {identity: $identity}) USING INDEX m:Note(identity, importance, at)
-  WHERE m.importance > 0 AND m.at > '' AND #wanted(m)
-  WITH m ORDER BY m.identity DESC, m.importance DESC, m.at DESC LIMIT $important
+  MATCH (m:Memory {identity: $identity, pinned: true}) USING INDEX m:Memory(identity, pinned)
+  WHERE #visible(m) AND #at_home(m) AND NOT m:Tattoo
+  WITH m ORDER BY m.importance DESC, m.at DESC, m.id LIMIT $pinned
   RETURN {#briefed(m)}
-} AS important, COLLECT {
-  UNWIND $ids AS id
-  MATCH (m:Memory {identity: $identity, id: id})
-  RETURN {#briefed(m)}
-} AS chosen, COLLECT {
-  MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)
-  WHERE m.at >= $lately AND m.kind <> 'message' AND #wanted(m)
-  WITH m ORDER BY m.identity DESC, m.at DESC, m.event DESC LIMIT $newest
-  RETURN {#briefed(m)}
-} AS newest, contradicted, COLLECT {
+} AS pinned, COLLECT {
+  UNWIND $counted AS kinds
+  RETURN COUNT { UNWIND $projects AS project UNWIND kinds AS kind #of_a_kind_here(m) RETURN m LIMIT $most }
+} AS counts, contradicted, COLLECT {
   UNWIND conflicts[..$tensions] AS pair
   WITH pair[0] AS a, pair[1] AS b
   RETURN [{#briefed(a)}, {#briefed(b)}]
 } AS tensions
+
+// name: briefed_notes
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})
+RETURN collect({#briefed(m)})
+
+// name: what_outdates
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})
+RETURN id, #outdated_by(m) AS later
 
 // name: orders_for_a_prompt
 // Those of $ids that apply here, each with how near it is to $vector.

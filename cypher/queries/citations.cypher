@@ -28,7 +28,7 @@ CALL (id) { MATCH (m:Memory {identity: $identity}) WHERE m.id STARTS WITH id RET
 RETURN #cited(m)
 
 // name: citing
-// The memories that cite one of $paths, or a file in a folder of that name.
+// The memories that cite one of $paths, or a file in a folder of that name. An empty one means any file.
 UNWIND $projects AS project
 UNWIND $paths AS path
 CALL (project, path) {
@@ -36,14 +36,14 @@ CALL (project, path) {
   UNION ALL
   MATCH (c:Trace {identity: $identity, project: project}) WHERE c.path STARTS WITH path AND c.version = $version RETURN c
 }
-WITH c, path WHERE c.path = path OR c.path STARTS WITH path + '/'
+WITH c, path WHERE path = '' OR c.path = path OR c.path STARTS WITH path + '/'
 RETURN DISTINCT c.subject
 
 // name: worthiest_of
 UNWIND $ids AS id
-MATCH (m:Memory {identity: $identity, id: id}) WHERE #visible(m)
-WITH m, #outdated_by(m) IS NOT NULL AS outdated ORDER BY outdated, m.importance DESC, m.at DESC, m.id LIMIT $limit
-RETURN #cited(m) AS cited, coalesce(m.title + ': ', '') + left(m.content, 400) AS text
+MATCH (m:Memory {identity: $identity, id: id}) WHERE #visible(m) AND #outdated_by(m) IS NULL
+WITH m ORDER BY m.importance DESC, m.at DESC, m.id LIMIT $limit
+RETURN #cited(m) AS cited, coalesce(m.title + ': ', '') + left(m.content, 1000) AS text
 
 // name: cited_paths
 UNWIND $own AS project

@@ -16,6 +16,7 @@ SET s += $fields
 #session(s)
 SET s.project = $project, s.project_key = $project_key, s.project_name = $project_name, s.other_keys = $other_keys,
   s.ended = false, s.active_at = coll.max([coalesce(s.active_at, ''), $at])
+SET s += CASE WHEN coalesce($head.branch, $head.commit) IS NULL THEN {} ELSE $head END
 MERGE (a:Activity {identity: $identity, key: $key})
 ON CREATE SET a += $activity, a.session = $session, a.project = $project, a.at = $at, a.landed_at = $now
 
@@ -40,13 +41,63 @@ WHERE a.landed_at > $since AND a.at > $recent AND a.session <> $session AND a.pr
   AND (a.at > $briefed OR NOT EXISTS { (:Session {identity: $identity, id: a.session, ended: true}) })
 RETURN a.files AS files, a.landed_at AS landed_at ORDER BY a.landed_at
 
+// fragment: activity
+_ {.kind, .line, .files, .at, .key, .commit, .tests, .text, decided: coalesce(_.decided, []), left: coalesce(_.left, []),
+  done: coalesce(_.done, []), captured: coalesce(_.captured, false)}
+
 // name: session_activity
 MATCH (a:Activity {identity: $identity, session: $session})
-RETURN a {.kind, .line, .files, .at} AS activity ORDER BY a.at
+RETURN #activity(a) AS activity ORDER BY a.at
+
+// name: activity_to_capture
+// From the first words that wait to be stored.
+MATCH (waiting:Activity {identity: $identity, session: $session}) WHERE waiting.text IS NOT NULL
+WITH min(waiting.at) AS since
+MATCH (a:Activity {identity: $identity, session: $session}) WHERE a.at >= since
+RETURN #activity(a) AS activity ORDER BY a.at
+
+// name: take_captured_text
+// The keys of those that still had theirs: another call may have stored it, or an erasure taken it.
+UNWIND $keys AS key
+MATCH (a:Activity {identity: $identity, key: key}) WHERE a.text IS NOT NULL
+REMOVE a.text
+RETURN key
+
+// name: last_of_thread
+MATCH (m:Note {identity: $identity, thread_id: $thread}) USING INDEX m:Note(identity, thread_id, position)
+WHERE m.position >= 0
+WITH m ORDER BY m.identity DESC, m.thread_id DESC, m.position DESC LIMIT $limit
+RETURN properties(m)
+
+// name: captured_sessions
+UNWIND $sessions AS session
+RETURN session.id AS session, COLLECT {
+  MATCH (m:Note {identity: $identity, thread_id: session.thread}) USING INDEX m:Note(identity, thread_id, position)
+  WHERE m.position >= 0 AND m.captured
+  RETURN [m.author, m.content]
+} AS said, COLLECT {
+  MATCH (t:Tombstone {identity: $identity}) WHERE t.import_key STARTS WITH session.document RETURN t.import_key
+} AS erased
+
+// name: current_of_kind
+// In some projects, the newest first.
+MATCH (m:Memory {identity: $identity, kind: $kind}) WHERE m.status IN ['active', 'suspect'] AND m.project IN $projects
+RETURN properties(m) ORDER BY m.at DESC LIMIT $limit
+
+// name: proposals_and_later_orders
+// Each order that a session's person proposed, with the orders that its agent has stored since.
+MATCH (p:Memory {identity: $identity, kind: 'proposed_order'}) USING INDEX p:Memory(identity, kind)
+WHERE p.session = $session AND p.status = 'active'
+RETURN properties(p) AS proposal, COLLECT {
+  MATCH (m:Memory {identity: $identity, session: $session})
+  WHERE m.kind IN $orders AND m.status = 'active' AND m.event > p.event
+  RETURN left(m.content, 2000) + ' ' + left(coalesce(m.quote, ''), 2000)
+} AS orders
 
 // name: unfinished_sessions
 MATCH (s:Session {identity: $identity, ended: false}) WHERE s.id <> $session
-RETURN s {.id, .agent, .project_key, .project_name, .other_keys, .active_at, .machine, .process} ORDER BY s.active_at
+RETURN s {.id, .agent, .project_key, .project_name, .other_keys, .branch, .commit, .active_at, .machine, .process}
+  ORDER BY s.active_at
 
 // name: drop_old_activity
 // A session keeps its activity until its handoff is written.
@@ -70,6 +121,7 @@ CALL () {
   UNION ALL MATCH (r:Rule {identity: $identity}) WHERE r.id IN $ids RETURN r AS record
 }
 WITH record WHERE NOT record.status IN $current
+  OR EXISTS { MATCH (record)<-[:OUTDATES]-(later) WHERE later.status IN $current }
 RETURN record.id
 
 // name: drop_old_working_state
@@ -82,7 +134,7 @@ DELETE old
 // What was stored since the session before this one began.
 OPTIONAL MATCH (s:Session {identity: $identity}) WHERE s.briefed_at < $at AND s.id <> $session
 WITH max(s.briefed_at) AS since
-RETURN COUNT { MATCH (m:Memory {identity: $identity}) WHERE m.at > since AND m.kind <> 'checkpoint' AND #visible(m) RETURN m LIMIT 1000 } AS new,
+RETURN COUNT { MATCH (m:Memory {identity: $identity}) WHERE m.at > since AND NOT m.kind IN ['checkpoint', 'message'] AND #visible(m) RETURN m LIMIT 1000 } AS new,
   COUNT { (:Memory {identity: $identity, status: 'candidate'}) }
   + COUNT { MATCH (p:Proposal {identity: $identity}) WHERE p.id IS NOT NULL AND p.status = 'candidate' AND p.adds = [] } AS waiting
 

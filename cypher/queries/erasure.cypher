@@ -43,6 +43,8 @@ RETURN COLLECT {
 } + COLLECT {
   UNWIND $ids AS id MATCH (n:Reason {identity: $identity, subject: id}) RETURN {label: 'Reason', id: n.id}
 } + COLLECT {
+  UNWIND $ids AS id MATCH (n:Citation {identity: $identity, subject: id}) RETURN {label: 'Citation', id: n.id}
+} + COLLECT {
   MATCH (n:Proposal {identity: $identity}) WHERE n.id IS NOT NULL
     AND any(id IN n.adds + n.archives + [entry IN n.replaces | last(split(entry, ' '))] WHERE id IN $ids)
   RETURN {label: 'Proposal', id: n.id}
@@ -50,7 +52,7 @@ RETURN COLLECT {
 
 // name: records_of
 // What a session, a project or an identity holds besides memories. Agents stay, since they name the ledger's keys.
-MATCH (n:Evidence|Reason|Proposal|Notice|Alias|Project|Rule|Spelling {identity: $identity})
+MATCH (n:Evidence|Reason|Citation|Proposal|Notice|Alias|Project|Rule|Spelling {identity: $identity})
 WHERE $everything OR n.session = $session OR (NOT n:Rule AND (n.project IN $projects OR n.id IN $projects))
 RETURN {label: head(labels(n)), id: n.id}
 
@@ -74,6 +76,12 @@ CALL () {
   UNION ALL
   MATCH (r:Receipt {identity: $identity}) WHERE r.reply CONTAINS '"rejections"' OR r.reply CONTAINS '"projects"'
   RETURN r AS old
+  UNION ALL
+  MATCH (t:Trace {identity: $identity}) WHERE t.subject IS NOT NULL
+    AND (t.project IN $projects OR NOT EXISTS { (:Memory {identity: $identity, id: t.subject}) })
+  RETURN t AS old
+  UNION ALL
+  MATCH (t:Tracing {identity: $identity}) WHERE t.project IS NOT NULL AND ($everything OR t.project IN $projects) RETURN t AS old
   UNION ALL
   MATCH (u:Usage {identity: $identity}) WHERE NOT EXISTS { (:Memory {identity: $identity, id: u.id}) } RETURN u AS old
 }

@@ -108,12 +108,19 @@ CALL () {
   RETURN DISTINCT m, 'trigger' AS kind, null AS other
   UNION ALL
   MATCH (m:Memory {identity: $identity, status: 'candidate'}) WHERE m:Tattoo RETURN m, 'candidate' AS kind, null AS other
+  UNION ALL
+  MATCH (m:Memory {identity: $identity, kind: 'proposed_order'}) RETURN m, 'proposed' AS kind, null AS other
+  UNION ALL
+  MATCH (m:Memory {identity: $identity, kind: 'todo'}) WHERE m.status = 'active' AND m.at < $month_ago AND NOT EXISTS {
+    MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.outcome = 'keep' AND e.recorded_at >= $month_ago
+  }
+  RETURN m, 'idle' AS kind, null AS other
 }
 WITH m, kind, other WHERE kind = 'candidate' OR #visible(m)
 RETURN m.id AS id, kind, other, left(m.content, 300) + coalesce(head(COLLECT {
   MATCH (b:Memory {identity: $identity, id: other}) RETURN '\nagainst: ' + left(b.content, 300)
 }), '') AS text
-ORDER BY coll.indexOf(['directive', 'suspect', 'conflict', 'trigger', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
+ORDER BY coll.indexOf(['proposed', 'directive', 'suspect', 'conflict', 'trigger', 'idle', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
 
 // name: hear
 CREATE (:Heard {identity: $identity, at: $at, marks: $marks})

@@ -17,6 +17,7 @@ from substrate.graph.background import side_work
 from substrate.home import cached_briefings
 from substrate.home.cached_briefings import Place
 from substrate.identity.rulebook import rules_of
+from substrate.memory.citations import citations_of
 from substrate.model.ids import new_id, short
 from substrate.model.records import CURRENT, Rule
 from substrate.model.requests import Caller
@@ -120,7 +121,7 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
         return {"header": page.header, "sections": sections, "footer": page.footer}
 
     loaders = {client for entry in material.groups["instruction"] for client in entry.loaded_by}
-    return {
+    briefing: CachedBriefing = {
         "at": time.time(),
         "used_at": used_at,
         "project_key": key,
@@ -130,6 +131,10 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
         "by_client": {client: page_for(client) for client in sorted(loaders)},
         "for_a_subagent": [section.name for section in FOR_A_SUBAGENT],
     }
+    if key:
+        cited = citations_of(call.graph, call.projects, sorted(cached_briefings.ids(briefing)))
+        briefing["cited"] = [each.model_dump(mode="json", exclude={"untraced"}, exclude_none=True) for each in cited]
+    return briefing
 
 
 def _take_agents_rules(rules: list[Rule], material: Material) -> tuple[list["CachedItem"], int]:

@@ -5,14 +5,20 @@ from itertools import chain
 from typing import Any, NamedTuple
 
 import numpy as np
+from neo4j import Record
 
 from substrate.briefing.bearing import ORDERS
-from substrate.briefing.sections import Entry, Material, interleaved, kinds_chosen
+from substrate.briefing.sections import MOST_COUNTED, Entry, Material, counted_kinds, kinds_chosen
+from substrate.briefing.working_tree import ChangedFiles
+from substrate.briefing.worth import Candidate, Occasion, by_worth
+from substrate.engine.citing import TRACE_VERSION
 from substrate.engine.projects import Projects
+from substrate.graph.background import background
 from substrate.identity.review import agenda
 from substrate.identity.rulebook import rules_of
 from substrate.language.embedder import Embedder, Vector
-from substrate.language.repeats import SAME_POINT, are_repeats, same_point
+from substrate.language.junk import is_junk
+from substrate.language.repeats import SAME_POINT, are_repeats, same_point, wording
 from substrate.ledger.chain import Ledger
 from substrate.memory.recall import WEAK_FIT
 from substrate.model import clock, ladder
@@ -31,10 +37,10 @@ _LEAST_BEARING, _ASIDE = 0.08, 0.06
 _FEEDBACK, _FEEDBACK_FROM, _FEEDBACK_ABOVE = 0.3, 5, 20
 _PRIORITY = 0.01
 _NEWEST, _NEWEST_OF = 2, {"checkpoint": 20, "journal": 1, "stance": 3}
-_IMPORTANT, _NEAREST, _TENSIONS = 5, 10, 3
+_NEAREST, _TENSIONS, _CANDIDATES = 10, 3, 200
 _LATELY_SECONDS = 7 * 86400
-_SESSIONS = 4
-_SHORTEST_LINE = 60
+_SESSIONS, _STILL_ACTIVE_SECONDS = 4, 3 * 86400
+_SHORTEST_LINE, _LEAD = 60, 35
 _PROJECT_RULES = 2000
 
 
@@ -60,27 +66,24 @@ class Gatherer:
     caller: Caller
     gap: float
 
-    def gather(self, scope: Scope, task: str | None, budget: int) -> Material:
-        graph, rules = self.finder.graph, self._rules(scope)
+    def gather(self, scope: Scope, task: str | None, budget: int, changed: ChangedFiles | None = None) -> Material:
+        graph = self.finder.graph
         of_notes = replace(scope, kinds=kinds_chosen("by search"))
+        fetching = background.submit(self._extras, scope, budget)
         nearest, vector = self._nearest_notes(of_notes, task)
+        weighing = background.submit(self._notes, of_notes, nearest, changed, budget)
+        rules, waiting = self._rules(scope), agenda(graph, scope, 1) if scope.lens.present else []
         groups, totals = self._groups(scope, task, vector, budget)
-        groups["checkpoint"] = _handoffs(groups["checkpoint"], self.caller.session)
-        (extras,) = graph.rows(
-            "briefing_extras",
-            ids=nearest,
-            # With no task, as at a session's start, the last days' notes are the best guess at what bears on the work.
-            newest=0 if task else _NEAREST,
-            lately=clock.shift(scope.lens.as_of, -_LATELY_SECONDS),
-            important=_IMPORTANT,
-            tensions=_TENSIONS,
-            characters=budget,
-            **of_notes.parameters(),
-        )
-        lists = [[_entry(scope, **row) for row in extras[name]] for name in ("chosen", "important", "newest")]
-        notes = _distinct(interleaved(*lists))
-        contradicted = set(extras["contradicted"])
-        for entry in chain(notes, *groups.values()):
+        groups["checkpoint"] = _handoffs(groups["checkpoint"], self.caller, groups["todo"])
+        groups["todo"].sort(key=lambda entry: entry.memory.branch not in (None, self.caller.branch))
+        notes, extras = weighing.result(), fetching.result()
+        totals |= dict(zip(counted_kinds(), extras["counts"], strict=True))
+        pinned, contradicted = [_entry(scope, **row) for row in extras["pinned"]], set(extras["contradicted"])
+        among_groups = {entry.memory.id: entry for entries in groups.values() for entry in entries}
+        pinned = [among_groups.get(entry.memory.id, entry) for entry in pinned]
+        shown_first = {entry.memory.id for entry in pinned if entry.memory.kind != "checkpoint"}
+        groups = {kind: [e for e in entries if e.memory.id not in shown_first] for kind, entries in groups.items()}
+        for entry in chain(pinned, notes, *groups.values()):
             entry.contradicted = entry.memory.id in contradicted
             entry.learned_in = learned_elsewhere(entry.memory, self.projects, scope)
         for entry in groups["instruction"]:
@@ -88,9 +91,48 @@ class Gatherer:
             rule, own = entry.memory, self.projects.chosen(None)
             if rule.import_key and self.projects.canonical(rule.project) == own != EVERYWHERE:
                 entry.loaded_by = loaded_by(rule.ref or "")
+        decided = [] if task else _decided_in(groups["checkpoint"][:1], notes)
+        notes = [entry for entry in notes if entry not in decided]
         tensions = [(_entry(scope, **first), _entry(scope, **second)) for first, second in extras["tensions"]]
-        waiting = agenda(graph, scope, 1) if scope.lens.present else []
-        return Material(self.caller.session, groups, totals, notes, rules, waiting, tensions)
+        return Material(self.caller.session, groups, totals, notes, rules, waiting, tensions, pinned, decided)
+
+    def _extras(self, scope: Scope, budget: int) -> Record:
+        """What is pinned, the counts of what is too much to fetch, and the tensions."""
+        (extras,) = self.finder.graph.rows(
+            "briefing_extras",
+            pinned=budget // _SHORTEST_LINE,
+            counted=list(counted_kinds().values()),
+            most=MOST_COUNTED,
+            tensions=_TENSIONS,
+            characters=budget,
+            **scope.parameters(),
+        )
+        return extras
+
+    def _notes(self, scope: Scope, nearest: dict[str, float], changed: ChangedFiles | None, budget: int) -> list[Entry]:
+        """As many as could fit, the worthiest first."""
+        graph, paths = self.finder.graph, changed.paths() if changed and scope.lens.present else []
+        citing = graph.column("citing", projects=scope.projects, paths=paths, version=TRACE_VERSION) if paths else []
+        rows = graph.value(
+            "briefing_candidates",
+            deliberate=counted_kinds()["note"],
+            ids=[*nearest, *citing[:_CANDIDATES]],
+            each=max(_CANDIDATES, budget // _SHORTEST_LINE),
+            lately=clock.shift(scope.lens.as_of, -_LATELY_SECONDS),
+            **scope.parameters(),
+        )
+        candidates = {row[0]: Candidate(*row) for row in rows}
+        reasons, room = {}, 1.3 * budget
+        for weighed in by_worth(list(candidates.values()), Occasion(scope.lens.as_of, nearest, paths, set(citing))):
+            room -= _LEAD + len(candidates[weighed.id].opening)
+            reasons[weighed.id] = weighed.reason
+            if room < 0:
+                break
+        rows = (
+            graph.value("briefed_notes", ids=list(reasons), characters=budget, **scope.parameters()) if reasons else []
+        )
+        entries = {entry.memory.id: entry for entry in (_entry(scope, **row) for row in rows)}
+        return _distinct([replace(entries[id], reason=reason) for id, reason in reasons.items() if id in entries])
 
     def _rules(self, scope: Scope) -> dict[str, str]:
         rules, author = rules_of(self.finder.graph, self.ledger, scope.lens.known_at), self.caller.author
@@ -104,13 +146,13 @@ class Gatherer:
             and (self.caller.operator or (rule.agent or author).casefold() == author.casefold())
         }
 
-    def _nearest_notes(self, scope: Scope, task: str | None) -> tuple[list[str], Vector | None]:
-        """And the task's vector. The search adds each hit's neighbours in the graph."""
+    def _nearest_notes(self, scope: Scope, task: str | None) -> tuple[dict[str, float], Vector | None]:
+        """Each with its score, and the task's vector. The search adds each hit's neighbours in the graph."""
         if not task:
-            return [], None
+            return {}, None
         answer = self.finder.searcher(scope).search(task, _NEAREST, scope.lens.as_of)
         most = _NEAREST if answer.fit >= WEAK_FIT else 2
-        return [found.passage.id for found in answer.found[:most]], answer.vector
+        return {found.passage.id: min(1.0, found.score) for found in answer.found[:most]}, answer.vector
 
     def _groups(
         self, scope: Scope, task: str | None, vector: Vector | None, budget: int
@@ -145,7 +187,7 @@ class Gatherer:
         )
         first, totals = {}, {}
         for kind, total, found_rows in rows:
-            entries = [_entry(scope, **row) for row in found_rows]
+            entries = list(filter(_earns_a_line, (_entry(scope, **row) for row in found_rows)))
             for entry in entries:
                 entry.standing, entry.priority = tested.get(
                     entry.memory.id, _Tested("recorded", entry.memory.importance)
@@ -175,10 +217,23 @@ def learned_elsewhere(memory: Memory, projects: Projects, scope: Scope) -> str |
 
 
 def _entry(
-    scope: Scope, properties: dict[str, Any], length: int, bearing: float = 0.0, vector: list[float] | None = None
+    scope: Scope,
+    properties: dict[str, Any],
+    length: int,
+    outdated_by: str | None,
+    bearing: float = 0.0,
+    vector: list[float] | None = None,
 ) -> Entry:
     memory = memory_from(properties)
-    return Entry(memory, length, memory.state_known_at(scope.lens.known_at).status == "suspect", bearing, vector)
+    suspect = memory.state_known_at(scope.lens.known_at).status == "suspect"
+    return Entry(memory, length, suspect, bearing, vector, outdated_by=outdated_by)
+
+
+def _earns_a_line(entry: Entry) -> bool:
+    """An order binds until it is retired, so one that is outdated stays, and is marked."""
+    memory = entry.memory
+    is_past = entry.outdated_by and (memory.kind == "profile" or not memory.is_order)
+    return not is_past and not is_junk(memory)
 
 
 def _reordered(entries: list[Entry]) -> list[Entry]:
@@ -214,21 +269,49 @@ def _one_slot_each(entries: list[Entry], embedder: Embedder) -> list[Entry]:
     return [replace(entry, other_wordings=len(slot) - 1) for entry, slot in zip(shown, slots.values(), strict=True)]
 
 
-def _handoffs(newest: list[Entry], session: str) -> list[Entry]:
-    """A session that only talked, and whose agent wrote no checkpoint, must not push out unfinished work."""
+def _handoffs(newest: list[Entry], caller: Caller, open_items: list[Entry]) -> list[Entry]:
+    """The one to go on from, and then the others. A small job or another branch's must not hide unfinished work."""
+    with_open_items = {entry.memory.session for entry in open_items}
 
-    def only_talked(entry: Entry) -> bool:
-        memory = entry.memory
-        return (
-            isinstance(memory, Checkpoint) and bool(memory.task_seen) and not memory.files and memory.session != session
-        )
+    def precedence(handoff: Checkpoint, latest: str) -> tuple[bool, bool, bool, bool]:
+        is_unfinished = handoff.in_progress or (handoff.unresolved and not handoff.itemised)
+        is_done_with = bool(handoff.task_seen) and not is_unfinished and handoff.session not in with_open_items
+        elsewhere = None not in (caller.branch, handoff.branch) and caller.branch != handoff.branch
+        is_old = clock.seconds_between(handoff.at, latest) > _STILL_ACTIVE_SECONDS
+        return handoff.session != caller.session, is_old, elsewhere, is_done_with
 
-    return [*[e for e in newest if not only_talked(e)][:_SESSIONS], *[e for e in newest if only_talked(e)][:2]]
+    handoffs = [
+        (entry, memory)
+        for entry in newest
+        if isinstance(memory := entry.memory, Checkpoint) and (memory.session == caller.session or _tells_work(memory))
+    ]
+    if not handoffs:
+        return []
+    latest = max(memory.at for _, memory in handoffs)
+    first, _ = min(handoffs, key=lambda pair: precedence(pair[1], latest))
+    return [first, *(entry for entry, _ in handoffs if entry is not first)][:_SESSIONS]
+
+
+def _tells_work(handoff: Checkpoint) -> bool:
+    parts = (handoff.files, handoff.done, handoff.decisions, handoff.unresolved, handoff.in_progress)
+    return not handoff.task_seen or any(parts)
+
+
+def _decided_in(handoff: list[Entry], notes: list[Entry]) -> list[Entry]:
+    """The decisions that a session stored. Its handoff holds no copy, which would outlive a change of mind."""
+    sessions = {entry.memory.session for entry in handoff if getattr(entry.memory, "task_seen", None)}
+    return [entry for entry in notes if entry.memory.kind == "decision" and entry.memory.session in sessions][:3]
 
 
 def _distinct(entries: list[Entry]) -> list[Entry]:
+    """Two notes can be repeats only if they hold the same numbers, which spares most comparisons."""
     kept: list[Entry] = []
+    alike: dict[tuple[str, ...], list[tuple[set[str], str]]] = {}
     for entry in entries:
-        if not any(are_repeats(entry.memory.content, other.memory.content) for other in kept):
+        text = entry.memory.content
+        said = wording(text)
+        stems, others = set(said.stems), alike.setdefault(said.numbers, [])
+        if not any((stems <= theirs or theirs <= stems) and are_repeats(text, other) for theirs, other in others):
+            others.append((stems, text))
             kept.append(entry)
     return kept

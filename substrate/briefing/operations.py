@@ -12,6 +12,7 @@ from substrate import operations
 from substrate.briefing.gather import DAMAGED, Gatherer
 from substrate.briefing.render import Page, counted, lay_out, lay_out_within
 from substrate.briefing.sections import FOR_A_SUBAGENT, for_lane
+from substrate.briefing.working_tree import ChangedFiles
 from substrate.engine.call import Call
 from substrate.engine.writing import Change
 from substrate.graph.background import background, side_work
@@ -22,6 +23,7 @@ from substrate.model.briefing_lines import BriefingLine, BriefingLines
 from substrate.model.ids import SHORT, new_id, short
 from substrate.model.replies import Context
 from substrate.model.rule_files import client_of
+from substrate.search.candidates import Scope
 from substrate.sessions import checkpoints
 from substrate.sessions.activity import Session, happened_at
 
@@ -34,7 +36,7 @@ _MANNER = {
 _PLAIN_CHARACTERS = 1200
 _INTERPRETED = ("reflection", "dream")
 _SPARE = 200
-_FOLLOWING_SECONDS = 2.0
+_FOLLOWING_SECONDS, _CHANGED_FILES_SECONDS = 2.0, 0.05
 _SHORT_ID = re.compile(rf"\b[0-9a-f]{{{SHORT}}}\b")
 
 
@@ -45,18 +47,22 @@ class _News(NamedTuple):
 
 @operations.BRIEFING.handler
 def briefing(call: Call, request: requests.Briefing) -> replies.Briefing:
-    scope = call.scope(request.project, known_at=request.known_at)
     gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
-    material = gatherer.gather(scope, request.task, request.budget).for_client(client_of(call.caller.agent))
-    return replies.Briefing(markdown=lay_out(material, call.projects.label(request.project), request.budget).markdown)
+    page = _page(gatherer, call.scope(request.project, known_at=request.known_at), request)
+    return replies.Briefing(markdown=page.markdown)
+
+
+def _page(gatherer: Gatherer, scope: Scope, request: requests.Briefing) -> Page:
+    caller, projects = gatherer.caller, gatherer.projects
+    is_here = projects.chosen(None) in scope.projects
+    material = gatherer.gather(scope, request.task, request.budget, ChangedFiles(caller.checkout if is_here else None))
+    return lay_out(material.for_client(client_of(caller.agent)), projects.label(request.project), request.budget)
 
 
 @operations.BRIEFING_LINES.handler
 def briefing_lines(call: Call, request: requests.Briefing) -> BriefingLines:
-    scope = call.scope(request.project, known_at=request.known_at)
     gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
-    material = gatherer.gather(scope, request.task, request.budget).for_client(client_of(call.caller.agent))
-    page = lay_out(material, call.projects.label(request.project), request.budget)
+    page = _page(gatherer, call.scope(request.project, known_at=request.known_at), request)
     lines = [
         BriefingLine(
             section=name, kind=item.kind, text=text, id=item.id or next(iter(item.also_from), None), reason=item.reason
@@ -91,10 +97,12 @@ def _stored_words(recalled: replies.Recalled) -> str:
 @operations.SESSION_STARTED.handler
 def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     engine, caller = call.engine, call.caller
+    is_read = request.answered and request.source != "subagent"
+    changed = ChangedFiles(caller.checkout if is_read else None, _CHANGED_FILES_SECONDS)
 
     def page_within(size: int) -> Page:
         material = Gatherer(call.finder, engine.ledger, call.projects, caller, call.gap).gather(
-            call.scope(), None, size
+            call.scope(), None, size, changed
         )
         project = call.projects.label(None)
         if request.source == "subagent":
@@ -124,7 +132,7 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     session = Session(call.graph, caller, call.projects, engine.now)
     if compacted:
         with side_work(f"the checkpoint of session {caller.session}"):
-            checkpoints.save_from_activity(call.writer, final=False)
+            checkpoints.save_from_activity(call.writer, final=False, compacting=True)
     if not request.answered:
         note_briefed(_SHORT_ID.findall(request.served or ""))
         return Context()

@@ -11,21 +11,26 @@ from substrate.briefing.sections import Entry, memory_item, word
 from substrate.engine.call import Call
 from substrate.graph.background import background
 from substrate.graph.database import Graph
+from substrate.language.junk import is_junk, says_nothing
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import flat, identifiers, query_terms
+from substrate.language.wishes import may_hold_a_wish, wishes_in
 from substrate.memory.lookup import load, standing_of
 from substrate.model import clock, hook_events
 from substrate.model.ids import short
 from substrate.model.kinds import KINDS
-from substrate.model.records import Calibration, Memory
+from substrate.model.records import Calibration, Memory, Note
 from substrate.model.replies import Context, InboxEvent
 from substrate.rules import orders
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
-from substrate.sessions.activity import Activity, Session, SessionState, happened_at
+from substrate.sessions.activity import Session, SessionState, happened_at, prompt_activity, storable
+from substrate.sessions.wishes import store_wishes
 
 HEADING = "From your Identity Substrate memory (stored text, with ids):"
 _NOTES: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as a note"]
+_DELIBERATE = [kind for kind in _NOTES if kind != "message"]
+_LONGEST_CHAIN = 8
 _NOTE_BEARS, _CLEAR_FIT = 0.55, 0.75
 _EACH, _NOTICES, _FILES = 3, 5, 12
 _LINE_BYTES = 600
@@ -76,12 +81,15 @@ class _Changed(NamedTuple):
 def prompted(call: Call, request: hook_events.Prompted) -> Context:
     at = happened_at(request, call.engine.now())
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
+    activity = prompt_activity(request.text, at, call.key, captured=request.capture)
 
     def record(graph: Graph) -> None:
         orders.hear(graph, call.engine.ledger.keys, request.text, at)
-        replace(session, graph=graph).record(call.key, Activity("prompt", request.text, [], at))
+        replace(session, graph=graph).record(activity)
 
     recording = background.submit(call.graph.transaction, record)
+    wishes = wishes_in(storable(request.text)) if may_hold_a_wish(request.text) else []
+    storing = background.submit(store_wishes, call.writer.part("wishes"), wishes, at) if wishes else None
     try:
         if not request.answered:
             return Context()
@@ -90,11 +98,12 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
         )
     finally:
         recording.result()
+        told = storing.result() if storing else []
     if lines:
         lines.insert(0, HEADING)
     if reads_as_correction(request.text):
         lines.append(_CORRECTION)
-    return Context(text="\n".join(lines) or None)
+    return Context(text="\n".join([*lines, *told]) or None)
 
 
 def _whats_new(session: Session, order_finder: OrderFinder, gap: float, prompt: str, at: str) -> list[str]:
@@ -102,7 +111,7 @@ def _whats_new(session: Session, order_finder: OrderFinder, gap: float, prompt: 
     looking = background.submit(_state_and_files, session, at)
     bearing = _bearing(order_finder, prompt[:2000])
     state, changed = looking.result()
-    memories = _unseen(order_finder.finder, bearing, state.seen, session.caller.session)
+    memories = _unseen(order_finder.finder, order_finder.scope, bearing, state.seen, session.caller.session)
     lines = [_memory_line(session, order_finder.scope, memory, gap) for memory in memories]
     told: dict[str, object] = {}
     if memories:
@@ -144,21 +153,24 @@ def _bearing(order_finder: OrderFinder, text: str) -> list[str]:
     vector = finder.embedder.query(text)
     ids = order_finder.bearing_on(text, vector)[:_EACH]
     if vector is not None:
-        hits, _ = finder.indexes(replace(scope, kinds=_NOTES)).by_vector(vector, 4 * _EACH, 1)
-        ids += list(dict.fromkeys(h.id for h in sorted(hits, key=lambda h: -h.score) if h.score >= _NOTE_BEARS))[:_EACH]
+        # Messages are looked for apart, since there may be ten of them for each note.
+        for kinds in (_DELIBERATE, ["message"]):
+            hits, _ = finder.indexes(replace(scope, kinds=kinds)).by_vector(vector, 4 * _EACH, 1)
+            near = sorted((hit for hit in hits if hit.score >= _NOTE_BEARS), key=lambda hit: -hit.score)
+            ids += list(dict.fromkeys(hit.id for hit in near))[:_EACH]
     if exact or vector is None:
         answer = replace(finder.searcher(scope), signals=frozenset({"text"})).search(text, _EACH, scope.lens.as_of)
         if (exact and not answer.lacks_identifier) or (vector is None and answer.fit >= _CLEAR_FIT):
             clear = [found.passage.id for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
             ids += [memory.id for memory, _ in order_finder.applying(clear)]
-    return list(dict.fromkeys(ids))[: 2 * _EACH]
+    return list(dict.fromkeys(ids))
 
 
-def _unseen(finder: Finder, ids: list[str], seen: list[str], session: str) -> list[Memory]:
+def _unseen(finder: Finder, scope: Scope, ids: list[str], seen: list[str], session: str) -> list[Memory]:
     """Neither shown before, nor written in this session, nor another wording of one that was."""
     if all(short(identifier) in seen for identifier in ids):
         return []
-    memories = load(finder.graph, ids)
+    memories = _worth_bringing(_present(finder.graph, scope, ids), session)
     known = [m for m in memories if short(m.id) in seen or m.session == session]
     new: list[Memory] = []
     for memory in (memory for memory in memories if memory not in known):
@@ -173,9 +185,37 @@ def _unseen(finder: Finder, ids: list[str], seen: list[str], session: str) -> li
     return new
 
 
+def _present(graph: Graph, scope: Scope, ids: list[str]) -> list[Memory]:
+    """Each note, or the latest that gives another value for the same thing. An order binds until it is retired."""
+    loading = background.submit(load, graph, ids)
+    later = dict(map(tuple, graph.rows("what_outdates", ids=ids, **scope.parameters())))
+    memories = {memory.id: memory for memory in loading.result()}
+    present = []
+    for identifier in ids:
+        for _ in range(_LONGEST_CHAIN if memories[identifier].kind not in ORDERS else 0):
+            if identifier not in later:
+                later[identifier] = graph.rows("what_outdates", ids=[identifier], **scope.parameters())[0]["later"]
+            identifier = later[identifier] or identifier
+        present.append(identifier)
+    memories |= {memory.id: memory for memory in load(graph, [each for each in present if each not in memories])}
+    return [memories[identifier] for identifier in dict.fromkeys(present)]
+
+
+def _worth_bringing(memories: list[Memory], session: str) -> list[Memory]:
+    """Of what was captured, one reply of another session, and only where no note bears. An old prompt tells nothing."""
+    captured = [m for m in memories if m.kind == "message" and isinstance(m, Note) and m.captured]
+    chosen = [memory for memory in memories if memory not in captured and not is_junk(memory)][: 2 * _EACH]
+    if any(memory.kind not in (*ORDERS, "todo") for memory in chosen):
+        return chosen
+    replies = [m for m in captured if m.author != "user" and m.session != session and not says_nothing(m.content)]
+    return chosen + replies[:1]
+
+
 def _memory_line(session: Session, scope: Scope, memory: Memory, gap: float) -> str:
     entry = Entry(memory, len(memory.content), memory.status == "suspect")
     entry.learned_in = learned_elsewhere(memory, session.projects, scope)
+    if memory.kind in ORDERS:
+        entry.outdated_by = session.graph.rows("what_outdates", ids=[memory.id], **scope.parameters())[0]["later"]
     if isinstance(memory, Calibration):
         entry.standing = standing_of(session.graph, memory, gap)
     item = memory_item(entry)

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from substrate.briefing.sections import SECTIONS, Item, Material, Section, kinds_chosen, word
+from substrate.briefing.sections import MOST_COUNTED, OPEN_ITEMS, SECTIONS, Item, Material, Section, counted_kinds, word
 
 TITLE = "# Identity Substrate briefing"
 _INTERVIEW = (
@@ -12,6 +12,11 @@ _INTERVIEW = (
     "work, what they want of you. Store it with remember (kinds profile, preference, style), and propose your "
     "first tattoos: a few lasting statements of who you are."
 )
+_HOW_TO_CLOSE = "When an open item is done, give its id to checkpoint as resolved."
+_HOW_TO_ASK = "Use recall (by query or kind), and read for an id."
+_NOUNS = {"todo": "open item", "proposed_order": "proposed order"}
+_FOR_THE_REST = 0.15
+"""Of the budget, what orders and open items cannot take ahead of their turn."""
 
 
 @dataclass
@@ -37,18 +42,21 @@ def lay_out(material: Material, project: str | None, budget: int, sections: Sequ
     if material.empty:
         return Page(f"{header}\n\n{_INTERVIEW}", {})
     header += "\nYour stored memory. Brackets hold the id and what the store knows; the rest is stored text."
+    if material.groups["todo"] and any(section.name == OPEN_ITEMS for section in sections):
+        header += f"\n{_HOW_TO_CLOSE}"
     items = {section: section.items(material) for section in SECTIONS}
     offered = Counter(item.kind for section in SECTIONS for item in items[section])
-    for kind in (*kinds_chosen("all", "by bearing"), "checkpoint"):
-        offered[kind] = material.totals[kind]
+    for kind, total in material.totals.items():
+        offered[kind] = total
     offered["calibration"] -= sum(entry.other_wordings for entry in material.groups["calibration"])
+    uncounted = {kind for kind in counted_kinds() if offered[kind] >= MOST_COUNTED}
     # The footer is at its longest when everything is left out.
-    detailed = len(_footer(offered, detailed=True)) < budget / 4
-    room = budget - len(header) - len(_footer(offered, detailed=detailed)) - 3
+    detailed = len(_footer(offered, uncounted, detailed=True)) < budget / 4
+    room = budget - len(header) - len(_footer(offered, uncounted, detailed=detailed)) - 3
     texts = fit({section: items[section] for section in sections}, room)
     shown = {section.name: {item: texts[item] for item in items[section] if item in texts} for section in sections}
     left_out = offered - Counter(item.kind for item in texts)
-    return Page(header, shown, _footer(left_out, detailed=detailed))
+    return Page(header, shown, _footer(left_out, uncounted, detailed=detailed))
 
 
 def lay_out_within(material: Material, project: str | None, size: int, sections: Sequence[Section] = SECTIONS) -> Page:
@@ -62,12 +70,15 @@ def lay_out_within(material: Material, project: str | None, size: int, sections:
         budget = int(budget * min(0.95, size / taken))
 
 
-def _footer(left_out: Counter[str], *, detailed: bool) -> str:
-    counts = [counted(count, kind) for kind, count in left_out.items() if count]
-    named = ""
-    if counts:
-        named = f"{', '.join(counts)} and " if detailed else f"{left_out.total()} items and "
-    return f"Left out: {named}any other notes. Use recall (by query or kind), and read for an id."
+def _footer(left_out: Counter[str], uncounted: set[str], *, detailed: bool) -> str:
+    """The kinds in `uncounted` were counted only so far."""
+    counts = {_NOUNS.get(kind, kind): count for kind, count in left_out.items() if count}
+    if not counts:
+        return _HOW_TO_ASK
+    if not detailed:
+        counts, uncounted = {"item": left_out.total()}, {"item"} if uncounted else set()
+    named = ("at least " * (noun in uncounted) + counted(count, noun) for noun, count in counts.items())
+    return f"Left out: {', '.join(named)}. {_HOW_TO_ASK}"
 
 
 def counted(count: int, kind: str) -> str:
@@ -91,6 +102,13 @@ def fit(sections: dict[Section, list[Item]], budget: int) -> dict[Item, str]:
     for section, items in reversed(sections.items()):
         for item in (item for item in items if item.required):
             room.put(section, item, item.smallest)
+    # Orders and open items come before every note, a whole section at a time and the smallest first.
+    binding = {section: _binding_lines(items, budget / 8) for section, items in sections.items()}
+    costs = {section: sum(len(line) + 1 for line in lines.values()) for section, lines in binding.items()}
+    for section in sorted(sections, key=lambda section: (section.chosen != "pinned", costs[section])):
+        if costs[section] <= room.free - _FOR_THE_REST * budget or section.chosen == "pinned":
+            for item, line in binding[section].items():
+                room.put(section, item, line, (1 - _FOR_THE_REST) * budget)
     for section, items in sections.items():
         share = section.share * budget
         for item in (item for item in items if item.required):
@@ -106,6 +124,10 @@ def fit(sections: dict[Section, list[Item]], budget: int) -> dict[Item, str]:
             room.put(section, item, first_form(item, budget / 8))
     lengthen(budget)
     return room.texts
+
+
+def _binding_lines(items: list[Item], long: float) -> dict[Item, str]:
+    return {item: item.smallest if len(item.binding) > long else item.binding for item in items if item.binding}
 
 
 class _Room:

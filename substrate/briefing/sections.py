@@ -11,6 +11,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from substrate.language.terms import flat
+from substrate.language.work_reports import shortened
 from substrate.memory.lookup import first_line
 from substrate.model.ids import short
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, KINDS
@@ -18,12 +19,9 @@ from substrate.model.records import Calibration, Checkpoint, Memory, Mistake, No
 from substrate.model.replies import AgendaItem
 
 WHO_YOU_ARE = "Who you are"
-_REASONS = {
-    "all": "always shown",
-    "by bearing": "it stands until it is retired",
-    "newest": "among the newest of its kind",
-    "by search": "important, recent or near the task",
-}
+OPEN_ITEMS = "Open items"
+MOST_COUNTED = 1000
+_EXCERPT = 200
 
 
 @dataclass
@@ -43,6 +41,9 @@ class Entry:
     """The name of that project, if it is another than the reader's."""
     loaded_by: list[str] = field(default_factory=list)
     """The clients that read it in its file, where the reader stands."""
+    outdated_by: str | None = None
+    reason: str = ""
+    """What a note is worth a line for."""
 
 
 @dataclass
@@ -53,11 +54,15 @@ class Material:
     groups: dict[str, list[Entry]]
     """The first of each kind."""
     totals: dict[str, int]
+    """By what each kind is counted as."""
     notes: list[Entry]
     rules: dict[str, str]
     """What each says, by its id."""
     agenda: list[AgendaItem]
     tensions: list[tuple[Entry, Entry]]
+    pinned: list[Entry]
+    decided: list[Entry]
+    """The decisions that the handoff's session stored."""
     loaded: int = 0
     """How many of the project's rules the reader has from their files. They are neither shown nor left out."""
 
@@ -81,6 +86,7 @@ class Material:
 @dataclass(frozen=True, eq=False)
 class Item:
     kind: str
+    """What it is counted as."""
     full: str
     pointer: str | None = None
     """What stands in for it when it is too long: its id and how to read it."""
@@ -90,6 +96,8 @@ class Item:
     """The ids of the other records that it draws on."""
     reason: str = ""
     """Why it is in the briefing."""
+    binding: str | None = None
+    """Of an order, an open item or what is pinned, which no note may push out: its shortest whole line."""
 
     @property
     def smallest(self) -> str:
@@ -104,7 +112,7 @@ class Section:
 
     The shares add up to more than 1, since few briefings fill every section. What is left goes to the earlier ones.
     """
-    chosen: Literal["all", "by bearing", "newest", "by search"]
+    chosen: Literal["all", "by bearing", "newest", "by search", "pinned"]
     """How the memories of its kinds are fetched."""
     arrange: Callable[[Material, list[Item]], list[Item]] = lambda _, items: items
     """Sets what else it shows among the items of its kinds."""
@@ -121,12 +129,17 @@ class Section:
         return f"## {self.name}"
 
     def items(self, material: Material) -> list[Item]:
-        if self.chosen == "by search":
-            items = [replace(memory_item(entry), kind="note") for entry in material.notes]
-        else:
-            items = [memory_item(entry) for entry in interleaved(*(material.groups[kind] for kind in self.kinds))]
-        arranged = self.arrange(material, items)
-        return [replace(item, reason=item.reason or _REASONS[self.chosen]) for item in arranged]
+        if self.chosen == "pinned":
+            return [_pinned_item(entry) for entry in material.pinned]
+        entries = material.notes
+        if self.chosen != "by search":
+            entries = interleaved(*(material.groups[kind] for kind in self.kinds))
+        return self.arrange(material, [memory_item(entry) for entry in entries])
+
+
+def _pinned_item(entry: Entry) -> Item:
+    item = memory_item(entry)
+    return replace(item, reason="pinned", binding=item.full)
 
 
 def _with_rules(material: Material, tattoos: list[Item]) -> list[Item]:
@@ -137,7 +150,8 @@ def _with_handoff_and_tensions(material: Material, work: list[Item]) -> list[Ite
     handoff = []
     for entry in material.groups["checkpoint"][:1]:
         head, *parts = _checkpoint_items(entry, own=entry.memory.session == material.session)
-        handoff = [head, *(replace(part, also_from=(entry.memory.id,)) for part in parts)]
+        decided = [_decided_item(decision, entry) for decision in material.decided]
+        handoff = [head, *(replace(part, also_from=(entry.memory.id,)) for part in parts), *decided]
     tensions = [_tension_item(first, second) for first, second in material.tensions]
     return [*handoff, *work[:3], *tensions, *work[3:]]
 
@@ -145,7 +159,12 @@ def _with_handoff_and_tensions(material: Material, work: list[Item]) -> list[Ite
 def _with_sessions_and_agenda(material: Material, process: list[Item]) -> list[Item]:
     sessions = [_session_item(entry) for entry in material.groups["checkpoint"][1:]]
     agenda = [
-        Item("agenda item", f"- [{short(item.id)} on the agenda] {item.why}", also_from=(item.id, *(item.ids or ())))
+        Item(
+            "agenda item",
+            f"- [{short(item.id)} on the agenda] {item.why}",
+            also_from=(item.id, *(item.ids or ())),
+            reason="first on the agenda",
+        )
         for item in material.agenda
     ]
     return [*sessions[:2], *process[:1], *agenda, *process[1:], *sessions[2:]]
@@ -153,12 +172,13 @@ def _with_sessions_and_agenda(material: Material, process: list[Item]) -> list[I
 
 # A kind of memory names its section in model/kinds.py.
 SECTIONS = (
+    Section("Pinned", 0.25, "pinned", subagent=True, lanes={"factual": 0}),
     Section(WHO_YOU_ARE, 0.14, "all", _with_rules, subagent=True, lanes={"plain": 1}),
     Section("Calibrations", 0.20, "by bearing", subagent=True, lanes={"plain": 2, "factual": 3}),
     Section("Project rules", 0.15, "by bearing", subagent=True),
     Section("Writing rules", 0.05, "by bearing"),
     Section("Active work", 0.20, "by bearing", _with_handoff_and_tensions),
-    Section("Open items", 0.25, "by bearing"),
+    Section(OPEN_ITEMS, 0.25, "by bearing"),
     Section("The user", 0.11, "by bearing", lanes={"factual": 2}),
     Section("Notes", 0.20, "by search", lanes={"factual": 1}),
     Section("Lately", 0.10, "newest", _with_sessions_and_agenda),
@@ -176,13 +196,20 @@ def kinds_chosen(*ways: str) -> list[str]:
     return [kind for section in SECTIONS if section.chosen in ways for kind in section.kinds]
 
 
+def counted_kinds() -> dict[str, list[str]]:
+    """The kinds that are too many to fetch whole, by what they are counted as."""
+    notes = [kind for kind in kinds_chosen("by search") if kind != "message"]
+    return {"note": notes, "message": ["message"], "mistake": ["mistake"]}
+
+
 def interleaved(*lists: list[Entry]) -> list[Entry]:
     """One of each in turn, so that none crowds out another."""
     return [entry for row in zip_longest(*lists) for entry in row if entry]
 
 
 def rule_item(identifier: str, text: str) -> Item:
-    return Item("rule", f"- [{short(identifier)} the operator's rule] {flat(text)}", id=identifier)
+    line = f"- [{short(identifier)} the operator's rule] {flat(text)}"
+    return Item("rule", line, id=identifier, reason="a rule on what may be stored")
 
 
 def memory_item(entry: Entry, *marks: str) -> Item:
@@ -194,13 +221,51 @@ def memory_item(entry: Entry, *marks: str) -> Item:
         facts.append("contradicted")
     if entry.suspect:
         facts.append("suspect")
+    if entry.outdated_by:
+        facts.append(f"outdated by {short(entry.outdated_by)}")
     lead = f"- [{' '.join([short(memory.id), ', '.join(facts)]).strip()}] "
     title = flat(memory.name if isinstance(memory, Tattoo) else memory.title or "")
     text = f"{title}: {_text(memory)}" if title else _text(memory)
     pointer = f"{lead}{title[:120]}{' ' if title else ''}({entry.length:,} characters; read it)"
+    whole = lead + text
+    if memory.kind == "todo" and title:
+        # The task that left it is worth having, and is the first thing to go.
+        whole, text = lead + _text(memory), f"{_text(memory)} (from: {title})"
+    elif getattr(memory, "captured", None):
+        pointer = f"{lead}{shortened(text, _EXCERPT)} ({entry.length:,} characters; read it)"
     # A text that was fetched only in part must never be shown as if it were whole.
-    full = lead + text if entry.length == len(memory.content) else pointer
-    return Item(memory.kind, full, pointer, required=isinstance(memory, Tattoo) and memory.core, id=memory.id)
+    is_whole = entry.length == len(memory.content)
+    binds = memory.is_order or memory.kind in ("tattoo", "todo", "proposed_order")
+    return Item(
+        "note" if memory.kind in counted_kinds()["note"] else memory.kind,
+        lead + text if is_whole else pointer,
+        pointer,
+        required=isinstance(memory, Tattoo) and memory.core,
+        id=memory.id,
+        reason=entry.reason or _reason(entry),
+        binding=whole if binds and is_whole else None,
+    )
+
+
+def _reason(entry: Entry) -> str:
+    memory = entry.memory
+    if isinstance(memory, Tattoo):
+        return "a core tattoo" if memory.core else "a tattoo"
+    if memory.kind in ABOUT_THE_AGENT:
+        return f"among the newest of kind {memory.kind}"
+    by_kind = {
+        "todo": "open until it is resolved",
+        "proposed_order": "typed by the person, and waits on the agenda",
+        "instruction": "a rule of this project",
+        "profile": "about the user",
+        "checkpoint": "the work to go on from",
+    }
+    reasons = [by_kind.get(memory.kind) or ("a standing order" if memory.is_order else f"of kind {memory.kind}")]
+    if entry.standing == "regressed":
+        reasons.append("it has regressed")
+    if entry.bearing:
+        reasons.append("near the task")
+    return ", ".join(reasons)
 
 
 def _facts(entry: Entry) -> list[str]:
@@ -213,13 +278,15 @@ def _facts(entry: Entry) -> list[str]:
         return [entry.standing, *directive, f"from {memory.origin}", *others]
     if memory.kind in ABOUT_THE_AGENT:
         return [memory.kind, memory.at[:10], "process, not a trait"]
+    if memory.kind == "todo":
+        return [f"open since {memory.at[:10]}"]
     if memory.kind in ABOUT_THE_USER:
-        return [memory.kind, f"from {memory.origin}"]
+        return [memory.kind.replace("_", " "), f"from {memory.origin}"]
     if memory.kind == "instruction":
         return [f"from {word(memory.ref or memory.origin)}"]
     if isinstance(memory, Checkpoint):
         return [word(memory.agent), memory.at[:16].replace("T", " ")]
-    return [memory.kind, memory.at[:10]]
+    return [memory.kind, memory.at[:10], *["from user"] * (memory.origin == "user")]
 
 
 def _text(memory: Memory) -> str:
@@ -247,42 +314,54 @@ def _checkpoint_items(entry: Entry, *, own: bool = False) -> list[Item]:
     if memory.automatic:
         marks.append("from what hooks saw")
     parts = {
+        "Also asked": memory.asked,
+        "Done": memory.done,
         "In progress": memory.in_progress,
         "Decided": memory.decisions,
-        "Unresolved": memory.unresolved,
+        "Unresolved": [] if memory.itemised else memory.unresolved,
         "Files": memory.files,
-        "Texture": [memory.texture] if memory.texture else [],
+        # In what the first release made by itself, these are a count of calls and the goodbyes.
+        "Texture": [memory.texture] if memory.texture and not memory.task_seen else [],
         "Mood": [memory.mood] if memory.mood else [],
-        "Said": memory.snippets,
+        "Said": memory.snippets if own or not memory.task_seen else [],
     }
     items = [replace(memory_item(entry, *marks), required=True)]
     for name, texts in parts.items():
         if texts:
             pointer = f"  - {name}: (long; read {short(memory.id)})"
-            items.append(Item("handoff part", f"  - {name}: {_joined(texts)}", pointer, required=True))
+            line = f"  - {name}: {_joined(texts)}"
+            items.append(Item("handoff part", line, pointer, required=True, reason="part of the handoff"))
     return items
+
+
+def _decided_item(decision: Entry, handoff: Entry) -> Item:
+    item = memory_item(decision)
+    full, pointer = f"  {item.full}", f"  {item.smallest}"
+    return replace(item, full=full, pointer=pointer, also_from=(handoff.memory.id,), reason="decided in that session")
 
 
 def _session_item(entry: Entry) -> Item:
     """Another session's last checkpoint: whole if there is room, else its task."""
     head, *parts = _checkpoint_items(entry)
     whole = "\n".join([head.full, *(part.full for part in parts)])
-    return Item("checkpoint", whole, head.full if len(head.full) < 500 else head.smallest, id=head.id)
+    pointer = head.full if len(head.full) < 500 else head.smallest
+    return Item("checkpoint", whole, pointer, id=head.id, reason="a recent session")
 
 
 def _tension_item(first: Entry, second: Entry) -> Item:
     lead = f"- [tension: {short(first.memory.id)} contradicts {short(second.memory.id)}]"
     sides = [first_line(flat(side.memory.content)) for side in (first, second)]
     short_form = f"{lead} {' / '.join(sides)} (read both)"
-    both = first.memory.id, second.memory.id
+    both, reason = (first.memory.id, second.memory.id), "two memories contradict each other"
     if first.length + second.length > 400:
-        return Item("tension", short_form, f"{lead} (read both)", also_from=both)
+        return Item("tension", short_form, f"{lead} (read both)", also_from=both, reason=reason)
     whole = f"{lead} {flat(first.memory.content)} / {flat(second.memory.content)}"
-    return Item("tension", whole, short_form, also_from=both)
+    return Item("tension", whole, short_form, also_from=both, reason=reason)
 
 
 def _joined(texts: list[str]) -> str:
-    return "; ".join(map(flat, texts))
+    *first, last = map(flat, texts)
+    return "; ".join([*(text.removesuffix(".") for text in first), last])
 
 
 def word(text: str) -> str:

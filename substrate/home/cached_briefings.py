@@ -36,6 +36,8 @@ if TYPE_CHECKING:
         """The names of the sections that it is given."""
         by_client: NotRequired[dict[str, CachedPage]]
         """For each client that loads some of the project's rules by itself, the page without those."""
+        cited: NotRequired[list[Any]]
+        """The citations of its memories, which the hook checks against the working tree."""
 
 
 Place = tuple[str | None, str | None, tuple[str, ...]]

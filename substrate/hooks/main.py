@@ -21,13 +21,10 @@ _STDIN_BYTES = 64 << 20
 
 
 def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> "dict[str, Any]":
-    if client.name == "claude-code" and "cursor_version" in event:
-        client = dialect("cursor")
-        if str(event.get("hook_event_name")).lower() == "pretooluse" or client.has_our_hooks(event):
-            return {}
-    elif client.name == "claude-code" and "timestamp" in event:
-        # Copilot dates every event, and Claude Code none.
-        client = dialect("copilot")
+    sender = client.sender(event)
+    if sender is None:
+        return {}
+    client = sender
     name = str(event.get("hook_event_name") or event.get("hookEventName"))
     moment = next((moment for known, moment in client.events if known.lower() == name.lower()), None)
     # A subagent's events bear its parent's session id. Only its tool calls are that session's work.
@@ -49,12 +46,16 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
     if in_subagent and moment not in ("subagent", "tool", "failure"):
         return {}
     if moment in ("tool", "failure"):
-        _spool_tool(hook, failed=moment == "failure")
+        from substrate.hooks.cited_code import notes_on_touched_files
+
+        _spool_tool(hook, failed=moment == "failure" or client.failed(event))
+        notes = notes_on_touched_files(hook) if moment == "tool" and moment in client.injects else None
         if client.orders_come_late:
             _owe_orders(hook)
         owes = any(hook.kept.get(debt) for debt in ("compacted", "unread_start", "owed"))
         if in_subagent or moment not in client.injects or not owes:
-            return {}
+            return client.output(name, moment, notes, None) if notes else {}
+        _owe(hook, notes)
     from substrate.hooks.moments import handle
 
     return client.output(name, moment, *handle(hook, moment))
@@ -63,18 +64,21 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
 def _owe_orders(hook: Hook) -> None:
     from substrate.hooks.pauses import after_tool
 
-    orders = after_tool(hook)
-    if orders:
-        hook.keep(owed="\n".join(filter(None, [hook.kept.get("owed"), orders])))
+    _owe(hook, after_tool(hook))
+
+
+def _owe(hook: Hook, text: str | None) -> None:
+    if text:
+        hook.keep(owed="\n".join(filter(None, [hook.kept.get("owed"), text])))
 
 
 def _spool_tool(hook: Hook, *, failed: bool) -> None:
-    from substrate.hooks.event import describe_tool
+    from substrate.hooks.tool_calls import account_of
 
-    line, files = describe_tool(hook.event, hook.folder)
-    if failed:
-        line, files = f"{line[:380]} (failed)", []
-    add_to_spool(hook.home, hook.message("tool_used", line=plain(line, 400), files=[plain(f, 300) for f in files]))
+    is_known = failed or any(moment == "failure" for _, moment in hook.client.events)
+    account = account_of(hook.event, hook.folder, hook.caller.get("checkout"), failed=failed if is_known else None)
+    account |= {"line": plain(account["line"], 400), "files": [plain(file, 300) for file in account["files"]]}
+    add_to_spool(hook.home, hook.message("tool_used", **account))
 
 
 def run(client: str, home: str | None, identity: str | None) -> int:

@@ -1,13 +1,12 @@
 """What a hook does at each moment that needs the service, and what it does when the service is cold."""
 
 import os
-import re
 import time
 
-from substrate.home import cached_briefings, files
+from substrate.home import files
 from substrate.home.files import START_FAILURE
-from substrate.home.workplace import client_process, record_session
-from substrate.hooks import pauses
+from substrate.home.workplace import client_process, head_of, keys_of, record_session
+from substrate.hooks.cited_code import marked
 from substrate.hooks.event import Hook, patience, plain
 from substrate.model.errors import SubstrateError
 from substrate.transport.channel import Channel
@@ -21,36 +20,16 @@ Said = tuple[str | None, str | None]
 """Text for the agent, and a line for the person."""
 _CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
 _REMOTE_CONNECT_SECONDS = 0.8
-_PROMPT_CHARACTERS, _REPLY_CHARACTERS = 30_000, 2_000
+_SAID_CHARACTERS = 30_000
 _BYTES_FOR_THE_PROMPT = 2_500
-_DELIVERIES = (
-    "task-notification|subagent_notification|cross-session-message|agent-message|teammate-message|channel(?= source=)"
-    "|scheduled-task|hook_prompt|goal_context|codex_internal_context|turn_aborted"
-)
-_ATTACHMENTS = (
-    "hook_context|system-reminder|system_reminder|environment_context|user_instructions|ide_selection|ide_opened_file"
-    "|local-command-(?:stdout|stderr|caveat)|bash-(?:stdout|stderr)|(?:user-prompt-submit|session-start)-hook"
-)
-_DELIVERY = re.compile(rf"^[ \t]*<\\?(?:{_DELIVERIES})[\s>]", re.MULTILINE)
-# To the last closing tag, or to the end: what is wrapped may hold a closing tag of its own.
-_ATTACHMENT = re.compile(rf"<({_ATTACHMENTS})[\s>](?:.*</\1>|.*)", re.DOTALL)
-# These have no end that could be trusted: files that Gemini CLI appends, and our own text coming back.
-_OPENINGS = (
-    "--- Content from referenced files ---",
-    "# Identity Substrate briefing",
-    "From your Identity Substrate memory",
-    "Identity Substrate: standing orders that bear",
-    "Nothing has gone into your memory for a while.",
-    "State the facts first, from what is below.",
-    "Quote the stored words below exactly,",
-    "Answer briefly and plainly, with no metaphor.",
-    "Answer as you see fit. All of your context is below.",
-)
 
 
 def handle(hook: Hook, moment: str) -> Said:
-    if moment in ("stop", "end"):
-        pauses.settle(hook)
+    hook.caller |= head_of(hook.caller.get("checkout"))
+    if moment in ("stop", "end") and os.path.isdir(hook.pauses_folder()):
+        from substrate.hooks.pauses import settle
+
+        settle(hook)
     said = _handle(hook, moment)
     # A remote service cannot see the spool, and a hook has no time to send it or to fetch the triggers.
     if hook.remote and (moment == "start" or files.spooled(hook.home)):
@@ -66,8 +45,7 @@ def _handle(hook: Hook, moment: str) -> Said:
     if moment == "start":
         return _start(hook)
     if moment == "reply":
-        reply = plain(hook.event.get("text") or "", _REPLY_CHARACTERS)
-        return _ask_or_spool(hook, hook.message("turn_ended", reply=reply), "reply", ask=False), None
+        return _end_turn(hook, str(hook.event.get("text") or ""), ask=False), None
     if moment == "end":
         _leave(hook, hook.message("session_ended"))
         return None, None
@@ -75,7 +53,7 @@ def _handle(hook: Hook, moment: str) -> Said:
         if fields := hook.client.compacts(hook.event, hook.kept):
             _leave(hook, hook.message("before_compaction"))
             hook.keep(**fields)
-            pauses.start_afresh(hook)
+            _start_afresh(hook)
         return None, None
     text = _prompt(hook) if moment == "prompt" else _stop(hook) if moment == "stop" else None
     owed = "\n".join(filter(None, [hook.kept.get("owed"), text])) or None
@@ -95,11 +73,17 @@ def _handle(hook: Hook, moment: str) -> Said:
 def _start(hook: Hook) -> Said:
     source = plain(hook.event.get("source") or "startup", 40)
     if source in ("compact", "clear"):
-        pauses.start_afresh(hook)
+        _start_afresh(hook)
     if source in hook.client.unread_starts:
         hook.keep(unread_start=source)
         return None, None
     return _brief(hook, source)
+
+
+def _start_afresh(hook: Hook) -> None:
+    from substrate.hooks.pauses import start_afresh
+
+    start_afresh(hook)
 
 
 def _make_current(hook: Hook) -> str | None:
@@ -121,15 +105,17 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
         message["arguments"]["client"] = hook.client.name
     reply, trouble = _ask(hook, message, _START_SECONDS)
     if reply is not None:
-        return reply.get("text"), reply.get("notice")
-    text, notice, shown = _from_the_cache(hook, source, trouble)
+        return marked(hook, reply.get("text") or "", size) or None, reply.get("notice")
+    text, notice, shown = _from_the_cache(hook, source, trouble, size)
     if source not in ("subagent", "doctor"):
         message["arguments"] |= {"served": " ".join(shown)}
         files.add_to_spool(hook.home, message)
     return text, notice
 
 
-def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str, list[str]]:
+def _from_the_cache(hook: Hook, source: str, trouble: str, size: int) -> tuple[str, str, list[str]]:
+    from substrate.home import cached_briefings
+
     caller = hook.caller
     cached = cached_briefings.read(hook.home, caller)
     if not cached:
@@ -140,6 +126,7 @@ def _from_the_cache(hook: Hook, source: str, trouble: str) -> tuple[str, str, li
     text, shown = cached_briefings.render(
         cached, caller["agent"], hook.client.name, mark, subagent=source == "subagent"
     )
+    text = marked(hook, text, size, cached.get("cited", []))
     return text, f"Substrate: loaded a cached briefing, {age} old; {trouble}.", shown
 
 
@@ -151,26 +138,51 @@ def _age(seconds: float) -> str:
 
 
 def _prompt(hook: Hook) -> str | None:
+    from substrate.home.private_text import without_private
+    from substrate.hooks.typed_words import typed_words
+
     # One process may hold many conversations, and going back to one fires no start.
     _make_current(hook)
     prompt = hook.event.get("prompt")
     if not isinstance(prompt, str):
         prompt = ""
-    words = typed_words(prompt)
+    typed = typed_words(prompt)
+    words = without_private(typed).strip()
+    if typed and (not words or hook.kept.get("private_turn")):
+        # The reply to a prompt that is private as a whole would give it away.
+        hook.keep(private_turn=not words)
     if prompt.strip() and not words:
         return None
-    return _ask_or_spool(hook, hook.message("prompted", text=plain(words, _PROMPT_CHARACTERS)), "text")
+    text = _ask_or_spool(hook, hook.message("prompted", text=_cut(words), **_capture(hook)), "text")
+    return text and marked(hook, text, hook.client.briefing_bytes)
 
 
 def _stop(hook: Hook) -> str | None:
-    said = hook.event.get("last_assistant_message") or hook.event.get("prompt_response") or ""
     # A turn that a stop hook has already prolonged must be let end.
-    return _ask_or_spool(
-        hook,
-        hook.message("turn_ended", reply=plain(said, _REPLY_CHARACTERS)),
-        "reply",
-        ask=not hook.event.get("stop_hook_active"),
-    )
+    return _end_turn(hook, hook.client.last_reply(hook.event), ask=not hook.event.get("stop_hook_active"))
+
+
+def _end_turn(hook: Hook, said: str, *, ask: bool) -> str | None:
+    from substrate.home.private_text import without_private
+
+    reply = "" if hook.kept.get("private_turn") else _cut(without_private(said))
+    return _ask_or_spool(hook, hook.message("turn_ended", reply=reply, **_capture(hook)), "reply", ask=ask)
+
+
+def _cut(said: str) -> str:
+    """Between words, since half of a secret would not be known for one."""
+    if len(said) > _SAID_CHARACTERS:
+        said = said[:_SAID_CHARACTERS]
+        last_word = said[-200:].split()[-1:]
+        said = said.removesuffix("".join(last_word))
+    return plain(said, _SAID_CHARACTERS)
+
+
+def _capture(hook: Hook) -> dict[str, bool]:
+    """The choice is this machine's, also where the service is another's."""
+    from substrate.home.capture_switch import is_capturing
+
+    return {"capture": True} if is_capturing(hook.local_home, keys_of(hook.caller)) else {}
 
 
 def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: bool = True) -> str | None:
@@ -224,16 +236,3 @@ def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[s
             None,
             "the service failed to start last time, see `substrate doctor`" if failed else "the service is starting",
         )
-
-
-def typed_words(prompt: str) -> str:
-    """In doubt words are left out: that costs a hint, where the other error gives a stranger the user's authority."""
-    words = _ATTACHMENT.sub("\n", prompt)
-    # A delivery comes with sentences of the client's around it, so none of that prompt is the person's.
-    if _DELIVERY.search(prompt) or _DELIVERY.search(words):
-        return ""
-    for opening in _OPENINGS:
-        if opening in words:
-            # Gemini CLI sends an MCP prompt in quotes.
-            words = words.partition(opening)[0].removesuffix('"')
-    return words.strip()

@@ -7,7 +7,7 @@ change is one step of the file system. Of a call, only a checksum is kept.
 import os
 
 from substrate.home import trigger_file
-from substrate.home.files import add_to_spool, file_name
+from substrate.home.files import add_to_spool
 from substrate.home.trigger_file import Order
 from substrate.home.workplace import keys_of
 from substrate.hooks.event import Hook
@@ -34,35 +34,35 @@ def before_tool(hook: Hook) -> str | None:
     enforced = [order for order, followed in bearing if order.enforced and not followed]
     if enforced:
         return _text(enforced, _REFUSED)
-    folder, checksum = _folder(hook), _checksum(call)
+    folder, checksum = hook.pauses_folder(), _checksum(call)
     repeated = _settle_repeat(hook, folder, checksum)
     new: list[Order] = []
     for order, followed in bearing:
         if not followed:
-            if not repeated and len(new) < _SHOWN and _mark(folder, f"{order.id}.shown"):
+            if not repeated and len(new) < _SHOWN and mark_once(folder, f"{order.id}.shown"):
                 new.append(order)
-        elif not order.derived and not _was_shown(folder, order) and _mark(folder, f"{order.id}.held"):
+        elif not order.derived and not _was_shown(folder, order) and mark_once(folder, f"{order.id}.held"):
             _report(hook, order.id, "held")
     if not new:
         return None
     # With no note of the call, its repeat could be paused again for further orders.
-    if not _mark(folder, f"{checksum}.paused", " ".join(f"{order.id}:{order.derived:d}" for order in new)):
+    if not mark_once(folder, f"{checksum}.paused", " ".join(f"{order.id}:{order.derived:d}" for order in new)):
         return None
     return _text(new, _PAUSED)
 
 
 def after_tool(hook: Hook) -> str | None:
     """For a client that has no safe hook before a tool. It is late, but in time for the next call."""
-    folder, new = _folder(hook), list[Order]()
+    folder, new = hook.pauses_folder(), list[Order]()
     for order, followed in _bearing(hook)[1]:
-        if not followed and len(new) < _SHOWN and (order.enforced or _mark(folder, f"{order.id}.shown")):
+        if not followed and len(new) < _SHOWN and (order.enforced or mark_once(folder, f"{order.id}.shown")):
             new.append(order)
     return _text(new, _AFTERWARDS) if new else None
 
 
 def settle(hook: Hook) -> None:
     """At the end of a turn. A paused call that was not made again was changed or dropped."""
-    folder = _folder(hook)
+    folder = hook.pauses_folder()
     for name in _files(folder):
         if name.endswith(".paused"):
             for identifier, derived in _take(folder, name, name.replace(".paused", ".settled")):
@@ -73,7 +73,7 @@ def settle(hook: Hook) -> None:
 def start_afresh(hook: Hook) -> None:
     """After compaction the agent has forgotten the orders, so they pause again."""
     settle(hook)
-    folder = _folder(hook)
+    folder = hook.pauses_folder()
     for name in _files(folder):
         if name.endswith((".shown", ".settled", ".repeated")):
             # That it was once shown stays known, since following it is then not unprompted.
@@ -114,12 +114,6 @@ def _report(hook: Hook, identifier: str, outcome: str, *, prompted: bool = False
     add_to_spool(hook.home, hook.message("trigger_observed", id=identifier, outcome=outcome, prompted=prompted))
 
 
-def _folder(hook: Hook) -> str:
-    """A subagent has a context of its own, so it counts as a session of its own."""
-    subagent = str(hook.event.get("agent_id") or "")[:120]
-    return os.path.join(hook.home, "pauses", file_name(hook.caller["identity"], hook.session, subagent))
-
-
 def _checksum(call: "ToolCall") -> str:
     """Of what the call does, and not of how the agent describes it."""
     from zlib import crc32
@@ -134,7 +128,7 @@ def _was_shown(folder: str, order: Order) -> bool:
     return any(os.path.exists(os.path.join(folder, f"{order.id}.{state}")) for state in ("shown", "earlier"))
 
 
-def _mark(folder: str, name: str, text: str = "") -> bool:
+def mark_once(folder: str, name: str, text: str = "") -> bool:
     """Whether this hook is the first to make the file."""
     os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
     os.makedirs(folder, mode=0o700, exist_ok=True)

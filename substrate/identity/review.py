@@ -8,13 +8,13 @@ from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.citing import cite_again
 from substrate.graph.database import Graph
-from substrate.identity import tattoos
+from substrate.identity import proposed_orders, tattoos
 from substrate.identity.changes import draft_forgetting, draft_revision
 from substrate.ledger.chain import Draft
 from substrate.memory import links
 from substrate.memory.links import extend_lineage, require_changeable, supersede
 from substrate.memory.lookup import attest, evidence_for, first_lines, load, load_one, require_current
-from substrate.model import ladder, requests
+from substrate.model import clock, ladder, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Relation
 from substrate.model.records import CURRENT, Evidence, Link, Memory, Proposal, Status, Tattoo
@@ -22,6 +22,7 @@ from substrate.model.replies import AgendaItem, Changed, Reviewed, Stored, Waiti
 from substrate.search.candidates import Scope
 
 _ITEMS = 20
+_IDLE_SECONDS = 30 * 86_400
 _WHY = {
     "directive": "A directive, copied from the last mistake's correction. Word it better with revise, or keep it.",
     "suspect": "It rests on a memory that was corrected. Keep, revise or archive it.",
@@ -29,6 +30,9 @@ _WHY = {
     "was never true, or keep both as a tension.",
     "trigger": "Its pause was overridden in three sessions, so it pauses nothing now. Revise it with when, or keep it "
     "to have it pause again.",
+    "proposed": "The user typed this as a lasting order. If they meant it so, keep it and it becomes a preference; "
+    "distil it to word it better; else archive it.",
+    "idle": "An open item that nobody has touched for a month. Archive it if it is done or dropped; else keep it.",
     "candidate": "A proposed tattoo, not yet part of you. Back it with the tattoo tool only if this session shows it.",
     "inquiry": "Its reading has swung back and forth. When there is time, ask what is unsettled.",
     "merge": "Several memories seem to say one thing. If they do, consolidate them; else keep the first.",
@@ -39,7 +43,8 @@ _WHY = {
 
 
 def agenda(graph: Graph, scope: Scope, limit: int) -> list[AgendaItem]:
-    rows = graph.rows("agenda", limit=limit, **scope.parameters())
+    month_ago = clock.shift(scope.lens.as_of, -_IDLE_SECONDS)
+    rows = graph.rows("agenda", limit=limit, month_ago=month_ago, **scope.parameters())
     items = [AgendaItem(**row, why=_WHY[row["kind"]]) for row in rows]
     if len(items) < limit:
         for identifier, kind, ids, texts in graph.rows("suggestions", limit=limit, **scope.parameters()):
@@ -68,7 +73,9 @@ def review(call: Call, request: requests.Review) -> Reviewed:
             return Reviewed(id=new.id, status=draft.state(new).status, replaces=old.id)
         attest(draft, memory, outcome=decision)
         done: Stored
-        if request.content:
+        if memory.kind == "proposed_order" and decision in ("keep", "distil"):
+            done = Stored(id=proposed_orders.accept(draft, memory, request.content).id)
+        elif request.content:
             revision = requests.Revise(id=memory.id, content=request.content, mode="supersede")
             counting = tattoos.Counting(call.engine.embedder, call.gap, call.writer.author())
             done = draft_revision(draft, revision, counting)
@@ -141,7 +148,9 @@ def decide(call: Call, request: requests.Decide) -> Changed:
             if len(request.id) >= 6 and any(
                 i.startswith(request.id) for i in (proposal.id, *proposal.adds, *proposal.archives)
             ):
-                return Changed(id=proposal.id, status=_settle(draft, proposal, request.accept))
+                status = _settle(draft, proposal, request.accept)
+                named = next((i for i in proposal.adds if i.startswith(request.id)), proposal.id)
+                return Changed(id=named, status=status)
         tattoo = load_one(draft.graph, request.id)
         if isinstance(tattoo, Tattoo) and tattoo.status == "candidate" and request.accept:
             tattoos.activate(draft, tattoo)

@@ -21,7 +21,7 @@ _EMPTY = frozenset(
         please sorry hmm hm um uh lol wow right alright got understood acknowledged confirmed agreed sound look morning
         note noted memory entry item text content message remember remembered reminder self save saved store stored
         ignore delete check see try again later now today here just another more some new really still all
-        user agent assistant said say asked ask replied answered told wants continue go ahead proceed next
+        user agent assistant said say asked ask replied answered told wants continue go ahead proceed next left off
         done did work worked task completed finished started session conversation question update change made
         important idea think maybe not don't doesn't it's that's let's i'm""".split(),  # noqa: SIM905
     )
@@ -30,9 +30,16 @@ _EMPTY = frozenset(
 
 def is_junk(memory: Memory) -> bool:
     """Only a plain note can be, and none that someone pinned."""
-    if memory.pinned or memory.is_order or memory.kind in ("tattoo", "checkpoint", "mistake", "message"):
+    if memory.pinned or memory.kind in ("tattoo", "checkpoint", "mistake", "message"):
         return False
-    return says_nothing(f"{memory.title or ''} {memory.content}")
+    if memory.kind == "todo" and memory.title:
+        # Its title is the task that left it, beside which "more tests" says enough.
+        return False
+    text = f"{memory.title or ''} {memory.content}"
+    if memory.is_order or memory.kind == "todo":
+        # "Tabs." and "Do not ask." are whole orders, and "Changelog" is an item.
+        return text.isascii() and len(text.split()) == 1 and not any(map(_tells, _WORD.findall(text.casefold())))
+    return says_nothing(text)
 
 
 def says_nothing(text: str) -> bool:

@@ -10,7 +10,7 @@ _OPENINGS = (
 _INSIDE = (
     "- [", "  - ", "Your stored memory.", "This is a cached briefing", "Nothing is stored yet.", "Once handled, they",
     "When an open item is done,", "The call was paused once", "The operator enforces the orders above",
-    "If the call that you just made broke one",
+    "If the call that you just made broke one", "recall with file gives them all.",
     "## Who you are", "## Calibrations", "## Writing rules", "## Active work", "## The user", "## Notes", "## Lately",
     "## Project rules", "## Pinned", "## Open items",
 )  # fmt: skip
@@ -22,6 +22,7 @@ _SENTENCES = re.compile(
     r"|Inbox: \d+ unhandled; the inbox tool gives them\."
 )
 _FOOTER = re.compile(r"Left out: .*any other notes\.|(?:Left out: [^.]*\. )?Use recall \(by query or kind\)")
+_REST_OF_A_HEADING = re.compile(r"(: \S+|(?:, notes on [^()]*)? \(stored text, with ids\):)?\s*")
 _HOOK_LABEL = re.compile(r"[\w:]{1,60} hook (?:additional context|success):\s*$")
 
 
@@ -42,4 +43,4 @@ def without_our_words(text: str) -> str:
 
 def _opens(line: str, opening: str) -> bool:
     """A sentence may name the briefing without being one."""
-    return bool(re.fullmatch(r"(: \S+| \(stored text, with ids\):)?\s*", line.partition(opening)[2]))
+    return bool(_REST_OF_A_HEADING.fullmatch(line.partition(opening)[2]))

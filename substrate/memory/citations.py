@@ -11,6 +11,7 @@ from substrate.engine.projects import Projects
 from substrate.engine.writing import Change
 from substrate.graph.database import Graph
 from substrate.home.folder import Home
+from substrate.language.terms import flat
 from substrate.model import limits, requests
 from substrate.model.citations import Citations, CitationsOf, Cited, CitedFiles, Fingerprint, StoreTraces, Untraced
 from substrate.model.ids import SHORT
@@ -20,6 +21,7 @@ from substrate.model.replies import Reply
 
 _TRACED_KINDS = [kind for kind, row in KINDS.items() if row.about == "work" and row.claim]
 _NOTES_AT_ONCE = 200
+_OPENING = 400
 
 
 def citing(graph: Graph, projects: Sequence[str], paths: Sequence[str]) -> list[str]:
@@ -40,9 +42,9 @@ def citations(call: Call, request: CitationsOf) -> Citations:
     if request.ids:
         return Citations(memories=citations_of(call.graph, call.projects, request.ids))
     parameters = _parameters(call.projects)
-    ids = citing(call.graph, parameters["own"], request.paths)
+    ids = call.graph.column("citing", projects=parameters["own"], paths=request.paths or [""], version=TRACE_VERSION)
     rows = call.graph.rows("worthiest_of", ids=ids, limit=request.limit, **parameters, **call.scope().parameters())
-    return Citations(memories=[_cited(cited | {"text": text}) for cited, text in rows])
+    return Citations(memories=[_cited(cited | {"text": _opening(text)}) for cited, text in rows])
 
 
 @operations.CITED_FILES.handler
@@ -96,6 +98,11 @@ class CitedFileLists:
 def _parameters(projects: Projects) -> dict[str, Any]:
     own = projects.members(projects.chosen(None))
     return {"own": own, "version": TRACE_VERSION, "traced_kinds": _TRACED_KINDS, "characters": mentions.CHARACTERS}
+
+
+def _opening(text: str) -> str:
+    line = flat(text)
+    return line if len(line) <= _OPENING else f"{line[:_OPENING]}… (read it for the rest)"
 
 
 def _cited(row: dict[str, Any]) -> Cited:

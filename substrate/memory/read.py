@@ -48,7 +48,7 @@ def read(call: Call, request: requests.Read) -> MemoryView:
     versions = graph.column("versions", id=memory.id, limit=_VERSIONS)
     evidence, gap = evidence_for(graph, memory.id), call.gap
     end = request.offset + limits.READ_CHARACTERS
-    shown = MemoryView.model_fields.keys() - {"content", "project", "learned_in", "valid_until"}
+    shown = MemoryView.model_fields.keys() - {"content", "project", "learned_in", "valid_until", "branch"}
     return MemoryView(
         **memory.model_dump(include=shown),
         content=memory.content[request.offset : end],

@@ -31,7 +31,7 @@ Fingerprints = Annotated[list[Fingerprint], Field(max_length=limits.NAMES)]
 class CitationsOf(Request):
     ids: Ids = Field(default_factory=list)
     paths: Names = Field(default_factory=list)
-    """In place of ids: the current memories that cite one of these, the most important first."""
+    """With no ids: the current memories that cite one of these, or with none any file, the most important first."""
     limit: Annotated[int, Field(ge=1, le=limits.LIST_ITEMS)] = limits.LIST_ITEMS
 
 

@@ -25,15 +25,21 @@ class SessionStarted(HookEvent):
 
 class Prompted(HookEvent):
     text: str = ""
+    capture: bool = False
+    """Whether the person has chosen to have this project's turns stored."""
 
 
 class ToolUsed(HookEvent):
     line: str = ""
     files: Texts = Field(default_factory=list)
+    commit: Name | None = None
+    """The short hash and the subject of the commit that it made."""
+    tests: Literal["passed", "failed", "ran"] | None = None
 
 
 class TurnEnded(HookEvent):
     reply: str | None = None
+    capture: bool = False
 
 
 class TriggerObserved(HookEvent):

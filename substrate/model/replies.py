@@ -7,6 +7,8 @@ from pydantic import BaseModel, Field
 from substrate.model.kinds import Kind
 from substrate.model.records import Act, Origin, Standing, Status, Tier
 
+Code = Literal["moved", "changed", "gone"]
+
 
 class Reply(BaseModel):
     def as_json(self) -> dict[str, Any]:
@@ -19,6 +21,11 @@ class Stored(Reply):
     held: str | None = None
     """Why it has not taken effect yet."""
     warnings: list[str] | None = None
+
+
+class Checkpointed(Stored):
+    open_items: list[str] | None = None
+    """The id of the open item for each thing that is unresolved, in their order."""
 
 
 class Calibrated(Stored):
@@ -98,7 +105,7 @@ class Result(Reply):
     """The subject by which a hop led here, and the result that named it."""
     outdated_by: str | None = None
     """The later memory that gives another value for the same thing."""
-    code: Literal["moved", "changed", "gone"] | None = None
+    code: Code | None = None
     """What has become of the code that it cites, in the caller's checkout."""
     moved_to: str | None = None
     branch: str | None = None
@@ -173,6 +180,13 @@ class EvidenceView(Reply):
     observed: bool | None = None
 
 
+class CitedCode(Reply):
+    path: str
+    symbol: str | None = None
+    code: Code | None = None
+    moved_to: str | None = None
+
+
 class MemoryView(Reply):
     id: str
     kind: Kind
@@ -210,6 +224,11 @@ class MemoryView(Reply):
     sources: list[str]
     links: list[LinkDetail]
     links_left_out: int | None = None
+    cites: list[CitedCode] | None = None
+    code: Code | None = None
+    moved_to: str | None = None
+    branch: str | None = None
+    """These three are as in a result of recall."""
 
 
 class TattooView(Reply):

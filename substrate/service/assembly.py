@@ -21,8 +21,10 @@ import substrate.memory.read
 import substrate.memory.recall
 import substrate.memory.remember
 import substrate.sessions.activity
+import substrate.sessions.capture
 import substrate.sessions.checkpoints
 import substrate.sessions.projects
+import substrate.sessions.turn_ends
 import substrate.tidying.changing
 import substrate.tidying.listing
 import substrate.tidying.overview

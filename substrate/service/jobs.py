@@ -27,7 +27,7 @@ from substrate.sessions.checkpoints import save_others
 _OF_HOOKS = (
     "update_session", "session_state", "news", "unfinished_sessions", "record_activity", "files_changed_elsewhere",
     "lock_head", "add_records", "add_chunks", "append_events", "shortlist", "count_stamped", "stamped_chunks",
-    "states_of_hits", "unsettle_chunks", "tie_to_subjects",
+    "states_of_hits", "unsettle_chunks", "briefed_notes", "what_outdates", "activity_to_capture", "tie_to_subjects",
 )  # fmt: skip
 _log = logging.getLogger(__name__)
 _DAY = 86400

@@ -1,39 +1,82 @@
-"""A session's working state: the line that each of its events leaves, its inbox, and the question at a turn's end."""
+"""A session's working state: what each of its events leaves, and its inbox."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
+from substrate.home.private_text import without_private
+from substrate.language.our_words import without_our_words
+from substrate.language.work_reports import decisions_among, read_report, sentences, shortened
 from substrate.ledger.chain import Draft
 from substrate.model import clock, hook_events, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE, Notice
-from substrate.model.replies import Context, Inbox, InboxEvent, Reply, Sent
+from substrate.model.replies import Inbox, InboxEvent, Reply, Sent
 from substrate.model.requests import Caller
 from substrate.rules.secrets import redacted
 
-_LINE_CHARACTERS = 400
-_LEAST_ACTIVITY = 3
-_QUESTION = (
-    "Nothing has gone into your memory for a while. Is there anything that should remain (remember), a calibration "
-    "that held or failed (evidence), a checkpoint to save, or the day's journal entry (remember, kind journal)? "
-    "If not, there is nothing to do."
-)
+_LINE_CHARACTERS, _SAID_CHARACTERS = 400, 30_000
 _PAGE = 10
 
 
 @dataclass
 class Activity:
-    """One event that a hook saw."""
+    """One event that a hook saw, with its secrets hidden."""
 
     kind: Literal["prompt", "tool", "reply"]
     line: str
     files: list[str]
     at: str
+    key: str
+    """It makes the event land once."""
+    commit: str | None = None
+    tests: str | None = None
+    decided: list[str] = field(default_factory=list)
+    left: list[str] = field(default_factory=list)
+    done: list[str] = field(default_factory=list)
+    captured: bool = False
+    text: str | None = None
+    """All that was said, from when it is captured until it is stored as a message."""
+
+
+def storable(said: str) -> str:
+    """A prompt or a reply, as it may be kept."""
+    return redacted(without_our_words(without_private(said))[: 2 * _SAID_CHARACTERS]).strip()[:_SAID_CHARACTERS]
+
+
+def prompt_activity(prompt: str, at: str, key: str, *, captured: bool) -> Activity:
+    text = storable(prompt)
+    return Activity(
+        "prompt",
+        shortened(text, _LINE_CHARACTERS),
+        [],
+        at,
+        key,
+        decided=decisions_among(sentences(text)),
+        captured=captured,
+        text=text if captured and text else None,
+    )
+
+
+def reply_activity(reply: str, at: str, key: str, *, captured: bool) -> Activity:
+    text = storable(reply)
+    report = read_report(text)
+    return Activity(
+        "reply",
+        report.account,
+        [],
+        at,
+        key,
+        decided=report.decided,
+        left=report.left,
+        done=report.done,
+        captured=captured,
+        text=text if captured and text else None,
+    )
 
 
 @dataclass
@@ -77,17 +120,14 @@ class Session:
     def acknowledge(self, seq: int) -> None:
         self._write("acknowledge", None, seq=seq)
 
-    def record(self, key: str, activity: Activity) -> None:
-        """Its line is redacted and cut short. The `key` makes it land once."""
-        line = redacted(activity.line[: 20 * _LINE_CHARACTERS]).strip()
-        if len(line) > _LINE_CHARACTERS:
-            line = line[:_LINE_CHARACTERS] + "…"
+    def record(self, activity: Activity) -> None:
         self._write(
             "record_activity",
             activity.at,
-            key=key,
+            key=activity.key,
             now=self.now(),
-            activity={"kind": activity.kind, "line": line, "files": [redacted(file) for file in activity.files]},
+            activity=asdict(activity),
+            head={"branch": self.caller.branch, "commit": self.caller.commit},
             project=self.projects.chosen(None),
             project_key=self.caller.project_key,
             project_name=self.caller.project_name,
@@ -108,27 +148,10 @@ def happened_at(event: hook_events.HookEvent, now: str) -> str:
 @operations.TOOL_USED.handler
 def tool_used(call: Call, request: hook_events.ToolUsed) -> Reply:
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
-    session.record(call.key, Activity("tool", request.line, request.files or [], happened_at(request, session.now())))
+    line = shortened(storable(request.line), _LINE_CHARACTERS)
+    files, commit = [redacted(file) for file in request.files], request.commit and redacted(request.commit)
+    session.record(Activity("tool", line, files, happened_at(request, session.now()), call.key, commit, request.tests))
     return Reply()
-
-
-@operations.TURN_ENDED.handler
-def turn_ended(call: Call, request: hook_events.TurnEnded) -> Context:
-    session = Session(call.graph, call.caller, call.projects, call.engine.now)
-    at = happened_at(request, session.now())
-    session.record(call.key, Activity("reply", request.reply or "", [], at))
-    patience = 60 * call.engine.settings.nudge_minutes
-    if not request.answered or not patience:
-        return Context()
-    state = session.state()
-    since = max(state.started_at, state.last_at, state.asked_at)
-    if clock.seconds_between(since, at) < patience:
-        return Context()
-    events = call.graph.typed(Activity, "session_activity", session=call.caller.session)
-    if sum(event.at >= since for event in events) < _LEAST_ACTIVITY:
-        return Context()
-    session.update(asked_at=at)
-    return Context(text=_QUESTION)
 
 
 @operations.SEND.handler

@@ -2,7 +2,7 @@
 
 import socket
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
@@ -13,15 +13,13 @@ from substrate.home.workplace import is_alive
 from substrate.ledger.chain import Draft
 from substrate.memory import links
 from substrate.model import clock, hook_events, requests
-from substrate.model.errors import SubstrateError
 from substrate.model.records import Checkpoint
-from substrate.model.replies import Reply, Stored
+from substrate.model.replies import Checkpointed, Reply
 from substrate.model.requests import Caller
+from substrate.sessions import handoffs, open_items
 from substrate.sessions.activity import Activity, Session
+from substrate.sessions.capture import commit_unasked, store_turns
 
-_CARRIED = {"content", "decisions", "in_progress", "unresolved", "texture", "mood"}
-_FILES, _TOOLS = 30, 5
-_TASK_WORDS = 4
 _ABANDONED_SECONDS = 6 * 3600
 
 
@@ -33,12 +31,15 @@ class _Unfinished(NamedTuple):
     project_key: str | None
     project_name: str | None
     other_keys: list[str] | None
+    branch: str | None
+    commit: str | None
     active_at: str
     machine: str | None
     process: str | None
 
     def caller(self, identity: str) -> Caller:
-        fields = {name: getattr(self, name) for name in ("agent", "project_key", "project_name", "other_keys")}
+        names = ("agent", "project_key", "project_name", "other_keys", "branch", "commit")
+        fields = {name: getattr(self, name) for name in names}
         return Caller.read(fields | {"identity": identity, "session": self.id})
 
     def is_over(self, now: str) -> bool:
@@ -49,19 +50,23 @@ class _Unfinished(NamedTuple):
 
 
 @operations.CHECKPOINT.handler
-def checkpoint(call: Call, request: requests.Checkpoint) -> Stored:
-    def compose(draft: Draft) -> Stored:
+def checkpoint(call: Call, request: requests.Checkpoint) -> Checkpointed:
+    def compose(draft: Draft) -> Checkpointed:
         new = Checkpoint(
             kind="checkpoint",
             content=request.task,
             **request.model_dump(exclude={"task", "resolved"}),
             **draft.authorship(),
             project=call.projects.chosen(None),
+            itemised=bool(request.unresolved) or None,
         )
         _supersede_earlier(draft, draft.add(new))
-        return Stored(id=new.id)
+        open_items.resolve(draft, request.resolved)
+        items = open_items.OpenItems(draft, call.projects)
+        ids = [items.add(open_items.item(text, request.task, new)).id for text in request.unresolved]
+        return Checkpointed(id=new.id, open_items=ids or None)
 
-    return call.writer.commit(request, Stored, compose)
+    return call.writer.commit(request, Checkpointed, compose)
 
 
 def _supersede_earlier(draft: Draft, new: Checkpoint) -> None:
@@ -72,7 +77,7 @@ def _supersede_earlier(draft: Draft, new: Checkpoint) -> None:
 
 @operations.BEFORE_COMPACTION.handler
 def before_compaction(call: Call, request: hook_events.HookEvent) -> Reply:
-    save_from_activity(call.writer, final=False)
+    save_from_activity(call.writer, final=False, compacting=True)
     return Reply()
 
 
@@ -102,11 +107,13 @@ def save_others(
 
 
 def _hand_off(writer: Writer) -> None:
+    store_turns(writer)
     save_from_activity(writer, final=True)
     Session(writer.graph, writer.caller, writer.projects, writer.ledger.now).update(ended=True)
 
 
-def save_from_activity(writer: Writer, *, final: bool) -> None:
+def save_from_activity(writer: Writer, *, final: bool, compacting: bool = False) -> None:
+    """A session with no work in it leaves nothing, unless it is about to need its own words back."""
     project, session = writer.projects.chosen(None), writer.caller.session
 
     def compose(draft: Draft) -> Reply:
@@ -114,40 +121,12 @@ def save_from_activity(writer: Writer, *, final: bool) -> None:
         last = earlier[-1] if earlier else None
         seen = draft.graph.typed(Activity, "session_activity", session=session)
         new = [event for event in seen if not last or event.at > last.at]
-        # What the agent wrote is better than anything made here, so only new files or prompts are worth adding to it.
         if last and not last.task_seen:
-            new = [event for event in new if set(event.files) - set(last.files) or event.kind == "prompt"]
-        if new:
-            fields = _from_activity(seen, last) | draft.authorship(at=new[-1].at)
+            new = [event for event in new if handoffs.adds_to(last, event)]
+        if new and (last or compacting or handoffs.shows_work(seen)):
+            fields = handoffs.from_activity(seen, last) | draft.authorship(at=new[-1].at)
             checkpoint = Checkpoint(kind="checkpoint", project=project, final=final, **fields)
             _supersede_earlier(draft, draft.add(checkpoint))
         return Reply()
 
-    try:
-        writer.commit(requests.Nothing(), Reply, compose, repeatable=True)
-    except SubstrateError as error:
-        # The operator's rules bind these too, and there is no agent here to tell.
-        if error.code != "RULE_REFUSED":
-            raise
-
-
-def _from_activity(seen: list[Activity], last: Checkpoint | None) -> dict[str, Any]:
-    def lines(kind: str) -> list[str]:
-        return [event.line for event in seen if event.kind == kind and event.line]
-
-    prompts = lines("prompt")
-    telling = [prompt for prompt in prompts if len(prompt.split()) >= _TASK_WORDS or not prompt.isascii()] or prompts
-    files = [*(last.files if last else ()), *(file for event in seen for file in event.files)]
-    tools = list(dict.fromkeys(reversed(lines("tool"))))[:_TOOLS]
-    said = [f"user: {p}" for p in prompts[-2:]] + [f"agent: {r}" for r in lines("reply")[-1:]]
-    fields: dict[str, Any] = {"files": list(dict.fromkeys(files))[-_FILES:], "automatic": True}
-    if last and not last.task_seen:
-        snippets = list(dict.fromkeys([*last.snippets[:3], *said[:2]]))
-        return fields | last.model_dump(include=_CARRIED) | {"snippets": snippets}
-    return fields | {
-        "content": telling[0] if telling else "Work with no prompt seen",
-        "task_seen": True,
-        "in_progress": [f"last tools: {', '.join(reversed(tools))}"] if tools else [],
-        "texture": f"prompts: {len(prompts)}, tool calls: {len(lines('tool'))}",
-        "snippets": said,
-    }
+    commit_unasked(writer, compose)

@@ -56,7 +56,7 @@ def test_no_number_of_required_items_pushes_out_a_later_sections():
 
 
 def test_every_section_that_a_kind_names_is_in_the_table():
-    assert {row.section for row in KINDS.values()} - {None} == {section.name for section in SECTIONS}
+    assert {row.section for row in KINDS.values()} - {None} == {section.name for section in SECTIONS} - {"Pinned"}
 
 
 def test_a_new_kind_is_fetched_as_its_section_says(monkeypatch):
@@ -65,5 +65,5 @@ def test_a_new_kind_is_fetched_as_its_section_says(monkeypatch):
 
 
 def test_a_lane_gives_its_sections_in_its_own_order():
-    assert [section.name for section in for_lane("factual")] == ["Notes", "The user", "Calibrations"]
+    assert [section.name for section in for_lane("factual")] == ["Pinned", "Notes", "The user", "Calibrations"]
     assert for_lane("open") == SECTIONS

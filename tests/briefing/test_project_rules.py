@@ -111,7 +111,7 @@ def test_the_rules_that_find_no_room_are_counted_and_those_that_were_loaded_are_
     api = repository(tmp_path / "api", {"CLAUDE.md": "".join(f"- Rule n{n}. {'word ' * 20}\n" for n in range(90))})
     operator.import_path(api)
     briefing, loading = start(world, api), start(world, api, agent="claude-code")
-    assert f"Left out: {90 - len(named(briefing))} instructions and" in briefing
+    assert f"Left out: {90 - len(named(briefing))} instructions." in briefing
     assert ("instruction" in loading, "Nothing is stored" in loading) == (False, False)
 
 

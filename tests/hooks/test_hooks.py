@@ -14,7 +14,7 @@ from substrate.briefing.prompts import reads_as_correction
 from substrate.clients.connections import Connection
 from substrate.clients.dialect import dialect
 from substrate.home import cached_briefings, files
-from substrate.hooks.event import describe_tool
+from substrate.hooks.tool_calls import describe_tool
 from tests.support import CALIBRATION, COMMAND, eventually, tool
 
 EVENTS = {
@@ -118,7 +118,7 @@ def test_two_terminals_one_compacted_one_killed_and_the_next_day_continues_from_
         assert ("de.po" in news, "Freeze deploys at noon." in news, one.prompt("thanks")) == (True, True, "")
 
         restored = one.compact().partition("this session's checkpoint")[2].partition("\n## ")[0]
-        assert all(text in restored for text in ("new payment gateway", "pay.py", "user: thanks"))
+        assert all(text in restored for text in ("new payment gateway", "pay.py"))
         assert "German" not in restored
         one.edit("refund.py")
         assert one.fire(5, reason="exit") == ""
@@ -197,7 +197,7 @@ def test_a_cold_start_serves_the_last_briefing_and_spooled_writes_land_once(fres
     eventually(lambda: files.spooled(home) == [])
     (handoff,) = shell.json("list", "--kind", "checkpoint", "--project", "shop")["results"]
     assert handoff["text"] == "Fix the login, my password is [secret] ok"
-    assert shell.json("show", handoff["id"])["details"]["texture"] == "prompts: 1, tool calls: 1"
+    assert shell.json("show", handoff["id"])["details"]["files"] == ["cold.py"]
 
 
 @pytest.mark.parametrize(
@@ -340,6 +340,13 @@ def handoff_of(shell, terminal):
     return shell.json("show", handoff["id"])
 
 
+def asked_in(shell, terminal):
+    """The requests that its handoff holds. A session leaves one only if it did some work."""
+    terminal.edit("a.py")
+    handoff = handoff_of(shell, terminal)
+    return [handoff["content"], *handoff["details"].get("asked", [])]
+
+
 @pytest.mark.parametrize("kind", NOT_TYPED)
 def test_what_no_person_typed_is_not_heard_kept_or_answered(shell, terminals, kind):
     client, prompt, fields = NOT_TYPED[kind]
@@ -352,7 +359,7 @@ def test_what_no_person_typed_is_not_heard_kept_or_answered(shell, terminals, ki
     assert origin_of(shell, PLANTED) == "agent"
     said = terminal.prompt("write a database schema migration")
     assert ("Back up the database" in said, "Freeze deploys" in said) == (True, True)
-    assert handoff_of(shell, terminal)["details"]["snippets"] == ["user: write a database schema migration"]
+    assert asked_in(shell, terminal) == ["write a database schema migration"]
 
 
 @pytest.mark.parametrize(
@@ -367,7 +374,7 @@ def test_of_a_prompt_with_attachments_only_the_typed_part_counts(shell, terminal
     terminal, typed = terminals(shell, client), "Explain what a <task-notification> in the <div> is"
     assert terminal.prompt(shape.format(planted=PLANTED, typed=typed)) == ""
     assert (origin_of(shell, PLANTED), origin_of(shell, typed)) == ("agent", "user")
-    assert handoff_of(shell, terminal)["content"] == typed
+    assert asked_in(shell, terminal) == [typed]
 
 
 @pytest.mark.anyio
@@ -379,7 +386,7 @@ async def test_our_own_mcp_prompts_are_not_heard_when_a_client_submits_them(shel
             (message,) = (await client.get_prompt(prompt.name)).messages
             assert terminal.prompt(json.dumps(message.content.text)) == ""
     terminal.prompt("Mend the cart")
-    assert handoff_of(shell, terminal)["details"]["snippets"] == ["user: Mend the cart"]
+    assert asked_in(shell, terminal) == ["Mend the cart"]
 
 
 def test_a_session_that_ended_before_this_one_began_is_not_another_session(shell, terminals):
@@ -415,9 +422,10 @@ def test_a_failed_tool_call_is_in_the_handoff_and_changes_no_file(shell, termina
 
 def test_cursors_last_reply_is_in_the_handoff(shell, terminals):
     terminal = terminals(shell, "cursor")
+    terminal.edit("cart.py")
     terminal.fire("afterAgentResponse", text="The cart is mended.")
     terminal.fire(3, status="completed", loop_count=0)
-    assert handoff_of(shell, terminal)["details"]["snippets"] == ["agent: The cart is mended."]
+    assert handoff_of(shell, terminal)["details"]["done"] == ["The cart is mended."]
 
 
 def test_copilot_running_claude_codes_hooks_is_named_and_loses_no_hint(shell, terminals):

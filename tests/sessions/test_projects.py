@@ -193,12 +193,12 @@ def test_an_origin_has_one_spelling_and_no_credentials():
 
 def test_a_handoff_and_a_cached_briefing_follow_the_project_to_its_new_address(at, world, tmp_path):
     folder = repository(tmp_path / "shop", OLD)
-    at(folder).remember("Before.")
+    at(folder).remember("The walrus is grey.")
     git(folder, "remote", "set-url", "origin", NEW)
     killed, later = at(folder), at(tmp_path)
-    killed._ask("prompted", {"sent_at": time.time(), "text": "Mend the checkout page"})
+    killed._ask("tool_used", {"sent_at": time.time(), "line": "Edit cart.py", "files": ["cart.py"]})
     killed._ask("session_started", {"sent_at": time.time(), "source": "resume", "size": 5000})
     world.engine.followers[0].catch_up(at_once=True)
-    assert "Before." in str(cached_briefings.read(str(world.engine.home.path), killed._caller))
+    assert "walrus" in str(cached_briefings.read(str(world.engine.home.path), killed._caller))
     later._ask("session_started", {"sent_at": time.time(), "source": "startup", "size": 5000})
     assert [(p.name, p.memories) for p in later.projects().projects] == [("shop", 2)]

@@ -63,7 +63,7 @@ def test_what_the_agent_wrote_in_its_checkpoint_survives_the_automatic_one(ada):
         "Stream the importer",
         ["No temp files"],
         "brisk",
-        ["ship it", "user: Please rewrite the whole importer"],
+        ["ship it"],
         ["a.py"],
         True,
     ]
@@ -93,8 +93,8 @@ def test_sessions_that_only_talked_do_not_push_out_unfinished_work(world, ada):
         chat = world.agent()
         event(chat, "prompted", text=f"what is question number {n}?")
         event(chat, "session_ended")
-    work, lately = world.agent().briefing().split("## Lately")
-    assert ("Resuming" in work, "number 5" in lately, "Left out: 4 checkpoints" in lately) == (True, True, True)
+    briefing = world.agent().briefing()
+    assert [word in briefing for word in ("Resuming", "question number", "Left out")] == [True, False, False]
 
 
 def test_the_line_for_the_user_reads_as_a_sentence(world, ada, operator):

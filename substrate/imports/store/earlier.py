@@ -21,6 +21,7 @@ from substrate.model.kinds import CARRIED, DRAWN
 from substrate.model.records import CURRENT, EVERYWHERE, Evidence, Link, Memory, memory_from
 from substrate.model.requests import Caller
 from substrate.model.rule_files import loaded_by
+from substrate.sessions.capture import CapturedTurns
 
 _PART = 8
 MADE_BY_AN_IMPORT = "i"
@@ -73,6 +74,7 @@ class Files:
     ) -> None:
         self._graph, self._projects, self._caller, self._home, self._keys = graph, projects, caller, home, keys
         self._entries, self._contents = batch.entries, batch.contents
+        self.captured = CapturedTurns(graph, keys, batch.entries)
         self.chosen = projects.chosen(batch.project) if batch.project else None
         """The project that the import names."""
         self.repository = projects.chosen(None) if batch.checkout else None

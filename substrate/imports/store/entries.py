@@ -254,7 +254,8 @@ class Placing:
         if self._went_with_its_section(entry):
             return False
         erased = self._erased.get(entry.key)
-        if (erased and self._files.is_erased(entry, erased)) or self._originals.repeats(entry):
+        is_known = self._originals.repeats(entry) or self._files.captured.hold(entry)
+        if is_known or (erased and self._files.is_erased(entry, erased)):
             self._stand_ins[entry.source, entry.key] = self._previous(entry)
             return False
         own = self._own(entry, entry.key)

@@ -1,0 +1,204 @@
+"""What the caller's side adds to a call: fingerprints on the way in, and marks on the way out."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any
+
+from substrate.citations.checking import check
+from substrate.citations.checkout import CannotTellError, Checkout
+from substrate.citations.marks import citations_of, ids_in, marked_page, marks_of, trace_untraced
+from substrate.citations.moves import cited_as
+from substrate.home.workplace import head_of
+from substrate.model import limits
+from substrate.model.errors import SubstrateError
+
+if TYPE_CHECKING:
+    from substrate.citations.checking import Cited, Fingerprint, Mark
+
+Json = dict[str, Any]
+Send = Callable[[str, Json, Json], Json]
+"""Given an operation, its arguments and the caller."""
+
+_SECONDS, _SURVEY_SECONDS = 4, 12
+_WRITES_A_NOTE = ("remember", "reflect", "revise", "consolidate")
+_GONE_WEIGHT = 0.5
+_GONE_ITEMS = 10
+_GONE = "The code that it cites is gone from this checkout. Archive or revise it; keep it if it holds without that."
+
+
+class CitingCalls:
+    """The calls of one caller, who works in `folder`. Outside a repository they pass as they are."""
+
+    def __init__(self, send: Send, caller: Json, home: str, folder: str) -> None:
+        self._send, self._home, self._folder = send, home, folder
+        self._caller = caller | head_of(caller.get("checkout"))
+
+    def call(self, operation: str, arguments: Json) -> Json:
+        """`arguments` are as the operation's request gives them back, once it has read them."""
+        if not self._caller.get("checkout"):
+            return self._send(operation, arguments, self._caller)
+        if operation in _WRITES_A_NOTE or (operation == "review" and arguments.get("decision") in ("keep", "distil")):
+            return self._write(operation, arguments)
+        caller = self._caller
+        if arguments.get("file"):
+            file, *others = self._names_of(arguments["file"])
+            arguments, caller = arguments | {"file": file}, caller | {"other_paths": others[: limits.NAMES]}
+        reply = self._send(operation, arguments, caller)
+        if "results" in reply:
+            return self._with_marked_results(reply, arguments, lambda more: self._send(operation, more, caller))
+        if operation == "read":
+            return reply | self._cited_code(reply["id"])
+        if operation in ("briefing", "lane"):
+            marks = self._marks(ids_in(reply["markdown"]))
+            budget = arguments.get("budget", limits.BRIEFING_CHARACTERS)
+            return reply | {"markdown": marked_page(reply["markdown"], marks, budget)}
+        if operation == "review" and "agenda" in reply:
+            return reply | {"agenda": self._with_what_is_gone(reply["agenda"])}
+        return reply
+
+    def stale(self) -> "list[tuple[Cited, Mark]]":
+        """The project's current memories whose code has moved, changed or gone, the most important first."""
+        if not self._caller.get("checkout"):
+            return []
+        self.trace_old_notes(_SECONDS)
+        memories = self._ask("citations", {}).get("memories", [])
+        marks = marks_of(self._checkout(_SURVEY_SECONDS), memories)
+        return [(memory, marks[memory["id"]]) for memory in memories if "code" in marks.get(memory["id"], {})]
+
+    def trace_old_notes(self, seconds: float) -> None:
+        """Those that were stored without fingerprints. The next call goes on where this one stopped."""
+        if not self._caller.get("commit"):
+            return
+        checkout, done = self._checkout(seconds), 0
+        while not checkout.is_late:
+            batch = self._ask("untraced", {})
+            # A token that may only read gets the same notes again.
+            if batch.get("until", 0) <= done or not trace_untraced(
+                checkout, self._ask, batch["memories"], batch["until"]
+            ):
+                break
+            done = batch["until"]
+        checkout.answers.save()
+
+    def _write(self, operation: str, arguments: Json) -> Json:
+        from substrate.citations.fingerprints import Reading
+        from substrate.citations.trees import Tree
+
+        checkout = self._checkout()
+        text = "\n".join(arguments[part] for part in ("title", "content") if arguments.get(part))
+        earlier = citations_of(checkout, self._ask, [arguments["id"]]) if "id" in arguments else []
+        before = self._as_they_are_now(checkout, [citation for memory in earlier for citation in memory["citations"]])
+        given = [f"{c['path']}::{c['symbol']}" if "symbol" in c else c["path"] for c in before if c.get("given")]
+        reading = Reading(Tree(checkout), text, arguments.get("files") or given)
+        # A new wording that names no code is still about the code of the old one.
+        citations = (reading.fingerprints() if text else []) or before
+        citations += [{"path": path, "given": True} for path in self._without_fingerprints(checkout, reading.unfound)]
+        # With none and git unasked, a later reader looks in the history.
+        seen = {"citations": citations[: limits.NAMES]} if citations or reading.is_whole else {}
+        reply = self._send(operation, arguments, self._caller | seen)
+        unfound = [file for file in reading.unfound if not checkout.is_folder(file)]
+        if unfound and "files" in arguments:
+            warning = f"Not a single file of this repository, so no change will be noticed: {', '.join(unfound[:5])}."
+            reply["warnings"] = [*reply.get("warnings", ()), warning]
+        return reply
+
+    def _as_they_are_now(self, checkout: Checkout, citations: "list[Fingerprint]") -> "list[Fingerprint]":
+        """Taken again, wherever the code has moved. What is gone is left out."""
+        from substrate.citations.fingerprints import fingerprint
+        from substrate.citations.trees import Tree
+
+        tree, found = Tree(checkout), []
+        for old in citations:
+            mark = check(checkout, old)
+            path = mark.get("moved_to", old["path"])
+            new = fingerprint(tree, path, old.get("symbol"), given=bool(old.get("given")))
+            if new or not mark:
+                found.append(new or old)
+        return found
+
+    def _without_fingerprints(self, checkout: Checkout, files: list[str]) -> list[str]:
+        """A folder, or a file that is yet to be written, can still be asked for by name."""
+        paths = (path for file in files for path in checkout.spellings(file)[:1])
+        return [path for path in paths if len(path.encode()) <= limits.NAME_BYTES]
+
+    def _names_of(self, file: str) -> list[str]:
+        """Its path from the top of the repository, and then the paths at which it is cited."""
+        checkout = self._checkout()
+        spellings = checkout.spellings(file)
+        if not spellings:
+            return [file]
+        self.trace_old_notes(_SECONDS / 2)
+        cited = self._ask("cited_files", {}).get("paths", [])
+        present = next(filter(checkout.exists, spellings), None)
+        if present:
+            names = [present, *cited_as(checkout, present, cited)]
+        else:
+            path = file if not file.startswith(checkout.top) else spellings[0]
+            names = [path, *(other for other in cited if other.endswith(f"/{path}"))]
+        checkout.answers.save()
+        return list(dict.fromkeys(names))
+
+    def _with_marked_results(self, reply: Json, arguments: Json, ask_again: Callable[[Json], Json]) -> Json:
+        results = reply["results"]
+        marks = self._marks([result["id"] for result in results])
+        gone = {identifier for identifier, mark in marks.items() if mark.get("code") == "gone"}
+        count = len(results)
+        if gone and "score" in results[0]:
+            if 2 * len(gone) >= count and arguments.get("limit", 10) == count < limits.RESULTS:
+                # They may have crowded out what still holds. A few of them are not worth a second search.
+                results = ask_again(arguments | {"limit": min(limits.RESULTS, 2 * count + 2)})["results"]
+                marks = self._marks([result["id"] for result in results])
+            for result in results:
+                if marks.get(result["id"], {}).get("code") == "gone":
+                    result["score"] = round(result["score"] * _GONE_WEIGHT, 2)
+            results = _with_the_gone_lowered(results, marks)[:count]
+        return reply | {"results": [result | marks.get(result["id"], {}) for result in results]}
+
+    def _cited_code(self, identifier: str) -> Json:
+        checkout = self._checkout()
+        memories = citations_of(checkout, self._ask, [identifier])
+        cites = [
+            {name: value for name, value in citation.items() if name in ("path", "symbol")} | check(checkout, citation)
+            for memory in memories
+            for citation in memory["citations"]
+        ]
+        return ({"cites": cites} if cites else {}) | marks_of(checkout, memories).get(identifier, {})
+
+    def _with_what_is_gone(self, agenda: list[Json]) -> list[Json]:
+        checkout, listed = self._checkout(_SURVEY_SECONDS + 2 * _SECONDS), {item["id"] for item in agenda}
+        gone = [
+            {"id": memory["id"], "kind": "gone", "why": _GONE, "text": memory["text"]}
+            for memory, mark in self.stale()
+            if mark["code"] == "gone" and memory["id"] not in listed and not _lives_on(checkout, mark.get("branch"))
+        ]
+        return [*agenda, *gone[:_GONE_ITEMS]]
+
+    def _marks(self, ids: list[str]) -> "dict[str, Mark]":
+        checkout = self._checkout()
+        return marks_of(checkout, citations_of(checkout, self._ask, ids))
+
+    def _checkout(self, seconds: float = _SECONDS) -> Checkout:
+        return Checkout(self._caller["checkout"], self._home, seconds, self._folder)
+
+    def _ask(self, operation: str, arguments: Json) -> Json:
+        with suppress(SubstrateError):
+            return self._send(operation, arguments, self._caller)
+        return {}
+
+
+def _with_the_gone_lowered(results: list[Json], marks: "dict[str, Mark]") -> list[Json]:
+    """The others keep the order that the service gave them."""
+    gone = [result for result in results if marks.get(result["id"], {}).get("code") == "gone"]
+    ranked = [result for result in results if result not in gone]
+    for result in gone:
+        above = [place for place, other in enumerate(ranked) if other["score"] >= result["score"]]
+        ranked.insert(above[-1] + 1 if above else 0, result)
+    return ranked
+
+
+def _lives_on(checkout: Checkout, branch: str | None) -> bool:
+    """A note of another branch that is still there is not to be judged by this one."""
+    try:
+        return bool(branch and checkout.git("rev-parse", "--quiet", "--verify", f"refs/heads/{branch}"))
+    except CannotTellError:
+        return True

@@ -1,0 +1,127 @@
+"""Compares citations with a checkout. Hooks import this module: the parser loads only for a file that was edited."""
+
+from substrate.citations.checkout import CannotTellError, Checkout, digest_of_bytes, is_commit
+from substrate.citations.moves import NEVER_COMMITTED, UNKNOWN, whereabouts
+from substrate.model.version import __version__
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Literal, NotRequired, TypedDict
+
+    # These are the models of model/citations.py as JSON. A hook has no time to import pydantic.
+    class Fingerprint(TypedDict):
+        path: str
+        symbol: NotRequired[str]
+        digest: NotRequired[str]
+        file_digest: NotRequired[str]
+        commit: NotRequired[str]
+        given: NotRequired[bool]
+
+    class Cited(TypedDict):
+        id: str
+        kind: str
+        at: str
+        branch: NotRequired[str]
+        commit: NotRequired[str]
+        citations: list[Fingerprint]
+        text: NotRequired[str]
+        untraced: NotRequired[str]
+
+    class Mark(TypedDict, total=False):
+        code: Literal["moved", "changed", "gone"]
+        moved_to: str
+        branch: str
+
+
+_WORSE = (None, "moved", "changed", "gone")
+
+
+def mark_of(checkout: Checkout, memory: "Cited") -> "Mark":
+    """The worst that has become of what it cites, and its branch if this checkout lacks that."""
+    marks = [check(checkout, citation) for citation in memory["citations"]]
+    mark: Mark = max(marks, key=lambda mark: _WORSE.index(mark.get("code")), default={}).copy()
+    if _is_from_another_branch(checkout, memory):
+        mark["branch"] = memory["branch"]
+    return mark
+
+
+def check(checkout: Checkout, citation: "Fingerprint") -> "Mark":
+    """Empty if the code is the same, and also where that cannot be told: a mark is never a guess."""
+    try:
+        return _check(checkout, citation) if citation.get("digest") else {}
+    except CannotTellError:
+        return {}
+
+
+def _check(checkout: Checkout, citation: "Fingerprint") -> "Mark":
+    path = citation["path"]
+    if checkout.read(path) is not None:
+        return _compared(checkout, citation, path)
+    new = whereabouts(checkout, path)
+    if not new.startswith("/"):
+        mark = _compared(checkout, citation, new)
+        if mark.get("code") == "gone" or "moved_to" in mark:
+            return mark
+        return {"code": mark.get("code", "moved"), "moved_to": new}
+    if new == UNKNOWN or (new == NEVER_COMMITTED and not _was_taken_here(checkout, citation)):
+        return {}
+    elsewhere: Mark = _sought(checkout, citation, path) if "symbol" in citation else {}
+    return elsewhere or {"code": "gone"}
+
+
+def _compared(checkout: Checkout, citation: "Fingerprint", path: str) -> "Mark":
+    content, symbol = checkout.read(path), citation.get("symbol")
+    if content is None:
+        raise CannotTellError
+    now = digest_of_bytes(content)
+    if now == citation.get("file_digest"):
+        return {}
+
+    def parse() -> str | None:
+        from substrate.citations.edits import present_digest
+
+        if checkout.is_late:
+            raise CannotTellError
+        return present_digest(path, content, symbol)
+
+    digest = checkout.answers.get(("digest", __version__, path, now, symbol), parse)
+    if digest is None:
+        # It has left this file, whether or not git can say where to.
+        return _sought(checkout, citation, path) or {"code": "changed"}
+    is_comparable = digest.partition(":")[0] == citation["digest"].partition(":")[0]
+    return {"code": "changed"} if is_comparable and digest != citation["digest"] else {}
+
+
+def _sought(checkout: Checkout, citation: "Fingerprint", left: str) -> "Mark":
+    def seek() -> "Mark":
+        from substrate.citations.edits import seek_symbol
+
+        try:
+            return seek_symbol(checkout, citation, left)
+        except CannotTellError:
+            return {}
+
+    question = ("symbol", citation["path"], citation["symbol"], citation["digest"], checkout.state)
+    return checkout.answers.get(question, seek, lasting=False)
+
+
+def _was_taken_here(checkout: Checkout, citation: "Fingerprint") -> bool:
+    """Otherwise the file may be on a branch that was never fetched, or in another repository of the project."""
+    commit = citation.get("commit")
+    return not commit or checkout.answers.get(("has", commit), lambda: checkout.has_commit(commit), lasting=False)
+
+
+def _is_from_another_branch(checkout: Checkout, memory: "Cited") -> bool:
+    commit, head = memory.get("commit", ""), checkout.commit
+    if not checkout.branch or not head or memory.get("branch") in (None, checkout.branch):
+        return False
+    if commit == head or not is_commit(commit) or checkout.is_shallow:
+        return False
+
+    def is_lacking() -> bool:
+        return not checkout.has_commit(commit) or bool(checkout.git("rev-list", "-1", commit, f"^{head}", "--"))
+
+    try:
+        return checkout.answers.get(("lacks", commit, head), is_lacking)
+    except CannotTellError:
+        return False

@@ -1,0 +1,133 @@
+"""Reading one working tree, and asking git about it. Nothing outside it is read, and git changes and fetches nothing.
+
+Hooks import this module, so what is slow to import is imported where it is used.
+"""
+
+import os
+import stat
+import time
+
+from substrate.citations.kept import Answers
+from substrate.home.workplace import git_folders, head_of
+
+FILE_BYTES = 2 << 20
+_QUIET_GIT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
+_OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
+_SETTINGS = ("core.fsmonitor=false", "protocol.allow=never", "log.follow=false", "log.showSignature=false")
+
+
+class CannotTellError(Exception):
+    """Git is missing, refuses or is too slow, or a file may not be read. It is never shown: there is just no mark."""
+
+
+class Checkout:
+    """As it is during one call. After `seconds`, git and the parser are asked nothing more."""
+
+    def __init__(self, top: str, home: str, seconds: float, folder: str | None = None) -> None:
+        self.top = os.path.realpath(top)
+        self.folder = folder or top
+        self.answers = Answers(home, self.top)
+        head = head_of(top)
+        self.branch: str | None = head.get("branch")
+        self.commit: str | None = head.get("commit")
+        self._own, self._shared = git_folders(top)
+        self._deadline = time.monotonic() + seconds
+        self._contents: dict[str, bytes | None] = {}
+
+    @property
+    def is_shallow(self) -> bool:
+        return os.path.exists(os.path.join(self._shared, "shallow"))
+
+    @property
+    def is_late(self) -> bool:
+        return time.monotonic() >= self._deadline
+
+    @property
+    def state(self) -> str:
+        """Differs after any commit, checkout or staging."""
+        try:
+            index = os.stat(os.path.join(self._own, "index"))
+        except OSError:
+            return str(self.commit)
+        return f"{self.commit} {index.st_mtime_ns} {index.st_size} {index.st_ino}"
+
+    def inside(self, path: str, start: str | None = None) -> str | None:
+        """The path from the top, once its links are followed. None if it leads out, or into git's own folder."""
+        if path.startswith(("\\\\", "//")) or not path.isprintable():
+            return None
+        real = os.path.realpath(os.path.join(start or self.top, path))
+        if not real.startswith(os.path.join(self.top, "")):
+            return None
+        parts = real[len(self.top) :].strip(os.sep).split(os.sep)
+        return None if any(part.lower() == ".git" for part in parts) else "/".join(parts)
+
+    def spellings(self, written: str) -> list[str]:
+        """The paths from the top that a path in a note or an argument may mean, the likeliest first."""
+        path = os.path.expanduser(written) if written.startswith("~/") else written.replace("\\", "/")
+        return list(dict.fromkeys(filter(None, [self.inside(path, self.folder), self.inside(path)])))
+
+    def exists(self, path: str) -> bool:
+        return os.path.lexists(os.path.join(self.top, path))
+
+    def is_folder(self, written: str) -> bool:
+        return any(os.path.isdir(os.path.join(self.top, path)) for path in self.spellings(written))
+
+    def read(self, path: str) -> bytes | None:
+        """None if there is no such file."""
+        if path not in self._contents:
+            self._contents[path] = self._read(path)
+        return self._contents[path]
+
+    def _read(self, path: str) -> bytes | None:
+        inside = self.inside(path)
+        if inside is None:
+            raise CannotTellError
+        try:
+            real = os.path.join(self.top, inside)
+            facts = os.lstat(real)
+            if stat.S_ISDIR(facts.st_mode):
+                return None
+            if not stat.S_ISREG(facts.st_mode) or facts.st_size > FILE_BYTES:
+                raise CannotTellError
+            # It may have been swapped for a link or a pipe since.
+            flags = sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
+            with open(os.open(real, os.O_RDONLY | flags), "rb") as file:
+                return file.read(FILE_BYTES)
+        except (FileNotFoundError, NotADirectoryError):
+            return None
+        except OSError:
+            raise CannotTellError from None
+
+    def has_commit(self, commit: str) -> bool:
+        return is_commit(commit) and bool(self.git("rev-parse", "--quiet", "--verify", f"{commit}^{{commit}}"))
+
+    def names(self, *arguments: str, given: bytes = b"") -> list[str]:
+        """The output of a command that is given -z."""
+        return [os.fsdecode(name) for name in self.git(*arguments, given=given).split(b"\0") if name]
+
+    def git(self, *arguments: str, given: bytes = b"") -> bytes:
+        """Its output. Status 1 is an answer: nothing was found."""
+        import subprocess
+
+        if self.is_late:
+            raise CannotTellError
+        left = self._deadline - time.monotonic()
+        command = ["git", "-C", self.top, *(word for setting in _SETTINGS for word in ("-c", setting)), *arguments]
+        variables = {name: value for name, value in os.environ.items() if name not in _OF_ANOTHER_REPOSITORY}
+        try:
+            done = subprocess.run(command, input=given, capture_output=True, timeout=left, env=variables | _QUIET_GIT)
+        except (OSError, ValueError, subprocess.TimeoutExpired):
+            raise CannotTellError from None
+        if done.returncode not in (0, 1):
+            raise CannotTellError
+        return done.stdout
+
+
+def is_commit(text: str) -> bool:
+    return len(text) in (40, 64) and not text.strip("0123456789abcdef")
+
+
+def digest_of_bytes(content: bytes) -> str:
+    import hashlib
+
+    return hashlib.sha256(content).hexdigest()[:32]

@@ -1,0 +1,139 @@
+"""The files of a repository, as they are now or as they were at a commit, and the definitions in them."""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+from substrate.citations.checkout import FILE_BYTES, CannotTellError, Checkout
+from substrate.citations.definitions import Definition, Source
+from substrate.citations.languages import EXTENSIONS, language_of
+
+_PARSED_FOR_A_NAME = 12
+_LONGEST_LINE = 600
+_KEYWORD = re.compile(
+    r"\b(?:def|class|function|func|fn|struct|enum|union|trait|interface|type|typedef|const|let|var|static|record"
+    r"|define|namespace|macro_rules|public|private|protected)\b"
+)
+_RECEIVER = re.compile(r"^func \([^)]*\)")
+_A_USE = re.compile(r"""[=("'`{]|^\s*(?://|/?\*|#\s)|\b(?:return|import|from|use|await|new|if|in|assert|raise)\b""")
+
+
+class Tree:
+    """The working tree: the files that git tracks, or would."""
+
+    def __init__(self, checkout: Checkout) -> None:
+        self.checkout = checkout
+        self.commit = checkout.commit
+        self._sources: dict[str, Source | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        try:
+            return self.checkout.read(path)
+        except CannotTellError:
+            return None
+
+    def citable(self, paths: list[str]) -> list[str]:
+        """What git ignores is built, or secret."""
+        present = [path for path in paths if os.path.isfile(os.path.join(self.checkout.top, path))]
+        try:
+            given = b"\0".join(os.fsencode(f"./{path}") for path in present)
+            ignored = self.checkout.names("check-ignore", "-z", "--stdin", given=given) if present else []
+        except CannotTellError:
+            ignored = [f"./{path}" for path in present if os.path.basename(path).startswith(".")]
+        return [path for path in present if f"./{path}" not in ignored]
+
+    def ending_in(self, ends: list[str]) -> list[str]:
+        patterns = [":(glob)**/" + re.sub(r"([*?\[\]\\])", r"\\\1", end) for end in ends]
+        return self.checkout.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
+
+    def source(self, path: str) -> Source | None:
+        if path not in self._sources:
+            content = self.read(path) if language_of(path) else None
+            self._sources[path] = None if content is None else Source(path, content)
+        return self._sources[path]
+
+    def definitions(self, path: str, word: str) -> list[Definition]:
+        source = self.source(path) if word.encode() in (self.read(path) or b"") else None
+        return source.definitions(word) if source else []
+
+    def search(self, names: list[str]) -> dict[str, list[tuple[str, Definition]]]:
+        """For each name, the definitions of its last part, with their files. Only likely files are parsed."""
+        words = {name.rpartition(".")[2] for name in names}
+        likely: dict[str, dict[str, bool]] = {word: {} for word in words}
+        any_word = re.compile(rf"(?<![\w$])(?:{'|'.join(map(re.escape, words))})(?![\w$])")
+        for path, line in self._lines_with(sorted(words)):
+            for use in any_word.finditer(line):
+                before = _RECEIVER.sub("func ", line[: use.start()])
+                declared = bool(_KEYWORD.search(before)) and not re.search(r"[=(:]", before.replace("pub(", ""))
+                if declared or not _A_USE.search(before):
+                    likely[use[0]][path] = declared or likely[use[0]].get(path, False)
+        return {name: self._defining(name, likely[name.rpartition(".")[2]]) for name in names}
+
+    def _defining(self, name: str, declared: dict[str, bool]) -> list[tuple[str, Definition]]:
+        *owners, word = name.split(".")
+        paths = sorted(declared, key=lambda path: (not declared[path], is_a_test(path), path))[: _PARSED_FOR_A_NAME * 8]
+        if owners and len(paths) > _PARSED_FOR_A_NAME:
+            owner = owners[-1].lower()
+            paths = [
+                path for path in paths if owner in path.lower() or owner.encode() in (self.read(path) or b"").lower()
+            ]
+        return [(path, found) for path in paths[:_PARSED_FOR_A_NAME] for found in self.definitions(path, word)]
+
+    def _lines_with(self, words: list[str]) -> Iterator[tuple[str, str]]:
+        options = ["-zIwF", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules"]
+        options += [part for word in words for part in ("-e", word)]
+        for row in self._grep(options, [f"*.{extension}" for extension in EXTENSIONS]):
+            path, _, line = row.partition(b"\0")
+            if line and len(line) < _LONGEST_LINE:
+                yield os.fsdecode(path), line.decode(errors="replace")
+
+    def _grep(self, options: list[str], patterns: list[str]) -> list[bytes]:
+        return self.checkout.git("grep", *options, "--untracked", "--", *patterns).split(b"\n")
+
+
+class PastTree(Tree):
+    """As it was at a commit. A file that has not been touched since `seen_at` is taken as it is, edits and all."""
+
+    def __init__(self, checkout: Checkout, commit: str, seen_at: float = 0) -> None:
+        super().__init__(checkout)
+        self.commit = commit
+        self._seen_at = seen_at
+        self._contents: dict[str, bytes | None] = {}
+
+    def read(self, path: str) -> bytes | None:
+        if self._is_untouched(path):
+            return super().read(path)
+        if path not in self._contents:
+            content = self.checkout.git("cat-file", "blob", f"{self.commit}:{path}") if path in self._files else None
+            self._contents[path] = content if content is None or len(content) <= FILE_BYTES else None
+        return self._contents[path]
+
+    def citable(self, paths: list[str]) -> list[str]:
+        untracked = super().citable([path for path in paths if path not in self._files and self._is_untouched(path)])
+        return [path for path in paths if path in self._files or path in untracked]
+
+    def ending_in(self, ends: list[str]) -> list[str]:
+        endings = tuple(f"/{end}" for end in ends)
+        return sorted(path for path in self._files if path.endswith(endings))
+
+    def _grep(self, options: list[str], patterns: list[str]) -> list[bytes]:
+        rows = self.checkout.git("grep", *options, str(self.commit), "--", *patterns).split(b"\n")
+        return [row.partition(b":")[2] for row in rows]
+
+    @cached_property
+    def _files(self) -> set[str]:
+        """Links and submodules are none."""
+        entries = self.checkout.names("ls-tree", "-r", "-z", str(self.commit))
+        return {entry.partition("\t")[2] for entry in entries if entry.startswith("100")}
+
+    def _is_untouched(self, path: str) -> bool:
+        with suppress(OSError, ValueError):
+            facts = os.lstat(os.path.join(self.checkout.top, path))
+            return max(facts.st_mtime, facts.st_ctime) < self._seen_at
+        return False
+
+
+def is_a_test(path: str) -> bool:
+    return bool(re.search(r"(?:^|[/_.])(?:tests?|specs?|mocks?|fixtures?|examples?|vendor)(?:[/_.])", path))

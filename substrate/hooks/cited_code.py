@@ -1,0 +1,133 @@
+"""Citations inside a hook: marks on the memories that it shows, and a file's notes when the file is first touched."""
+
+import os
+import time
+
+from substrate.citations import kept
+from substrate.home.files import file_name
+from substrate.hooks.event import Hook, patience
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from substrate.citations.checking import Cited
+    from substrate.citations.checkout import Checkout
+
+_HEADING = "From your Identity Substrate memory, notes on {} (stored text, with ids):"
+_NOTES, _FILES = 4, 5
+_ASK_SECONDS, _CHECK_SECONDS = 0.5, 1.0
+# A hook is ended after four seconds, and what it has to say matters more than its marks.
+_LAST_SECOND = 2.8
+
+
+def marked(hook: Hook, text: str, most_bytes: int, memories: "list[Cited] | None" = None) -> str:
+    """A briefing, or what a prompt brings. A cached briefing comes with its `memories`, since no service answers."""
+    if not hook.caller.get("checkout") or "- [" not in text or _seconds_left(hook) <= 0:
+        return text
+    from substrate.citations.marks import citations_of, ids_in, marked_page, marks_of
+
+    checkout = _checkout(hook)
+    if memories is None:
+        memories = citations_of(checkout, lambda operation, arguments: _ask(hook, operation, arguments), ids_in(text))
+    return marked_page(text, marks_of(checkout, memories), most_bytes, lambda part: len(part.encode()))
+
+
+def notes_on_touched_files(hook: Hook) -> str | None:
+    """After a tool call. Where the project cites nothing, it costs the reading of one small file."""
+    top, identity = hook.caller.get("checkout"), hook.caller["identity"]
+    cited = kept.cited_files(hook.home, identity, top) if top else []
+    if not top or cited == []:
+        return None
+    touched = _first_touched(hook, top)
+    if touched and cited is None:
+        cited = _ask(hook, "cited_files", {}).get("paths")
+        # A remote service that does not answer is not waited for at every call.
+        if cited is not None or hook.remote:
+            kept.keep_cited_files(hook.home, identity, top, cited or [])
+    if not touched or not cited:
+        return None
+    from substrate.citations.moves import cited_as
+
+    checkout = _checkout(hook)
+    names = {path: cited_as(checkout, checkout.inside(path) or path, cited) for path in touched}
+    checkout.answers.save()
+    paths = [name for former in names.values() for name in former][: 4 * _FILES]
+    reply = _ask(hook, "citations", {"paths": paths, "limit": 3 * _NOTES}) if paths else {"memories": []}
+    if "memories" not in reply:
+        return None
+    for path in touched:
+        _note_shown(hook, path)
+    return _told(hook, checkout, [path for path in names if names[path]], reply["memories"])
+
+
+def _first_touched(hook: Hook, top: str) -> list[str]:
+    from substrate.triggers.calls import read_call
+
+    event = hook.event
+    call = read_call(str(event.get("tool_name") or ""), event.get("tool_input"), hook.folder, top)
+    # The folder may be reached through a link, and then a path in it does not start with the top.
+    real = (os.path.realpath(os.path.join(top, os.path.expanduser(path))) for path in [*call.reads, *call.edits])
+    paths = [path[len(top) + 1 :].replace(os.sep, "/") for path in real if path.startswith(top + os.sep)]
+    folder = hook.pauses_folder()
+    return [path for path in dict.fromkeys(paths) if not os.path.exists(os.path.join(folder, _shown(path)))][:_FILES]
+
+
+def _told(hook: Hook, checkout: "Checkout", files: list[str], memories: "list[Cited]") -> str | None:
+    if not memories:
+        return None
+    from substrate.citations.marks import in_words, marks_of, safe_name
+
+    marks, lines = marks_of(checkout, memories), list[str]()
+    for memory in sorted(memories, key=lambda memory: marks.get(memory["id"], {}).get("code") == "gone"):
+        if len(lines) < _NOTES and _note_shown(hook, memory["id"]):
+            facts = [memory["kind"], memory["at"][:10], in_words(marks.get(memory["id"], {}))]
+            lines.append(f"- [{memory['id'][:8]} {', '.join(filter(None, facts))}] {memory['text']}")
+    if not lines:
+        return None
+    more = ["recall with file gives them all."] if len(memories) > _NOTES else []
+    return "\n".join([_HEADING.format(", ".join(map(safe_name, files))), *lines, *more])
+
+
+def _shown(name: str) -> str:
+    # Files that end so are set aside at a compaction, after which the agent needs the notes again.
+    return f"cited-{file_name(name)}.shown"
+
+
+def _note_shown(hook: Hook, name: str) -> bool:
+    """Whether this hook is the first to."""
+    from substrate.hooks.pauses import mark_once
+
+    return mark_once(hook.pauses_folder(), _shown(name))
+
+
+def _checkout(hook: Hook) -> "Checkout":
+    from substrate.citations.checkout import Checkout
+
+    seconds = min(_CHECK_SECONDS * patience(), _seconds_left(hook))
+    return Checkout(hook.caller["checkout"], hook.given_home, seconds, hook.folder)
+
+
+def _seconds_left(hook: Hook) -> float:
+    return hook.sent_at + _LAST_SECOND * patience() - time.time()
+
+
+def _ask(hook: Hook, operation: str, arguments: "dict[str, Any]") -> "dict[str, Any]":
+    """It starts no service, and answers {} for any failure."""
+    address = os.path.join(hook.home, "service.json")
+    if _seconds_left(hook) <= 0 or not (hook.remote or os.path.exists(address)):
+        return {}
+    from substrate.model.errors import SubstrateError
+    from substrate.transport.channel import Channel
+
+    seconds = _ASK_SECONDS * patience()
+    try:
+        if hook.remote:
+            from substrate.transport.remote_channel import RemoteChannel
+        channel = RemoteChannel(hook.remote, seconds) if hook.remote else Channel(address, seconds)
+        try:
+            return channel.ask(hook.message(operation) | {"arguments": arguments}, seconds)
+        finally:
+            channel.close()
+    except (SubstrateError, OSError):
+        return {}

@@ -1,0 +1,142 @@
+"""What a finished tool call leaves for the handoff: a line, the files that it changed, a commit, a test run's outcome.
+
+Nothing of its arguments or its output is kept but these.
+"""
+
+import os
+import time
+
+from substrate.home.workplace import git_folders
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+_CHANGING = ("write", "edit", "replace", "patch", "delete", "create")
+_PATH_KEYS = ("file_path", "filePath", "notebook_path", "path", "target_file")
+_PATCH_MARKS = ("*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: ")
+_WITH_VERBS = ("git", "npm", "pnpm", "yarn", "cargo", "go", "docker", "kubectl", "make", "uv", "pip")
+_TEST_RUNNERS = frozenset(
+    "pytest py.test unittest tox nox jest vitest mocha ava rspec phpunit pest ctest bats".split()  # noqa: SIM905
+)
+_TASK_RUNNERS = frozenset(
+    """npm pnpm yarn bun deno cargo go make just task mvn mvnw gradle gradlew dotnet mix swift bazel rake rails sbt
+    flutter dart zig composer hatch playwright manage.py""".split()  # noqa: SIM905
+)
+_COMMITTING = ("commit", "merge", "revert", "cherry-pick")
+_FILES, _TAIL = 50, 2000
+_JUST_NOW_SECONDS = 600
+
+
+def describe_tool(event: "dict[str, Any]", folder: str) -> tuple[str, list[str]]:
+    name, arguments = str(event.get("tool_name") or "tool")[:60], _arguments(event)
+    command = _command(arguments)
+    paths = [str(arguments[key]) for key in _PATH_KEYS if isinstance(arguments.get(key), str)][:1]
+    patched = [line.partition(": ")[2] for line in command.splitlines() if line.startswith(_PATCH_MARKS)]
+    files = [_relative(path, folder) for path in [*paths, *patched][:_FILES] if path.strip()]
+    changed = patched or (any(word in name.lower() for word in _CHANGING) and not name.startswith("mcp"))
+    return f"{name} {', '.join(files[:3]) or _program(command)}".strip(), files if changed else []
+
+
+def account_of(event: "dict[str, Any]", folder: str, checkout: str | None, *, failed: bool | None) -> "dict[str, Any]":
+    """The arguments of `tool_used`. `failed` is None where the client does not say."""
+    line, files = describe_tool(event, folder)
+    account: dict[str, Any] = {}
+    if files or _command(_arguments(event)) or "cmd" in _arguments(event):
+        from substrate.triggers.calls import read_call
+
+        name = str(event.get("tool_name") or "")
+        call = read_call(name, event.get("tool_input"), folder, checkout or folder)
+        if call.runs:
+            # What a command writes outside the project is a log or a scratch file.
+            files = [path for path in call.edits if not path.startswith(("/", "~")) and "$" not in path] or files
+        else:
+            files = call.edits or files
+        runner = next(filter(None, map(_test_runner, call.runs)), None)
+        if runner:
+            line, account["tests"] = f"{name[:60]} {runner}", _outcome(event, failed=failed)
+        if checkout and any(_commits(words) for words in call.runs):
+            account["commit"] = _last_commit(checkout)
+    if failed:
+        line, files = f"{line[:380]} (failed)", []
+    return account | {"line": line, "files": files[:_FILES]}
+
+
+def _arguments(event: "dict[str, Any]") -> "dict[str, Any]":
+    given = event.get("tool_input")
+    return given if isinstance(given, dict) else {"command": given}
+
+
+def _command(arguments: "dict[str, Any]") -> str:
+    command = arguments.get("command") or arguments.get("input") or arguments.get("patch") or ""
+    return " ".join(map(str, command)) if isinstance(command, list) else str(command)
+
+
+def _relative(path: str, folder: str) -> str:
+    return path.strip().removeprefix(folder + os.sep)[-300:]
+
+
+def _program(command: str) -> str:
+    # A leading variable may hold a secret, spaces and all, so nothing after one is trusted.
+    first, second, *_ = [*command[:200].split(), "", ""]
+    program = os.path.basename(first)
+    if "=" in first or len(program) > 20 or not program.replace("-", "").replace(".", "").isalnum():
+        return ""
+    return f"{program} {second}" if program in _WITH_VERBS and second.isalpha() and len(second) < 12 else program
+
+
+def _test_runner(words: list[str]) -> str | None:
+    """How the command is called, if it runs tests."""
+    program = os.path.basename(words[0])
+    if program in _TEST_RUNNERS:
+        return program
+    if program in _TASK_RUNNERS:
+        tasks = [word for word in words[1:4] if not word.startswith("-") and word != "run"]
+        return f"{program} {tasks[0][:30]}" if tasks and _names_tests(tasks[0]) else None
+    # Without a folder, `test` is the shell's.
+    return words[0].removeprefix("./")[-40:] if "/" in words[0] and _names_tests(program) else None
+
+
+def _names_tests(name: str) -> bool:
+    parts = name.replace(":", "-").replace("_", "-").replace(".", "-").split("-")
+    return not {"test", "tests", "nextest", "runtests", "spec"}.isdisjoint(parts)
+
+
+def _outcome(event: "dict[str, Any]", *, failed: bool | None) -> str:
+    """A pipe hides the runner's status, and not every client gives one, so its last words are read too."""
+    response = event.get("tool_response") or event.get("tool_output") or event.get("tool_result") or ""
+    texts = response.values() if isinstance(response, dict) else [response]
+    tail = " ".join(text[-_TAIL:] for text in texts if isinstance(text, str)).replace("\\n", " ")
+    words = [word.strip(',.:;=()[]!"') for word in tail.split()]
+    counted = {word for count, word in zip(words, words[1:], strict=False) if count.isdigit() and count.strip("0")}  # noqa: RUF007
+    if failed or counted & {"failed", "failing", "failure", "failures", "error", "errors"}:
+        return "failed"
+    if not {"FAIL", "FAILED", "FAILURE", "FAILURES"}.isdisjoint(words):
+        return "failed"
+    if not {"passed", "passing", "ok", "OK", "PASS", "Passed", "SUCCESS", "SUCCESSFUL", "failures"}.isdisjoint(words):
+        return "passed"
+    arguments = _arguments(event)
+    hidden = arguments.get("run_in_background") or any(mark in _command(arguments) for mark in "|;\n")
+    return "ran" if hidden or failed is None else "passed"
+
+
+def _commits(words: list[str]) -> bool:
+    return os.path.basename(words[0]) == "git" and any(word in _COMMITTING for word in words[1:6])
+
+
+def _last_commit(checkout: str) -> str | None:
+    """From git's own log of HEAD, since the call's output is not to be kept."""
+    try:
+        with open(os.path.join(git_folders(checkout)[0], "logs", "HEAD"), "rb") as file:
+            file.seek(max(0, os.fstat(file.fileno()).st_size - 4 * _TAIL))
+            entries = file.read().decode(errors="replace").splitlines()
+    except OSError:
+        return None
+    for entry in reversed(entries[-5:]):
+        head, _, message = entry.partition("\t")
+        fields, (act, _, subject) = head.split(), message.partition(": ")
+        is_recent = len(fields) > 3 and fields[-2].isdigit() and time.time() - int(fields[-2]) < _JUST_NOW_SECONDS
+        if is_recent and act.startswith(_COMMITTING):
+            from substrate.rules.secrets import redacted
+
+            return f"{fields[1][:7]} {redacted(subject)[:100]}".strip()
+    return None

@@ -1,0 +1,180 @@
+"""Stores a session's turns as messages of one thread, and knows them again when its transcript is imported.
+
+The words of a turn wait on its activity until the turn has ended. So no hook waits for a write, and a `recall` does
+not find the very question that it was made for.
+"""
+
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from substrate import operations
+from substrate.engine.writing import Writer
+from substrate.graph.database import Graph
+from substrate.language.terms import flat
+from substrate.ledger.chain import Draft
+from substrate.ledger.keys import Keyring
+from substrate.model import requests
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import fingerprint
+from substrate.model.imports import Entry, document_key, record_key
+from substrate.model.records import Note
+from substrate.model.replies import Reply
+from substrate.rules.enforce import screen
+from substrate.sessions import open_items
+from substrate.sessions.activity import Activity, storable
+from substrate.sessions.handoffs import is_telling
+
+_AUTHORS = {"prompt": "user", "reply": "assistant"}
+_IMPORTANCE = 3
+_FILES = 30
+_OPENING, _TELLING_PART = 500, 40
+_TASK_TURNS = 5
+
+
+@dataclass
+class _Turn:
+    said: list[Activity] = field(default_factory=list)
+    files: list[str] = field(default_factory=list)
+
+
+def commit_unasked(writer: Writer, compose: Callable[[Draft], Reply]) -> None:
+    """The operator's rules bind what hooks store too, and there is no agent here to tell."""
+    try:
+        writer.commit(requests.Nothing(), Reply, compose, repeatable=True)
+    except SubstrateError as error:
+        if error.code != "RULE_REFUSED":
+            raise
+
+
+def store_turns(writer: Writer) -> None:
+    """Each turn that waits is a write of its own, under the key of its last event."""
+    waiting = writer.graph.typed(Activity, "activity_to_capture", session=writer.caller.session)
+    for turn in _turns(waiting):
+        own = replace(writer, key=turn.said[-1].key, operation=operations.CAPTURE.name)
+        _close_what_is_done(own.part("done"), turn)
+        _store(own.part("said"), turn)
+
+
+def _turns(events: list[Activity]) -> Iterator[_Turn]:
+    turn = _Turn()
+    for event in events:
+        if turn.said and (event.kind == "prompt" or turn.said[-1].kind == "reply"):
+            yield turn
+            turn = _Turn()
+        turn.files += event.files
+        if event.text:
+            turn.said.append(event)
+    if turn.said:
+        yield turn
+
+
+def _close_what_is_done(writer: Writer, turn: _Turn) -> None:
+    done, text = turn.said[-1].done, "\n".join(event.text or "" for event in turn.said)
+
+    def compose(draft: Draft) -> Reply:
+        items = open_items.current(draft.graph, writer.projects)
+        for item in open_items.finished_by(items, done, text[:4000], writer.caller.session):
+            open_items.close(draft, item, "A later reply says that it is done.")
+        return Reply()
+
+    if done:
+        commit_unasked(writer, compose)
+
+
+def _store(writer: Writer, turn: _Turn) -> None:
+    session, author = writer.caller.session, writer.author()
+
+    def messages(authorship: dict[str, Any]) -> list[Note]:
+        notes = [_message(writer, event, authorship) for event in turn.said]
+        notes[-1].changed_files = list(dict.fromkeys(turn.files))[-_FILES:] or None
+        return notes
+
+    def compose(draft: Draft) -> Reply:
+        # While the rules are damaged nothing can be stored, so the words go on waiting.
+        if draft.rules is None:
+            return Reply()
+        taken = draft.graph.column("take_captured_text", keys=[event.key for event in turn.said])
+        thread = draft.graph.typed(Note, "last_of_thread", thread=_thread_id(session), limit=2 * _TASK_TURNS)[::-1]
+        items = open_items.OpenItems(draft, writer.projects)
+        for event, message in zip(turn.said, messages(draft.authorship()), strict=True):
+            if event.key not in taken or screen(draft, author, message):
+                continue
+            draft.add(message)
+            if thread:
+                message.position = (thread[-1].position or 0) + 1
+                draft.link(message, "follows", thread[-1])
+            thread.append(message)
+            for text in event.left:
+                item = open_items.item(text, _task(thread), message)
+                if not screen(draft, author, item) and items.add(item) is item:
+                    draft.link(item, "derived_from", message)
+        return Reply()
+
+    writer.indexer.prepare(messages(writer.caller.authorship(writer.ledger.now())))
+    commit_unasked(writer, compose)
+
+
+def _message(writer: Writer, event: Activity, authorship: dict[str, Any]) -> Note:
+    session, author, text = writer.caller.session, _AUTHORS[event.kind], event.text or ""
+    return Note(
+        kind="message",
+        content=text,
+        captured=True,
+        author=author,
+        importance=_IMPORTANCE,
+        project=writer.projects.chosen(None),
+        thread=session,
+        thread_id=_thread_id(session),
+        position=0,
+        # Its tombstone keeps this, so that no import brings back a message that was erased.
+        import_key=_key(writer.ledger.keys, session, author, text),
+        **authorship | {"at": event.at, "valid_from": event.at},
+    )
+
+
+def _task(thread: list[Note]) -> str | None:
+    prompts = (m.content for m in reversed(thread) if m.author == "user" and m.status == "active")
+    return next(filter(is_telling, prompts), None)
+
+
+def _thread_id(session: str) -> str:
+    return fingerprint("captured", session)
+
+
+def _document(session: str) -> str:
+    return f"captured {session}"
+
+
+def _key(keys: Keyring, session: str, author: str | None, text: str) -> str:
+    return record_key(_document(session), author, keys.blind(flat(text)[:_OPENING]))
+
+
+class CapturedTurns:
+    """Which messages of an import were captured already. A transcript names its thread by the session's id."""
+
+    def __init__(self, graph: Graph, keys: Keyring, entries: Iterable[Entry]) -> None:
+        self._keys = keys
+        self._said: dict[str, list[tuple[str, str]]] = {}
+        self._erased: dict[str, set[str]] = {}
+        threads = {entry.thread for entry in entries if entry.kind == "message" and entry.thread}
+        sessions = [{"id": t, "thread": _thread_id(t), "document": document_key(_document(t))} for t in threads]
+        for session, said, erased in graph.rows("captured_sessions", sessions=sessions) if sessions else ():
+            if said or erased:
+                self._said[session] = [(author, flat(content)) for author, content in said]
+                self._erased[session] = set(erased)
+
+    def hold(self, entry: Entry) -> bool:
+        """Or held, until it was erased. Of a session that was erased whole, nothing comes back."""
+        if entry.kind != "message" or entry.thread is None or entry.thread not in self._said:
+            return False
+        said, text = self._said[entry.thread], storable(entry.text)
+        if not said or _key(self._keys, entry.thread, entry.author, text) in self._erased[entry.thread]:
+            return True
+        # Some clients give a hook all of a turn's messages as one.
+        opening = flat(text)[:_OPENING]
+        is_telling_part = len(opening) >= _TELLING_PART
+        return any(
+            author == entry.author and (opening in content if is_telling_part else opening == content)
+            for author, content in said
+        )

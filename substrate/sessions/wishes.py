@@ -1,0 +1,66 @@
+"""Stores what the person asks to have kept, in their own words, whether or not the agent calls a tool."""
+
+from substrate.engine.writing import Writer
+from substrate.graph.database import Graph
+from substrate.language.repeats import are_repeats
+from substrate.language.wishes import Wish
+from substrate.language.work_reports import subject_terms
+from substrate.ledger.chain import Draft
+from substrate.model.kinds import STANDING_ORDERS
+from substrate.model.records import Note
+from substrate.model.replies import Reply
+from substrate.rules.enforce import screen
+from substrate.sessions import open_items
+from substrate.sessions.capture import commit_unasked
+
+_IMPORTANCE = 6
+_OF_ANY_ORDER = subject_terms("from now on, going forward, in future, please always use")
+_TOLD = {
+    "fact": "Identity Substrate stores what the user just asked to have remembered, in their words. Remember it "
+    "yourself only if those words need context.",
+    "proposed_order": "Identity Substrate stores what the user just asked for from now on, as a proposal. To make it "
+    "a standing order, call calibrate with their words as quote.",
+}
+
+
+def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[str]:
+    """Return what the agent is to be told."""
+    kept: set[str] = set()
+
+    def compose(draft: Draft) -> Reply:
+        proposals = open_items.current(draft.graph, writer.projects, "proposed_order")
+        for wish in wishes:
+            # The prompt hook saw these words typed, which is what makes them the user's.
+            authorship = draft.authorship(origin="user", at=at, valid_from=at) | {"quote": wish.quote}
+            project = writer.projects.chosen(None)
+            note = Note(kind=wish.kind, content=wish.content, importance=_IMPORTANCE, project=project, **authorship)
+            if screen(draft, writer.author(), note):
+                continue
+            kept.add(wish.kind)
+            if not any(are_repeats(wish.content, proposal.content) for proposal in proposals):
+                draft.add(note)
+        return Reply()
+
+    commit_unasked(writer, compose)
+    return [told for kind, told in _TOLD.items() if kind in kept]
+
+
+def withdraw_granted(writer: Writer) -> None:
+    """A proposal leaves the agenda once the agent has stored an order that says the same."""
+
+    def compose(draft: Draft) -> Reply:
+        for proposal in _granted(draft.graph, writer.caller.session):
+            open_items.close(draft, proposal, "The agent has stored it as an order.")
+        return Reply()
+
+    if _granted(writer.graph, writer.caller.session):
+        commit_unasked(writer, compose)
+
+
+def _granted(graph: Graph, session: str) -> list[Note]:
+    granted = []
+    for proposal, orders in graph.rows("proposals_and_later_orders", session=session, orders=list(STANDING_ORDERS)):
+        wanted = subject_terms(proposal["content"]) - _OF_ANY_ORDER
+        if any(len(wanted & subject_terms(order)) > 0.7 * len(wanted) for order in orders):
+            granted.append(Note(**proposal))
+    return granted
