@@ -21,7 +21,7 @@ from substrate.model.replies import AgendaItem
 WHO_YOU_ARE = "Who you are"
 OPEN_ITEMS = "Open items"
 MOST_COUNTED = 1000
-_EXCERPT = 200
+_EXCERPT, _SHORT_NOTE = 200, 500
 
 
 @dataclass
@@ -236,10 +236,13 @@ def memory_item(entry: Entry, *marks: str) -> Item:
     # A text that was fetched only in part must never be shown as if it were whole.
     is_whole = entry.length == len(memory.content)
     binds = memory.is_order or memory.kind in ("tattoo", "todo", "proposed_order")
+    is_a_note = memory.kind in counted_kinds()["note"]
+    # With no title, a short note's pointer would take a line and say nothing.
+    is_worth_pointing_to = not is_a_note or title or entry.length > _SHORT_NOTE
     return Item(
-        "note" if memory.kind in counted_kinds()["note"] else memory.kind,
+        "note" if is_a_note else memory.kind,
         lead + text if is_whole else pointer,
-        pointer,
+        pointer if is_worth_pointing_to else None,
         required=isinstance(memory, Tattoo) and memory.core,
         id=memory.id,
         reason=entry.reason or _reason(entry),

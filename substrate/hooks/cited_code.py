@@ -118,16 +118,8 @@ def _ask(hook: Hook, operation: str, arguments: "dict[str, Any]") -> "dict[str, 
     if _seconds_left(hook) <= 0 or not (hook.remote or os.path.exists(address)):
         return {}
     from substrate.model.errors import SubstrateError
-    from substrate.transport.channel import Channel
 
-    seconds = _ASK_SECONDS * patience()
     try:
-        if hook.remote:
-            from substrate.transport.remote_channel import RemoteChannel
-        channel = RemoteChannel(hook.remote, seconds) if hook.remote else Channel(address, seconds)
-        try:
-            return channel.ask(hook.message(operation) | {"arguments": arguments}, seconds)
-        finally:
-            channel.close()
+        return hook.ask(hook.message(operation) | {"arguments": arguments}, _ASK_SECONDS)
     except (SubstrateError, OSError):
         return {}

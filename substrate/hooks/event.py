@@ -11,6 +11,10 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from substrate.transport.channel import Channel
+    from substrate.transport.remote_channel import RemoteChannel
+_CONNECT_SECONDS, _REMOTE_CONNECT_SECONDS = 0.3, 0.8
+
 
 def patience() -> float:
     """Stretches every deadline, for `doctor` and the tests: their results must not depend on a busy machine."""
@@ -57,6 +61,23 @@ class Hook:
         """A subagent has a context of its own, so it counts as a session of its own."""
         subagent = str(self.event.get("agent_id") or "")[:120]
         return os.path.join(self.home, "pauses", file_name(self.caller["identity"], self.session, subagent))
+
+    def ask(self, message: "dict[str, Any]", seconds: float) -> "dict[str, Any]":
+        """Raises OSError if no service listens."""
+        channel = self._open()
+        try:
+            return channel.ask(message, seconds * patience())
+        finally:
+            channel.close()
+
+    def _open(self) -> "Channel | RemoteChannel":
+        if self.remote:
+            from substrate.transport.remote_channel import RemoteChannel
+
+            return RemoteChannel(self.remote, _REMOTE_CONNECT_SECONDS * patience())
+        from substrate.transport.channel import Channel
+
+        return Channel(os.path.join(self.home, "service.json"), _CONNECT_SECONDS * patience())
 
     def message(self, operation: str, **arguments: object) -> "dict[str, Any]":
         arguments["sent_at"] = self.sent_at

@@ -7,19 +7,15 @@ from substrate.home import files
 from substrate.home.files import START_FAILURE
 from substrate.home.workplace import client_process, head_of, keys_of, record_session
 from substrate.hooks.cited_code import marked
-from substrate.hooks.event import Hook, patience, plain
+from substrate.hooks.event import Hook, plain
 from substrate.model.errors import SubstrateError
-from substrate.transport.channel import Channel
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
-
-    from substrate.transport.remote_channel import RemoteChannel
 Said = tuple[str | None, str | None]
 """Text for the agent, and a line for the person."""
-_CONNECT_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
-_REMOTE_CONNECT_SECONDS = 0.8
+_WAKE_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
 _SAID_CHARACTERS = 30_000
 _BYTES_FOR_THE_PROMPT = 2_500
 
@@ -199,27 +195,13 @@ def _leave(hook: Hook, message: "dict[str, Any]") -> None:
     """Clients allow these moments as little as a second, so they do not wait for the service."""
     files.add_to_spool(hook.home, message)
     if not hook.remote:
-        _ask(hook, {"operation": "status", "arguments": {}}, _CONNECT_SECONDS)
-
-
-def _open(hook: Hook) -> "Channel | RemoteChannel":
-    if hook.remote:
-        from substrate.transport.remote_channel import RemoteChannel
-
-        return RemoteChannel(hook.remote, _REMOTE_CONNECT_SECONDS * patience())
-    return Channel(os.path.join(hook.home, "service.json"), _CONNECT_SECONDS * patience())
+        _ask(hook, {"operation": "status", "arguments": {}}, _WAKE_SECONDS)
 
 
 def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[str, Any] | None, str]":
     """The reply, or else what is wrong."""
     try:
-        channel = _open(hook)
-        try:
-            return channel.ask(
-                message | {"arguments": message["arguments"] | {"answered": True}}, seconds * patience()
-            ), ""
-        finally:
-            channel.close()
+        return hook.ask(message | {"arguments": message["arguments"] | {"answered": True}}, seconds), ""
     except SubstrateError as error:
         return None, "the service is starting" if error.code == "STARTING" else f"{error.code}, see `substrate doctor`"
     except TimeoutError:

@@ -1,0 +1,49 @@
+import pytest
+
+from substrate.home.private_text import without_private
+from substrate.rules.secrets import redacted
+
+# Made of parts, so that no scanner takes this file for a leak.
+KEY = "q7Xk2" + "Lm9Zp4Rt8Vw3Yb6Nc1Hd5Jf0Gs"
+
+
+@pytest.mark.parametrize(
+    ("shape", "secret"),
+    [
+        ("push with {}", "ghp_" + "a1B2" * 9),
+        ("the mail key {} works", "SG." + "a" * 21 + "1." + "b" * 43),
+        ("twilio {}", "SK" + "0a" * 16),
+        ("DATABASE_URL=postgres://app:{}@db/shop", "plum"),
+        ("curl -H 'Authorization: Bearer {}' example.com", "abc123"),
+        ("export DB_PASSWORD={}", "plum"),
+        ('{{"api_key": "{}"}}', "two words"),
+        ("the password for staging is {}", "marmalade"),
+        ("mysql -u root -p{} shop", "plum7"),
+        ("try {} instead", KEY),
+        ("-----BEGIN RSA PRIVATE " + "KEY-----\n{}", "MIIEow"),
+    ],
+)
+def test_a_secret_is_hidden(shape, secret):
+    hidden = redacted(shape.format(secret))
+    assert secret not in hidden and "[secret]" in hidden
+    assert redacted(hidden) == hidden
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Committed as 3f786850e387550fdab836ed7e6dc881de23001b.",
+        "The password is hashed with argon2, and the token is refreshed hourly.",
+        "def login(password: str, token=None)",
+        "api_key = os.environ['API_KEY']",
+        "See src/components/CheckoutSummaryPanel2/index.tsx and test_retry_after_429_is_honoured.",
+        "The request id was 123e4567-e89b-12d3-a456-426614174000.",
+    ],
+)
+def test_ordinary_talk_of_code_is_kept(text):
+    assert redacted(text) == text
+
+
+def test_private_tags_nest_take_any_case_and_need_no_end():
+    texts = ["a<private>b<private>c</private>d</private>e", "a<PRIVATE>b</Private>e", "ae<private>b"]
+    assert [without_private(text) for text in texts] == ["ae"] * 3
