@@ -52,6 +52,10 @@ class CitingCalls:
             marks = self._marks(ids_in(reply["markdown"]))
             budget = arguments.get("budget", limits.BRIEFING_CHARACTERS)
             return reply | {"markdown": marked_page(reply["markdown"], marks, budget)}
+        if operation == "briefing_lines":
+            marks = self._marks(ids_in("\n".join(line["text"] for line in reply["lines"])))
+            lines = [line | {"text": marked_page(line["text"], marks, limits.CONTENT_BYTES)} for line in reply["lines"]]
+            return reply | {"lines": lines}
         if operation == "review" and "agenda" in reply:
             return reply | {"agenda": self._with_what_is_gone(reply["agenda"])}
         return reply

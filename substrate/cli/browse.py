@@ -28,6 +28,18 @@ from substrate.transport.launch import read_status
 
 
 def run_browse(home: Home, *, open_it: bool) -> Outcome:
+    found = _find(home)
+    found["opened"] = bool(found["url"] and open_it and has_a_screen() and webbrowser.open(found["url"]))
+    return Outcome(found, _describe(found))
+
+
+def address(home: Home, subject: str | None) -> str | None:
+    """With a subject, Browser's editor holds the query that draws it."""
+    url: str | None = _find(home, subject)["url"]
+    return url
+
+
+def _find(home: Home, subject: str | None = None) -> dict[str, Any]:
     identity = chosen_identity()
     with closing(open_database(home, progress)) as database:
         neo4j = read_status(home)["neo4j"]
@@ -36,22 +48,28 @@ def run_browse(home: Home, *, open_it: bool) -> Outcome:
     arguments = {"dbms": f"{bolt.scheme}://{neo4j['user']}@{bolt.netloc}"}
     if not neo4j["managed"]:
         arguments["db"] = Settings.saved(home).neo4j_database
+    if subject:
+        arguments |= {"cmd": "edit", "arg": question_about_subject(identity, subject)}
     url, files = None, None
     if root and _serves(root + browser_page.PAGE):
         url = f"{root}{browser_page.PAGE}?{_encoded(arguments)}#{_encoded({'identity': identity})}"
     else:
         files = str(_write_files(home, identity))
         first = next(iter(questions_about(identity).values()))
-        url = root and f"{root}?{_encoded(arguments | {'cmd': 'edit', 'arg': first})}"
-    opened = bool(url and open_it and _has_a_screen() and webbrowser.open(url))
-    data = {"url": url, "opened": opened, "identity": identity, "files": files}
-    data |= {name: neo4j[name] for name in ("uri", "user", "password_file")}
-    return Outcome(data, _describe(data))
+        url = root and f"{root}?{_encoded({'cmd': 'edit', 'arg': first} | arguments)}"
+    signing_in = {name: neo4j[name] for name in ("uri", "user", "password_file")}
+    return {"url": url, "identity": identity, "files": files} | signing_in
 
 
 def questions_about(identity: str) -> dict[str, str]:
     name = json.dumps(identity, ensure_ascii=False)
     return {title: text.replace("$identity", name) for title, text in browser_page.questions().items()}
+
+
+def question_about_subject(identity: str, subject: str) -> str:
+    names = {"$identity": identity, "$subject": subject}
+    text = browser_page.source("subject.cypher").strip()
+    return re.sub(r"\$identity|\$subject", lambda name: json.dumps(names[name[0]], ensure_ascii=False), text)
 
 
 def _encoded(arguments: dict[str, str]) -> str:
@@ -92,7 +110,7 @@ def _write_files(home: Home, identity: str) -> Path:
     return folder
 
 
-def _has_a_screen() -> bool:
+def has_a_screen() -> bool:
     """Without one, Python would start a text browser in this terminal."""
     return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "BROWSER")))
 

@@ -79,12 +79,12 @@ def connect(*, operator: bool = False, identity: str | None = None) -> Substrate
     return Substrate(
         identity=identity,
         operator=operator or not os.environ.get("SUBSTRATE_AGENT"),
-        passphrase=_passphrase,
+        passphrase=passphrase,
         progress=progress,
     )
 
 
-def _passphrase() -> str | None:
+def passphrase() -> str | None:
     progress.clear()
     asked = not os.environ.get("SUBSTRATE_PASSPHRASE") and sys.stdin.isatty()
     return getpass.getpass("Operator's passphrase: ") if asked else os.environ.get("SUBSTRATE_PASSPHRASE")

@@ -46,6 +46,10 @@ def register(commands: Commands) -> None:
     parser = commands.add("browse", browse)
     parser.add_argument("--sample", action="store_true", help="show the synthetic sample in place of your identity")
     parser.add_argument("--no-open", action="store_true", help="only print the address, as --json does")
+    parser = commands.add("ui", ui)
+    parser.add_argument("--sample", action="store_true", help="show the synthetic sample in place of your identity")
+    parser.add_argument("--no-open", action="store_true", help="only print the link, as --json does")
+    parser.add_argument("--port", type=int, default=0, help="on 127.0.0.1; a free one unless told")
     _register_serve(commands)
 
 
@@ -69,6 +73,17 @@ def browse(options: Options) -> Outcome:
 
         ensure_sample()
     return run_browse(Home(), open_it=not (options.no_open or options.json))
+
+
+def ui(options: Options) -> None:
+    """See what your agents believe, and tidy it, in your web browser. It runs until it is interrupted."""
+    from substrate.cli.ui import run_ui
+
+    if options.sample:
+        from substrate.cli.sample import ensure_sample
+
+        ensure_sample()
+    run_ui(Home(), options.port, open_it=not (options.no_open or options.json), as_json=options.json)
 
 
 def up(options: Options) -> Outcome:

@@ -28,6 +28,7 @@ from substrate.model.requests import Why
 
 _LINKS = 50
 _VERSIONS = 15
+_SUBJECTS = 12
 _INTERNAL = ("thread_id", "position", "import_key", "pattern_id", "occasion_session", "occasion_at", "was_regressed")
 _MOST, _CHARACTERS = 500, 2000
 
@@ -64,6 +65,7 @@ def read(call: Call, request: requests.Read) -> MemoryView:
         evidence=[EvidenceView.model_validate(e, from_attributes=True) for e in evidence[-_VERSIONS:]] or None,
         standing=ladder.standing(memory, evidence, gap) if isinstance(memory, Calibration) else None,
         priority=ladder.priority(memory, evidence, gap) if isinstance(memory, Calibration) else None,
+        subjects=graph.column("subjects_beside", ids=[memory.id], subjects=[], limit=_SUBJECTS) or None,
         sources=around["sources"],
         links=links,
         links_left_out=max(0, around["total"] - _LINKS) or None,

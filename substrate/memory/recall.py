@@ -117,7 +117,7 @@ class _Search:
         agents, signals = self.reader.known_agents, _signals(request)
         searcher = replace(self.finder.searcher(self.scope), reranker=self.reranker, signals=signals, agents=agents)
         answer = searcher.search(query, request.limit, self.now)
-        if self.scope.lens.present:
+        if self.scope.lens.present and self.reader.agent != requests.OPERATOR:
             used = [f.passage.id for f in answer.found[:_USED] if f.score >= WEAK_FIT]
             self.uses.count(self.finder.graph.identity, used, self.scope.lens.as_of)
         return answer

@@ -221,6 +221,7 @@ class MemoryView(Reply):
     changes: list[StateChange] | None = None
     pinned: bool | None = None
     amended: list[Amended] | None = None
+    subjects: list[str] | None = None
     sources: list[str]
     links: list[LinkDetail]
     links_left_out: int | None = None

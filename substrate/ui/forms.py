@@ -1,0 +1,126 @@
+"""What each form does. Each makes one change as the operator, and says how to take it back."""
+
+from collections.abc import Callable
+from typing import Any, cast
+
+from starlette.responses import Response
+
+from substrate.model.errors import SubstrateError
+from substrate.model.records import EVERYWHERE
+from substrate.model.replies import Reply
+from substrate.model.tidying import Action
+from substrate.ui import pages, words
+from substrate.ui.owner import Owner
+from substrate.ui.visit import Notice, Visit
+
+_SETTLED = {
+    "accept": "Accepted.",
+    "reject": "Rejected.",
+    "keep": "Kept.",
+    "archive": "Forgotten.",
+    "tension": "Both stand.",
+    "supersede": "The newer one replaces the older.",
+}
+
+
+def tidy(visit: Visit) -> Response:
+    """Of the ticked memories at once. Of all that a filter matches, only after a preview."""
+    action, ids = cast(Action, visit["action"]), visit.given.getlist("id")
+    arguments: dict[str, Any] = {"to": visit["to"] if action == "move" else None}
+    if action == "importance":
+        arguments["importance"] = visit.number("importance")
+    if action == "move" and not visit["to"]:
+        raise SubstrateError("INVALID_ARGUMENT", "choose the project to move to")
+    target = f" to {visit.overview.projects.get(visit['to'], 'everywhere')}" if action == "move" else ""
+    if visit["all"]:
+        ids, arguments["where"] = [], pages.filter_of(visit) | {"project": visit.project}
+        if not visit["confirmed"]:
+            preview = visit.owner.tidy(action, dry_run=True, **arguments)
+            return visit.render("preview", preview=preview, target=target, spares=visit.project != EVERYWHERE)
+    elif not ids:
+        raise SubstrateError("INVALID_ARGUMENT", "tick the memories first")
+    reply = visit.owner.tidy(action, ids, **arguments)
+    if not reply.count:
+        return visit.done(Notice("There was nothing to change."))
+    more = " More match than one change holds, so do it again for the rest." if reply.more else ""
+    return visit.done(Notice(f"{words.ACTIONS[action][1]} {words.counted(reply.count)}{target}.{more}", reply.event))
+
+
+def save(visit: Visit) -> Response:
+    """A new version of a memory. From the agenda, the new wording also settles its item."""
+    owner, old = pages.read(visit)
+    # A browser sends every line break as CRLF.
+    content, title = visit.given.get("content", "").replace("\r\n", "\n"), visit["title"]
+    mode: Any = visit["mode"]
+
+    def write() -> Reply:
+        if mode == "distil":
+            return owner.review(old.id, mode, content=content)
+        return owner.revise(old.id, content, mode, title=title, reason=visit["reason"])
+
+    if mode != "distil" and content == old.content.replace("\r\n", "\n") and title == (old.title or ""):
+        return visit.done(Notice("Nothing was changed."), visit.url("memory", id=old.id))
+    try:
+        notice, reply = _undoable(owner, "Saved. The old version stays in its history.", write)
+    except SubstrateError as error:
+        # What was typed must not be lost.
+        return visit.render("edit", 400, memory=old, content=content, title=title, problem=words.problem(error))
+    to = visit.url("agenda") if mode == "distil" else visit.url("memory", id=reply.as_json()["id"])
+    return visit.done(notice, to)
+
+
+def link(visit: Visit) -> Response:
+    owner = visit.owner
+    return visit.done(_undoable(owner, "Linked.", lambda: owner.link(visit["id"], visit["to"], visit["relation"]))[0])
+
+
+def settle(visit: Visit) -> Response:
+    owner, identifier, decision = visit.owner, visit["id"], visit["decision"]
+
+    def write() -> Reply:
+        if decision in ("accept", "reject"):
+            return owner.decide(identifier, accept=decision == "accept")
+        return owner.review(identifier, decision, other=visit["other"] if decision == "supersede" else None)
+
+    return visit.done(_undoable(owner, _SETTLED.get(decision, "Settled."), write)[0])
+
+
+def merge(visit: Visit) -> Response:
+    owner, chosen = pages.read(visit)
+    ids = visit.given.getlist("member")
+    notice, _ = _undoable(owner, "Merged.", lambda: owner.consolidate(ids, chosen.content, title=chosen.title))
+    return visit.done(notice)
+
+
+def triggers(visit: Visit) -> Response:
+    owner, identifier = visit.owner, visit["id"]
+    match visit["action"]:
+        case "enforce":
+            owner.set_triggers(identifier, enforced=True)
+            text = "Enforced. Every call that it bears on is now refused."
+        case "lift":
+            owner.set_triggers(identifier, enforced=False)
+            text = "It now only pauses a call, once."
+        case _:
+            when = visit["when"].splitlines()
+            owner.set_triggers(identifier, when=when, unless=visit["unless"].splitlines())
+            text = "Its triggers are saved." if when else "It now pauses nothing, and stays in the briefing."
+    return visit.done(Notice(text))
+
+
+def undo(visit: Visit) -> Response:
+    reply = visit.owner.undo(visit.number("event"))
+    assert reply.change
+    text = "It was undone already." if reply.change.undone else f"Undone: {reply.change.summary}."
+    if reply.kept:
+        text += f" Left as they are, since they have changed again: {reply.kept:,}."
+    return visit.done(Notice(text))
+
+
+def _undoable(owner: Owner, text: str, write: Callable[[], Reply]) -> tuple[Notice, Reply]:
+    """These replies name no event, and some decisions leave nothing to undo. The list of changes tells."""
+    before = [change.event for change in owner.changes(limit=1).changes]
+    reply = write()
+    new = [change.event for change in owner.changes(limit=1).changes if change.event not in before]
+    fields = reply.as_json()
+    return Notice(" ".join([fields.get("held") or text, *fields.get("warnings", ())]), next(iter(new), None)), reply

@@ -1,0 +1,69 @@
+"""The operator's session in any project, as if a command were typed in that project's checkout."""
+
+import copy
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, Self
+
+from substrate import operations
+from substrate.api import Substrate
+from substrate.home.files import read_state
+from substrate.home.workplace import describe_project
+from substrate.model.citations import Fingerprint
+from substrate.model.ids import new_id
+from substrate.model.replies import MemoryView
+
+Place = dict[str, Any]
+"""The fields of a caller that say where it stands."""
+
+_CHECKOUTS = 50
+
+
+def without_checkout(project: str | None) -> Place:
+    """Cited code is then not compared with anything, rather than with another project's files."""
+    return {"project_key": None, "project_name": project, "other_keys": [], "checkout": None}
+
+
+class Owner(Substrate):
+    def at(self, place: Place) -> Self:
+        """A session of its own, as each command has, over the same connections."""
+        there = copy.copy(self)
+        there._caller = self._caller | place | {"session": new_id()}
+        there._folder = place["checkout"] or self._folder
+        return there
+
+    def checkouts(self) -> dict[str, Place]:
+        """A checkout of each project that has one on this machine, by the project's id. The working one comes first."""
+        home = self._home.path
+        places = [describe_project(None, Path.cwd(), home)]
+        for folder in _folders_seen(home):
+            place = describe_project(None, folder, home)
+            places += [place] if place["project_key"] else []
+        found: dict[str, Place] = {}
+        for place in places:
+            project = self.at(place).overview(counts=False).project
+            if project:
+                found.setdefault(project, place)
+        return found
+
+    def read_whole(self, identifier: str) -> MemoryView:
+        memory = self.read(identifier)
+        while memory.next_offset:
+            rest = self.read(memory.id, offset=memory.next_offset)
+            memory.content, memory.next_offset = memory.content + rest.content, rest.next_offset
+        return memory
+
+    def cited_by(self, identifier: str) -> list[Fingerprint]:
+        """As it was stored, for a project with no checkout to compare it with."""
+        memories = self._call(operations.CITATIONS, {"ids": [identifier]}).memories
+        return [citation for memory in memories for citation in memory.citations]
+
+
+def _folders_seen(home: Path) -> list[str]:
+    """The repositories that this home was called from, and that are still there."""
+    files: list[Path] = []
+    with suppress(OSError):
+        files = sorted((home / "checkouts").glob("*.json"), key=lambda file: -file.stat().st_mtime)
+    keys = (key for file in files for key in read_state(file).get("keys", ()))
+    folders = dict.fromkeys(key.removeprefix("path:") for key in keys if key.startswith("path:"))
+    return [folder for folder in folders if Path(folder, ".git").exists()][:_CHECKOUTS]

@@ -1,0 +1,229 @@
+"""What each page shows. None of them changes anything."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import groupby
+from typing import Any, NamedTuple
+
+from starlette.responses import RedirectResponse, Response
+
+from substrate.model import limits
+from substrate.model.briefing_lines import BriefingLine
+from substrate.model.errors import SubstrateError
+from substrate.model.records import EVERYWHERE
+from substrate.model.replies import AgendaItem, MemoryView, Order, Result, Version
+from substrate.model.tidying import TIMELINE_KINDS, Listed, Listing
+from substrate.ui import words
+from substrate.ui.owner import Owner
+from substrate.ui.visit import Visit
+
+_FILTERS = ("kind", "agent", "tags", "since", "until", "session", "file")
+_ROWS = 30
+_ASIDE, _SUBJECTS = 10, 48
+_LEAD = re.compile(r"- \[(?:[0-9a-f]{8} ?)?([^\]]*)\] ?")
+
+
+class _Line(NamedTuple):
+    """A line of a briefing, with what the store says of it parted from the stored text."""
+
+    line: BriefingLine
+    facts: str
+    text: str
+
+
+def briefing(visit: Visit) -> Response:
+    # No agent works in every project at once, so that choice shows what one outside any is told.
+    owner = visit.owner_in(None) if visit.project == EVERYWHERE else visit.owner
+    if visit["exact"]:
+        return visit.render("briefing", exact=owner.briefing(visit["task"]))
+    reply = owner.briefing_lines(visit["task"])
+    sections = {name: [*map(_parted, lines)] for name, lines in groupby(reply.lines, lambda line: line.section)}
+    return visit.render("briefing", exact=None, sections=sections, footer=reply.footer.partition(" Use recall")[0])
+
+
+def _parted(line: BriefingLine) -> _Line:
+    lead = _LEAD.match(line.text)
+    return _Line(line, lead[1], line.text[lead.end() :]) if lead else _Line(line, "", line.text.removeprefix("  - "))
+
+
+def filter_of(visit: Visit) -> dict[str, str]:
+    return {name: visit[name] for name in (*_FILTERS, "only") if visit[name]}
+
+
+def memories(visit: Visit) -> Response:
+    where = filter_of(visit)
+    try:
+        if visit["q"]:
+            filters: dict[str, Any] = {name: visit[name] for name in _FILTERS}
+            found = visit.owner.recall(visit["q"], limit=_ROWS, **filters)
+            listing = Listing(results=_as_listed(visit.owner, found.results), note=found.note)
+        else:
+            listing = visit.owner.list_memories(where, limit=_ROWS, cursor=visit["cursor"])
+    except SubstrateError as error:
+        # The form stays, so that a mistyped date can be mended.
+        return visit.render("memories", 400, where=where, listing=None, problem=words.problem(error))
+    return visit.render("memories", where=where, listing=listing)
+
+
+def _by_id(owner: Owner, ids: Iterable[str]) -> dict[str, Listed]:
+    """Those that are current, newest first."""
+    wanted, found = list(dict.fromkeys(ids)), {}
+    for start in range(0, len(wanted), limits.RESULTS):
+        where = {"ids": wanted[start : start + limits.RESULTS], "project": EVERYWHERE}
+        found |= {memory.id: memory for memory in owner.list_memories(where, limit=limits.RESULTS).results}
+    return found
+
+
+def _as_listed(owner: Owner, results: Sequence[Result]) -> list[Listed]:
+    """Results of a search keep their order and their passages, and gain what a listing says of each."""
+    listed = _by_id(owner, (result.id for result in results))
+    return [
+        listed[result.id].model_copy(
+            update=result.model_dump(include={"text", "partial", "via", "outdated_by"}, exclude_none=True)
+        )
+        for result in results
+        if result.id in listed
+    ]
+
+
+def read(visit: Visit) -> tuple[Owner, MemoryView]:
+    """In the memory's own project, whose checkout holds the code that it cites."""
+    memory = visit.owner.read_whole(visit["id"])
+    project = visit.project_called(memory.project or memory.learned_in)
+    if project == visit.project:
+        return visit.owner, memory
+    owner = visit.owner_in(project)
+    return owner, owner.read_whole(memory.id)
+
+
+def memory(visit: Visit) -> Response:
+    owner, view = read(visit)
+    listed = _by_id(owner, [view.id]).get(view.id)
+    return visit.render(
+        "memory",
+        memory=view,
+        history=_history(view),
+        outdated_by=listed and listed.outdated_by,
+        provenance=owner.why(view.id),
+        unchecked=[] if view.cites else owner.cited_by(view.id),
+    )
+
+
+class _Step(NamedTuple):
+    at: str
+    what: str
+    name: str | None = None
+    reason: str | None = None
+    version: Version | None = None
+
+
+def _history(view: MemoryView) -> list[_Step]:
+    """Its versions, its changes of state and the operator's amendments as one list, newest first."""
+    steps, status = [], "active"
+    for version in view.history:
+        if version.id == view.id:
+            steps.append(_Step(version.recorded_at, "Stored by", version.agent, version.reason))
+        else:
+            which = "An earlier" if version.recorded_at < view.recorded_at else "A later"
+            steps.append(_Step(version.recorded_at, f"{which} version, by", version.agent, version.reason, version))
+    for change in view.changes or ():
+        if change.status != status:
+            steps.append(_Step(change.at, words.STATUSES[change.status], reason=change.reason))
+        status = change.status
+    for amended in view.amended or ():
+        if amended.project:
+            steps.append(_Step(amended.at, "Moved to", amended.project.replace(EVERYWHERE, "everywhere")))
+        elif amended.importance:
+            steps.append(_Step(amended.at, f"Given the importance {amended.importance}"))
+        else:
+            steps.append(_Step(amended.at, "Pinned" if amended.pinned else "Unpinned"))
+    return sorted(steps, key=lambda step: step.at, reverse=True)
+
+
+def edit(visit: Visit) -> Response:
+    view = read(visit)[1]
+    return visit.render("edit", memory=view, content=view.content, title=view.title or "", problem=None)
+
+
+class _Item(NamedTuple):
+    item: AgendaItem
+    question: words.Question
+    memories: list[Listed]
+    """The sides of a conflict, or whatever else it is about, oldest first."""
+
+
+def agenda(visit: Visit) -> Response:
+    waiting = visit.owner.waiting().waiting
+    # An agent's agenda has the proposed tattoos too, to back them.
+    others = [item for item in visit.owner.review().agenda or () if item.kind != "candidate"]
+    others.sort(key=lambda item: item.kind != "proposed" and not item.other)
+    listed = _by_id(visit.owner, (identifier for item in others for identifier in _about(item)))
+    items = [_Item(item, words.question(item.kind, item.why), []) for item in waiting[:_ROWS]]
+    for item in others:
+        sides = [memory for memory in reversed(listed.values()) if memory.id in _about(item)]
+        items.append(_Item(item, words.question(item.kind, item.why), sides))
+    return visit.render("agenda", items=items)
+
+
+def _about(item: AgendaItem) -> list[str]:
+    return item.ids or list(filter(None, [item.id, item.other]))
+
+
+def orders(visit: Visit) -> Response:
+    # A profile describes the person, and orders nothing.
+    found = [order for order in visit.owner.triggers().orders if order.kind != "profile" or order.when]
+    found.sort(key=_place_in_the_list)
+    if visit["q"]:
+        found = [order for order in found if visit["q"].casefold() in " ".join([order.text, *order.when]).casefold()]
+    if visit["id"]:
+        found = [order for order in found if order.id == visit["id"]]
+    start = visit.number("start") if visit["start"] else 0
+    tried = visit.owner.try_call({"command": visit["command"]}).orders if visit["command"] else None
+    return visit.render(
+        "orders",
+        orders=found[start : start + _ROWS],
+        total=len(found),
+        further=start + _ROWS if start + _ROWS < len(found) else None,
+        tried=tried,
+        stopping={order.state for order in tried or () if not order.followed},
+    )
+
+
+def _place_in_the_list(order: Order) -> tuple[int, int]:
+    return list(words.ORDER_STATES).index(order.state), -order.sessions.paused if order.sessions else 0
+
+
+def timeline(visit: Visit) -> Response:
+    owner = visit.owner
+    listing = owner.list_memories({"kind": TIMELINE_KINDS}, limit=_ROWS, cursor=visit["cursor"])
+    return visit.render(
+        "timeline",
+        days={day: list(entries) for day, entries in groupby(listing.results, lambda entry: entry.at[:10])},
+        cursor=listing.cursor,
+        work=owner.list_memories({"kind": ["todo", "work"]}, limit=_ASIDE),
+        sessions=owner.sessions(limit=_ASIDE, until=visit["cursor"].partition("/")[0]).sessions,
+    )
+
+
+def subjects(visit: Visit) -> Response:
+    return visit.render("subjects", subjects=visit.owner.subjects(visit["q"], limit=_SUBJECTS).subjects)
+
+
+def subject(visit: Visit) -> Response:
+    known = visit.owner.recall(about=visit["name"], limit=_ROWS, cursor=visit["cursor"])
+    if not known.subject:
+        return visit.render("subject", 404, subject=None)
+    return visit.render(
+        "subject", subject=known.subject, memories=_as_listed(visit.owner, known.results), cursor=known.cursor
+    )
+
+
+def changes(visit: Visit) -> Response:
+    return visit.render("changes", changes=visit.owner.changes(limit=_ROWS).changes)
+
+
+def browser(visit: Visit) -> Response:
+    address = visit.site.browser_address(visit["name"] or None)
+    if not address:
+        raise SubstrateError("NOT_FOUND", "this Neo4j names no Browser; `substrate browse` says how to open one")
+    return RedirectResponse(address, 303)

@@ -1,0 +1,115 @@
+"""One request: what it asks, which project it looks at, and how it is answered."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from typing import NamedTuple
+from urllib.parse import urlencode
+
+import jinja2
+from starlette.datastructures import QueryParams
+from starlette.responses import HTMLResponse, RedirectResponse, Response
+
+from substrate.model.errors import SubstrateError
+from substrate.model.records import EVERYWHERE
+from substrate.model.tidying import Overview
+from substrate.ui import words
+from substrate.ui.owner import Owner, Place, without_checkout
+
+
+class Notice(NamedTuple):
+    """What became of a form. The next page shows it."""
+
+    text: str
+    event: int | None = None
+    """What its Undo button takes back."""
+    failed: bool = False
+
+
+@dataclass
+class Site:
+    """What lasts from one request to the next."""
+
+    owner: Owner
+    checkouts: Mapping[str, Place]
+    first_project: str
+    browser_address: Callable[[str | None], str | None]
+    """Of Neo4j Browser, open on a subject if one is named."""
+    notice: Notice | None = None
+
+
+@dataclass
+class Visit:
+    site: Site
+    folder: str
+    page: str
+    given: QueryParams
+    """The query, or the fields of a form."""
+
+    def __getitem__(self, name: str) -> str:
+        return self.given.get(name, "").strip()
+
+    @property
+    def project(self) -> str:
+        return self["project"] or self.site.first_project
+
+    @cached_property
+    def overview(self) -> Overview:
+        return self.owner_in(None).overview(counts=False)
+
+    @cached_property
+    def owner(self) -> Owner:
+        return self.owner_in(self.project)
+
+    def owner_in(self, project: str | None) -> Owner:
+        return self.site.owner.at(self.site.checkouts.get(project or "") or without_checkout(project))
+
+    def project_called(self, name: str | None) -> str:
+        """Replies give a project's name, and two may share one. The one in view is then meant."""
+        ids = [project for project, called in self.overview.projects.items() if called == name]
+        return ids[0] if ids and self.project not in ids else self.project
+
+    def require_project(self) -> None:
+        if self.project != EVERYWHERE and self.project not in self.overview.projects:
+            missing = self.project
+            self.given = QueryParams(project=EVERYWHERE)
+            raise SubstrateError("NOT_FOUND", f"there is no project {missing!r}; choose one from the list")
+
+    def number(self, name: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,15}", self[name]):
+            raise SubstrateError("INVALID_ARGUMENT", f"{name} should be a whole number")
+        return int(self[name])
+
+    def url(self, page: str, /, **arguments: object) -> str:
+        """Of a page, in the project in view. An empty argument is left out."""
+        query = {name: value for name, value in ({"project": self.project} | arguments).items() if value}
+        return f"{page}?{urlencode(query)}"
+
+    def here(self, **changes: object) -> str:
+        return self.url(self.page, **dict(self.given) | changes)
+
+    def render(self, template: str, /, status: int = 200, **values: object) -> Response:
+        notice, self.site.notice = self.site.notice, None
+        page = templates().get_template(f"{template}.html")
+        shared = {"visit": self, "url": self.url, "overview": self.overview, "notice": notice}
+        return HTMLResponse(page.render(shared | values), status)
+
+    def done(self, notice: Notice, to: str | None = None) -> Response:
+        """Back to the page that sent the form. The folder comes first, so no address leads away from here."""
+        self.site.notice = notice
+        return RedirectResponse(f"{self.folder}/{to or self['back']}", 303)
+
+
+@cache
+def templates() -> jinja2.Environment:
+    environment = jinja2.Environment(
+        loader=jinja2.PackageLoader(__package__),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        auto_reload=False,
+    )
+    environment.globals["words"] = words
+    return environment

@@ -1,0 +1,146 @@
+"""The store's terms in a person's words. Replies are worded for agents, and name their tools."""
+
+from datetime import date
+from typing import NamedTuple
+
+from substrate.model.errors import SubstrateError
+from substrate.model.kinds import KINDS, STANDING_ORDERS
+from substrate.model.replies import MemoryView
+from substrate.model.tidying import UNUSED_DAYS
+
+PAGES = {
+    "briefing": "Briefing",
+    "memories": "Memories",
+    "agenda": "Agenda",
+    "orders": "Orders",
+    "timeline": "Timeline",
+    "subjects": "Subjects",
+    "changes": "Changes",
+}
+VIEWS = {
+    "": "",
+    "pinned": "They come first in every briefing of their project, and never fade.",
+    "unused": f"No agent has recalled or read these for {UNUSED_DAYS} days.",
+    "stale": "The code that these cite has changed, moved or gone in this project’s checkout.",
+    "outdated": "A later note gives another value for the same thing.",
+    "junk": "These say nothing, such as “test” or “asdf”.",
+    "archived": "Forgotten, or faded. No agent is shown them, and any can be restored.",
+}
+ACTIONS = {
+    "pin": ("Pin", "Pinned"),
+    "unpin": ("Unpin", "Unpinned"),
+    "forget": ("Forget", "Forgot"),
+    "restore": ("Restore", "Restored"),
+    "move": ("Move", "Moved"),
+    "importance": ("Change the importance of", "Changed the importance of"),
+}
+ORIGINS = {
+    "operator": "You wrote it",
+    "user": "An agent stored it, quoting words that you typed",
+    "import": "It was imported",
+    "agent": "An agent stored it",
+    "curator": "The curator made it",
+}
+STATUSES = {
+    "active": "In force again",
+    "candidate": "Held for your decision",
+    "suspect": "Put in doubt",
+    "superseded": "Superseded",
+    "corrected": "Corrected",
+    "archived": "Archived",
+}
+ORDER_STATES = {
+    "enforced": "enforced",
+    "pauses": "pauses once",
+    "quiet": "gone quiet",
+    "off": "triggers off",
+    "none": "no trigger",
+}
+_KINDS = {"checkpoint": "handoff", "todo": "open item", "instruction": "project rule"}
+
+
+class Question(NamedTuple):
+    """An item of the agenda, and the label of each decision that settles it."""
+
+    title: str
+    why: str
+    decisions: dict[str, str]
+    rewords: bool = False
+
+
+_APPROVE = {"accept": "Accept", "reject": "Reject"}
+_KEEP = {"keep": "Keep", "archive": "Forget"}
+_AS_THEY_ARE = {"keep": "Keep them as they are"}
+_DREAM = {"archive": "Dismiss"}
+_QUESTIONS = {
+    "held": Question("Held for your approval", "", _APPROVE),
+    "candidate": Question("A proposed tattoo", "", _APPROVE),
+    "retirement": Question("A tattoo that agents would retire", "", {"accept": "Retire it", "reject": "Keep it"}),
+    "proposed": Question(
+        "A proposed order",
+        "You typed this to an agent. It binds nobody until you accept it.",
+        {"keep": "Accept", "archive": "Reject"},
+        rewords=True,
+    ),
+    "conflict": Question("Two memories conflict", "Agents are shown both until you settle it.", {}),
+    "inquiry": Question("Still unsettled", "What is believed here has swung back and forth.", _KEEP, rewords=True),
+    "suspect": Question("In doubt", "It rests on a memory that turned out to be wrong.", _KEEP, rewords=True),
+    "directive": Question("A repeated mistake became an order", "Check its wording.", _KEEP, rewords=True),
+    "trigger": Question(
+        "An order has gone quiet",
+        "Agents overrode its pause in three sessions, so its trigger may be wrong.",
+        {"keep": "Have it pause again", "archive": "Forget"},
+    ),
+    "idle": Question("Open for a month", "Nobody has touched it.", {"keep": "Keep it open", "archive": "Close it"}),
+    "gone": Question("Its code is gone", "This checkout no longer has the code that it cites.", _KEEP, rewords=True),
+    "merge": Question("These may say one thing", "Choose a wording to merge them into.", _AS_THEY_ARE),
+    "reflect": Question("These share a theme", "An agent may draw a conclusion from them.", _AS_THEY_ARE),
+    "dream": Question("A dream", "The curator wonders whether these are related. It is no evidence.", _DREAM),
+    "challenge": Question("A dream", "The curator wonders whether this still holds. It is no evidence.", _DREAM),
+}
+
+
+def question(kind: str, why: str) -> Question:
+    """`why` is the agenda's own, for where it says something of this very item."""
+    found = _QUESTIONS.get(kind) or Question(kind.capitalize(), "", _KEEP)
+    return found._replace(why=found.why or why)
+
+
+def kind(name: str) -> str:
+    return _KINDS.get(name, name.replace("_", " "))
+
+
+def may_pause(memory: MemoryView) -> bool:
+    """A profile describes the person, and a mistake only hands its triggers on."""
+    is_an_order = memory.kind in STANDING_ORDERS or "when" in (memory.details or {})
+    return is_an_order and memory.kind not in ("profile", "mistake")
+
+
+def kinds() -> dict[str, str]:
+    return {name: kind(name) for name in sorted(KINDS, key=kind)}
+
+
+def colour(name: str) -> str:
+    """The class that gives a kind the colour that it has in Neo4j Browser."""
+    return next((row.label.lower() for known, row in KINDS.items() if known == name), "note")
+
+
+def counted(count: int, one: str = "memory", many: str = "memories") -> str:
+    return f"{count:,} {one if count == 1 else many}"
+
+
+def day(at: str) -> str:
+    when = date.fromisoformat(at[:10])
+    return f"{when.day} {when:%b %Y}"
+
+
+def weekday(at: str) -> str:
+    return f"{date.fromisoformat(at[:10]):%A}, {day(at)}"
+
+
+def minute(at: str) -> str:
+    return f"{day(at)}, {at[11:16]}"
+
+
+def problem(error: SubstrateError) -> str:
+    return f"{error.message[:1].upper()}{error.message[1:]}".rstrip(".") + "."
