@@ -40,12 +40,19 @@ class Copilot(Dialect):
     def has_our_hooks(self, event: "dict[str, Any]") -> bool:
         return any(names_our_hook(self.hooks_file(project), self.name) for project in (None, str(self.folder(event))))
 
+    def event_name(self, event: "dict[str, Any]") -> object:
+        """The command line sends a subagent's start with no name."""
+        return super().event_name(event) or ("SubagentStart" if "agentName" in event else None)
+
     def session(self, event: "dict[str, Any]") -> object:
-        return event.get("session_id") or event.get("sessionId")
+        """A subagent has a session id of its own, but its work is its parent's."""
+        return event.get("parent_agent_id") or event.get("session_id") or event.get("sessionId")
 
     def last_reply(self, event: "dict[str, Any]") -> str:
-        """Its events do not hold the reply, so it is read from the end of the transcript."""
+        """Its events do not hold the reply, so it is read from the transcript, which its subagents share."""
         for row in transcript_rows(event, '.message"'):
+            if row.get("agentId"):
+                continue
             if row.get("type") == "user.message":
                 break
             if row.get("type") == "assistant.message" and dig(row, "data", "content"):

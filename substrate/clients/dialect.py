@@ -73,6 +73,9 @@ class Dialect:
     def hooks_skeleton(self) -> "dict[str, Any]":
         return {}
 
+    def event_name(self, event: "dict[str, Any]") -> object:
+        return event.get("hook_event_name") or event.get("hookEventName")
+
     def session(self, event: "dict[str, Any]") -> object:
         return event.get("session_id")
 

@@ -25,7 +25,7 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
     if sender is None:
         return {}
     client = sender
-    name = str(event.get("hook_event_name") or event.get("hookEventName"))
+    name = str(client.event_name(event))
     moment = next((moment for known, moment in client.events if known.lower() == name.lower()), None)
     # A subagent's events bear its parent's session id. Only its tool calls are that session's work.
     in_subagent = bool(event.get("agent_id"))

@@ -48,10 +48,21 @@ def test_a_command_that_ran_and_failed_is_a_failure_in_every_client(tmp_path, co
 def test_copilots_last_reply_is_read_from_its_transcript_and_is_never_an_earlier_turns(tmp_path):
     transcript, copilot = tmp_path / "events.jsonl", dialect("copilot")
     said = [{"type": "assistant.message", "data": {"content": text}} for text in ("Let me look.", "Done.", "")]
-    transcript.write_text(lines(*said, {"type": "hook.start"}) + '{"type": "assistant.message", "da')
+    aside = {"type": "assistant.message", "agentId": "a1", "data": {"content": "There is one."}}
+    transcript.write_text(lines(*said, aside, {"type": "hook.start"}) + '{"type": "assistant.message", "da')
     assert copilot.last_reply({"transcript_path": str(transcript)}) == "Done."
     transcript.write_text(lines(*said, {"type": "user.message", "data": {"content": "Stop."}}))
     assert copilot.last_reply({"transcript_path": str(transcript)}) == ""
+
+
+def test_a_subagent_of_copilot_is_known_by_its_start_and_works_in_its_parents_session():
+    copilot, subagent = dialect("copilot"), {"agent_id": "a1", "parent_agent_id": "s1"}
+    start = subagent | {"sessionId": "s1", "agentName": "explore"}
+    call = subagent | {"hook_event_name": "PostToolUse", "session_id": "a1"}
+    assert [(copilot.event_name(event), copilot.session(event)) for event in (start, call)] == [
+        ("SubagentStart", "s1"),
+        ("PostToolUse", "s1"),
+    ]
 
 
 def test_claude_codes_hooks_leave_copilots_events_to_copilots_own(user):
