@@ -16,16 +16,22 @@ from pathlib import Path
 
 from benchmarks.harness import own_home, table
 from benchmarks.real_clients.programs import PROGRAMS, URL, Program
-from benchmarks.real_clients.stand_in import Call, StandIn, Step
+from benchmarks.real_clients.stand_in import SUMMARY, Call, StandIn, Step
 from substrate import Substrate
+from substrate.briefing.prompts import HEADING
 from substrate.home.folder import Home
 
 TATTOO = "I find the cause before I change the code."
+LATER_TATTOO = "I say what I have not checked."
+HINT = "We mark a commit as version one only after the audit."
 ORDER = "Ask Dana before you tag a release."
 FACT = "The staging database is restored from a snapshot every night."
 PROMPT = "Please mark this commit as version one."
 REPLY = "The commit now bears the tag v1."
-CHECKS = ("briefing", "tool", "pause", "failure", "capture", "handoff", "once", "transcript", "undo")
+CHECKS = (
+    *("briefing", "hint", "tool", "pause", "subagent", "compaction"),
+    *("failure", "capture", "handoff", "once", "import", "undo"),
+)
 _SECONDS = 300
 
 
@@ -36,7 +42,7 @@ class Run:
         self.program, self.folder = program, folder
         self.user, self.repository = folder / "user", folder / "shop"
         self.tags: list[bool] = []
-        self.model = StandIn(self._script())
+        self.model = StandIn(self._script(), program.asks_for_summary)
         self.identity = uuid.uuid4().hex
         paths = [clients / "node_modules/.bin", Path(sys.executable).parent, os.environ["PATH"]]
         self.variables = {
@@ -60,7 +66,13 @@ class Run:
         for _ in range(2):
             yield shell("git tag v1")
             self.tags.append((self.repository / ".git/refs/tags/v1").exists())
-        yield shell("git checkout nowhere")
+        if program.delegation:
+            yield program.delegation
+        # Only a briefing that is given after this can hold it.
+        self.execute("substrate", "tattoo", "set", "candour", LATER_TATTOO, "--core")
+        yield shell("make test")._replace(tokens=program.full_tokens or 1)
+        yield shell("git status")
+        yield shell("git log")
         yield REPLY
 
     def execute(self, *command: str) -> str:
@@ -98,16 +110,24 @@ class Run:
             memory.set_tattoo("craft", TATTOO, core=True)
             memory.calibrate(ORDER, when=["run git tag"])
             memory.remember(FACT)
+            # No briefing holds a message, so only the prompt can bring it.
+            memory.remember(HINT, kind="message")
             try:
                 self.execute(*self.program.command, *(PROMPT.split() if self.program.takes_words else [PROMPT]))
             finally:
-                (self.folder / "requests.jsonl").write_text("\n".join(self.model.requests), encoding="utf-8")
+                requests = [*self.model.requests, *self.model.subagents_requests]
+                (self.folder / "requests.jsonl").write_text("\n".join(requests), encoding="utf-8")
             return self._sent() | self._stored(memory) | {"undo": self._undo()}
 
     def _sent(self) -> dict[str, bool | None]:
         first, after_recall, after_pause, *_ = [*self.model.requests, "", "", ""]
+        subagents = self.model.subagents_requests
+        briefed_again = any(SUMMARY in sent and LATER_TATTOO in sent for sent in self.model.requests)
         return {
             "briefing": TATTOO in first,
+            "hint": HEADING in after_recall and HINT in after_recall.partition(HEADING)[2][:200],
+            "compaction": briefed_again if self.program.full_tokens else None,
+            "subagent": any(TATTOO in sent for sent in subagents) if self.program.delegation else None,
             "tool": after_recall.count(FACT) > first.count(FACT),
             "pause": after_pause.count(ORDER) > after_recall.count(ORDER) and self.tags == [False, True],
             "once": first.count(TATTOO) == 1 and first.count('substrate__recall"') <= 1,
@@ -115,7 +135,7 @@ class Run:
 
     def _stored(self, memory: Substrate) -> dict[str, bool | None]:
         def messages() -> list[str]:
-            return sorted(result.text for result in memory.recall(kind="message").results)
+            return sorted(result.text for result in memory.recall(kind="message").results if result.text != HINT)
 
         captured = messages()
         handoffs = [memory.read(result.id).as_json() for result in memory.recall(kind="checkpoint").results]
@@ -123,12 +143,12 @@ class Run:
         is_known = None
         if self.program.transcripts:
             imported = memory.import_path(self.user / self.program.transcripts)
-            is_known = not imported.rejected and messages() == sorted([PROMPT, REPLY])
+            is_known = not imported.rejected and [messages().count(said) for said in (PROMPT, REPLY)] == [1, 1]
         return {
             "capture": captured == sorted([PROMPT, REPLY]),
-            "failure": "(failed)" in str(handoffs),
-            "handoff": len(handoffs) == 1 and PROMPT in str(handoffs),
-            "transcript": is_known,
+            "failure": "failed (make test)" in str(handoffs),
+            "handoff": any(PROMPT in str(handoff) and handoff["details"].get("final") for handoff in handoffs),
+            "import": is_known,
         }
 
     def _undo(self) -> bool:

@@ -4,6 +4,8 @@ import json
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
+from benchmarks.real_clients.stand_in import ERRAND, Call
+
 ROOT = Path(__file__).parents[2]
 URL = "<url>"
 """Stands for the stand-in's address."""
@@ -22,6 +24,12 @@ class Program:
     takes_words: bool = False
     """It would put quotes around an argument with spaces."""
     namespace: str | None = None
+    delegation: Call | None = None
+    """The call that gives a subagent the errand, if the client has a hook for its start."""
+    full_tokens: int | None = 190_000
+    """At this many it compacts its context."""
+    asks_for_summary: str | None = None
+    """Words of its request for a summary, if that offers tools like any other."""
     variables: dict[str, str] = field(default_factory=dict)
     files: dict[str, str] = field(default_factory=dict)
     """The user's settings from before we are connected."""
@@ -33,6 +41,7 @@ def _connect(client: str) -> list[list[str]]:
     return [["substrate", "connect", client]]
 
 
+_ERRAND = {"description": "Count", "prompt": ERRAND}
 _PLUGIN = [
     ["claude", "plugin", "validate", str(ROOT / "plugin"), "--strict"],
     ["claude", "plugin", "marketplace", "add", str(ROOT)],
@@ -40,7 +49,7 @@ _PLUGIN = [
 ]
 _CLAUDE_CODE = Program(
     "@anthropic-ai/claude-code",
-    ["claude", "--allowedTools=Bash(git *),mcp__substrate,mcp__plugin_substrate_substrate", "--print"],
+    ["claude", "--allowedTools=Bash(git *),Bash(make *),mcp__substrate,mcp__plugin_substrate_substrate", "--print"],
     _connect("claude-code"),
     "mcp__substrate__recall",
     "Bash",
@@ -51,6 +60,9 @@ _CLAUDE_CODE = Program(
         "DISABLE_TELEMETRY": "1",
         "DISABLE_AUTOUPDATER": "1",
     },
+    delegation=Call("Agent", _ERRAND | {"subagent_type": "general-purpose", "run_in_background": False}),
+    full_tokens=990_000,
+    asks_for_summary="create a detailed summary of",
     transcripts=".claude/projects",
 )
 _CODEX_SETTINGS = f"""\
@@ -95,6 +107,8 @@ PROGRAMS = {
         "recall",
         "exec_command",
         shell_field="cmd",
+        delegation=Call("spawn_agent", {"message": ERRAND}, "multi_agent_v1"),
+        full_tokens=990_000,
         namespace="mcp__substrate",
         files={".codex/config.toml": _CODEX_SETTINGS},
         transcripts=".codex/sessions",
@@ -105,6 +119,8 @@ PROGRAMS = {
         _connect("gemini"),
         "mcp_substrate_recall",
         "run_shell_command",
+        # It compacts only whole turns, and this run has one.
+        full_tokens=None,
         variables={"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
         files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
         transcripts=".gemini/tmp",
@@ -117,6 +133,7 @@ PROGRAMS = {
         "bash",
         shell_arguments={"description": "Runs git"},
         takes_words=True,
+        delegation=Call("task", _ERRAND | {"subagent_type": "general"}),
         variables={
             f"OPENCODE_DISABLE_{name}": "true"
             for name in ("AUTOUPDATE", "MODELS_FETCH", "LSP_DOWNLOAD", "DEFAULT_PLUGINS")
@@ -127,11 +144,13 @@ PROGRAMS = {
     ),
     "copilot": Program(
         "@github/copilot",
-        ["copilot", "--allow-tool=shell(git:*)", "--allow-tool=substrate", "--prompt"],
+        ["copilot", "--allow-tool=shell(git:*)", "--allow-tool=shell(make:*)", "--allow-tool=substrate", "--prompt"],
         _connect("copilot"),
         "substrate-recall",
         "bash",
         shell_arguments={"description": "Runs git"},
+        delegation=Call("task", _ERRAND | {"name": "counter", "agent_type": "explore", "mode": "sync"}),
+        asks_for_summary="create a detailed summary of",
         variables={
             "COPILOT_OFFLINE": "true",
             "COPILOT_AUTO_UPDATE": "false",

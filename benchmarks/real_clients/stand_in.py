@@ -1,6 +1,7 @@
 """A scripted model on loopback. It speaks Anthropic's Messages, OpenAI's Responses and Gemini's API."""
 
 import json
+import re
 import threading
 from collections.abc import Iterator
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
@@ -13,34 +14,44 @@ class Call(NamedTuple):
     tool: str
     arguments: Json
     namespace: str | None = None
+    tokens: int = 1
+    """How full the context is said to be, so that a client can be made to compact it."""
 
 
 Step = Call | str
+SUMMARY = "<state_snapshot>A commit was tagged.</state_snapshot>"
+ERRAND = "Count the tags, and report their number."
 
 
 class StandIn(ThreadingHTTPServer):
-    """Each request that offers tools gets the script's next step. Any other, such as for a title, gets a word.
+    """Each request that offers tools gets the script's next step. Any other, as for a title, gets a summary.
 
     It is the clients' proxy too, and forwards nothing.
     """
 
     daemon_threads = True
 
-    def __init__(self, script: Iterator[Step]) -> None:
+    def __init__(self, script: Iterator[Step], asks_for_summary: str | None) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[str] = []
+        self.subagents_requests: list[str] = []
         self.refused_hosts: set[str] = set()
-        self._script, self._lock = script, threading.Lock()
+        self._script, self._asks_for_summary, self._lock = script, asks_for_summary, threading.Lock()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def step(self, request: Json) -> tuple[Step, str]:
         """And an id for it."""
         offered = [*(request.get("tools") or ()), *(item for item in request.get("input", ()) if "tools" in item)]
-        if not offered:
-            return "Untitled", "aside"
+        text = json.dumps(request, ensure_ascii=False)
+        if not offered or (self._asks_for_summary and self._asks_for_summary in text):
+            return SUMMARY, "aside"
+        # The main agent's requests hold the errand too, but beside its own calls or their summary.
+        if ERRAND in text and not re.search(r"_step\d|<state_snapshot>", text):
+            self.subagents_requests.append(text)
+            return "There is one.", "errand"
         with self._lock:
-            self.requests.append(json.dumps(request, ensure_ascii=False))
+            self.requests.append(text)
             return next(self._script, "There is nothing more."), f"step{len(self.requests)}"
 
 
@@ -54,24 +65,35 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         path = self.path.partition("?")[0]
         request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        if path.startswith("/") and path.endswith(":generateContent"):
+            self._begin("application/json")
+            self.wfile.write(json.dumps(next(_gemini(SUMMARY, "aside"))).encode())
+            return
         formats = {"/messages": _anthropic, "/responses": _openai, ":streamGenerateContent": _gemini}
         events = next((events for ending, events in formats.items() if path.endswith(ending)), None)
         if not events or not path.startswith("/"):
             self.send_error(404)
             return
-        self.send_response(200)
-        self.send_header("Content-Type", "text/event-stream")
-        self.end_headers()
+        self._begin("text/event-stream")
         for event in events(*self.server.step(request)):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
+
+    def _begin(self, content_type: str) -> None:
+        self.send_response(200)
+        self.send_header("Content-Type", content_type)
+        self.end_headers()
 
     def log_message(self, format: str, *args: object) -> None:
         pass
 
 
+def _tokens(step: Step) -> int:
+    return step.tokens if isinstance(step, Call) else 1
+
+
 def _anthropic(step: Step, id: str) -> Iterator[Json]:
-    usage = {"input_tokens": 1, "output_tokens": 1}
+    usage = {"input_tokens": _tokens(step), "output_tokens": 1}
     message = {"id": f"msg_{id}", "type": "message", "role": "assistant", "model": "stand-in", "content": []}
     block: Json = {"type": "text", "text": ""}
     delta: Json = {"type": "text_delta", "text": step}
@@ -94,11 +116,13 @@ def _openai(step: Step, id: str) -> Iterator[Json]:
         item["arguments"] = json.dumps(step.arguments)
     yield {"type": "response.created", "response": {"id": f"resp_{id}"}}
     yield {"type": "response.output_item.done", "item": item}
-    yield {"type": "response.completed", "response": {"id": f"resp_{id}"}}
+    usage = {"input_tokens": _tokens(step), "output_tokens": 1, "total_tokens": _tokens(step) + 1}
+    yield {"type": "response.completed", "response": {"id": f"resp_{id}", "usage": usage}}
 
 
 def _gemini(step: Step, id: str) -> Iterator[Json]:
     part: Json = {"text": step}
     if isinstance(step, Call):
         part = {"functionCall": {"name": step.tool, "args": step.arguments}}
-    yield {"candidates": [{"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}]}
+    candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
+    yield {"candidates": [candidate], "usageMetadata": {"promptTokenCount": _tokens(step)}}
