@@ -24,7 +24,7 @@ _NAMES_WHAT_IS_LEFT = re.compile(
     | still\ (?:to|needs?|needed|missing|open|have\ to|broken|failing) | yet | blocked
     | not\ (?:done|finished|covered|implemented|addressed|included|handled)
     | (?:did\ ?n[o']t|could\ ?n[o']t)\ (?:get\ to|finish|do)
-    | ^next$ )""",
+    | ^before\ (?:\w+\ ){0,2}(?:releas|merg|ship|deploy|launch|go(?:ing)?\ live)\w* | ^next$ )""",
     _FLAGS,
 )
 _NOTHING_LEFT = re.compile(
@@ -47,6 +47,7 @@ _SAYS_IT_IS_LEFT = re.compile(
       \b(?:for|until|to)\ (?:later|tomorrow|next\ \w+|a\ (?:follow|later|separate)|another\ (?:day|session|pr))""",
     _FLAGS,
 )
+_HANGS_ON = re.compile(r"(?:which|because|since|so|but|as|once|if|when|its?|they|their|this|that|not)\b")
 _OFFERS = re.compile(
     r"\b(?:let me know|if you(?:'d| would)? (?:like|want)|want me to|shall i|happy to)\b", re.IGNORECASE
 )
@@ -73,7 +74,7 @@ _OF_ANY_ITEM = frozenset(
     map(
         stem,
         """still need needed missing open pending outstanding remain left yet not haven hasn isn aren didn get add
-        write update make fix implement create finish done later follow thing""".split(),  # noqa: SIM905
+        write update make fix implement create finish done later follow thing please note also well too""".split(),  # noqa: SIM905
     )
 )
 
@@ -186,7 +187,7 @@ def _split_off_what_is_left(lines: list[_Line]) -> tuple[list[str], list[str]]:
             elif _SAYS_IT_IS_LEFT.search(sentence) and not _NOTHING_LEFT.search(sentence):
                 before, rest = _parted(sentence)
                 others += before
-                left += [] if sentence.endswith("?") else [rest]
+                left += [] if sentence.endswith("?") else _each_that_is_left(rest)
             else:
                 others.append(sentence)
     return left, others
@@ -241,9 +242,7 @@ def _listed(text: str) -> list[str]:
     ):
         parts = [part for part in re.split(separator, text) if part]
         whole = all(part.count("(") == part.count(")") and not part.count("`") % 2 for part in parts)
-        hangs_on = any(
-            re.match(r"(?:which|because|since|so|but|as|once|if|when|it|they|not)\b", part) for part in parts
-        )
+        hangs_on = any(_HANGS_ON.match(part) for part in parts)
         if len(parts) > 1 and whole and not hangs_on and all(len(part.split()) > 1 for part in parts):
             return parts
     return [text]
@@ -256,6 +255,12 @@ def _parted(sentence: str) -> tuple[list[str], str]:
     if stands_alone and not _SAYS_IT_IS_LEFT.search(before):
         return [before + "."], rest[0]
     return [], sentence
+
+
+def _each_that_is_left(sentence: str) -> list[str]:
+    """Two items in one sentence are finished one at a time."""
+    clauses = re.split(r",? and (?=(?:I|we|the) )|; ", sentence)
+    return clauses if all(map(_SAYS_IT_IS_LEFT.search, clauses)) else [sentence]
 
 
 def _is_an_item(text: str) -> bool:
