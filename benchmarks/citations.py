@@ -48,12 +48,21 @@ def functions_in(folder: Path, paths: list[str]) -> dict[Function, list[list[str
         text = (folder / path).read_text(encoding="utf-8", errors="replace")
         lines = text.split("\n")
         for each in lizard.analyze_file.analyze_source_code(path, text).function_list:
-            start = each.start_line - 1
-            while start and lines[start - 1].lstrip().startswith(("@", "#[")):
-                start -= 1
             name = re.split(r"::|\.", each.name)[-1]
-            found.setdefault(Function(path, name), []).append(_tokens(path, "\n".join(lines[start : each.end_line])))
+            start = _first_line(lines, name, each.start_line - 1)
+            if start is not None:
+                code = "\n".join(lines[start : each.end_line])
+                found.setdefault(Function(path, name), []).append(_tokens(path, code))
     return found
+
+
+def _first_line(lines: list[str], name: str, reported: int) -> int | None:
+    """Lizard may report the end of a long signature, leaves out decorators, and invents names for closures."""
+    near = range(min(reported, len(lines) - 1), max(-1, reported - 15), -1)
+    start = next((n for n in near if re.search(rf"\b{re.escape(name)}\b", lines[n])), None)
+    while start and lines[start - 1].lstrip().startswith(("@", "#[")):
+        start -= 1
+    return start
 
 
 def _tokens(path: str, code: str) -> list[str]:
