@@ -16,7 +16,6 @@ from typing import NamedTuple
 
 import lizard
 from pygments.lexers import get_lexer_for_filename
-from pygments.token import Comment
 
 from benchmarks.harness import own_home, table
 from benchmarks.replay import git
@@ -68,7 +67,7 @@ def _first_line(lines: list[str], name: str, reported: int) -> int | None:
 def _tokens(path: str, code: str) -> list[str]:
     """Without comments, and the punctuation that formatters add and drop."""
     tokens = get_lexer_for_filename(path).get_tokens(code)
-    kept = " ".join(text for kind, text in tokens if kind not in Comment or kind in Comment.Preproc)
+    kept = " ".join(text for kind, text in tokens if "Comment" not in kind[:] or "Preproc" in kind[:])
     return re.findall(r"""\w+|[^\w\s,;()"']""", kept)
 
 
@@ -83,7 +82,8 @@ def store(home: Home, notes: list[str], written: str) -> dict[str, list[str]]:
 
 
 def marks(identity: str) -> dict[str, str | None]:
-    found, cursor = {}, None
+    found: dict[str, str | None] = {}
+    cursor = None
     with Substrate(identity=identity) as substrate:
         while True:
             page = substrate.recall(cursor=cursor)

@@ -65,7 +65,10 @@ def ask(sessions: list[dict[str, Any]], scratch: Path) -> None:
     groups = {about: [row for row in rows if row[0] == about] for about, _, _ in rows} | {"all": rows}
     table(
         ["questions", "count", "answered in the top 5", "by plain BM25"],
-        [[about, len(g), *(float(mean(row[n] for row in g)) for n in (1, 2))] for about, g in groups.items()],
+        [
+            [about, len(g), mean(float(row[1]) for row in g), mean(float(row[2]) for row in g)]
+            for about, g in groups.items()
+        ],
     )
 
 

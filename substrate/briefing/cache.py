@@ -130,6 +130,7 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
         **page_for(None),
         "by_client": {client: page_for(client) for client in sorted(loaders)},
         "for_a_subagent": [section.name for section in FOR_A_SUBAGENT],
+        "cited": [],
     }
     if key:
         cited = citations_of(call.graph, call.projects, sorted(cached_briefings.ids(briefing)))

@@ -39,7 +39,7 @@ _WORSE = (None, "moved", "changed", "gone")
 def mark_of(checkout: Checkout, memory: "Cited") -> "Mark":
     """The worst that has become of what it cites, and its branch if this checkout lacks that."""
     marks = [check(checkout, citation) for citation in memory["citations"]]
-    mark: Mark = max(marks, key=lambda mark: _WORSE.index(mark.get("code")), default={}).copy()
+    mark: Mark = max(marks, key=lambda mark: _WORSE.index(mark.get("code"))).copy() if marks else {}
     if _is_from_another_branch(checkout, memory):
         mark["branch"] = memory["branch"]
     return mark

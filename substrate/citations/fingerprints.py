@@ -70,7 +70,8 @@ class Reading:
             if len(fitting) == 1:
                 (path,) = fitting
                 found |= symbols[path].keys()
-                for symbol in [name for names in symbols[path].values() for name in names] or [None]:
+                named: list[str | None] = [name for names in symbols[path].values() for name in names]
+                for symbol in named or [None]:
                     places.setdefault((path, symbol), written in self._given)
             elif written in self._given:
                 self.unfound.append(written)

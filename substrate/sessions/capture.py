@@ -117,6 +117,7 @@ def _store(writer: Writer, turn: _Turn) -> None:
 
 def _message(writer: Writer, event: Activity, authorship: dict[str, Any]) -> Note:
     session, author, text = writer.caller.session, _AUTHORS[event.kind], event.text or ""
+    times: dict[str, Any] = {"at": event.at, "valid_from": event.at}
     return Note(
         kind="message",
         content=text,
@@ -129,7 +130,7 @@ def _message(writer: Writer, event: Activity, authorship: dict[str, Any]) -> Not
         position=0,
         # Its tombstone keeps this, so that no import brings back a message that was erased.
         import_key=_key(writer.ledger.keys, session, author, text),
-        **authorship | {"at": event.at, "valid_from": event.at},
+        **authorship | times,
     )
 
 

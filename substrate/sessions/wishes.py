@@ -31,7 +31,8 @@ def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[str]:
         proposals = open_items.current(draft.graph, writer.projects, "proposed_order")
         for wish in wishes:
             # The prompt hook saw these words typed, which is what makes them the user's.
-            authorship = draft.authorship(origin="user", at=at, valid_from=at) | {"quote": wish.quote}
+            authorship = draft.authorship(origin="user", at=at, valid_from=at)
+            authorship["quote"] = wish.quote
             project = writer.projects.chosen(None)
             note = Note(kind=wish.kind, content=wish.content, importance=_IMPORTANCE, project=project, **authorship)
             if screen(draft, writer.author(), note):
