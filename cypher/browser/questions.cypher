@@ -19,6 +19,21 @@ WHERE m.kind IN ['profile', 'preference', 'style']
 RETURN m.kind AS kind, left(m.content, 300) AS memory, left(m.valid_from, 10) AS since, m.agent AS by, left(m.id, 8) AS id
 ORDER BY kind, m.importance DESC, since
 
+// question: What does it know about?
+// The subjects that most memories name, each with its latest. Put a name between the quotes for that one alone.
+WITH '' AS name
+MATCH (m:Memory {identity: $identity})-[tie:ABOUT|MENTIONS]->(s:Subject)
+WHERE m.status IN ['active', 'suspect'] AND toLower(s.name) CONTAINS toLower(name)
+WITH name, s, m, tie ORDER BY tie:ABOUT DESC, m.at DESC
+WITH name, s, collect([m, tie]) AS ties ORDER BY size(ties) DESC, s.name LIMIT 12
+UNWIND ties[..CASE name WHEN '' THEN 4 ELSE 40 END] AS tie
+RETURN s AS subject, tie[1] AS named, tie[0] AS memory
+
+// question: Which facts have changed?
+MATCH (later:Memory {identity: $identity})-[link:OUTDATES|DISPUTES]->(earlier:Memory)
+WHERE later.status IN ['active', 'suspect'] AND earlier.status IN ['active', 'suspect']
+RETURN later, link, earlier ORDER BY later.event DESC LIMIT 50
+
 // question: Where did this belief come from?
 // Put some of its words, or its id, between the quotes. With none, it is the latest memory that rests on another.
 WITH '' AS words

@@ -16,3 +16,9 @@ UNWIND $ids AS id
 MATCH (:Memory {identity: $identity, id: id})<-[:PART_OF]-(c:Chunk {index: 0})
 WHERE c.embedder = $embedder AND c.embedding IS NOT NULL
 RETURN id, c.embedding AS vector
+
+// name: every_tie
+// A short spelling counts for its full one. One word of a longer name is left out.
+MATCH (m:Memory {identity: $identity})-[tie:ABOUT|MENTIONS]->(s:Subject)
+WHERE m.id IS NOT NULL AND (tie:ABOUT OR tie.weak IS NULL OR tie.name = toLower(tie.name))
+RETURN m.id AS memory, coll.min([spelling IN #spellings(s) | spelling.key + ' ' + spelling.project]) AS subject, tie.name AS name, tie:ABOUT AS main

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import networkx as nx
 import pandas as pd
@@ -21,6 +21,14 @@ LINK = ("id", "source", "relation", "target", "label", "status", *_TIMES[1:])
 EVIDENCE = ("id", "subject", "outcome", "prompted", "under_pressure", "detail", "agent", "session", "recorded_at")
 
 
+class Tie(NamedTuple):
+    memory: str
+    subject: str
+    """The same for all of its spellings."""
+    name: str
+    main: bool
+
+
 @dataclass(frozen=True)
 class History:
     identity: str
@@ -31,6 +39,7 @@ class History:
     projects: dict[str, str | None]
     gap: float
     vectors: Callable[[Sequence[str]], dict[str, list[float]]]
+    ties: Sequence[Tie] = ()
 
 
 @dataclass(frozen=True)

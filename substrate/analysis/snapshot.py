@@ -11,7 +11,8 @@ import pandas as pd
 from pydantic import ValidationError
 
 from substrate.analysis import views
-from substrate.analysis.history import EVIDENCE, LINK, MEMORY, History, View, frame, row
+from substrate.analysis.history import EVIDENCE, LINK, MEMORY, History, Tie, View, frame, row
+from substrate.analysis.subjects import named_ties, subject_graph, subjects_table
 from substrate.engine.projects import Projects
 from substrate.graph.connect import chosen_identity, open_database
 from substrate.graph.database import Graph
@@ -40,14 +41,30 @@ class Snapshot:
         """The same identity at another time. Nothing is read again."""
         return Snapshot(self._view.history, as_of, known_at)
 
-    def graph(self, *, retired: bool = False) -> "nx.MultiDiGraph[str]":
-        """Nodes and edges are keyed by id, and hold the columns of `memories` and `links`."""
+    def graph(self, *, retired: bool = False, subjects: bool = False) -> "nx.MultiDiGraph[str]":
+        """Nodes and edges are keyed by id, and hold the columns of `memories` and `links`.
+
+        With `subjects`, each is a node too, keyed as "subject:NAME".
+        """
         graph: nx.MultiDiGraph[str] = nx.MultiDiGraph(identity=self.identity)
         graph.add_nodes_from((memory.id, row(self._view, memory)) for memory in self._memories(retired))
         for link in self._links(retired):
             fields = row(self._view, link)
             graph.add_edge(fields.pop("source"), fields.pop("target"), link.id, **fields)
+        for name, ties in named_ties(self._view, set(graph)).items() if subjects else ():
+            graph.add_node(f"subject:{name}", type="Subject", content=name)
+            for tie in ties:
+                relation = "about" if tie.main else "mentions"
+                graph.add_edge(tie.memory, f"subject:{name}", relation, relation=relation)
         return graph
+
+    def subjects(self) -> pd.DataFrame:
+        """What the memories name, by how many do, with how many are mainly `about` it and when the last one was."""
+        return subjects_table(self._view)
+
+    def subject_graph(self) -> "nx.Graph[str]":
+        """The subjects by name. An edge's weight is how many memories name both of its ends."""
+        return subject_graph(self._view)
 
     def memories(self, *, retired: bool = False) -> pd.DataFrame:
         """With `retired`, all that the store held: old versions, archived memories and candidates too."""
@@ -138,12 +155,13 @@ def load(
             raise SubstrateError(
                 "DAMAGED", f"a record of {name!r} is not as the store wrote it; `substrate verify` names it"
             ) from None
+        ties = graph.typed(Tie, "every_tie")
         projects = _project_names(graph, {memory.project for memory in memories.values()}, settings.embedder)
     # A write may have landed between the queries.
     links = [link for link in links if link.source in memories and link.target in memories]
     # Record time never runs backwards, so it can be ahead of this machine's clock.
     now = max([clock.now(), *(memory.timeline()[-1][0] for memory in memories.values())])
-    history = History(name, now, memories, links, evidence, projects, settings.evidence_gap, vectors)
+    history = History(name, now, memories, links, evidence, projects, settings.evidence_gap, vectors, ties)
     return Snapshot(history, as_of, known_at)
 
 

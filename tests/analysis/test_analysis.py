@@ -88,6 +88,18 @@ def test_themes_gather_by_meaning_what_no_link_ties(ada, load):
     )
 
 
+def test_subjects_are_those_of_the_memories_in_force(ada, load):
+    owns = ada.remember("Priya Nair owns billing-sync.").id
+    ada.remember("The Billing Sync job is slow.")
+    ada.forget(ada.remember("Priya Nair met Omar Said.").id)
+    me = load()
+    assert me.subjects()["memories"].to_dict() == {"billing-sync": 2, "Priya Nair": 1}
+    assert list(me.subject_graph().edges(data="weight")) == [("Priya Nair", "billing-sync", 1)]
+    ties = {target: relation for _, target, relation in me.graph(subjects=True).out_edges(owns, data="relation")}
+    assert ties == {"subject:Priya Nair": "about", "subject:billing-sync": "mentions"}
+    assert "subject:Omar Said" in me.graph(retired=True, subjects=True)
+
+
 def test_drift_and_learning_follow_the_record(world, operator, load):
     operator.set_tattoo("pace", "I am slow.")
     liking = operator.remember("The user likes tea.", kind="preference").id
@@ -127,7 +139,7 @@ def test_figures_draw_an_empty_identity_and_awkward_text(ada, load):
     first = ada.remember(awkward).id
     ada.reflect([ada.remember(f"So {awkward}", derived_from=[first]).id], f"Thus {awkward}")
     ada.calibrate(awkward, **CALIBRATION, corrects=first)
-    ada.remember(f"Alone: {awkward}")
+    ada.remember(f"Alone: {awkward}", about=["$\\frac{5 and $6"])
     me = load()
     figures = [getattr(plot, name)(me) for name in OF_A_SNAPSHOT]
     figures += [plot.provenance(me, first), plot.versions(me, first), plot.scores(ada.explain("costs"))]

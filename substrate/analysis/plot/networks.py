@@ -56,11 +56,11 @@ def graph(snapshot: Snapshot, limit: int = 400, *, retired: bool = False) -> Fig
     return figure
 
 
-def _islands(simple: "nx.Graph[str]", order: Mapping[str, str]) -> tuple[Places, float]:
+def _islands(simple: "nx.Graph[str]", order: Mapping[str, str], least_width: int = 16) -> tuple[Places, float]:
     """Connected groups on shelves one unit wide, the largest first, and how deep the shelves go."""
     groups = sorted(nx.connected_components(simple), key=lambda group: (-len(group), order[min(group)]))
     sides = [1.0 if len(group) == 1 else 1.25 * len(group) ** 0.62 for group in groups]
-    width = max(sides[0], 16, math.sqrt(sum(side * side for side in sides) * 2.4))
+    width = max(sides[0], least_width, math.sqrt(sum(side * side for side in sides) * 2.4))
     places: Places = {}
     x = y = shelf = 0.0
     for group, side in zip(groups, sides, strict=True):
@@ -79,6 +79,32 @@ def _spread(whole: "nx.Graph[str]", nodes: list[str]) -> Places:
     part.add_nodes_from(nodes)
     part.add_edges_from(whole.subgraph(nodes).edges())
     return dict(nx.kamada_kawai_layout(part)) if len(nodes) > 1 else {nodes[0]: np.zeros(2)}
+
+
+def subjects(snapshot: Snapshot, limit: int = 45) -> Figure:
+    """A map of what an identity knows about: the `limit` subjects that most memories name."""
+    title, whole = "What it knows about", snapshot.subject_graph()
+    if not whole:
+        return canvas.nothing(title, f"No memory of {snapshot.identity} names a subject.")
+    counts = dict(whole.nodes(data="memories"))
+    names = sorted(whole, key=lambda name: -counts[name])[: count("limit", limit)]
+    drawn: nx.Graph[str] = nx.Graph()
+    drawn.add_nodes_from(names)
+    drawn.add_edges_from(whole.subgraph(names).edges())
+    places, height = _islands(drawn, dict.fromkeys(names, ""), least_width=9)
+    about = f"{snapshot.identity}. A dot grows with its memories, and a line with those that name both of its ends."
+    figure, axes = canvas.start(title, about + canvas.of(len(names), len(whole)), 0.7 + 9.6 * height)
+    for a, b in drawn.edges():
+        width = min(4, 0.6 * whole[a][b]["weight"] + 0.3)
+        axes.plot(*zip(places[a], places[b], strict=True), color=FAINT, linewidth=width, zorder=1)
+    sizes = [40 + 420 * counts[name] / counts[names[0]] for name in places]
+    axes.scatter(*np.array(list(places.values())).T, sizes, colour("Subject"), edgecolors="white", zorder=2)
+    for (name, place), size in zip(places.items(), sizes, strict=True):
+        below = {"xytext": (0, -math.sqrt(size) / 2 - 2), "textcoords": "offset points", "ha": "center", "va": "top"}
+        axes.annotate(label(name, 16), place, size=8.5, color=INK, **below)
+    axes.set(xlim=(0, 1), ylim=(height, 0))
+    axes.set_axis_off()
+    return figure
 
 
 def themes(snapshot: Snapshot, limit: int = 2000) -> Figure:
