@@ -102,10 +102,21 @@ async def by_the_tool(conversation: Conversation, sizes: list[int]) -> list[Rank
     return ranked
 
 
+def by_remembering(conversation: Conversation) -> list[Ranked]:
+    """As an agent would store it: each message a note, with its speaker and date, and no thread."""
+    with Substrate(identity=f"{conversation.name} remembered") as substrate:
+        refs = {
+            substrate.remember(f"{m['author']}: {m['text']}", valid_from=m["at"]).id: m["ref"]
+            for m in conversation.messages
+        }
+        return _each(conversation, lambda query: [refs[r.id] for r in substrate.recall(query, limit=50).results])
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("path", type=Path)
     parser.add_argument("--no-ablation", action="store_true")
+    parser.add_argument("--remember", action="store_true", help="also store each message through remember")
     options = parser.parse_args()
     conversations, sizes = load(options.path), list[int]()
     runs = {"BM25": [by_bm25(conversation) for conversation in conversations]}
@@ -116,6 +127,8 @@ def main() -> None:
         for name, signals in {}.items() if options.no_ablation else ABLATIONS.items():
             runs[name] = [by_signals(conversation, signals) for conversation in conversations]
         runs["both, with the graph: the recall tool"] = [anyio.run(by_the_tool, c, sizes) for c in conversations]
+        if options.remember:
+            runs["remembered one by one"] = [by_remembering(conversation) for conversation in conversations]
     half = len(conversations) // 2
     parts = {"all": slice(None), "tuning half": slice(half), "held-out half": slice(half, None)}
     table(

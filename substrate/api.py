@@ -564,7 +564,7 @@ class Substrate:
             step = self._call(operations.REINDEX, {"pending_only": True}, place)
             if not step.remaining:
                 return
-            self._report(f"embedding: {step.remaining:,} chunks to go")
+            self._report(f"indexing: {step.remaining:,} steps to go")
 
     def _call(
         self, operation: Operation[Any, Answered], arguments: dict[str, Any], place: dict[str, Any] | None = None

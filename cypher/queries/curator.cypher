@@ -96,8 +96,29 @@ CALL (moment) {
 }
 RETURN DISTINCT properties(m)
 
-// name: first_moment
-MATCH (m:Memory {identity: $identity}) WHERE m.at > '' RETURN m.at ORDER BY m.identity, m.at LIMIT 1
+// fragment: is_worth_a_dream
+// A person, place or product that several memories name, and not nearly all.
+(_.project = '*' AND 1 < COUNT { (_)<-[:ABOUT|MENTIONS]-() } <= $most)
+
+// name: gaps_between_subjects
+// One project's memories must not surface in another, and two parts of one file are already side by side.
+UNWIND $ids AS id
+MATCH (a:Memory {identity: $identity, id: id})-[between:ABOUT|MENTIONS]->(shared) WHERE #is_worth_a_dream(shared)
+MATCH (shared)<-[:ABOUT|MENTIONS]-(b)
+WHERE b <> a AND #wanted(b) AND (a.project = b.project OR '*' IN [a.project, b.project])
+  AND NOT coalesce(a.imported_from = b.imported_from, false) AND NOT EXISTS { (a)--(b) }
+  AND NOT EXISTS { (a)-[:RELATES_TO]-(:Memory {kind: 'dream'})-[:RELATES_TO]-(b) }
+WITH a, b, shared, between LIMIT 100
+MATCH (a)-[first:ABOUT|MENTIONS]->(one) WHERE one <> shared AND #is_worth_a_dream(one)
+MATCH (b)-[second:ABOUT|MENTIONS]->(other) WHERE other <> shared AND other <> one AND #is_worth_a_dream(other)
+WITH * LIMIT 1000
+WITH * WHERE NOT EXISTS { (one)<-[:ABOUT|MENTIONS]-()-[:ABOUT|MENTIONS]->(other) } AND NOT EXISTS { (one)-[:SAME_AS]-(other) }
+WITH * ORDER BY a.importance + b.importance DESC, COUNT { (one)<--() } * COUNT { (other)<--() } DESC, a.event, b.event LIMIT 1
+RETURN first.name AS one, second.name AS other, between.name AS between, [a.id, b.id] AS ids
+
+// name: first_and_last_moments
+RETURN COLLECT { MATCH (m:Memory {identity: $identity}) WHERE m.at > '' RETURN m.at ORDER BY m.identity, m.at LIMIT 1 }
+  + COLLECT { MATCH (m:Memory {identity: $identity}) WHERE m.at > '' RETURN m.at ORDER BY m.identity DESC, m.at DESC LIMIT 1 }
 
 // name: tidyings
 // Those of the latest runs whose ids start with $run.

@@ -103,6 +103,18 @@ CALL () {
   WITH m, b, l, l.event AS since WHERE #visible(b) AND #shown(l) AND #unreviewed(m) AND #unreviewed(b)
   RETURN m, CASE WHEN EXISTS { (b)-[:CONTRADICTS]->(:Memory) } THEN 'inquiry' ELSE 'conflict' END AS kind, b.id AS other
   UNION ALL
+  // Only the latest, since a store may hold thousands of facts that have changed.
+  CALL () {
+    MATCH (m)-[l:OUTDATES {identity: $identity}]->(b) USING INDEX l:OUTDATES(identity, at) WHERE l.at IS NOT NULL
+    RETURN m, b ORDER BY l.identity DESC, l.at DESC LIMIT 200
+    UNION ALL
+    MATCH (m)-[l:DISPUTES {identity: $identity}]->(b) USING INDEX l:DISPUTES(identity, at) WHERE l.at IS NOT NULL
+    RETURN m, b
+  }
+  WITH m, b, coll.max([m.event, b.event]) AS since
+  WHERE #visible(b) AND NOT EXISTS { (m)-[:CONTRADICTS]-(b) } AND #unreviewed(m) AND #unreviewed(b)
+  RETURN m, 'conflict' AS kind, b.id AS other
+  UNION ALL
   MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome = 'quiet'
   MATCH (m:Memory {identity: $identity, id: e.subject}) WHERE #quiet(m)
   RETURN DISTINCT m, 'trigger' AS kind, null AS other

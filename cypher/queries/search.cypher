@@ -12,7 +12,7 @@
 // fragment: passage
 // What a result shows of the memory `m`, at the chunk `c`.
 _ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, .project, .agent,
-  heading: c.heading, length: size(m.content), linked: EXISTS { (m)-[:#relations(recalled)]-() },
+  heading: c.heading, length: size(m.content), linked: EXISTS { (m)-[:#relations(recalled)|DISPUTES]-() },
   outdated_by: CASE WHEN EXISTS { (_)<-[:OUTDATES]-() } THEN #outdated_by(_) END,
   text: CASE WHEN c.start < size(m.content) THEN substring(m.content, c.start, c.end - c.start)
     ELSE left(m.content, 800) END,
@@ -111,7 +111,7 @@ RETURN COLLECT {
   UNWIND $seeds AS seed
   MATCH (from:Memory {identity: $identity, id: seed})
   CALL (from) {
-    MATCH (from)-[l:#relations(recalled)]-(m) WHERE #wanted(m) AND #shown(l)
+    MATCH (from)-[l:#relations(recalled)|DISPUTES]-(m) WHERE #wanted(m) AND (l:DISPUTES OR #shown(l))
     RETURN m LIMIT $fan_out
   }
   MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
@@ -122,7 +122,10 @@ RETURN COLLECT {
   WITH old, #newest_value(old) AS m
   MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
   RETURN [old.id, #neighbour(m), #passage(m)]
-} AS newer
+} AS newer, COLLECT {
+  UNWIND $hits AS wanted
+  MATCH (old:Memory {identity: $identity, id: wanted[0]})<-[:LIKELY_OUTDATES]-(m) RETURN [old.id, m.id]
+} AS likely
 
 // name: result_links
 // Contradictions are fetched on their own, so that other links cannot crowd them out.
@@ -131,9 +134,11 @@ MATCH (from:Memory {identity: $identity, id: id})
 CALL (from) {
   MATCH (from)-[l:CONTRADICTS]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
   UNION ALL
+  MATCH (from)-[l:DISPUTES]-(m) WHERE #visible(m) AND NOT EXISTS { (from)-[:CONTRADICTS]-(m) } RETURN l, m LIMIT $fan_out
+  UNION ALL
   MATCH (from)-[l:#relations(agreeing)]-(m) WHERE #visible(m) AND #shown(l) RETURN l, m LIMIT $fan_out
 }
-RETURN collect([id, coalesce(l.label, toLower(type(l))), m.id, startNode(l) = m,
+RETURN collect([id, CASE WHEN l:DISPUTES THEN 'contradicts' ELSE coalesce(l.label, toLower(type(l))) END, m.id, startNode(l) = m,
   CASE WHEN NOT l:RELATES_TO THEN left(m.content, 300) END])
 
 // fragment: listed_after

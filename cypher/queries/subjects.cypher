@@ -64,6 +64,9 @@ RETURN key
 MATCH (s:Subject {identity: $identity, new: true}) USING INDEX s:Subject(identity, new)
 RETURN s {node: elementId(s), .key, .name, .project, .first, .last, .thing} LIMIT $limit
 
+// name: count_new_subjects
+RETURN COUNT { (:Subject {identity: $identity, new: true}) }
+
 // name: untied_chunks
 // The chunks that hold a subject's words, of memories that are not tied to it.
 UNWIND $subjects AS subject

@@ -1,4 +1,4 @@
-"""Mending the search indexes, a batch a call, so that it can show progress and resume."""
+"""Mending the search indexes and all else that is derived, a batch a call, so that it can show progress and resume."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,11 +11,12 @@ from substrate.graph.database import Database, Graph, batches
 from substrate.home.settings import OFF
 from substrate.language.embedder import Embedder
 from substrate.memory.lookup import load
+from substrate.memory.outdating import compare_some
 from substrate.model import requests
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import Reindexed
 from substrate.search.indexing import PENDING, Indexer
-from substrate.search.new_subjects import settle
+from substrate.search.new_subjects import settle, settle_some
 from substrate.search.subjects import untie
 
 _REBUILT_TOGETHER = 100
@@ -26,21 +27,23 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     indexer, embedder = call.indexer, call.engine.embedder
     if request.rebuild:
         rebuild_chunks(indexer)
-    settle(call.graph)
+    unsettled = call.graph.value("count_new_subjects") if settle_some(call.graph) else 0
     embedder.require_loaded()
     if request.rebuild:
         _remake(indexer)
     waiting = {name: n for name, n in indexer.unembedded().items() if name == PENDING or not request.pending_only}
     # An import is recallable by full text without vectors, so a broken embedder does not fail it.
     if embedder.state == OFF or not waiting or (request.pending_only and not embedder.ready):
-        return Reindexed(embedded=0, remaining=0)
+        more = compare_some(call.finder, call.projects, call.engine.now())
+        return Reindexed(embedded=0, remaining=unsettled + (call.graph.value("count_uncompared") if more else 0))
     embedded = indexer.embed_some(next(iter(waiting)))
     if not embedded and next(iter(waiting)) in indexer.unembedded():
         raise SubstrateError(
             "EMBEDDER_FAILED",
             f"{embedder.name} does not work ({embedder.detail}); `substrate doctor` says more",
         )
-    return Reindexed(embedded=embedded, remaining=max(0, sum(waiting.values()) - embedded))
+    uncompared = call.graph.value("count_uncompared")
+    return Reindexed(embedded=embedded, remaining=sum(waiting.values()) - embedded + uncompared + unsettled)
 
 
 def rebuild_chunks(indexer: Indexer) -> None:

@@ -1,16 +1,19 @@
 """Links what cannot both be true. Which side is right is for an agent or the person to say."""
 
 from collections import Counter
+from itertools import compress
 
 from substrate.curator.merging import JUDGED_CHARACTERS
 from substrate.curator.neighbourhoods import Neighbourhood, Pair
 from substrate.curator.run import Run
-from substrate.language import claims
+from substrate.language import claims, replacement
+from substrate.language.models import Judge
 from substrate.ledger.chain import Draft
 from substrate.model.records import Link, Memory
 
 # Where the words themselves deny a claim, the model need only agree.
 _CONTRADICTED, _DENIED = 0.95, 0.5
+_OF_ONE_THING = -0.8
 _JUDGED_FOR_EACH = 3
 
 
@@ -26,11 +29,20 @@ def link_conflicts(run: Run, neighbourhood: Neighbourhood) -> None:
             doubtful.append(pair)
             texts.append(words)
     least = [_DENIED if claims.plainly_denied(*words) else _CONTRADICTED for words in texts]
-    for pair, contradicts in zip(doubtful, run.judge.both_ways("contradiction", texts, least), strict=True):
-        if contradicts:
+    verdicts = run.judge.both_ways("contradiction", texts, least)
+    for pair, words in compress(zip(doubtful, texts, strict=True), verdicts):
+        if _about_one_thing(run.judge, pair, words):
             newest_first = sorted((pair.new, pair.other), key=lambda memory: -memory.event)
             run.step("conflict", [memory.id for memory in newest_first], _link)
             neighbourhood.pairs[neighbourhood.pairs.index(pair)] = pair._replace(relations=frozenset({"contradicts"}))
+
+
+def _about_one_thing(judge: Judge, pair: Pair, words: tuple[str, str]) -> bool:
+    """To a model, one bug in two browsers is a contradiction. So two values must be of one subject and property."""
+    if claims.denied_or_reversed(*words):
+        return True
+    earlier, later = words if pair.new.event < pair.other.event else words[::-1]
+    return replacement.verdicts(judge, [replacement.Statements(earlier, later, pair.nearness)])[0] > _OF_ONE_THING
 
 
 def _at_odds(pair: Pair) -> tuple[str, str] | None:

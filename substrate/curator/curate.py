@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from substrate import operations
-from substrate.curator import clusters, conflicts, dreams, fading, merging, reach_out, wording
+from substrate.curator import clusters, conflicts, dreams, fading, merging, reach_out, replaced, wording
 from substrate.curator.neighbourhoods import Changed, Neighbourhood, around
 from substrate.curator.run import Lease, Run
 from substrate.engine.call import Call
@@ -26,6 +26,7 @@ _NIGHT_HOUR = 3
 # In their order. Each returns at once if the request or the settings do not want it.
 PASSES: list[Callable[[Run], None]] = [
     fading.fade,
+    replaced.find_replaced,
     lambda run: _compare_changed(run, merging.merge_repeats, conflicts.link_conflicts, clusters.suggest),
     wording.word_clusters,
     dreams.dream,

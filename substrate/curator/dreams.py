@@ -1,15 +1,15 @@
-"""Pairs two distant memories, and picks a belief to challenge.
+"""Pairs two subjects that may have to do with each other, and picks a belief to challenge.
 
-A dream names memories by id and holds none of their words, so it cannot keep alive what is later retired or erased.
+A dream names memories by id, and of their words holds only the subjects' names. It is erased with either memory.
 """
 
 import random
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import combinations
+from typing import NamedTuple
 
 from substrate.curator.run import Run
-from substrate.language.embedder import Embedder
 from substrate.ledger.chain import Draft
 from substrate.model import clock
 from substrate.model.ids import short
@@ -17,51 +17,53 @@ from substrate.model.kinds import CURATED
 from substrate.model.records import EVERYWHERE, Memory, Note, memory_from
 
 _SAMPLED = 12
-_DISTANT = 0.3
+_MOST_OF_A_SUBJECT = 30
 _BELIEFS = ("stance", "reflection", "decision", "fact")
-_PAIR = "Dream, not evidence: what might the {} and the {}, which lie far apart, have to do with each other?"
+_PAIR = "Dream, not evidence: {} and {} each come up with {}, but never together. Is there a tie? See {}."
 _CHALLENGE = "Dream, not evidence: what if the {} were wrong? What would show it?"
+
+
+class _Gap(NamedTuple):
+    """Two subjects that share a neighbour and no memory."""
+
+    one: str
+    other: str
+    between: str
+    ids: list[str]
 
 
 def dream(run: Run) -> None:
     if not run.request.dream:
         return
-    sample = _sample(run)
-    pair = _most_distant(run.embedder, sample)
-    if pair:
-        run.step("dream", pair, partial(_dream, _PAIR))
-    beliefs = sorted((m for m in sample if m.kind in _BELIEFS), key=lambda m: (_BELIEFS.index(m.kind), -m.importance))
+    sample, scope = _sample(run), replace(run.scope(), kinds=list(CURATED))
+    gaps = run.graph.typed(
+        _Gap, "gaps_between_subjects", ids=[m.id for m in sample], most=_MOST_OF_A_SUBJECT, **scope.parameters()
+    )
+    for gap in gaps[:1]:
+        run.step("dream", gap.ids, partial(_dream, partial(_PAIR.format, gap.one, gap.other, gap.between)))
+    # A section of an imported file is no belief of the agent's.
+    beliefs = [memory for memory in sample if memory.kind in _BELIEFS and memory.origin != "import"]
+    beliefs.sort(key=lambda memory: (_BELIEFS.index(memory.kind), -memory.importance))
     dreamt = run.graph.column("tidied_subjects", act="dream", ids=[belief.id for belief in beliefs])
     if beliefs:
         belief = next((belief for belief in beliefs if belief.id not in dreamt), beliefs[0])
-        run.step("dream", [belief.id], partial(_dream, _CHALLENGE))
+        run.step("dream", [belief.id], partial(_dream, _CHALLENGE.format))
 
 
 def _sample(run: Run) -> list[Memory]:
-    now, first = run.now(), run.graph.value("first_moment")
-    if not first:
+    ends = run.graph.value("first_and_last_moments")
+    if not ends:
         return []
-    chance, span = random.Random(now[:10]), max(0.0, clock.seconds_between(first, now))
-    moments = [first, *(clock.shift(first, chance.uniform(0, span)) for _ in range(_SAMPLED))]
+    first, span, chance = ends[0], clock.seconds_between(*ends), random.Random(run.now()[:10])
+    moments = [clock.shift(first, span * (n + chance.random()) / _SAMPLED) for n in range(_SAMPLED)] + ends
     scope = replace(run.scope(), kinds=list(CURATED))
     return [memory_from(row) for row in run.graph.column("memories_around", moments=moments, **scope.parameters())]
 
 
-def _most_distant(embedder: Embedder, sample: list[Memory]) -> list[str]:
-    vectors = embedder.documents([memory.content[:800] for memory in sample]) or []
-    pairs = [
-        (embedder.relatedness(float(x @ y)), [a.id, b.id])
-        for (a, x), (b, y) in combinations(zip(sample, vectors, strict=False), 2)
-        # One project's memories must not surface in another.
-        if len({a.project, b.project} - {EVERYWHERE}) < 2
-    ]
-    return next((ids for nearness, ids in sorted(pairs) if nearness < _DISTANT), [])
-
-
-def _dream(wording: str, draft: Draft, subjects: list[Memory]) -> Note:
+def _dream(wording: Callable[[str], str], draft: Draft, subjects: list[Memory]) -> Note:
     note = Note(
         kind="dream",
-        content=wording.format(*(f"{memory.kind} [{short(memory.id)}]" for memory in subjects)),
+        content=wording(" and ".join(f"{memory.kind} [{short(memory.id)}]" for memory in subjects)),
         **draft.authorship(),
         project=next((memory.project for memory in subjects if memory.project != EVERYWHERE), EVERYWHERE),
         tier="mid",

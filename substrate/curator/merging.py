@@ -15,7 +15,7 @@ from substrate.model.records import Calibration, Memory
 
 JUDGED_CHARACTERS = 600
 """Past this a small model loses track, so longer texts merge only word for word."""
-ENTAILED = 0.5
+ENTAILED, _SURELY_ENTAILED = 0.5, 0.9
 _NEAR = 0.7
 
 
@@ -24,8 +24,9 @@ def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
     paired = list({identifier for pair in pairs for identifier in pair.ids})
     apart = [set(ids) for ids in run.graph.column("undone_merges", ids=paired)]
     worded = [pair for pair in pairs if not claims.word_for_word(*pair.claims)]
-    doubtful = [pair for pair in worded if _may_be_same(pair)]
-    verdicts = run.judge.both_ways("entailment", [pair.claims for pair in doubtful], ENTAILED)
+    least = {pair.ids: _least_odds(*pair.claims) for pair in worded}
+    doubtful = [pair for pair in worded if least[pair.ids] < 1]
+    verdicts = run.judge.both_ways("entailment", [p.claims for p in doubtful], [least[p.ids] for p in doubtful])
     proven = [pair for pair in pairs if claims.word_for_word(*pair.claims)]
     proven += [pair for pair, entailed in zip(doubtful, verdicts, strict=True) if entailed]
     memories = {memory.id: memory for pair in proven for memory in (pair.new, pair.other)}
@@ -73,10 +74,13 @@ def _fields(calibration: Memory) -> list[list[str]]:
     return [getattr(calibration, name).casefold().split() for name in ("domain", "generalization", "failure_mode")]
 
 
-def _may_be_same(pair: Pair) -> bool:
-    first, second = pair.claims
-    short = max(len(first), len(second)) <= JUDGED_CHARACTERS
-    return short and claims.same_particulars(first, second) and claims.same_roles(first, second)
+def _least_odds(first: str, second: str) -> float:
+    """How sure the judge must be. The less the words themselves prove, the surer."""
+    if max(len(first), len(second)) > JUDGED_CHARACTERS:
+        return 1
+    if claims.same_particulars(first, second) and claims.same_roles(first, second):
+        return ENTAILED
+    return _SURELY_ENTAILED if claims.freely_reworded(first, second) else 1
 
 
 def _keep_the_first(projects: Projects, gap: float, draft: Draft, sources: list[Memory]) -> Memory:

@@ -8,6 +8,7 @@ import numpy as np
 
 from substrate.engine.projects import Projects
 from substrate.language.chunks import cut
+from substrate.language.claims import with_its_title
 from substrate.language.terms import query_terms
 from substrate.memory.lookup import load
 from substrate.model.clock import Lens
@@ -65,10 +66,7 @@ class Neighbourhood:
 
 
 def claim(memory: Memory) -> str:
-    """A title may name what its text is about, so it counts unless the text says it again."""
-    if memory.title and not set(query_terms(memory.title)) <= set(query_terms(memory.content[:2000])):
-        return f"{memory.title}: {memory.content}"
-    return memory.content
+    return with_its_title(memory.title, memory.content)
 
 
 def around(finder: Finder, projects: Projects, now: str, changed: list[Changed]) -> list[Pair]:

@@ -12,7 +12,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 
 DEFAULT_EMBEDDER = "sentence-transformers/all-MiniLM-L6-v2"
-DEFAULT_JUDGE = "cross-encoder/nli-deberta-v3-xsmall"
+DEFAULT_JUDGE = "MoritzLaurer/DeBERTa-v3-base-mnli-fever-anli"
 OFF = "off"
 
 

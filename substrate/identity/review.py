@@ -37,7 +37,7 @@ _WHY = {
     "inquiry": "Its reading has swung back and forth. When there is time, ask what is unsettled.",
     "merge": "Several memories seem to say one thing. If they do, consolidate them; else keep the first.",
     "reflect": "Several memories bear on one theme. If they add up to something, reflect on them; else keep the first.",
-    "dream": "A dream, not evidence: two distant memories. If a tie is real, link them. Then archive the dream.",
+    "dream": "A dream, not evidence: two subjects that never meet. If a tie is real, link the two. Then archive it.",
     "challenge": "A dream, not evidence: does this belief still hold? Revise it if not. Then archive the dream.",
 }
 
@@ -72,6 +72,8 @@ def review(call: Call, request: requests.Review) -> Reviewed:
             attest(draft, new, outcome=decision)
             return Reviewed(id=new.id, status=draft.state(new).status, replaces=old.id)
         attest(draft, memory, outcome=decision)
+        if decision == "tension":
+            draft.graph.rows("drop_outdating", ids=[memory.id])
         done: Stored
         if memory.kind == "proposed_order" and decision in ("keep", "distil"):
             done = Stored(id=proposed_orders.accept(draft, memory, request.content).id)
@@ -97,6 +99,7 @@ def _sides(draft: Draft, memory: Memory) -> tuple[Memory, Memory]:
     """The newer and the older side of a memory's one conflict."""
     links = [Link(**row) for row in draft.graph.column("links_of", ids=[memory.id], types=["CONTRADICTS"])]
     ends = {end for link in links if link.status == "active" for end in (link.source, link.target)}
+    ends |= set(draft.graph.column("other_sides", id=memory.id))
     others = [other for other in load(draft.graph, sorted(ends - {memory.id})) if other.status in CURRENT]
     if len(others) != 1:
         raise SubstrateError(

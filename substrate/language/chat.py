@@ -8,13 +8,17 @@ from substrate.language.terms import STOP_WORDS
 
 MOST_AUTHORS = 500
 _ROLES = frozenset({"user", "human", "assistant", "system", "tool", "bot", "agent", "anonymous", "operator"})
-ASKS, ENDS_ASKING, DATES, TELLS = 1, 2, 4, 8
+# Stored chunks hold these bits, and older ones also 2, so none may change its meaning.
+ASKS, DATES, TELLS, NAMES, ONE_OF_SEVERAL = 1, 4, 8, 16, 32
 _DATES = re.compile(
     r"\b(yesterday|today|tonight|tomorrow|ago|last|next|recently|since|weekends?|weeks?|months?|years?"
     r"|(mon|tues|wednes|thurs|fri|satur|sun)day|(19|20)\d\d)\b",
     re.IGNORECASE,
 )
 _FIRST_PERSON = re.compile(r"\b(I|my|we|our)\b", re.IGNORECASE)
+_NAMES = re.compile(r'\b[a-z]+ [A-Z][a-z]{2}|["“]')
+_ABOUT_THE_ASKER = re.compile(r"\b(I|my|me)\b", re.IGNORECASE)
+_ABOUT_THE_ANSWERER = re.compile(r"\b(?<!can )(?<!could )(?<!would )(?<!will )your?\b", re.IGNORECASE)
 _ASKS_FOR_A_TIME = re.compile(
     r"^\W*(when|how long|since when)\b|\b(what|which) (year|month|day|date|time)\b", re.IGNORECASE
 )
@@ -44,14 +48,22 @@ def without_names(text: str, authors: Iterable[str]) -> str:
     return bare if re.search(r"\w", bare) else text
 
 
-def read_cues(text: str) -> int:
+def read_cues(text: str, *, whole: bool = True) -> int:
     return (
         ASKS * ("?" in text or "？" in text)
-        | ENDS_ASKING * text.rstrip().endswith(("?", "？"))
         | DATES * bool(_DATES.search(text))
         | TELLS * bool(_FIRST_PERSON.search(text))
+        | NAMES * bool(_NAMES.search(text))
+        | ONE_OF_SEVERAL * (not whole)
     )
 
 
 def asks_for_a_time(query: str) -> bool:
     return bool(_ASKS_FOR_A_TIME.search(query))
+
+
+def roles_asked_about(query: str) -> tuple[str, ...]:
+    """In a chat with an assistant, "you" and "I" name the speakers."""
+    if _ABOUT_THE_ANSWERER.search(query):
+        return ("assistant",)
+    return ("user", "human") if _ABOUT_THE_ASKER.search(query) else ()

@@ -6,11 +6,13 @@ from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import pairwise, takewhile
 
+from substrate.language.names import names_in, run_together
 from substrate.language.repeats import NEGATIONS, Wording, wording
-from substrate.language.terms import STOP_WORDS, stem
+from substrate.language.terms import STOP_WORDS, query_terms, stem
 from substrate.model.records import Memory
 
 _COMPARED = 4000
+_MOSTLY_THE_SAME = 0.7
 _SAYS_NOTHING = frozenset(map(stem, STOP_WORDS)) - NEGATIONS
 _REVERSALS = frozenset(
     map(
@@ -30,10 +32,11 @@ _CALENDAR = _stems(
     thursday friday saturday sunday today tonight yesterday tomorrow"""
 )
 # Each changes what is claimed, and costs a model almost nothing of its confidence.
-_HEDGES = _stems(
-    """only except unless if until before after always sometimes usually often rarely may might could should must
-    probably maybe perhaps or more less least most will former formerly previously"""
+_DOUBTS = _stems(
+    """except always sometimes usually often rarely may might could probably maybe perhaps least most will former
+    formerly previously"""
 )
+_HEDGES = _DOUBTS | _stems("only unless if until before after should must or more less")
 _RELATIONS = _stems("from to into than over under before after instead because")
 _OPENERS = _stems("in on at during for with when if after before since by")
 _JOINERS = _stems("of for from in which who is are")
@@ -61,6 +64,13 @@ _DIGITS = {stem(word): str(n) for n, word in enumerate("two three four five six 
 _PAST, _PRESENT = _stems("was were"), _stems("is are")
 
 
+def with_its_title(title: str | None, content: str) -> str:
+    """A title may name what its text is about, so it counts unless the text says it again."""
+    if title and not set(query_terms(title)) <= set(query_terms(content[:2000])):
+        return f"{title}: {content}"
+    return content
+
+
 def word_for_word(first: str, second: str) -> bool:
     return first.strip().rstrip(".").split() == second.strip().rstrip(".").split()
 
@@ -78,13 +88,39 @@ def same_particulars(first: str, second: str) -> bool:
     """The same numbers, names, dates, negation and hedges."""
     a, b = wording(first), wording(second)
     left, right = set(a.stems), set(b.stems)
+    return (
+        a.names <= {*right, *a.numbers}
+        and b.names <= {*left, *b.numbers}
+        and a.negations == b.negations
+        and not (left ^ right) & _HEDGES
+        and _same_values(first, second)
+    )
+
+
+def freely_reworded(first: str, second: str) -> bool:
+    """The same subjects and values in other words. A model is easily fooled by the same words in another order."""
+    left, right = (set(wording(text).stems) - _EMPTY for text in (first, second))
+    return (
+        len(left & right) <= _MOSTLY_THE_SAME * len(left | right)
+        and _names_kept(first, second)
+        and _names_kept(second, first)
+        and _same_values(first, second)
+    )
+
+
+def _names_kept(text: str, other: str) -> bool:
+    """Each subject stands in the other text too, however it is spelled."""
+    letters = run_together(other)
+    return all(run_together(name.text) in letters for name in names_in(text))
+
+
+def _same_values(first: str, second: str) -> bool:
+    a, b = wording(first), wording(second)
+    left, right = set(a.stems), set(b.stems)
     changed_tense = any(x & _PAST - y and y & _PRESENT - x for x, y in ((left, right), (right, left)))
     return (
         _numbers(a) == _numbers(b)
-        and a.names <= {*right, *a.numbers}
-        and b.names <= {*left, *b.numbers}
-        and a.negations == b.negations
-        and not (left ^ right) & (_CALENDAR | _HEDGES)
+        and not (left ^ right) & (_CALENDAR | _DOUBTS)
         and not changed_tense
         and not _other_subject(a, b)
         and _symbols(first) == _symbols(second)
@@ -198,6 +234,11 @@ def opposed(first: str, second: str) -> bool:
         return lasting and not same_roles(first, second)
     overlap = len(set(left) & set(right)) / max(1, min(len(set(left)), len(set(right))))
     return overlap >= 0.5 and lasting and (len(swaps) < 2 or 0 not in swapped)
+
+
+def denied_or_reversed(first: str, second: str) -> bool:
+    a, b = wording(first), wording(second)
+    return a.negations != b.negations or opposites(set(a.stems) - set(b.stems), set(b.stems) - set(a.stems))
 
 
 def plainly_denied(first: str, second: str) -> bool:

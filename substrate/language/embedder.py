@@ -78,7 +78,7 @@ class TorchEncoder:
     """Any other sentence-transformers model, with the prompts that it was trained on."""
 
     def __init__(self, name: str, report: Callable[[str], None]) -> None:
-        self._model = models.TorchModel("SentenceTransformer", name, report)
+        self._model = models.ModelProcess("SentenceTransformer", name, report)
         # The E5 models need these prefixes and do not declare them.
         self._e5 = "e5-" in name.lower() and "instruct" not in name.lower()
 

@@ -1,4 +1,4 @@
-"""Fetching models, and the two that run in a torch process of their own: the judge and the reranker."""
+"""Fetching models, and the two that run in a process of their own: the judge and the reranker."""
 
 import logging
 import os
@@ -7,8 +7,8 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -27,9 +27,15 @@ ONNX_MINILM = "Xenova/all-MiniLM-L6-v2"
 # Stored vectors and the curator's thresholds hold for these very weights, whatever their publishers upload later.
 REVISIONS = {
     ONNX_MINILM: "751bff37182d3f1213fa05d7196b954e230abad9",
-    DEFAULT_JUDGE: "a150876415327c80daeff35ca6f68f5ed8cf5c24",
+    DEFAULT_JUDGE: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
 }
 _IDLE_SECONDS, _HUMBLE_IDLE_SECONDS = 900, 60
+_OF_A_HUMBLE_PROCESS = {
+    **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
+    # Otherwise glibc hands each large array back, and a third of the time goes on getting it again.
+    "MALLOC_MMAP_THRESHOLD_": str(32 << 20),
+    "MALLOC_TRIM_THRESHOLD_": str(64 << 20),
+}
 Pair = tuple[str, str]
 _log = logging.getLogger(__name__)
 
@@ -78,22 +84,22 @@ def with_mapped_vocabulary(model: str) -> str:
     return str(folder / "model.onnx") if folder.exists() else model
 
 
-class TorchModel:
-    """A sentence-transformers model in a process of its own, which ends when it is idle.
-
-    torch holds some 900 MB, and only the end of its process gives that back.
-    """
+class ModelProcess:
+    """A model in a process of its own, which ends when it is idle: only that gives its memory back."""
 
     def __init__(
         self, class_name: str, name: str, report: Callable[[str], None] = lambda _: None, *, humble: bool = False
     ) -> None:
-        """A `humble` one takes one core at a low priority, and ends soon."""
+        """`class_name` is Deberta, or one of sentence-transformers'. A `humble` one takes one core at a low priority,
+        and ends soon.
+        """
         self._idle_seconds = _HUMBLE_IDLE_SECONDS if humble else _IDLE_SECONDS
+        self._variables = _OF_A_HUMBLE_PROCESS if humble else {}
         self._command = [
             sys.executable,
             "-P",
             "-m",
-            "substrate.language.torch_worker",
+            "substrate.language.model_worker",
             class_name,
             name,
             *(["--humble"] if humble else []),
@@ -108,7 +114,7 @@ class TorchModel:
             if self._worker and self._worker.poll() is not None:
                 self.close()
             self._worker = self._worker or subprocess.Popen(
-                self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE
+                self._command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | self._variables
             )
             assert self._worker.stdin and self._worker.stdout
             pickle.dump((method, arguments, options), self._worker.stdin)
@@ -138,7 +144,9 @@ class TorchModel:
 class Judge:
     def __init__(self, name: str) -> None:
         self.name = name
-        self._model = TorchModel("CrossEncoder", name, humble=True)
+        self.is_off = name == OFF
+        self._default = ModelProcess("Deberta", DEFAULT_JUDGE, humble=True)
+        self._model = self._default if name == DEFAULT_JUDGE else ModelProcess("CrossEncoder", name, humble=True)
         self._labels: list[str] = []
 
     def both_ways(self, label: str, pairs: Sequence[Pair], least: float | Sequence[float]) -> list[bool]:
@@ -149,27 +157,40 @@ class Judge:
 
     def odds(self, label: str, pairs: Sequence[Pair]) -> NDArray[np.float64]:
         """For each (premise, hypothesis), how likely `label` is: entailment or contradiction."""
-        if not pairs or self.name == OFF:
+        if not pairs or self.is_off:
             return np.zeros(len(pairs))
-        try:
+        options = {} if self._model is self._default else {"apply_softmax": True, "batch_size": 16}
+        with _judging():
             self._labels = self._labels or [str(name).lower() for name in self._model.call("labels")]
-            odds = self._model.call("predict", list(pairs), apply_softmax=True, batch_size=16)
+            odds = self._model.call("predict", list(pairs), **options)
             return np.asarray(odds[:, self._labels.index(label)], np.float64)
-        except Exception as error:
-            cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
-            raise SubstrateError(
-                "JUDGE_FAILED", f"the entailment model does not work ({cause}); check the network and SUBSTRATE_JUDGE"
-            ) from None
+
+    def states(self, pairs: Sequence[Pair]) -> NDArray[np.float64]:
+        """What the default model makes of each pair. Weights that were fitted to this hold for no other model."""
+        with _judging():
+            return np.asarray(self._default.call("states", list(pairs)), np.float64)
 
     def close(self) -> None:
         self._model.close()
+        self._default.close()
+
+
+@contextmanager
+def _judging() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        cause = f"{type(error).__name__}: {error}".splitlines()[0][:200]
+        raise SubstrateError(
+            "JUDGE_FAILED", f"the entailment model does not work ({cause}); check the network and SUBSTRATE_JUDGE"
+        ) from None
 
 
 class Reranker:
     depth = 30
 
     def __init__(self, name: str) -> None:
-        self._model = TorchModel("CrossEncoder", name)
+        self._model = ModelProcess("CrossEncoder", name)
 
     def scores(self, query: str, passages: list[str]) -> list[float] | None:
         """From 0 to 1, or None when the model fails and the first ranking must do."""

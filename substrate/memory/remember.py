@@ -1,29 +1,35 @@
 """Storing a note, with hints of what it resembles, or a reflection on other memories."""
 
+from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
-from substrate.graph.background import background
+from substrate.graph.background import background, side_work
+from substrate.language import replacement
 from substrate.language.chunks import cut
+from substrate.language.claims import with_its_title
 from substrate.language.repeats import are_repeats, may_conflict, wording
 from substrate.language.terms import query_terms
 from substrate.ledger.chain import Draft
 from substrate.memory.links import require_depth, require_grounds, status_resting_on
 from substrate.memory.lookup import first_lines, load, require_window
+from substrate.memory.outdating import compare_some, outdating_of
 from substrate.memory.where_learned import where_learned
 from substrate.model import requests
 from substrate.model.clock import FOREVER
-from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, STANDING_ORDERS
+from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, STANDING_ORDERS, STATING
 from substrate.model.records import EVERYWHERE, Memory, Note, Reflection
 from substrate.model.replies import Reflected, Remembered
-from substrate.search.candidates import Indexes
+from substrate.search.candidates import Indexes, Passage
 from substrate.search.ranking import Question
 
 _LOOKED_AT = 8
-_RELATED, _ALIKE = 0.7, 0.87
+_ON_ONE_THING, _RELATED, _ALIKE = 0.45, 0.7, 0.87
+_WORTH_A_WORD = 4.0
+"""From this promise on, the agent is told before the judge has read the pair."""
 
 
 @operations.REMEMBER.handler
@@ -67,9 +73,19 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         return Remembered(id=stored.id)
 
     reply = call.writer.commit(request, Remembered, compose)
-    reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in looking.result())
-    reply.texts = first_lines(call.graph, [*(reply.conflicts or ()), *(reply.near_duplicates or ())])
-    if reply.conflicts:
+    alike = looking.result()
+    if alike.may_outdate:
+        # The words alone are sure, so the next recall must already know.
+        with side_work("comparing a new note"):
+            after = replace(call)
+            compare_some(after.finder, after.projects, call.engine.now())
+            own = [o for o in outdating_of(call.graph, call.scope(request.project), [reply.id]) if o.later == reply.id]
+            reply.outdates = [o.earlier for o in own if not o.disputed] or None
+            alike.conflicts.extend(o.earlier for o in own if o.disputed and o.earlier not in alike.conflicts)
+    reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in alike[:2])
+    named = [*(reply.outdates or ()), *(reply.conflicts or ()), *(reply.near_duplicates or ())]
+    reply.texts = first_lines(call.graph, named)
+    if reply.conflicts or reply.outdates:
         reply.next = (
             "All are kept. If one replaces another, link it with supersedes or corrects; else with contradicts."
         )
@@ -81,27 +97,40 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
 class Lookalikes(NamedTuple):
     duplicates: list[str]
     conflicts: list[str]
+    may_outdate: list[str]
 
 
 def _lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
     """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
     opening = cut(memory, 1)[0]
     if vectors := indexes.embedder.documents([opening.text]):
-        hits = [hit for hit in indexes.by_vector(vectors[0], _LOOKED_AT, 0)[0] if hit.score >= _RELATED]
+        hits = [hit for hit in indexes.by_vector(vectors[0], _LOOKED_AT, 0)[0] if hit.score >= _ON_ONE_THING]
     else:
         question = Question(opening.text, datetime.fromisoformat(memory.at), query_terms(opening.text))
         hits = [hit._replace(score=0.0) for hit in indexes.by_terms(question, _LOOKED_AT, 0)[0]]
-    found = Lookalikes([], [])
+    found = Lookalikes([], [], [])
     if not hits:
         return found
     best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
     text = memory.content[opening.start : opening.end]
     for passage in reversed(indexes.shortlist(best.values()).passages):
-        if may_conflict(text, passage.text):
+        nearness = best[passage.id].score
+        related = nearness >= _RELATED or not vectors
+        said = _statements(passage, memory, nearness) if vectors else None
+        if said and replacement.is_plain(said):
+            found.may_outdate.append(passage.id)
+        if (related and may_conflict(text, passage.text)) or (said and replacement.promise(said) >= _WORTH_A_WORD):
             found.conflicts.append(passage.id)
-        elif are_repeats(text, passage.text) or (best[passage.id].score >= _ALIKE and _agree(text, passage.text)):
+        elif related and (are_repeats(text, passage.text) or (nearness >= _ALIKE and _agree(text, passage.text))):
             found.duplicates.append(passage.id)
     return found
+
+
+def _statements(earlier: Passage, later: Memory, nearness: float) -> replacement.Statements | None:
+    if earlier.kind not in STATING or later.kind not in STATING or earlier.length > replacement.LONGEST_OUTDATED:
+        return None
+    texts = with_its_title(earlier.title, earlier.text), with_its_title(later.title, later.content[:2400])
+    return replacement.statements(*texts, nearness)
 
 
 def _agree(first: str, second: str) -> bool:

@@ -87,6 +87,8 @@ ABOUT_THE_USER = tuple(kind for kind, row in KINDS.items() if row.about == "user
 ABOUT_THE_AGENT = tuple(kind for kind, row in KINDS.items() if row.about == "agent")
 STANDING_ORDERS = tuple(kind for kind, row in KINDS.items() if row.order)
 CURATED = tuple(kind for kind, row in KINDS.items() if row.claim)
+STATING = tuple(kind for kind in CURATED if KINDS[kind].label == "Note")
+"""A later note of one of these may outdate an earlier one."""
 SHARED_KINDS = tuple(kind for kind, row in KINDS.items() if row.shared)
 
 LINEAGE = tuple(relation for relation, row in RELATIONS.items() if row.lineage)

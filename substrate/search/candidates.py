@@ -116,6 +116,8 @@ class Shortlist(NamedTuple):
     """The ids of a seed and of what it links to."""
     newer: dict[str, str]
     """For each outdated hit, the id of the memory that holds the present value."""
+    likely: list[tuple[str, str]]
+    """The ids of a hit and of a later note that may well replace it."""
 
 
 class Indexes:
@@ -198,6 +200,7 @@ class Indexes:
             neighbours=_read_hits([hit for hit, _ in neighbours]),
             links=[(seed, passage["id"]) for seed, _, passage in row["linked"]],
             newer={old: passage["id"] for old, _, passage in row["newer"]},
+            likely=[(old, new) for old, new in row["likely"]],
         )
 
     def _nearest(self, vector: Vector, size: int, period: Sequence[str] = ()) -> list[Hit]:

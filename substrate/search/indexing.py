@@ -10,13 +10,13 @@ from typing import Any
 from pydantic import ValidationError
 
 from substrate.graph.database import Graph
-from substrate.language import names
+from substrate.language import names, replacement
 from substrate.language.chat import MOST_AUTHORS, read_cues, without_names
 from substrate.language.chunks import Chunk, cut
 from substrate.language.embedder import Embedder
 from substrate.language.terms import index_terms
 from substrate.model.ids import fingerprint
-from substrate.model.kinds import CURATED
+from substrate.model.kinds import CURATED, STATING
 from substrate.model.records import Memory, Note, State, memory_from
 from substrate.search.candidates import scope_term, space
 from substrate.search.ranking import Hit
@@ -27,11 +27,12 @@ PENDING = ""
 _EMBEDDED_WITH_THE_WRITE = 24
 _BATCH = 128
 # Raise it when a stored memory would give other chunks: after a change to `cut`, `_properties` or what they call.
-_FORMAT = 2
+_FORMAT = 3
 MADE_BY = " ".join(
     [
         f"chunks/{_FORMAT}",
         f"names/{names.FORMAT}",
+        f"replacement/{replacement.FORMAT}",
         *(f"{library}/{version(library)}" for library in ("pystemmer", "markdown-it-py")),
         f"unicode/{unicodedata.unidata_version}",
     ]
@@ -66,11 +67,11 @@ class Indexer:
     def add(self, memories: Sequence[Memory], predecessors: Sequence[str] = ()) -> bool:
         """Chunks that a predecessor has too keep its vectors. Return whether any is left to embed."""
         rows, texts = [], {}
-        for memory in memories:
+        for place, memory in enumerate(memories):
             for text, properties in self._chunks(memory):
                 properties |= _unembedded(memory, text)
                 if not properties["index"] and memory.kind in CURATED:
-                    properties["unseen"] = True
+                    properties |= {"unseen": True, "place": place, "uncompared": memory.kind in STATING or None}
                 texts[properties["digest"]] = text
                 rows.append((memory, properties))
         vectors = self._inherited(predecessors, list(texts))
@@ -158,6 +159,7 @@ class Indexer:
             graph.rows("renew_chunks", kept=kept, dropped=[node for plan in plans for node in plan.dropped])
             if added:
                 graph.rows("add_chunks", chunks=added)
+            graph.rows("drop_outdating", ids=list(ids))
             retie(graph, [plan.memory for plan in plans])
             if any(plan.voids_copies for plan in plans):
                 graph.rows("void_copies")
@@ -183,6 +185,7 @@ class Indexer:
         unseen = any(chunk["unseen"] for chunk in old)
         for text, properties in self._chunks(memory):
             properties["unseen"] = (unseen and not properties["index"]) or None
+            properties["uncompared"] = (memory.kind in STATING and not properties["index"]) or None
             place = properties["start"], properties["end"], properties["heading"]
             alike = [by_place.get(place), *by_digest.get(fingerprint(text), ())]
             same = next((chunk for chunk in alike if chunk and chunk["node"] in left), None)
@@ -237,13 +240,13 @@ def _properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list[dict
             "scope": scope,
             "kind": memory.kind,
             "at": memory.at,
-            "card": _card(memory, index, chunk),
+            "card": _card(memory, index, chunk, whole=len(chunks) == 1),
         }
         for index, chunk in enumerate(chunks)
     ]
 
 
-def _card(memory: Memory, index: int, chunk: Chunk) -> str:
+def _card(memory: Memory, index: int, chunk: Chunk, *, whole: bool) -> str:
     author, thread, position = None, None, None
     if isinstance(memory, Note):
         author, thread, position = memory.author, memory.thread_id, memory.position
@@ -259,7 +262,7 @@ def _card(memory: Memory, index: int, chunk: Chunk) -> str:
         confidence=memory.confidence,
         tags=memory.tags[:16],
         size=chunk.end - chunk.start,
-        cues=read_cues(chunk.text),
+        cues=read_cues(chunk.text, whole=whole),
     ).card()
 
 

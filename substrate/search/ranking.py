@@ -1,4 +1,4 @@
-"""Ranking, with no I/O. Its weights were fitted on half of LoCoMo: docs/benchmarks.md."""
+"""Ranking, with no I/O. Its weights were fitted on half of LoCoMo and one long chat: docs/benchmarks.md."""
 
 import json
 import math
@@ -17,18 +17,22 @@ from substrate.model.kinds import Kind
 
 Turn = tuple[str, int]
 # A turn of a chat says little alone, so most of its score comes from around it.
-_TURN = {"vector": 0.18, "text": 0.17, "coverage": 0.24, "thread": 0.22, "thread_coverage": 0.06}
-_NEIGHBOURS = {-1: 0.0, -2: 0.07, 1: 0.04, 2: 0.025}
-_ANSWER, _QUESTION, _DATED, _TELLS, _OPENS, _LENGTH = 0.24, -0.08, 0.2, 0.06, 0.08, 0.04
+_TURN = {"vector": 0.16, "text": 0.15, "coverage": 0.23, "thread": 0.17, "thread_coverage": 0.065}
+# A long one says enough alone. It has more chunks to match by chance, so its opening counts for most.
+_LONG_TURN = {"vector": 0.19, "text": 0.14, "coverage": -0.11, "thread": -0.17, "next": 0.15}
+_WINDOW = (-2, -1, 1, 2)
+_NEIGHBOURS = {-2: 0.06, 1: 0.05}
+_ANSWER, _DATED, _TELLS, _NAMES, _OPENS, _LENGTH = 0.2, 0.19, 0.05, 0.06, 0.07, 0.03
+_SPEAKER, _ROLE = 0.22, 0.15
 # A note stands alone, and in long technical text its meaning counts for more than its words.
 _NOTE = {"vector": 0.55, "text": 0.3, "coverage": 0.15}
-_AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.42, 0.6, 0.35, 0.12
+_AUTHOR, _PERIOD, _EXACT, _LINK, _TAG = 0.1, 0.47, 0.6, 0.35, 0.12
 _AGENT, _SORT = 0.25, 0.2
 # In a question with no topic, nearness in meaning is mostly noise, and must not outweigh the time, agent and sort.
 _ASKED, _NEWER, _NOISE = 2.0, 0.3, 0.3
 _NEAR_THE_PERIOD, _OF_ANOTHER_SORT, _BARE_CHECKPOINT = 0.3, 0.6, 0.5
-_OUTDATED = 0.85
-_MERELY_SAID = 0.8
+_OUTDATED, _CLOSE = 0.85, 0.5
+_MERELY_SAID = 0.72
 """A message ranks below a note that says the same."""
 _NAME_WEIGHT = 0.15
 _PART_OF_AN_IDENTIFIER = 0.3
@@ -101,6 +105,8 @@ class Candidate:
     cosine: float = 0.0
     vector: float = 0.0
     text: float = 0.0
+    opening_vector: float = 0.0
+    opening_text: float = 0.0
     strength: float = 0.0
     matched: int = 0
     """A bit for each term of the question that it holds."""
@@ -120,6 +126,7 @@ class Ranker:
         self._candidates = _merge(pools)
         self._threads = _Threads(self._candidates.values() if graph else (), self._coverage.of)
         self._wants_a_time = chat.asks_for_a_time(question.text)
+        self._roles = chat.roles_asked_about(question.text)
         self._latest = {hit.id: hit for hit in pools.latest}
         self._newer = {at: 1 / (1 + n / 4) for n, at in enumerate(sorted({h.at for h in pools.latest}, reverse=True))}
         for hit in pools.latest:
@@ -145,11 +152,19 @@ class Ranker:
     def candidate(self, identifier: str) -> Candidate:
         return self._candidates[identifier]
 
-    def present_first(self, ranked: list[Candidate], newer: Mapping[str, str]) -> list[Candidate]:
-        """What outdates a memory takes its place, unless the question asks about the older one's time."""
-        if not newer:
+    def present_first(
+        self, ranked: list[Candidate], newer: Mapping[str, str], likely: Sequence[tuple[str, str]] = ()
+    ) -> list[Candidate]:
+        """What outdates a memory takes its place, unless the question asks about the older one's time.
+
+        What is only `likely` to must also fit the question well, by its own words.
+        """
+        if not newer and not likely:
             return ranked
         by_id = {candidate.hit.id: candidate for candidate in ranked}
+        own = self._candidates
+        close = {old: new for old, new in likely if new in own and own[new].score >= _CLOSE * own[old].score}
+        newer = {**close, **newer}
         for old in (candidate for candidate in ranked if candidate.hit.id in newer):
             new = by_id[newer[old.hit.id]]
             if self._timing(old.hit.at)[1] <= self._timing(new.hit.at)[1]:
@@ -160,7 +175,7 @@ class Ranker:
 
     def unseen_turns(self, best: Sequence[Candidate]) -> list[tuple[float, Turn]]:
         """Turns that no index offered, with the score that their neighbours promise."""
-        return self._threads.unseen(best, hope=_AUTHOR)
+        return self._threads.unseen(best, hope=_SPEAKER)
 
     def fit(self, best: Sequence[Candidate]) -> float:
         """From 0 to 1: how well the best of them answers, on a scale that does not depend on the others."""
@@ -176,7 +191,7 @@ class Ranker:
         hit, coverage = candidate.hit, self._coverage
         if self._graph and hit.thread:
             parts = self._threads.parts((hit.thread, hit.position or 0), candidate)
-            parts["cues"] = _cue_score(candidate, self._wants_a_time)
+            parts["cues"] = _cue_score(hit, self._wants_a_time)
         else:
             parts = {
                 "vector": _NOTE["vector"] * candidate.vector,
@@ -193,8 +208,12 @@ class Ranker:
                 parts["sort"] = _SORT * sum(parts.values())
             if closeness:
                 parts["period"] = _PERIOD * closeness
-        if self._named(hit.author) or hit.author in intent.agents:
-            parts["author"] = _AGENT if hit.author in intent.agents and not intent.broad else _AUTHOR
+        if hit.author in intent.agents and not intent.broad:
+            parts["author"] = _AGENT
+        elif self._named(hit.author) or hit.author in intent.agents:
+            parts["author"] = _SPEAKER if hit.thread else _AUTHOR
+        elif hit.thread and hit.author.casefold() in self._roles:
+            parts["author"] = _ROLE
         if self._question.exact:
             parts["exact"] = _EXACT * coverage.of_identifiers(candidate.matched)
         relevance = sum(parts.values())
@@ -248,19 +267,19 @@ class _Threads:
 
     def parts(self, turn: Turn, own: Candidate | None) -> dict[str, float]:
         thread, position = turn
-        around, matched = 0.0, own.matched if own else 0
-        for step, weight in _NEIGHBOURS.items():
+        around, matched, long = 0.0, own.matched if own else 0, _longness(own.hit) if own else 0.0
+        for step in _WINDOW:
             neighbour = self._turns.get((thread, position + step))
             if neighbour:
-                answers = step == -1 and neighbour.hit.cues & chat.ASKS
-                around += (_ANSWER if answers else weight) * neighbour.strength
+                weight = _ANSWER if step == -1 and neighbour.hit.cues & chat.ASKS else _NEIGHBOURS.get(step, 0)
+                around += (weight + (step == 1) * long * _LONG_TURN["next"]) * neighbour.strength
                 matched |= neighbour.matched
         whole = _TURN["thread_coverage"] * self._coverage(self._matched.get(thread, 0))
         return {
-            "vector": _TURN["vector"] * own.vector if own else 0.0,
-            "text": _TURN["text"] * own.text if own else 0.0,
-            "coverage": _TURN["coverage"] * self._coverage(matched),
-            "thread": around + _TURN["thread"] * self._best.get(thread, 0) + whole,
+            "vector": _TURN["vector"] * own.vector + long * _LONG_TURN["vector"] * own.opening_vector if own else 0.0,
+            "text": _TURN["text"] * own.text + long * _LONG_TURN["text"] * own.opening_text if own else 0.0,
+            "coverage": (_TURN["coverage"] + long * _LONG_TURN["coverage"]) * self._coverage(matched),
+            "thread": around + (_TURN["thread"] + long * _LONG_TURN["thread"]) * self._best.get(thread, 0) + whole,
         }
 
     def unseen(self, best: Sequence[Candidate], hope: float) -> list[tuple[float, Turn]]:
@@ -269,19 +288,23 @@ class _Threads:
             thread, position = candidate.hit.thread, candidate.hit.position
             if thread not in self._best or thread is None or position is None:
                 continue
-            for turn in ((thread, position + step) for step in _NEIGHBOURS if position + step >= 0):
+            for turn in ((thread, position + step) for step in _WINDOW if position + step >= 0):
                 if turn not in self._turns and turn not in promised:
                     boosts = candidate.parts.get("period", 0) + hope + _TELLS
                     promised[turn] = _MERELY_SAID * (sum(self.parts(turn, None).values()) + boosts)
         return sorted(((score, turn) for turn, score in promised.items()), reverse=True)
 
 
-def _cue_score(candidate: Candidate, wants_a_time: bool) -> float:
-    hit = candidate.hit
+def _longness(hit: Hit) -> float:
+    """From 0 for a sentence or two, to 1 for a paragraph or more."""
+    return 1.0 if hit.chunk or hit.cues & chat.ONE_OF_SEVERAL else min(1.0, max(0.0, (hit.size - 200) / 300))
+
+
+def _cue_score(hit: Hit, wants_a_time: bool) -> float:
     return (
-        _QUESTION * candidate.strength * bool(hit.cues & chat.ENDS_ASKING)
-        + _DATED * bool(wants_a_time and hit.cues & chat.DATES)
+        _DATED * bool(wants_a_time and hit.cues & chat.DATES)
         + _TELLS * bool(hit.cues & chat.TELLS)
+        + _NAMES * bool(hit.cues & chat.NAMES)
         + _OPENS * (hit.position == 0)
         + _LENGTH * math.log(min(400, max(20, hit.size)) / 130)
     )
@@ -329,6 +352,10 @@ def _merge(pools: Pools) -> dict[str, Candidate]:
                 candidate.cosine, candidate.vector = hit.score, scaled
             elif not by_vector and scaled > candidate.text:
                 candidate.text = scaled
+            if by_vector and not hit.chunk:
+                candidate.opening_vector = max(candidate.opening_vector, scaled)
+            elif not hit.chunk:
+                candidate.opening_text = max(candidate.opening_text, scaled)
             for position in hit.matched:
                 candidate.matched |= 1 << position
             candidate.strength = (candidate.vector + candidate.text) / 2

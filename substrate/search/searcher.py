@@ -79,7 +79,7 @@ class Searcher:
                 hops.follow(ranker)
             shortlist = self._shortlist(ranker, hops, room)
             passages = {passage.id: passage for passage in shortlist.passages}
-            ranked = ranker.present_first(hops.lifted(ranker.ranked()), shortlist.newer)
+            ranked = ranker.present_first(hops.lifted(ranker.ranked()), shortlist.newer, shortlist.likely)
             offered = [candidate for candidate in ranked if candidate.hit.id in passages and _has_support(candidate)]
             kept = _without_repeats(offered, passages, wanted)
             if len(kept) == wanted or len(offered) < room:
@@ -105,7 +105,7 @@ class Searcher:
                 ranker.add(self.indexes.by_tags(tags, _FAN_OUT))
                 best = _supported(hops.lifted(ranker.ranked()), room)
         if not best:
-            return Shortlist([], [], [], {})
+            return Shortlist([], [], [], {}, [])
         bar = best[-_SPARE].score if len(best) == room else 0.0
         shortlist = self.indexes.shortlist(
             hits=[c.hit for c in best],

@@ -41,6 +41,7 @@ from substrate.language.models import Judge, Reranker
 from substrate.ledger.chain import Ledger
 from substrate.ledger.keys import Anchors, Keyring
 from substrate.memory.citations import CitedFileLists
+from substrate.memory.outdating import Outdater
 
 
 def assemble(home: Home, settings: Settings, database: Database, embedder: Embedder) -> Engine:
@@ -49,5 +50,6 @@ def assemble(home: Home, settings: Settings, database: Database, embedder: Embed
     engine = Engine(home, settings, database, ledger, embedder, Judge(settings.judge), reranker)
     engine.followers += [BriefingCache(engine), TriggerCompiler(home, database, ledger, embedder)]
     engine.followers.append(SubjectSettler(database))
+    engine.followers.append(Outdater(engine))
     engine.followers.append(CitedFileLists(home))
     return engine

@@ -156,12 +156,20 @@ def test_use_extends_a_life_five_uses_promote_and_the_expired_come_back(world, a
 def test_it_runs_when_due_and_dreams_once_a_night(world, ada):
     belief = ada.remember("Monorepos make refactoring cheaper.", kind="stance").id
     ada.remember("The office plants need water on Mondays.")
+    for text in (
+        "Priya Nair tunes Redis.",
+        "Checkout V2 stalls on Redis.",
+        "Priya Nair is away.",
+        "Checkout V2 is late.",
+    ):
+        ada.remember(text)
     assert curate_if_due(world.engine, world.identity) is None
     world.wait(72)
     pair, challenge = curate_if_due(world.engine, world.identity).steps
     assert (pair.act, len(pair.ids), challenge.ids) == ("dream", 2, [belief])
     assert curate_if_due(world.engine, world.identity) is None
     assert sorted(agenda(ada)) == ["challenge", "dream"]
+    assert all(name in ada.read(pair.made[0]).content for name in ("Priya Nair", "Checkout V2", "with Redis"))
     assert [text[:19] for text in texts(ada.recall(kind="dream"))] == ["Dream, not evidence"] * 2
     (dream,) = pair.made
     for use in (
@@ -173,7 +181,14 @@ def test_it_runs_when_due_and_dreams_once_a_night(world, ada):
         with refused("NOT_EVIDENCE"):
             use()
     ada.forget(belief)
+    ada.forget(pair.ids[0])
     assert agenda(ada) == []
+
+
+def test_unrelated_notes_make_no_dream(ada):
+    ada.remember("The office plants need water on Mondays.")
+    ada.remember("Priya Nair tunes Redis.")
+    assert ada.curate(dream=True).steps == []
 
 
 def test_reach_out_is_off_by_default_and_sends_one_item_a_day(world, ada):

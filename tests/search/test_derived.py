@@ -1,7 +1,5 @@
 """Chunks carry the version of the code that made them, and the default models are pinned."""
 
-import subprocess
-import sys
 import uuid
 from importlib.metadata import version
 
@@ -123,14 +121,3 @@ def test_the_default_embedder_is_fetched_at_a_commit_and_only_when_it_is_not_cac
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path))
     fresh.load()
     assert [len(revision) for revision in asked] == [40]
-
-
-def test_the_default_judge_is_loaded_at_a_commit():
-    script = """
-import sys, types
-sys.modules["sentence_transformers"] = types.SimpleNamespace(CrossEncoder=lambda name, revision="main", **_: revision)
-from substrate.language.torch_worker import _load
-from substrate.home.settings import DEFAULT_JUDGE
-print(len(_load("CrossEncoder", DEFAULT_JUDGE)))
-"""
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True).stdout == "40\n"

@@ -1,4 +1,4 @@
-"""The process behind `TorchModel`. It ends when its standard input closes, so it cannot outlive the service."""
+"""The process behind `ModelProcess`. It ends when its standard input closes, so it cannot outlive the service."""
 
 import os
 import pickle
@@ -12,6 +12,11 @@ from substrate.language.models import REVISIONS
 
 
 def _load(class_name: str, name: str) -> Any:
+    if class_name == "Deberta":
+        from substrate.language.deberta import Deberta
+
+        return Deberta()
+
     import sentence_transformers
 
     model_class = getattr(sentence_transformers, class_name)
@@ -24,7 +29,6 @@ def _load(class_name: str, name: str) -> Any:
 
 def main(class_name: str, name: str, *flags: str) -> None:
     if "--humble" in flags:
-        os.environ["OMP_NUM_THREADS"] = "1"
         psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", None) or max(10, psutil.Process().nice()))
     # Libraries print, so answers go through a copy of standard output that they do not know.
     answers = os.fdopen(os.dup(1), "wb")
@@ -34,7 +38,9 @@ def main(class_name: str, name: str, *flags: str) -> None:
         method, arguments, options = pickle.load(sys.stdin.buffer)
         try:
             model = model if model is not None else _load(class_name, name)
-            if method == "labels":
+            if class_name == "Deberta":
+                result = getattr(model, method)(*arguments)
+            elif method == "labels":
                 result = [label for _, label in sorted(model.config.id2label.items())]
             else:
                 result = getattr(model, method)(*arguments, show_progress_bar=False, **options)

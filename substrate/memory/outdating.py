@@ -1,0 +1,216 @@
+"""Finds the later notes that give another value for what an earlier one says. It retires nothing.
+
+The words alone settle some pairs, a moment after the write. The rest wait in the graph for the judge.
+"""
+
+import math
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import Future
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from substrate.engine.call import Call, Engine
+from substrate.engine.projects import Projects
+from substrate.engine.writing import Change
+from substrate.graph.background import background, side_work
+from substrate.graph.database import Graph
+from substrate.language import replacement
+from substrate.language.claims import with_its_title
+from substrate.language.models import Judge
+from substrate.model.clock import Lens
+from substrate.model.ids import new_id
+from substrate.model.kinds import STATING
+from substrate.model.records import Memory, Origin
+from substrate.model.requests import Caller
+from substrate.search.candidates import Scope
+from substrate.search.searcher import Finder
+
+_COMPARED_TOGETHER, _JUDGED_TOGETHER = 100, 24
+_NEAREST, _SHARING_A_SUBJECT = 6, 4
+_SUBJECTS, _MOST_OF_A_SUBJECT = 8, 50
+_RELATED = 0.3
+_DOUBTS_FOR_EACH = 3
+_READ = 2400
+_THE_PERSON = ("user", "operator")
+_SECONDS_AFTER_A_FAILURE = 600
+
+
+class Note(NamedTuple):
+    id: str
+    project: str
+    origin: Origin
+    title: str | None
+    content: str
+    since: str
+    event: int
+    place: int
+    """Among the memories of its write."""
+
+    @property
+    def order(self) -> tuple[str, int, int]:
+        return self.since, self.event, self.place
+
+
+class Pair(NamedTuple):
+    earlier: Note
+    later: Note
+    nearness: float
+
+    @property
+    def statements(self) -> replacement.Statements | None:
+        texts = (with_its_title(note.title, note.content) for note in (self.earlier, self.later))
+        return replacement.statements(next(texts), next(texts), self.nearness)
+
+    @property
+    def sure(self) -> str:
+        """The type of their edge, if the later one gives another value."""
+        return "DISPUTES" if self.earlier.origin in _THE_PERSON and self.later.origin not in _THE_PERSON else "OUTDATES"
+
+    def edge(self, relation: str) -> dict[str, Any]:
+        return {"earlier": self.earlier.id, "later": self.later.id, "type": relation, "nearness": self.nearness}
+
+
+def compare_some(finder: Finder, projects: Projects, now: str) -> bool:
+    """Compare one batch of new notes by their words, and return whether more may wait."""
+    graph, embedder = finder.graph, finder.embedder
+    rows = graph.rows("uncompared_notes", limit=_COMPARED_TOGETHER, embedder=embedder.name, read=_READ)
+    if not rows or not embedder.ready:
+        return False
+    notes = {row["note"]["id"]: Note(**row["note"]) for row in rows}
+    sought = [_sought(finder, projects, now, notes[row["note"]["id"]], row["vector"]) for row in rows]
+    found: dict[str, list[Pair]] = {}
+    for identifier, other, cosine in graph.rows(
+        "notes_to_compare",
+        notes=sought,
+        kinds=STATING,
+        subjects=_SUBJECTS,
+        most=_MOST_OF_A_SUBJECT,
+        each=_SHARING_A_SUBJECT,
+        least=embedder.cosine(_RELATED),
+        read=_READ,
+    ):
+        earlier, later = sorted((notes[identifier], Note(**other)), key=lambda note: note.order)
+        if earlier.order < later.order:
+            found.setdefault(identifier, []).append(Pair(earlier, later, embedder.relatedness(cosine)))
+    edges = {(edge["later"], edge["earlier"]): edge for pairs in found.values() for edge in _by_words(pairs)}
+
+    def store(graph: Graph) -> None:
+        graph.rows("hold_writers")
+        if edges:
+            graph.rows("add_outdating", pairs=list(edges.values()))
+        graph.rows("mark_compared", ids=list(notes))
+
+    graph.transaction(store)
+    return len(rows) == _COMPARED_TOGETHER
+
+
+def _sought(finder: Finder, projects: Projects, now: str, note: Note, stored: list[float] | None) -> dict[str, Any]:
+    embedder = finder.embedder
+    scope = Scope(Lens.of(now, None, None), projects.members(projects.canonical(note.project)), list(STATING))
+    vectors = [np.array(stored, np.float32)] if stored else embedder.documents([note.content[:800]]) or []
+    hits = [hit for vector in vectors for hit in finder.indexes(scope).by_vector(vector, _NEAREST + 1, 0)[0]]
+    near = [[hit.id, embedder.cosine(hit.score)] for hit in hits if hit.id != note.id]
+    return {"id": note.id, "near": near, "spaces": scope.spaces(finder.graph.identity, embedder.name)}
+
+
+def _by_words(pairs: Iterable[Pair]) -> Iterator[dict[str, Any]]:
+    doubtful = []
+    for pair in pairs:
+        said = pair.statements
+        if said and replacement.is_plain(said):
+            yield pair.edge(pair.sure)
+        elif said and (promise := replacement.promise(said)) >= 0:
+            doubtful.append((promise, pair))
+    yield from (pair.edge("MAY_OUTDATE") for _, pair in sorted(doubtful, reverse=True)[:_DOUBTS_FOR_EACH])
+
+
+def judge_some(graph: Graph, judge: Judge) -> bool:
+    """Have the judge read one batch of doubtful pairs, and return whether it had any."""
+    rows = [] if judge.is_off else graph.rows("doubtful_pairs", limit=_JUDGED_TOGETHER, read=_READ)
+    if not rows:
+        return False
+    pairs = [Pair(Note(**earlier), Note(**later), nearness) for earlier, later, nearness in rows]
+    read = [(pair, said) for pair in pairs if (said := pair.statements)]
+    edges = [
+        pair.edge(pair.sure if verdict > 0 else "LIKELY_OUTDATES")
+        for (pair, _), verdict in zip(read, replacement.verdicts(judge, [said for _, said in read]), strict=True)
+        if verdict > (replacement.LIKELY if pair.sure == "OUTDATES" else 0)
+    ]
+
+    def store(graph: Graph) -> None:
+        graph.rows("hold_writers")
+        # A doubt may have been withdrawn while the judge read.
+        still = graph.column("drop_doubts", pairs=[[pair.later.id, pair.earlier.id] for pair in pairs])
+        graph.rows("add_outdating", pairs=[edge for edge in edges if [edge["later"], edge["earlier"]] in still])
+
+    graph.transaction(store)
+    return True
+
+
+class Outdating(NamedTuple):
+    later: str
+    earlier: str
+    disputed: bool
+
+
+def outdating_of(graph: Graph, scope: Scope, ids: Sequence[str]) -> list[Outdating]:
+    return graph.typed(Outdating, "outdating_of", ids=list(ids), **scope.parameters())
+
+
+class Outdater:
+    """Compares what writes bring, and has the judge settle the doubts. The graph marks what is left to do."""
+
+    def __init__(self, engine: Engine) -> None:
+        self._engine = engine
+        self._to_compare: set[str] = set()
+        self._to_judge: set[str] = set()
+        self._comparing: Future[None] | None = None
+        self._judging: Future[None] | None = None
+        self._judge_failed = -math.inf
+
+    def follow(self, change: Change) -> None:
+        stating = any(isinstance(record, Memory) and record.kind in STATING for record in change.records)
+        if stating or change.sweeping or change.arrival:
+            self._to_compare.add(change.caller.identity)
+
+    def recover(self) -> None:
+        self._to_compare.update(self._engine.database.unscoped("identities"))
+
+    def catch_up(self, *, at_once: bool = False) -> None:
+        """Each kind of work has a thread, since the judge may be slow, or still have to be fetched."""
+        if at_once:
+            return
+        if self._to_compare and self._engine.embedder.ready and _is_over(self._comparing):
+            self._comparing = background.submit(self._compare)
+        rested = time.monotonic() - self._judge_failed > _SECONDS_AFTER_A_FAILURE
+        if self._to_judge and rested and _is_over(self._judging):
+            self._judging = background.submit(self._judge)
+
+    def _compare(self) -> None:
+        for identity in list(self._to_compare):
+            self._to_compare.discard(identity)
+            with side_work(f"comparing the notes of {identity}"):
+                call = Call(self._engine, Caller(identity=identity, session=new_id()), "reindex", new_id())
+                if compare_some(call.finder, call.projects, self._engine.now()):
+                    self._to_compare.add(identity)
+                self._to_judge.add(identity)
+
+    def _judge(self) -> None:
+        for identity in list(self._to_judge):
+            self._to_judge.discard(identity)
+            more = None
+            with side_work(f"judging the notes of {identity}"):
+                more = judge_some(self._engine.database.scoped(identity), self._engine.judge)
+            if more:
+                # The cached briefings were made before the verdicts.
+                self._engine.announce(Change(Caller(identity=identity, session=new_id()), arrival=True))
+            if more is not False:
+                self._to_judge.add(identity)
+            if more is None:
+                self._judge_failed = time.monotonic()
+
+
+def _is_over(work: Future[None] | None) -> bool:
+    return work is None or work.done()
