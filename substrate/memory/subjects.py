@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.writing import Writer
 from substrate.graph.database import Graph
 from substrate.language.names import ends_of, key_of
 from substrate.language.terms import flat
@@ -70,20 +71,20 @@ def list_subjects(call: Call, request: ListSubjects) -> Subjects:
 
 @operations.JOIN_SUBJECTS.handler
 def join_subjects(call: Call, request: TwoNames) -> Stored:
-    return _decide(call, request, same=True)
+    return _decide(call.writer, call.scope(EVERYWHERE), request, same=True)
 
 
 @operations.PART_SUBJECTS.handler
 def part_subjects(call: Call, request: TwoNames) -> Stored:
-    return _decide(call, request, same=False)
+    return _decide(call.writer, call.scope(EVERYWHERE), request, same=False)
 
 
-def _decide(call: Call, request: TwoNames, *, same: bool) -> Stored:
+def _decide(writer: Writer, scope: Scope, request: TwoNames, *, same: bool) -> Stored:
     """The decision is history. What it does to the subjects is derived from it, now and when they are made again."""
-    name, other, scope = flat(request.name), flat(request.other), call.scope(EVERYWHERE)
+    name, other = flat(request.name), flat(request.other)
     if name == other:
         raise SubstrateError("INVALID_ARGUMENT", "both names are the same; give two spellings")
-    settle_some(call.graph)
+    settle_some(writer.graph)
 
     def compose(draft: Draft) -> Stored:
         for spelling in (name, other):
@@ -92,6 +93,6 @@ def _decide(call: Call, request: TwoNames, *, same: bool) -> Stored:
         apart = not same and key_of(name) == key_of(other)
         return Stored(id=draft.add(Spelling(name=name, other=other, same=same, apart=apart or None)).id)
 
-    reply = call.writer.commit(request, Stored, compose, repeatable=True)
-    call.graph.transaction(lambda graph: apply_decisions(graph, {key_of(name), key_of(other)}))
+    reply = writer.commit(request, Stored, compose, repeatable=True)
+    writer.graph.transaction(lambda graph: apply_decisions(graph, {key_of(name), key_of(other)}))
     return reply
