@@ -1,6 +1,7 @@
 """GitHub Copilot. Its command line and VS Code read the same files, and both run Claude Code's hooks too."""
 
 import os
+import time
 
 from substrate.clients.claude_code import ClaudeCode
 from substrate.clients.dialect import Dialect, config_folder, dig, names_our_hook, transcript_rows
@@ -8,6 +9,8 @@ from substrate.clients.dialect import Dialect, config_folder, dig, names_our_hoo
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+_TRANSCRIPT_SECONDS = 1.5
 
 
 class Copilot(Dialect):
@@ -49,15 +52,15 @@ class Copilot(Dialect):
         return event.get("parent_agent_id") or event.get("session_id") or event.get("sessionId")
 
     def last_reply(self, event: "dict[str, Any]") -> str:
-        """Its events do not hold the reply, so it is read from the transcript, which its subagents share."""
-        for row in transcript_rows(event, '.message"'):
-            if row.get("agentId"):
-                continue
-            if row.get("type") == "user.message":
+        """Its events do not hold the reply. The transcript does, but is written a moment later."""
+        deadline = time.monotonic() + _TRANSCRIPT_SECONDS
+        replies = _replies(event)
+        while event.get("transcript_path") and time.monotonic() < deadline:
+            if replies and not replies[0].get("toolRequests"):
                 break
-            if row.get("type") == "assistant.message" and dig(row, "data", "content"):
-                return str(row["data"]["content"])
-        return ""
+            time.sleep(0.05)
+            replies = _replies(event)
+        return next((str(reply["content"]) for reply in replies if reply.get("content")), "")
 
     def failed(self, event: "dict[str, Any]") -> bool:
         """A command that ran is a success to it, and the result's last line has the exit code."""
@@ -73,6 +76,19 @@ class Copilot(Dialect):
             # VS Code reads the nested field, and the command line this one.
             output["additionalContext"] = text
         return output
+
+
+def _replies(event: "dict[str, Any]") -> "list[dict[str, Any]]":
+    """The main agent's messages in this turn, the last one first."""
+    replies = []
+    for row in transcript_rows(event, '.message"'):
+        if row.get("agentId") or not isinstance(row.get("data"), dict):
+            continue
+        if row.get("type") == "user.message":
+            break
+        if row.get("type") == "assistant.message":
+            replies.append(row["data"])
+    return replies
 
 
 DIALECT = Copilot()

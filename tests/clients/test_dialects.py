@@ -3,6 +3,7 @@
 import json
 import subprocess
 import tomllib
+from types import SimpleNamespace
 
 import pytest
 
@@ -53,6 +54,16 @@ def test_copilots_last_reply_is_read_from_its_transcript_and_is_never_an_earlier
     assert copilot.last_reply({"transcript_path": str(transcript)}) == "Done."
     transcript.write_text(lines(*said, {"type": "user.message", "data": {"content": "Stop."}}))
     assert copilot.last_reply({"transcript_path": str(transcript)}) == ""
+
+
+def test_copilots_last_reply_is_awaited_while_its_transcript_lags(tmp_path, monkeypatch):
+    transcript = tmp_path / "events.jsonl"
+    looking = {"type": "assistant.message", "data": {"content": "Let me look.", "toolRequests": [{"name": "bash"}]}}
+    done = {"type": "assistant.message", "data": {"content": "Done.", "toolRequests": []}}
+    transcript.write_text(lines(looking))
+    clock = SimpleNamespace(monotonic=lambda: 0, sleep=lambda _: transcript.write_text(lines(looking, done)))
+    monkeypatch.setattr("substrate.clients.copilot.time", clock)
+    assert dialect("copilot").last_reply({"transcript_path": str(transcript)}) == "Done."
 
 
 def test_a_subagent_of_copilot_is_known_by_its_start_and_works_in_its_parents_session():
