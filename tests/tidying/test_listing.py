@@ -12,6 +12,8 @@ def test_each_filter_narrows_a_listing_and_each_row_names_its_project_and_agent(
     general = bob.remember("Mira likes tea.", kind="preference", project="*").id
     decision = bob.remember("We use Postgres.", kind="decision").id
     world.agent(project="blog").remember("Posts are Markdown."), bob.read(read)
+    owner = world.operator(project="shop")
+    owner.read(old), owner.recall("Prices live in shop/prices.py as cents.")
     rows = [(row.id, row.project, row.agent) for row in ada.list_memories().results]
     assert rows == [(decision, "shop", "bob"), (general, "*", "bob"), (read, "shop", "ada"), (old, "shop", "ada")]
     for where, expected in [

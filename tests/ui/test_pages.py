@@ -189,6 +189,22 @@ def test_each_item_of_the_agenda_is_settled_in_one_click(page, start, ada, opera
     assert "imperative" in texts(operator.list_memories({"kind": "preference"}))[0]
 
 
+def test_repeats_are_merged_and_what_is_in_doubt_is_reworded(page, start, ada, shell, database):
+    repeats = [ada.remember(text, kind="fact").id for text in ("Builds run at night.", "The build is nightly.")]
+    cluster = "CREATE (:Cluster {identity: $identity, kind: 'merge', ids: $ids, since: 0})"
+    database.execute(cluster, identity=shell.variables["SUBSTRATE_IDENTITY"], ids=repeats)
+    limit = ada.remember("The limit is 10.").id
+    ada.remember("So we send 8.", kind="decision", derived_from=limit), ada.revise(limit, "It is 100.", "correct")
+    page.goto(start())
+    go(page, "Agenda")
+    press(page.locator(".sides section", has_text="nightly"), "Merge into this wording")
+    page.get_by_role("link", name="Reword").click()
+    page.get_by_label("Text").fill("So we send 80.")
+    press(page, "Save")
+    expect(page.get_by_text("Nothing waits for you")).to_be_visible()
+    assert texts(ada.list_memories({"kind": "fact,decision"})) == ["So we send 80.", "The build is nightly."]
+
+
 def test_an_order_is_tried_enforced_and_given_other_triggers(page, start, ada):
     order = ada.calibrate("Apply only a saved plan.", when="run terraform apply", unless="plan.out").id
     ada._ask("trigger_observed", {"id": order, "outcome": "held", "prompted": True, "sent_at": 0})
