@@ -36,15 +36,26 @@ RETURN name, memories ORDER BY memories DESC, name LIMIT $limit
 
 // name: busiest_subjects
 // Degrees choose the few whose memories are then counted. A short spelling is counted with its full one.
+// Past $sample ties, the count is the share of those that are in view, times all of them.
 MATCH (s:Subject {identity: $identity}) USING INDEX SEEK s:Subject(identity, key, project)
 WHERE s.key STARTS WITH $starting AND s.project IN $projects AND NOT EXISTS { (s)-[:SAME_AS]->() }
 WITH s ORDER BY COUNT { (s)<-[:ABOUT|MENTIONS]-() } DESC, s.key
 WITH s, #spellings(s) AS spellings WHERE any(spelling IN spellings WHERE #is_in_view(spelling))
 WITH s, spellings LIMIT 2 * $limit
-UNWIND spellings AS spelling
-MATCH (spelling)<-[tie:ABOUT|MENTIONS]-(m) WHERE #visible(m)
-WITH s, count(DISTINCT m) AS memories, max(tie.name = s.name) AS written, min(tie.name) AS other
-RETURN CASE WHEN written THEN s.name ELSE other END AS name, memories ORDER BY memories DESC, name LIMIT $limit
+CALL (s, spellings) {
+  UNWIND spellings AS spelling
+  MATCH (spelling)<-[tie:ABOUT|MENTIONS]-(m)
+  WITH tie, m LIMIT $sample
+  WITH tie, m WHERE #visible(m)
+  RETURN count(DISTINCT m) AS seen, max(tie.name = s.name) AS written, min(tie.name) AS other
+}
+WITH seen, reduce(n = 0, spelling IN spellings | n + COUNT { (spelling)<-[:ABOUT|MENTIONS]-() }) AS ties,
+  CASE WHEN written THEN s.name WHEN seen > 0 THEN other ELSE head(COLLECT {
+    UNWIND spellings AS spelling MATCH (spelling)<-[tie:ABOUT|MENTIONS]-(m) WHERE #visible(m) RETURN tie.name LIMIT 1
+  }) END AS name
+RETURN name, CASE WHEN ties > $sample THEN coll.max([1, seen * ties / $sample]) ELSE seen END AS memories,
+  CASE WHEN ties > $sample THEN true END AS estimated
+ORDER BY memories DESC, name LIMIT $limit
 
 // name: opening_passages
 UNWIND range(0, size($ids) - 1) AS n

@@ -43,7 +43,7 @@ MATCH (m:Memory {identity: $identity, id: value}) WHERE #in_listing(m)
 #listing_rows(m)
 
 // name: list_pinned
-MATCH (m:Memory {identity: $identity, pinned: true}) WHERE #in_listing(m)
+MATCH (m:Memory {identity: $identity, pinned: true}) USING INDEX m:Memory(identity, pinned) WHERE #in_listing(m)
 #listing_rows(m)
 
 // name: list_outdated

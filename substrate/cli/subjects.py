@@ -45,7 +45,10 @@ def list_subjects(options: Options) -> Outcome:
     """List the subjects that most memories name."""
     with connect() as substrate:
         reply = substrate.subjects(**given(options, "starting", "project", "limit"))
-    lines = [f"{subject.memories:>6}  {one_line(subject.name, 120)}" for subject in reply.subjects]
+    lines = []
+    for subject in reply.subjects:
+        count = f"~{subject.memories}" if subject.estimated else str(subject.memories)
+        lines.append(f"{count:>6}  {one_line(subject.name, 120)}")
     return Outcome.of(reply, "\n".join(lines) or "No memory here names such a subject.")
 
 

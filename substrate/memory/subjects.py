@@ -14,11 +14,11 @@ from substrate.ledger.chain import Draft
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE, Spelling
 from substrate.model.replies import Stored, SubjectCount, SubjectView
-from substrate.model.subjects import ListSubjects, Subjects, TwoNames
+from substrate.model.subjects import BusySubject, ListSubjects, Subjects, TwoNames
 from substrate.search.candidates import Scope
 from substrate.search.new_subjects import apply_decisions, namesakes, settle_some
 
-_MOST_MEMORIES = 10_000
+_MOST_MEMORIES, _COUNTED = 10_000, 150
 _READ_FOR_NEIGHBOURS, _NEIGHBOURS, _SPELLINGS = 200, 12, 8
 
 
@@ -64,7 +64,7 @@ def _namesakes(graph: Graph, scope: Scope, name: str) -> list[str]:
 def list_subjects(call: Call, request: ListSubjects) -> Subjects:
     starting, scope = key_of(request.starting or ""), call.scope(request.project)
     busiest = call.graph.typed(
-        SubjectCount, "busiest_subjects", starting=starting, limit=request.limit, **scope.parameters()
+        BusySubject, "busiest_subjects", starting=starting, sample=_COUNTED, limit=request.limit, **scope.parameters()
     )
     return Subjects(subjects=busiest)
 

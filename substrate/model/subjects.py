@@ -19,5 +19,10 @@ class TwoNames(Request):
     other: Name
 
 
+class BusySubject(SubjectCount):
+    estimated: bool | None = None
+    """It has too many memories to count for a list. `recall` with `about` counts them."""
+
+
 class Subjects(Reply):
-    subjects: list[SubjectCount]
+    subjects: list[BusySubject]

@@ -19,7 +19,7 @@ from substrate.ui.visit import Visit
 
 _FILTERS = ("kind", "agent", "tags", "since", "until", "session", "file")
 _ROWS = 30
-_ASIDE, _SUBJECTS = 10, 48
+_ASIDE, _SUBJECTS = 10, 32
 _LEAD = re.compile(r"- \[(?:[0-9a-f]{8} ?)?([^\]]*)\] ?")
 
 
@@ -219,7 +219,7 @@ def subject(visit: Visit) -> Response:
 
 
 def changes(visit: Visit) -> Response:
-    return visit.render("changes", changes=visit.owner.changes(limit=_ROWS).changes)
+    return visit.render("changes", changes=visit.owner.changes().changes)
 
 
 def browser(visit: Visit) -> Response:

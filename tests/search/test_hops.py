@@ -79,6 +79,14 @@ def test_a_subject_shows_only_through_memories_in_view(world, ada):
     ]
 
 
+def test_a_list_of_subjects_says_where_it_only_estimates(ada, monkeypatch):
+    for text in ("We like Postgres.", "We tune Postgres.", "We back up Postgres.", "We like Redis."):
+        ada.remember(text)
+    monkeypatch.setattr("substrate.memory.subjects._COUNTED", 2)
+    listed = [(s.name, s.memories, s.estimated) for s in ada.subjects().subjects]
+    assert listed == [("Postgres", 3, True), ("Redis", 1, None)]
+
+
 def test_the_operator_joins_and_parts_subjects_and_it_outlasts_a_rebuild(world, ada, operator):
     ada.remember("We store orders in Postgres.")
     ada.remember("Backups of PostgreSQL run nightly.")
