@@ -13,10 +13,12 @@ from contextlib import ExitStack, closing, contextmanager
 from functools import partial
 from pathlib import Path
 from statistics import median
+from typing import Any
 from urllib.parse import urlencode
 
 import httpx2
 import numpy as np
+import psutil
 
 from benchmarks.harness import DATA, forget_settings, own_home, p95, table
 from substrate import Substrate
@@ -35,6 +37,7 @@ from substrate.model.requests import Caller, Nothing
 from substrate.search.new_subjects import settle
 from substrate.server.neo4j import ManagedNeo4j
 from substrate.service.assembly import assemble
+from substrate.transport.launch import read_status
 
 _IN_A_SESSION, _PROJECTS, _AGENTS = 250, ("shop", "billing", "search", "platform", "docs"), ("ada", "grace", "scout")
 _KINDS = {"message": 60, "observation": 20, "fact": 12, "decision": 7, "work": 0.5, "todo": 0.5}
@@ -97,10 +100,12 @@ def store_session(engine: Engine, embedder: SummingEmbedder, chance: random.Rand
     caller = Caller(agent=chance.choice(_AGENTS), session=new_id(), project_name=project)
     writer = engine.writer(caller, "remember", new_id())
     kinds = chance.choices(list(_KINDS), list(_KINDS.values()), k=_IN_A_SESSION)
-    fields = [{"kind": kind, "content": embedder.text(chance), "importance": chance.randint(2, 8)} for kind in kinds]
+    fields: list[dict[str, Any]] = [
+        {"kind": kind, "content": embedder.text(chance), "importance": chance.randint(2, 8)} for kind in kinds
+    ]
 
     def compose(draft: Draft) -> Reply:
-        shared = draft.authorship() | {"project": writer.projects.chosen(None)}
+        shared: dict[str, Any] = draft.authorship() | {"project": writer.projects.chosen(None)}
         for own in fields:
             draft.add(Note(**own, **shared))
         draft.add(Checkpoint(kind="checkpoint", content=embedder.text(chance), final=True, **shared))
@@ -176,17 +181,27 @@ def addresses(project: str) -> dict[str, Callable[[], str]]:
     }
 
 
-def measure(http: httpx2.Client, pages: dict[str, Callable[[], str]]) -> dict[str, list[str]]:
+def cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+def measure(http: httpx2.Client, pages: dict[str, Callable[[], str]], home: Home) -> dict[str, list[str]]:
     """The pages take turns, so that none is timed straight after itself."""
+    service = psutil.Process(read_status(home)["service"]["pid"])
+    processes = list({service, *service.children(recursive=True), *psutil.Process().children()})
     times: dict[str, list[float]] = {name: [] for name in pages}
+    cpu: dict[str, list[float]] = {name: [] for name in pages}
     for _ in range(_WARM_UP + _TIMED):
         for name, address in pages.items():
-            started = time.perf_counter()
+            used, started = cpu_seconds(processes), time.perf_counter()
             http.get(address()).raise_for_status()
             times[name].append(1000 * (time.perf_counter() - started))
-    return {
-        name: [f"{t:.0f}" for t in (ms[0], median(ms[_WARM_UP:]), p95(ms[_WARM_UP:]))] for name, ms in times.items()
-    }
+            cpu[name].append(1000 * (cpu_seconds(processes) - used))
+    first = [taken[0] for taken in times.values()]
+    print(f"First views: median {median(first):.0f} ms, slowest {max(first):.0f}. Load: {psutil.getloadavg()[0]:.1f}")
+    timed = slice(_WARM_UP, None)
+    figures = {name: (median(times[name][timed]), p95(times[name][timed]), median(cpu[name][timed])) for name in pages}
+    return {name: [f"{figure:.0f}" for figure in row] for name, row in figures.items()}
 
 
 def main() -> None:
@@ -198,13 +213,13 @@ def main() -> None:
     forget_settings()
     if not folder.exists():
         fill(Home(folder), options.notes)
-    with own_home(folder, SUBSTRATE_CURATE_MINUTES="0", SUBSTRATE_BACKUP_HOURS="0"):
+    with own_home(folder, SUBSTRATE_CURATE_MINUTES="0", SUBSTRATE_BACKUP_HOURS="0") as home:
         del os.environ["SUBSTRATE_PROJECT"]
         os.chdir(folder)
         furnish()
         with opened_page(folder) as http:
-            one, every = (measure(http, addresses(project)) for project in ("shop", "*"))
-    header = ["page", "one project: first ms", "median", "p95", "all projects: first ms", "median", "p95"]
+            one, every = (measure(http, addresses(project), home) for project in ("shop", "*"))
+    header = ["page", "one project: median ms", "p95 ms", "CPU ms", "all projects: median ms", "p95 ms", "CPU ms"]
     table(header, ([name, *one[name], *every[name]] for name in one))
 
 

@@ -242,7 +242,7 @@ def trigger_observed(call: Call, request: hook_events.TriggerObserved) -> Reply:
 def list_triggers(call: Call, request: requests.Nothing) -> Orders:
     orders = standing_orders(call.graph, call.engine.home, call.engine.embedder, call.engine.now())
     views = [_view(order, call.projects) for order in _applying(orders, call.projects)]
-    tallies = dict(call.graph.rows("order_tallies", ids=[view.id for view in views]))
+    tallies = {row["id"]: row["tally"] for row in call.graph.rows("order_tallies", ids=[view.id for view in views])}
     for view in views:
         if view.id in tallies:
             view.sessions = Tally(**tallies[view.id])

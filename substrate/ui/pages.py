@@ -67,7 +67,8 @@ def memories(visit: Visit) -> Response:
 
 def _by_id(owner: Owner, ids: Iterable[str]) -> dict[str, Listed]:
     """Those that are current, newest first."""
-    wanted, found = list(dict.fromkeys(ids)), {}
+    wanted = list(dict.fromkeys(ids))
+    found: dict[str, Listed] = {}
     for start in range(0, len(wanted), limits.RESULTS):
         where = {"ids": wanted[start : start + limits.RESULTS], "project": EVERYWHERE}
         found |= {memory.id: memory for memory in owner.list_memories(where, limit=limits.RESULTS).results}

@@ -251,6 +251,9 @@ def test_the_timeline_has_sessions_and_open_work_and_a_subject_its_neighbours(pa
     page.locator("#sessions").get_by_role("link").click()
     expect(listed(page)).to_have_count(3)
 
+    cursor = ada.list_memories(limit=1).cursor
+    assert page.goto(urljoin(page.url, f"timeline?cursor={cursor}")).ok
+
     go(page, "Subjects")
     page.get_by_role("link", name="billing-api").click()
     neighbours = page.get_by_role("navigation", name="Neighbours")
