@@ -45,8 +45,8 @@ class SteadyNeo4j(ManagedNeo4j):
 
     def _configure(self, ports):
         super()._configure(ports)
-        with (self._folder / "conf" / "neo4j.conf").open("a") as settings:
-            settings.write("dbms.cypher.min_replan_interval=1h\n")
+        settings = self._folder / "conf" / "neo4j.conf"
+        settings.write_text(settings.read_text().replace("min_replan_interval=1m", "min_replan_interval=1h"))
 
 
 def docker_answers():

@@ -97,8 +97,8 @@ def compare_some(finder: Finder, projects: Projects, now: str) -> bool:
     edges = {(edge["later"], edge["earlier"]): edge for pairs in found.values() for edge in _by_words(pairs)}
 
     def store(graph: Graph) -> None:
-        graph.rows("hold_writers")
         if edges:
+            graph.rows("hold_writers")
             graph.rows("add_outdating", pairs=list(edges.values()))
         graph.rows("mark_compared", ids=list(notes))
 
