@@ -14,7 +14,7 @@ import anyio
 from benchmarks.harness import DATA, Tools, connect, milliseconds, own_home, table
 from benchmarks.replay import git, new_repository
 
-_WARM_UP, _ROUND = 3, 10
+_QUERIES, _ROUND = 120, 5
 
 
 def path_of(number: int) -> str:
@@ -60,8 +60,7 @@ async def run(folder: Path, notes: list[dict[str, str]], queries: list[str]) -> 
             content = f"See `step_{number}_0` in {path_of(number)}. {note['content']}"
             await inside.call("remember", title=note["title"], content=content)
         async with connect(SUBSTRATE_PROJECT=folder.name) as outside:
-            for _ in range(_WARM_UP):
-                await compare("", inside, outside, queries[:100])
+            await compare("warming up", inside, outside, queries)
             rows = [await compare("nothing has changed", inside, outside, queries)]
             let_the_code_move_on(folder, len(notes))
             rows.append(await compare("just after half of the cited files changed", inside, outside, queries))
@@ -86,7 +85,7 @@ def main() -> None:
         git(folder, "commit", "-q", "-m", "Add the files")
         with own_home():
             del os.environ["SUBSTRATE_PROJECT"]
-            rows = anyio.run(run, folder, data["notes"], [query["query"] for query in data["queries"]])
+            rows = anyio.run(run, folder, data["notes"], [query["query"] for query in data["queries"][:_QUERIES]])
     table(["working tree", "median ms, unchecked", "checked", "added", "mean ms, checked", "slowest"], rows)
 
 

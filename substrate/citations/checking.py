@@ -1,5 +1,7 @@
 """Compares citations with a checkout. Hooks import this module: the parser loads only for a file that was edited."""
 
+import time
+
 from substrate.citations.checkout import CannotTellError, Checkout, digest_of_bytes, is_commit
 from substrate.citations.moves import NEVER_COMMITTED, UNKNOWN, whereabouts
 from substrate.model.version import __version__
@@ -73,18 +75,9 @@ def _compared(checkout: Checkout, citation: "Fingerprint", path: str) -> "Mark":
     content, symbol = checkout.read(path), citation.get("symbol")
     if content is None:
         raise CannotTellError
-    now = digest_of_bytes(content)
-    if now == citation.get("file_digest"):
+    if digest_of_bytes(content) == citation.get("file_digest"):
         return {}
-
-    def parse() -> str | None:
-        from substrate.citations.edits import present_digest
-
-        if checkout.is_late:
-            raise CannotTellError
-        return present_digest(path, content, symbol)
-
-    digest = checkout.answers.get(("digest", __version__, path, now, symbol), parse)
+    digest = _present_digest(checkout, path, content, symbol)
     if digest is None:
         # It has left this file, whether or not git can say where to.
         return _sought(checkout, citation, path) or {"code": "changed"}
@@ -92,7 +85,53 @@ def _compared(checkout: Checkout, citation: "Fingerprint", path: str) -> "Mark":
     return {"code": "changed"} if is_comparable and digest != citation["digest"] else {}
 
 
+def _present_digest(checkout: Checkout, path: str, content: bytes, symbol: str | None) -> str | None:
+    def parse() -> str | None:
+        from substrate.citations.edits import present_digest
+
+        if checkout.is_late:
+            raise CannotTellError
+        return present_digest(path, content, symbol)
+
+    return checkout.answers.get(("digest", __version__, path, digest_of_bytes(content), symbol), parse)
+
+
 def _sought(checkout: Checkout, citation: "Fingerprint", left: str) -> "Mark":
+    """A search reads the whole repository. Once a symbol's leaving is committed, one a day will do for a branch."""
+
+    def search() -> "Mark":
+        mark = _searched(checkout, citation, left)
+        if not mark:
+            raise CannotTellError
+        return mark
+
+    symbol, today = citation["symbol"], time.time() // 86400
+    try:
+        if not _is_as_committed(checkout, left):
+            return search()
+        question = ("sought", left, symbol, citation["digest"], checkout.branch or checkout.commit, today)
+        mark = checkout.answers.get(question, search)
+        if "moved_to" not in mark:
+            return mark
+        content = checkout.read(mark["moved_to"])
+        digest = content and _present_digest(checkout, mark["moved_to"], content, symbol)
+        if not digest:
+            return search()
+        return {"code": "moved" if digest == citation["digest"] else "changed", "moved_to": mark["moved_to"]}
+    except CannotTellError:
+        return {}
+
+
+def _is_as_committed(checkout: Checkout, path: str) -> bool:
+    def ask_git() -> bool:
+        return not checkout.git("diff-index", "--name-only", "HEAD", "--", f":(literal){path}")
+
+    content = checkout.read(path)
+    question = ("committed", path, checkout.commit, None if content is None else digest_of_bytes(content))
+    return bool(checkout.commit) and checkout.answers.get(question, ask_git)
+
+
+def _searched(checkout: Checkout, citation: "Fingerprint", left: str) -> "Mark":
     def seek() -> "Mark":
         from substrate.citations.edits import seek_symbol
 

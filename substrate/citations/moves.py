@@ -39,7 +39,10 @@ def _follow(checkout: Checkout, path: str) -> str:
 
 
 def _next_path(checkout: Checkout, path: str) -> str:
-    if checkout.git("ls-tree", "HEAD", "--", f":(literal){path}"):
+    def is_in_head() -> bool:
+        return bool(checkout.git("ls-tree", "HEAD", "--", f":(literal){path}"))
+
+    if checkout.answers.get(("in head", path, checkout.commit), is_in_head):
         return _uncommitted_move(checkout, path)
     return checkout.answers.get(("moved", path, checkout.commit), lambda: _committed_move(checkout, path))
 

@@ -124,6 +124,21 @@ def test_neither_git_nor_the_parser_is_asked_twice(repository):
     assert check(with_no_time, citation) == {"code": "changed"}
 
 
+def test_a_symbol_whose_leaving_is_committed_is_sought_once_and_still_compared(repository, monkeypatch):
+    monkeypatch.setattr("substrate.citations.kept._THRIFT", 0)
+    moved, gone = taken(repository, f"backoff_delay() in {FILE}") + taken(repository, "total_price() in shop/cart.py")
+    repository.replace(FILE, DELAY, "")
+    repository.git("rm", "shop/cart.py")
+    repository.commit({"shop/waiting.py": DELAY})
+    first = checkout_of(repository)
+    assert [check(first, citation)["code"] for citation in (moved, gone)] == ["moved", "gone"]
+    first.answers.save()
+    repository.replace("shop/waiting.py", "60", "90")
+    monkeypatch.setenv("PATH", "")
+    assert check(checkout_of(repository), moved) == {"code": "changed", "moved_to": "shop/waiting.py"}
+    assert check(checkout_of(repository), gone) == {"code": "gone"}
+
+
 def test_nothing_is_read_outside_the_repository_or_from_what_git_ignores(repository, monkeypatch):
     outside = repository.path.with_name("outside")
     shutil.copytree(repository.path / "shop", outside)
