@@ -41,7 +41,7 @@ from substrate.language.models import Judge, Reranker
 from substrate.ledger.chain import Ledger
 from substrate.ledger.keys import Anchors, Keyring
 from substrate.memory.citations import CitedFileLists
-from substrate.memory.outdating import Outdater
+from substrate.service.outdater import Outdater
 
 
 def assemble(home: Home, settings: Settings, database: Database, embedder: Embedder) -> Engine:
