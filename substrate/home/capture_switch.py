@@ -37,10 +37,3 @@ def set_capture(home: str, *, on: bool, key: str | None = None) -> None:
     else:
         whole = on
     write_private(_path(home), to_json({"home": whole, "projects": choices}))
-
-
-def turn_on_unless_chosen(home: str, key: str | None = None) -> bool:
-    """For connecting a client, which must not undo an earlier `capture off`. Return whether capture is now on."""
-    if home_choice(home) is None and key not in project_choices(home):
-        set_capture(home, on=True, key=key)
-    return is_capturing(home, [key] if key else [])

@@ -83,6 +83,13 @@ def test_a_transcript_that_its_client_brought_up_to_date_holds_the_same_records(
     assert (older, older[0][1]) == (newer, True)
 
 
+def test_what_is_of_an_unknown_type_is_left_out_with_a_warning(tmp_path):
+    reply = {"type": "item_completed", "item": {"type": "AgentMessage", "content": [{"type": "hologram"}]}}
+    for text in (rollout(reply), lines(HEADER, gemini(1, "info", "Updated."), gemini(2, "hologram", "Port 81."))):
+        entries, reading = parsed(write(tmp_path, {"s.jsonl": text}) / "s.jsonl")
+        assert (entries, ["'hologram'" in warning for warning in reading.tally.warnings]) == ([], [True])
+
+
 def test_turns_that_were_taken_back_are_left_out(tmp_path):
     undone = {"type": "thread_rolled_back", "num_turns": 1}
     codex = rollout(asked("One."), answered("1"), asked("Two."), answered("2"), undone, asked("Three."))

@@ -45,7 +45,7 @@ def read(file: File, rows: Rows) -> Iterator[Record]:
 
 
 def _observation(row: Fields) -> dict[str, Any]:
-    kind, title, subtitle = row.text("type"), row.text("title"), row.text("subtitle")
+    kind, title, subtitle = (row.text("type") or "").lower(), row.text("title"), row.text("subtitle")
     facts = "\n".join(f"- {fact}" for fact in _listed(row, "facts"))
     parts = [subtitle != _SAVED_BY_HAND and subtitle, row.text("narrative", "text"), facts]
     return {

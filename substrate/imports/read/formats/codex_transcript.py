@@ -9,7 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import PureWindowsPath
 
-from substrate.imports.read.records import Fields, Record, Rows, Skipped, each, plain, text_blocks
+from substrate.imports.read.records import Fields, Record, Rows, Skipped, each, plain, text_blocks, unread_blocks
 from substrate.imports.read.sources import File
 from substrate.imports.read.transcripts import Said, Session
 from substrate.model.imports import record_key
@@ -78,7 +78,10 @@ class _Rollout:
             yield session.take_back(min(prompts[-turns:], default=0))
         item = event.inner("item") if kind == "itemcompleted" else event
         role = _ROLES.get(_type(item))
-        text = text_blocks(item.get("message", "content")) if role else ""
+        content = item.get("message", "content") if role else None
+        text = text_blocks(content)
+        if role == "assistant":
+            yield from unread_blocks(content)
         if role == "user":
             text = "" if _NOT_TYPED.match(text) else _FROM_THE_EDITOR.sub("", text)
         if not role or not text.strip() or not is_own or self._is_internal:

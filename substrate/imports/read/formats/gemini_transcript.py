@@ -8,12 +8,13 @@ import re
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from substrate.imports.read.records import Fields, Record, Rows, Skipped, each, guarded, text_blocks
+from substrate.imports.read.records import Fields, Record, Remark, Rows, Skipped, each, guarded, text_blocks
 from substrate.imports.read.sources import File
 from substrate.imports.read.transcripts import Said, Session
 from substrate.model.imports import record_key
 
 _ROLES = {"user": "user", "gemini": "assistant"}
+_NOTICES = ("info", "error", "warning")
 _HEAD = 4096
 _HOOKS_TEXT = re.compile(r"<hook_context>(?:.*?</hook_context>|.*)", re.DOTALL)
 _ATTACHED = "--- Content from referenced files ---"
@@ -79,7 +80,10 @@ class _Log:
         return self.session.take_back(start)
 
     def _message(self, place: str, row: Fields) -> Iterator[Record]:
-        id, role, said = row.required("id"), _ROLES.get(row.required("type").lower()), self.session.said
+        id, kind, said = row.required("id"), row.required("type").lower(), self.session.said
+        role = _ROLES.get(kind)
+        if not role and kind not in _NOTICES:
+            yield Remark(f"messages of the type {kind[:60]!r} were left out: the type is unknown")
         start = self._starts.setdefault(id, len(said))
         text = _words(row.get("displayContent", "content"))
         if not role or not text or _NOT_SAID[role].match(text):
