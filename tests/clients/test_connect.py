@@ -2,6 +2,8 @@ import json
 import subprocess
 import sys
 
+import anyio
+import mcp
 import pytest
 
 from substrate.clients.claude_code_plugin import PLUGIN
@@ -301,3 +303,19 @@ def test_doctor_tries_the_hook_that_opencodes_plugin_runs(shell, user):
         assert "its PreToolUse hook stops a call" in check_of(shell, 0)["detail"]
     finally:
         shell.json("disconnect", "opencode")
+
+
+def test_the_plugins_server_offers_no_tool_while_claude_code_is_connected(shell, user):
+    shell = as_user(shell, user)
+
+    async def offered():
+        server = mcp.StdioServerParameters(command=COMMAND, args=["plugin-server"], env=shell.environment, cwd=user)
+        async with mcp.Client(server, mode="legacy") as client:
+            return [tool.name for tool in (await client.list_tools()).tools]
+
+    assert "recall" in anyio.run(offered)
+    shell.json("connect", "claude-code", "--no-capture")
+    try:
+        assert anyio.run(offered) == []
+    finally:
+        shell.json("disconnect", "claude-code")
