@@ -100,7 +100,7 @@ class Connection:
             if words := script.command():
                 commands = {event: _command_line(words) for event, _ in self.client.events}
         file = files[self.client.mcp_file(self.project)]
-        entry = file.table(*self._servers_keys(file)).get(SERVER)
+        entry: Any = file.table(*self._servers_keys(file)).get(SERVER)
         if not _is_our_server(entry):
             return commands, None
         return commands, Server(_words_of(entry), dict(entry.get(self.client.variables_key, {})))
