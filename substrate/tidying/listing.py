@@ -103,17 +103,21 @@ class Matches:
             "short": _SHORT,
             "unused_since": clock.shift(scope.lens.as_of, -UNUSED_DAYS * 86400) if where.only == "unused" else "",
         }
-        query, values = "list_by_project", scope.projects
+        query = "list_by_project"
+        values = scope.projects
         if where.only == "outdated":
             query = "list_outdated"
         elif where.only == "pinned":
             query = "list_pinned"
         elif scope.filters.ids is not None:
-            query, values = "list_among", scope.filters.ids
+            query = "list_among"
+            values = scope.filters.ids
         elif where.only == "archived":
-            query, values = "list_by_status", ["archived"]
+            query = "list_by_status"
+            values = ["archived"]
         elif where.kind and "note" not in where.kind:
-            query, values = "list_by_kind", scope.kinds or []
+            query = "list_by_kind"
+            values = scope.kinds or []
         rows = self.graph.rows(query, values=values, **parameters, **scope.parameters())
         return [Found(memory_from(row["memory"]), row["outdated_by"]) for row in rows]
 

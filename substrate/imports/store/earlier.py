@@ -230,7 +230,8 @@ def was_brought_back(graph: Graph, memory: Memory) -> bool:
 
 def was_moved(memory: Memory) -> bool:
     """By the operator, whose choice then outweighs the place of its file."""
-    return as_stored(memory.model_dump(include={"project", "amendments"}))["project"] != memory.project
+    first: str = as_stored(memory.model_dump(include={"project", "amendments"}))["project"]
+    return first != memory.project
 
 
 def _last_changed(graph: Graph, memory: Memory, *whys: str) -> bool:
