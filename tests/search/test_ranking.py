@@ -95,3 +95,33 @@ def test_a_card_keeps_its_stored_form():
     card = '["m",0,"fact","2026-02-18T00:00:00.000000Z","a","chat",3,5,1.0,["\\u00e9"],100,0]'
     turn = hit("m", thread="chat", position=3, tags=["é"], score=0.0)
     assert (turn.card(), Hit.from_card(card)) == (card, turn)
+
+
+def turn(name, position, **fields):
+    return hit(name, **{"kind": "message", "thread": "t", "position": position} | fields)
+
+
+def test_a_long_message_that_matches_at_its_opening_beats_one_that_matches_deep_inside():
+    long = {"size": 700, "cues": chat.ONE_OF_SEVERAL}
+    found = Pools(vector=[turn("deep", 10, chunk=3, score=0.8, **long), turn("opening", 20, score=0.6, **long)])
+    assert [c.hit.id for c in Ranker(QUESTION, found).ranked()] == ["opening", "deep"]
+
+
+@pytest.mark.parametrize(("query", "first"), [("what did I pick", "user"), ("what did you tell me", "assistant")])
+def test_i_and_you_name_the_speakers(query, first):
+    found = Pools(vector=[turn(role, 10 * n, author=role) for n, role in enumerate(("user", "assistant"), 1)])
+    assert Ranker(Question(query, NOW), found).ranked()[0].hit.id == first
+
+
+@pytest.mark.parametrize("size", [60, 700])
+def test_a_message_ranks_below_a_note_that_says_the_same(size):
+    same = [turn("said", 0, author="user", size=size, cues=chat.TELLS, matched=[0, 1]), hit("noted", matched=[0, 1])]
+    question = Question("where did I see the walrus ice", NOW, ["walrus", "ice"])
+    assert Ranker(question, Pools(vector=same, text=same)).ranked()[0].hit.id == "noted"
+
+
+@pytest.mark.parametrize(("score", "first"), [(0.6, "new"), (0.2, "old")])
+def test_a_likely_replacement_comes_first_only_if_it_fits_the_question_too(score, first):
+    ranker = Ranker(QUESTION, Pools(vector=[hit("old"), hit("new", score=score)]))
+    assert ranker.present_first(ranker.ranked(), {}, [("old", "new")])[0].hit.id == first
+    assert ranker.present_first(ranker.ranked(), {"old": "new"})[0].hit.id == "new"
