@@ -58,7 +58,12 @@ class Installation:
 
     def as_the_user(self, command: list[str], given: str = "") -> str:
         variables = {name: value for name, value in os.environ.items() if not name.endswith(("_HOME", "_CONFIG_DIR"))}
-        return subprocess.check_output(command, cwd=self.user, env=variables | self.variables, input=given, text=True)
+        variables |= self.variables
+        try:
+            return subprocess.check_output(command, cwd=self.user, env=variables, input=given, text=True)
+        except subprocess.CalledProcessError as error:
+            error.add_note(error.output)
+            raise
 
     def install(self, *flags: str) -> None:
         source = f"git+{self.clone.as_uri()}"
