@@ -3,6 +3,7 @@
 import argparse
 import json
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from statistics import mean
 
@@ -13,6 +14,10 @@ from benchmarks.locomo import ABLATIONS
 from substrate import Substrate
 from substrate.home.settings import DEFAULT_EMBEDDER
 from substrate.language.embedder import Embedder
+
+
+def _refs(substrate: Substrate, signals: list[str] | None, query: str) -> list[str]:
+    return [result.ref or "" for result in substrate.explain(query, signals=signals).results]
 
 
 def measure(path: Path, scratch: Path, embedder: Embedder) -> dict[str, float]:
@@ -32,7 +37,7 @@ def measure(path: Path, scratch: Path, embedder: Embedder) -> dict[str, float]:
     with Substrate(identity=path.stem) as substrate:
         substrate.import_path(write_chat(scratch / "chat.jsonl", chat["messages"]))
         for name, signals in {**ABLATIONS, "`recall`": None}.items():
-            shares[name] = found(lambda q, only=signals: [r.ref for r in substrate.explain(q, signals=only).results])
+            shares[name] = found(partial(_refs, substrate, signals))
     return shares
 
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Container
 from itertools import combinations
+from typing import Any
 
 import networkx as nx
 import pandas as pd
@@ -45,6 +46,8 @@ def subject_graph(view: View) -> "nx.Graph[str]":
 
 def subjects_table(view: View) -> pd.DataFrame:
     graph = subject_graph(view)
-    rows = [fields | {"name": name, "neighbours": len(graph[name])} for name, fields in graph.nodes(data=True)]
+    rows: list[dict[str, Any]] = [
+        fields | {"name": name, "neighbours": len(graph[name])} for name, fields in graph.nodes(data=True)
+    ]
     rows.sort(key=lambda row: -row["memories"])
     return frame(rows, ("name", "memories", "about", "neighbours", "at")).set_index("name")

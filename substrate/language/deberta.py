@@ -171,7 +171,7 @@ def _gelu(x: Floats) -> Floats:
     inner += 1
     inner *= x
     inner *= np.float32(0.5)
-    return inner
+    return np.asarray(inner, np.float32)
 
 
 def _softmax(x: Floats) -> Floats:

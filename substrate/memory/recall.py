@@ -34,8 +34,8 @@ _LINKS_SHOWN = 4
 _REPLY_CHARACTERS = 45_000
 
 
-@operations.RECALL.handler
 @operations.EXPLAIN.handler
+@operations.RECALL.handler
 def recall(call: Call, request: requests.Recall) -> Recalled:
     """`explain` is the same search, with what each score is made of."""
     graph, now = call.graph, call.engine.now()

@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from substrate.graph.background import background
@@ -138,6 +138,20 @@ class Indexes:
                 period = [clock.instant(moment) for moment in question.period.reach]
                 pools.vector += self._cosines(self._current(self._nearest(vector, enough, period)))
         pools.text, pools.text_floor = words.result()
+        if sum(hit.kind == "message" for hit in (*pools.vector, *pools.text)) > size / 2:
+            pools.notes = self._without_messages(question, vector, size, enough)
+        return pools
+
+    def _without_messages(self, question: Question, vector: Vector | None, size: int, enough: int) -> Pools | None:
+        kinds = [kind for kind in self.scope.kinds or KINDS if kind != "message"]
+        if not kinds:
+            return None
+        indexes, pools = self.within(replace(self.scope, kinds=kinds)), Pools()
+        if vector is not None:
+            pools.vector, pools.vector_floor = indexes.by_vector(vector, size, enough)
+            if not pools.vector:
+                return None
+        pools.text, pools.text_floor = indexes.by_terms(question, size, enough)
         return pools
 
     def by_terms(self, question: Question, size: int, enough: int) -> tuple[list[Hit], float]:

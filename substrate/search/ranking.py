@@ -34,6 +34,8 @@ _NEAR_THE_PERIOD, _OF_ANOTHER_SORT, _BARE_CHECKPOINT = 0.3, 0.6, 0.5
 _OUTDATED, _CLOSE = 0.85, 0.5
 _MERELY_SAID = 0.72
 """A message ranks below a note that says the same."""
+_TOWARDS_THE_BEST = 0.95
+"""Notes are measured against this share of the best hit, so the best of some poor ones is still poor."""
 _NAME_WEIGHT = 0.15
 _PART_OF_AN_IDENTIFIER = 0.3
 _SEEDS = 5
@@ -95,6 +97,8 @@ class Pools:
     text: list[Hit] = field(default_factory=list)
     vector_floor: float = 0.0
     text_floor: float = 0.0
+    notes: "Pools | None" = None
+    """The same search without messages, where those may have crowded the notes out."""
     latest: list[Hit] = field(default_factory=list)
     """What a question with no topic asks for."""
 
@@ -122,7 +126,7 @@ class Ranker:
 
     def __init__(self, question: Question, pools: Pools, *, graph: bool = True) -> None:
         self._question, self._graph = question, graph
-        self._coverage = _Coverage(question, pools.text)
+        self._coverage = _Coverage(question, _all_matches(pools))
         self._candidates = _merge(pools)
         self._threads = _Threads(self._candidates.values() if graph else (), self._coverage.of)
         self._wants_a_time = chat.asks_for_a_time(question.text)
@@ -245,6 +249,12 @@ def best_first(candidates: Iterable[Candidate]) -> list[Candidate]:
     return sorted(candidates, key=lambda c: (c.score, c.hit.at, c.hit.id), reverse=True)
 
 
+def _all_matches(pools: Pools) -> list[Hit]:
+    return list(
+        {(hit.id, hit.chunk): hit for hit in (*pools.text, *(pools.notes.text if pools.notes else ()))}.values()
+    )
+
+
 def seeds(candidates: Iterable[Candidate]) -> list[Candidate]:
     """The best candidates, whose links and tags are followed."""
     return sorted(candidates, key=lambda c: (c.score, c.hit.id), reverse=True)[:_SEEDS]
@@ -345,8 +355,8 @@ def _merge(pools: Pools) -> dict[str, Candidate]:
     """One candidate for each memory, at its best chunk, with the best that any of its chunks scored."""
     merged: dict[str, Candidate] = {}
     chunks: dict[tuple[str, int], float] = {}
-    for by_vector, hits, floor in ((True, pools.vector, pools.vector_floor), (False, pools.text, pools.text_floor)):
-        for hit, scaled in _scaled(hits, floor):
+    for by_vector in (True, False):
+        for hit, scaled in _scaled_arm(pools, by_vector=by_vector):
             candidate = merged.get(hit.id) or merged.setdefault(hit.id, Candidate(hit))
             if by_vector and hit.score > candidate.cosine:
                 candidate.cosine, candidate.vector = hit.score, scaled
@@ -365,9 +375,26 @@ def _merge(pools: Pools) -> dict[str, Candidate]:
     return merged
 
 
-def _scaled(hits: list[Hit], floor: float) -> list[tuple[Hit, float]]:
+def _scaled_arm(pools: Pools, *, by_vector: bool) -> list[tuple[Hit, float]]:
+    """Notes are measured from their own floor, so messages change their order as little as may be."""
+
+    def arm(of: Pools) -> tuple[list[Hit], float]:
+        return (of.vector, of.vector_floor) if by_vector else (of.text, of.text_floor)
+
+    hits, floor = arm(pools)
+    best = max((hit.score for hit in hits), default=0.0)
+    if not pools.notes:
+        return _scaled(hits, floor, best)
+    notes, notes_floor = arm(pools.notes)
+    own_best = max((hit.score for hit in notes), default=0.0)
+    known = {(hit.id, hit.chunk) for hit in notes}
+    others = [hit for hit in hits if (hit.id, hit.chunk) not in known]
+    return _scaled(others, floor, best) + _scaled(notes, notes_floor, max(own_best, _TOWARDS_THE_BEST * best))
+
+
+def _scaled(hits: list[Hit], floor: float, best: float) -> list[tuple[Hit, float]]:
     """From the pool's floor to its best."""
-    span = max((hit.score for hit in hits), default=0) - floor
+    span = best - floor
     if span < 1e-9:
         return [(hit, float(hit.score >= floor)) for hit in hits]
     return [(hit, (hit.score - floor) / span if hit.score > floor else 0.0) for hit in hits]

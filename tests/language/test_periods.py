@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from substrate.language.intents import read_intent
 from substrate.language.periods import Window, named_period, window
 from substrate.model import clock
 from tests.support import refused
@@ -87,8 +88,10 @@ def test_a_date_lingers_for_longer_than_it_is_announced_and_yesterday_does_neith
 
 
 def test_a_time_is_alone_when_nothing_else_is_asked():
-    assert named_period("what happened yesterday?", NOW).alone
-    assert not named_period("which cheese did we buy yesterday?", NOW).alone
+    assert read_intent("what happened yesterday?", named_period("what happened yesterday?", NOW)).broad
+    assert not read_intent(
+        "which cheese did we buy yesterday?", named_period("which cheese did we buy yesterday?", NOW)
+    ).broad
 
 
 @pytest.mark.parametrize(

@@ -200,3 +200,10 @@ def test_a_question_that_only_names_a_time_is_answered_by_that_time(world, ada):
 def test_leaving_vectors_out_is_not_reported_as_a_failing_embedder(ada):
     ada.remember("The kiln fires slowly.")
     assert ada.explain("kiln fires", signals=["text"]).note is None
+
+
+def test_many_messages_do_not_crowd_a_note_out(ada, tmp_path):
+    note = ada.remember("The nightly export is slow because the orders table lacks an index on its date.").id
+    chat = [{"thread": f"t{n}", "text": f"Why is the nightly export slow, on day {n}?"} for n in range(100)]
+    ada.import_path(chat_file(tmp_path / "chat.jsonl", chat))
+    assert note in ids(ada.recall("why is the nightly export slow"))

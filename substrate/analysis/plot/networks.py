@@ -86,7 +86,7 @@ def subjects(snapshot: Snapshot, limit: int = 45) -> Figure:
     title, whole = "What it knows about", snapshot.subject_graph()
     if not whole:
         return canvas.nothing(title, f"No memory of {snapshot.identity} names a subject.")
-    counts = dict(whole.nodes(data="memories"))
+    counts = {name: int(whole.nodes[name]["memories"]) for name in whole}
     names = sorted(whole, key=lambda name: -counts[name])[: count("limit", limit)]
     drawn: nx.Graph[str] = nx.Graph()
     drawn.add_nodes_from(names)
