@@ -1,4 +1,9 @@
-"""The ledger as the operator meets it: its log, verifying it, and signing for edits made by hand."""
+"""The ledger as the operator meets it: its log, verifying it, and signing for edits made by hand.
+
+Chunks of the present version must be exactly what their memory's text gives. Others are checked only for their kind,
+time and numbering, since the code that made them is gone. A crash between a commit and the saving of its head is no
+alarm.
+"""
 
 import json
 from collections.abc import Iterator

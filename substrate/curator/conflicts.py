@@ -1,4 +1,8 @@
-"""Links what cannot both be true. Which side is right is for an agent or the person to say."""
+"""Links what cannot both be true. Which side is right is for an agent or the person to say.
+
+A conflict needs a denial, an opposite or another value, and the judge's agreement both ways. Two values must also seem
+to be of one subject and property, so that one bug in two browsers is no conflict.
+"""
 
 from collections import Counter
 from itertools import compress

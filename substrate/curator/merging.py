@@ -1,4 +1,10 @@
-"""Merges what provably says the same. The merged memory keeps one source's very words, so nothing is invented."""
+"""Merges what provably says the same. The merged memory keeps one source's very words, so nothing is invented.
+
+Unless two texts are the same word for word, the judge must find that each follows from the other, and `claims` must
+find the same subjects, numbers, dates, code, letter case and words of doubt. Their shared words must stand in the same
+order, or else they are freely reworded and the judge is 90% sure. The same words in another order never merge, but for
+a passive voice, a fronted phrase and the like. A title counts as part of the text.
+"""
 
 from functools import partial
 

@@ -1,4 +1,8 @@
-"""Has an LLM word the agenda's clusters. It only proposes: a wording is applied if the checks here can vouch for it."""
+"""Has an LLM word the agenda's clusters. It only proposes: a wording is applied if the checks here can vouch for it.
+
+A merge must pass the guards of merging against each source. A reflection must be near its sources in meaning and
+contradict none. A model as small as SmolLM2-135M mostly copies its notes, and these checks drop what it proposes.
+"""
 
 import json
 import ssl

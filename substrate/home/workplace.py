@@ -1,5 +1,7 @@
 """The caller's side of the four nouns: which identity, project, agent and session a call belongs to, and whether
 hooks are to leave that project alone.
+
+An origin that changed before this home saw the checkout is looked for in its other remotes, its reflog and FETCH_HEAD.
 """
 
 import os

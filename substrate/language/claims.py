@@ -270,6 +270,7 @@ def lasting_title(old: Memory, content: str) -> str | None:
 
 
 def still_fits(title: str, old: str, new: str) -> bool:
+    """As after a changed value that the title does not state, a mended spelling, or an edit elsewhere in the text."""
     taken_out, put_in = differing_sentences(old, new)
     heading, before, after = wording(title), wording(taken_out[:_COMPARED]), wording(put_in[:_COMPARED])
     claimed, now = set(heading.stems) - _SAYS_NOTHING, {*after.stems, *wording(new[:_COMPARED]).stems}

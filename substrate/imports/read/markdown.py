@@ -1,4 +1,9 @@
-"""Markdown as people write it: front matter, sections, what code hides, and Obsidian's tags and links."""
+"""Markdown as people write it: front matter, sections, what code hides, and Obsidian's tags and links.
+
+Code, formulas and HTML comments hold no tag or link. A `%% comment %%` holds links but no tags, `#1984` is no tag, and
+`#inbox/to-read` also gives `inbox`. A link in front matter counts only in quotes. Where a tool has put its front matter
+above the person's, both are read and the person's wins.
+"""
 
 import re
 from collections.abc import Iterator

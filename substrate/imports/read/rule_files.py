@@ -1,4 +1,8 @@
-"""A repository's rule file, such as CLAUDE.md: one instruction a rule, known by its words and not by its place."""
+"""A repository's rule file, such as CLAUDE.md: one instruction a rule, known by its words and not by its place.
+
+A rule is a bullet with its sub-bullets, a paragraph, a table's row, or a command of a code block with its comment. Its
+heading is its title, and a line that leads into a list ("Never touch:") starts each of its rules.
+"""
 
 import re
 import textwrap

@@ -1,4 +1,10 @@
-"""What earlier imports have stored: under which keys, from which files, and with which links."""
+"""What earlier imports have stored: under which keys, from which files, and with which links.
+
+Earlier versions knew every file by its full path. A repository's file takes over those memories if the old folder is
+still its checkout. If the old file is gone, it takes them over when it is a rule file of that project, when this home
+saw the checkout there, or when it still holds them all, word for word. If it holds only some, both stand and the import
+warns. That test sees 250 records at a time.
+"""
 
 import os
 from collections import defaultdict
