@@ -4,23 +4,21 @@ import argparse
 
 from mcp_server.tools import tools
 from substrate.cli.parser import build
+from substrate.home.settings import Settings, variable
 from tests.support import ROOT
 
 
 def tools_page():
     lines = [
-        "# Tools\n",
+        "# MCP tools\n",
         "`briefing` answers in Markdown, and the others with one JSON object. A refusal is a tool error that starts "
         "with a code. The briefing is also the resource `substrate://briefing` and a prompt, as are the "
-        "[lanes](identity.md#process-the-agenda-and-lanes). Required arguments are in bold.",
+        "[lanes](identity.md#lanes). Required arguments are in bold, and each tool's schema explains them all.",
     ]
     for tool in tools():
-        lines += [f"\n## {tool.name}\n\n{tool.description}\n\n| argument | type | |\n|---|---|---|"]
-        for name, field in tool.input_schema["properties"].items():
-            shown = f"**`{name}`**" if name in tool.input_schema.get("required", ()) else f"`{name}`"
-            default = f"Default: {field['default']}." if field.get("default") else None
-            remarks = " ".join(filter(None, [field.get("description"), default]))
-            lines.append(f"| {shown} | {', '.join(field.get('enum', [field['type']]))} | {remarks} |")
+        required = tool.input_schema.get("required", ())
+        names = [f"**{name}**" if name in required else name for name in tool.input_schema["properties"]]
+        lines.append(f"\n`{tool.name}` ({', '.join(names)})\\\n{tool.description}")
     return "\n".join(lines) + "\n"
 
 
@@ -31,21 +29,34 @@ def commands(parser):
 
 def cli_page():
     lines = [
-        "# Command line\n",
+        "# Commands\n",
         "Every command takes `--json`, and exits 0, 1 for a refusal or a failed check, or 2 for wrong usage. An id "
-        "may be cut to its first 8 characters. `--help` explains each option.\n\n| command | |\n|---|---|",
+        "may be cut to its first 8 characters. `substrate COMMAND --help` gives the arguments and options.\n",
     ]
     for command in commands(build()):
-        words = [command.prog.removeprefix("substrate ")]
-        for action in sorted(command._actions, key=lambda action: bool(action.option_strings)):
-            if action.dest not in ("help", "json"):
-                word = action.option_strings[0] if action.option_strings else action.dest.upper()
-                words.append(word if action.required else f"[{word}]")
-        lines.append(f"| `{' '.join(words)}` | {command.description} |")
+        first_sentence = command.description.partition(". ")[0].removesuffix(".")
+        first_sentence = first_sentence.replace("<", "\\<")
+        lines.append(f"- `{command.prog.removeprefix('substrate ')}`: {first_sentence}.")
     return "\n".join(lines) + "\n"
 
 
-PAGES = {"tools.md": tools_page, "cli.md": cli_page}
+def settings_page():
+    lines = [
+        "# Settings\n",
+        "To change one, run `substrate down`, then `substrate up` with the variable set. It is saved in the home, "
+        "since clients pass on little of the environment. An empty value restores the default, which is in brackets.\n",
+    ]
+    for name, field in Settings.model_fields.items():
+        default = "" if field.default is None else f" (`{field.default}`)"
+        lines.append(f"- `{variable(name)}`{default}: {field.description}")
+    lines.append(
+        "\n`SUBSTRATE_CACHE` is where Neo4j's jars and the default model's working copy are kept. It belongs to each "
+        "caller and is not saved, like the variables that other pages name."
+    )
+    return "\n".join(lines) + "\n"
+
+
+PAGES = {"tools.md": tools_page, "cli.md": cli_page, "settings.md": settings_page}
 
 if __name__ == "__main__":
     for name, page in PAGES.items():

@@ -1,4 +1,4 @@
-"""The export file, a public contract (docs/export.md): its lines, and verifying it with no database and no key."""
+"""The export file, a public contract (docs/ledger.md): its lines, and verifying it with no database and no key."""
 
 import json
 import os

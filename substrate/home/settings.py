@@ -1,4 +1,4 @@
-"""The service's settings. Each field is the variable SUBSTRATE_<NAME>."""
+"""The service's settings. Each field is the variable SUBSTRATE_<NAME>, and a row of docs/settings.md."""
 
 import json
 from collections.abc import Mapping
@@ -20,29 +20,31 @@ class Settings(BaseModel):
     # Unknown names are kept, so that settings saved by a newer release survive.
     model_config = ConfigDict(frozen=True, extra="allow")
 
-    neo4j_uri: str | None = None
-    neo4j_user: str = "neo4j"
-    neo4j_password: str | None = Field(default=None, repr=False)
-    neo4j_database: str = "neo4j"
-    neo4j_heap_mb: int = Field(default=512, ge=128)
-    neo4j_page_cache_mb: int = Field(default=32, ge=16)
-    maven_mirror: str | None = None
-    embedder: str = DEFAULT_EMBEDDER
-    reranker: str = OFF
-    judge: str = DEFAULT_JUDGE
-    curate_minutes: float = Field(default=60, ge=0)
-    dreams: bool = True
-    reach_out: bool = False
-    llm_url: str | None = None
-    llm_model: str | None = None
-    llm_key: str | None = Field(default=None, repr=False)
-    llm_seconds: float = Field(default=60, gt=0)
-    backup_hours: float = Field(default=24, ge=0)
-    backup_folder: str | None = None
-    backups_kept: int = Field(default=7, ge=1)
-    evidence_gap: float = Field(default=3600, ge=0)
-    nudge_minutes: float = Field(default=45, ge=0)
-    idle_seconds: float = Field(default=4 * 3600, ge=0)
+    neo4j_uri: str | None = Field(default=None, description="your own Neo4j, in place of the managed one")
+    neo4j_user: str = Field(default="neo4j", description="its user")
+    neo4j_password: str | None = Field(default=None, repr=False, description="its password")
+    neo4j_database: str = Field(default="neo4j", description="its database")
+    neo4j_heap_mb: int = Field(default=512, ge=128, description="the managed Neo4j's heap")
+    neo4j_page_cache_mb: int = Field(default=32, ge=16, description="its page cache")
+    maven_mirror: str | None = Field(default=None, description="its source, in place of Maven Central")
+    embedder: str = Field(default=DEFAULT_EMBEDDER, description="a sentence-transformers model or folder, or `off`")
+    reranker: str = Field(
+        default=OFF, description="a cross-encoder for the first 30 results, as `cross-encoder/ms-marco-MiniLM-L6-v2`"
+    )
+    judge: str = Field(default=DEFAULT_JUDGE, description="an entailment model, or `off`")
+    curate_minutes: float = Field(default=60, ge=0, description="between the curator's runs; 0 is never")
+    dreams: bool = Field(default=True, description="whether the curator dreams")
+    reach_out: bool = Field(default=False, description="whether it writes to the inbox")
+    llm_url: str | None = Field(default=None, description="an OpenAI-compatible endpoint for the curator")
+    llm_model: str | None = Field(default=None, description="the model there")
+    llm_key: str | None = Field(default=None, repr=False, description="its key")
+    llm_seconds: float = Field(default=60, gt=0, description="how long it may take")
+    backup_hours: float = Field(default=24, ge=0, description="between backups; 0 is never")
+    backup_folder: str | None = Field(default=None, description="their folder, in place of the home's `backups/`")
+    backups_kept: int = Field(default=7, ge=1, description="how many are kept")
+    evidence_gap: float = Field(default=3600, ge=0, description="the seconds between separate sessions")
+    nudge_minutes: float = Field(default=45, ge=0, description="before a silent agent is asked; 0 is never")
+    idle_seconds: float = Field(default=4 * 3600, ge=0, description="before the service stops; 0 is never")
 
     @property
     def store_name(self) -> str:

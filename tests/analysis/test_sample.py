@@ -113,7 +113,7 @@ def test_a_saved_query_shows_only_one_identitys_memories(ask, title):
     assert rows
     assert all({"Memory", "Subject"} & node.labels and node["identity"] == SAMPLE_IDENTITY for node in nodes(rows))
     assert ask(title, identity="nobody") == []
-    assert f"| {title} |" in (ROOT / "docs" / "browser.md").read_text(encoding="utf-8")
+    assert f"- {title}\n" in (ROOT / "docs" / "browser.md").read_text(encoding="utf-8")
 
 
 @pytest.mark.slow
