@@ -130,10 +130,11 @@ def remember(options: Options) -> Outcome:
         reply = substrate.remember(text_or_stdin(options.text), **given(options, *names))
     lines = [f"Stored {reply.id}."]
     lines += common.named_lines("Nearly the same as:", reply.near_duplicates, reply.texts)
-    lines += common.named_lines("May conflict with:", reply.conflicts, reply.texts)
+    conflicts = [identifier for identifier in reply.conflicts or () if identifier not in (reply.outdates or ())]
+    lines += common.named_lines("May conflict with:", conflicts, reply.texts)
     lines += common.named_lines("Outdates:", reply.outdates, reply.texts)
-    if reply.conflicts:
-        lines.append(f"If this one replaces it: substrate review {reply.id} supersede {reply.conflicts[0]}")
+    if older := [*(reply.outdates or ()), *conflicts]:
+        lines.append(f"If this one replaces it: substrate review {reply.id} supersede {older[0]}")
     return Outcome.of(reply, "\n".join(lines))
 
 

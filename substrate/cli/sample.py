@@ -14,7 +14,7 @@ from substrate.cli.common import Outcome, progress
 from substrate.engine.call import Call, Engine
 from substrate.graph.connect import open_database
 from substrate.home.folder import SAMPLE_IDENTITY, Home, enter_sample, mark_sample_built, sample_is_built, sample_story
-from substrate.home.settings import Settings
+from substrate.home.settings import OFF, Settings
 from substrate.language.embedder import Embedder
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
@@ -27,7 +27,7 @@ from substrate.transport.client import Client
 
 _DAY, _FIRST_SESSION, _BETWEEN_SESSIONS, _BETWEEN_STEPS = 86400, 9 * 3600, 2 * 3600, 420
 # Nothing may change the sample unasked, and its service need not linger.
-_SETTINGS = {"curate_minutes": 0, "backup_hours": 0, "idle_seconds": 1800}
+_SETTINGS = {"curate_minutes": 0, "backup_hours": 0, "idle_seconds": 1800, "judge": OFF}
 
 
 def run_sample() -> Outcome:
@@ -116,6 +116,8 @@ class _Play:
             for step in session["steps"]:
                 self._now = clock.shift(self._now, _BETWEEN_STEPS)
                 self._take(caller, step)
+        # The service did not see these writes, so it would not tie their subjects.
+        caller.reindex()
 
     def _take(self, caller: Substrate, step: dict[str, Any]) -> None:
         arguments = {name: self._meant(value) for name, value in step.items()}

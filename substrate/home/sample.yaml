@@ -261,6 +261,8 @@
     - {link: ^stale, target: ^snapshot, relation: contradicts}
     - {remember: "The canary stopped a bad deploy, and no customer saw it.", tags: deploys, derived_from: [^canary]}
     - {evidence: ^ask, outcome: held}
+    - {remember: "The batch size of the nightly reindex is 500.", kind: fact}
+    - {remember: "The batch size of the nightly reindex is now 2000.", kind: fact}
     - {remember: "The warehouse closes for stocktaking on the first Monday of the year.", kind: fact, importance: 4}
 - day: 135
   agent: grace

@@ -20,6 +20,7 @@ from tests.web import LISTING, bearer, browserless, free_port, line, new_token, 
 
 HOOKS = {"session_started", "prompted", "tool_used", "turn_ended", "before_compaction", "session_ended"}
 HOOKS |= {"trigger_observed"}
+OF_CHECKOUTS = {"compiled_triggers", "citations", "cited_files", "untraced", "store_traces"}
 
 
 @pytest.fixture(scope="module")
@@ -88,7 +89,7 @@ def test_a_token_reaches_only_tools_and_hooks_and_cannot_say_who_it_is(serving, 
             if name not in OPERATIONS or OPERATIONS[name].face != "tool":
                 with refused("UNKNOWN_TOOL"):
                     remote.tool(name)
-                with refused("INVALID_ARGUMENT" if name in {*HOOKS, "lane", "compiled_triggers"} else "NOT_REMOTE"):
+                with refused("INVALID_ARGUMENT" if name in {*HOOKS, *OF_CHECKOUTS, "lane"} else "NOT_REMOTE"):
                     remote.call(name, {"no such argument": 1})
         for claim in ({"identity": "default"}, {"operator": True}, {"agent": "ada"}):
             with refused("INVALID_ARGUMENT"):
