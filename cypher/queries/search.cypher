@@ -117,14 +117,14 @@ RETURN COLLECT {
   MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
   RETURN [seed, #neighbour(m), #passage(m)]
 } AS linked, COLLECT {
-  UNWIND $hits AS wanted
-  MATCH (old:Memory {identity: $identity, id: wanted[0]}) WHERE EXISTS { (old)<-[:OUTDATES]-() }
+  UNWIND $outdatable AS id
+  MATCH (old:Memory {identity: $identity, id: id}) WHERE EXISTS { (old)<-[:OUTDATES]-() }
   WITH old, #newest_value(old) AS m
   MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0
   RETURN [old.id, #neighbour(m), #passage(m)]
 } AS newer, COLLECT {
-  UNWIND $hits AS wanted
-  MATCH (old:Memory {identity: $identity, id: wanted[0]})<-[:LIKELY_OUTDATES]-(m) RETURN [old.id, m.id]
+  UNWIND $outdatable AS id
+  MATCH (old:Memory {identity: $identity, id: id})<-[:LIKELY_OUTDATES]-(m) RETURN [old.id, m.id]
 } AS likely
 
 // name: result_links

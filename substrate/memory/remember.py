@@ -73,7 +73,10 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         return Remembered(id=stored.id)
 
     reply = call.writer.commit(request, Remembered, compose)
-    alike = looking.result()
+    alike = Lookalikes([], [], [])
+    # The note is stored, so no failure of a hint may say otherwise.
+    with side_work("looking for a new note's lookalikes"):
+        alike = looking.result()
     if alike.may_outdate:
         # The words alone are sure, so the next recall must already know.
         with side_work("comparing a new note"):

@@ -431,8 +431,11 @@ class Export(Request):
 
 
 def implied_format(name: str, format: str | None) -> str:
-    endings = {"graphml": "graphml", "md": "agents", "mdc": "agents"}
-    return format or endings.get(name.lower().partition(".")[2].rpartition(".")[2], "jsonl")
+    """Any other name ending in .md has always meant JSON Lines, so it still does."""
+    name = name.lower()
+    if name in ("agents.md", "claude.md", "gemini.md", "copilot-instructions.md") or name.endswith(".mdc"):
+        return format or "agents"
+    return format or ("graphml" if name.endswith(".graphml") else "jsonl")
 
 
 class ImportExport(Request):

@@ -196,15 +196,23 @@ class Indexes:
         return Indexes(self.graph, self.embedder, scope, self._copy)
 
     def shortlist(
-        self, hits: Iterable[Hit], turns: Iterable[Turn] = (), seeds: Sequence[str] = (), fan_out: int = 0
+        self,
+        hits: Iterable[Hit],
+        turns: Iterable[Turn] = (),
+        seeds: Sequence[str] = (),
+        fan_out: int = 0,
+        outdatable: Sequence[str] = (),
     ) -> Shortlist:
-        """The passages of these hits and turns, and of up to `fan_out` memories that each seed links to."""
+        """The passages of these hits and turns, of up to `fan_out` memories that each seed links to, and of what
+        outdates any of `outdatable`.
+        """
         (row,) = self.graph.rows(
             "shortlist",
             hits=[[hit.id, hit.chunk] for hit in hits],
             turns=[list(turn) for turn in turns],
             seeds=list(seeds),
             fan_out=fan_out,
+            outdatable=list(outdatable),
             **self.scope.parameters(),
         )
         neighbours = row["turns"] + [[hit, passage] for _, hit, passage in row["linked"] + row["newer"]]

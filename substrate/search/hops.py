@@ -16,7 +16,7 @@ _MOST_ABOUT, _MOST_MENTIONS, _MOST_WAYS = 40, 12, 60
 """A subject with more memories than these leads to none of them in particular."""
 _NAMED, _NAMED_FLOOR = 0.5, 0.6
 """A memory about what the question names gains this share, and rises at least to this share of the best score."""
-_SEEDS, _SEED_BAR, _FROM_EACH_SEED = 3, 0.5, 4
+_SEEDS, _SEED_BAR, _FROM_EACH_SEED = 3, 0.5, 2
 _CEILING = 0.95
 """Of the seed's score: a hop never passes the memory that it started from."""
 _MENTION, _GUESSED, _LOOSELY_SPELLED = 0.6, 0.8, 0.5

@@ -15,6 +15,7 @@ from substrate.language.models import Reranker
 from substrate.language.periods import named_period
 from substrate.language.repeats import are_repeats
 from substrate.language.terms import identifiers, query_terms
+from substrate.model.kinds import STATING
 from substrate.model.records import memory_from
 from substrate.search.candidates import Indexes, Passage, Scope, Shortlist
 from substrate.search.filters import filtered
@@ -112,6 +113,7 @@ class Searcher:
             turns=[turn for promise, turn in ranker.unseen_turns(best)[:room] if promise > bar],
             seeds=[c.hit.id for c in seeds(best)] if graph else [],
             fan_out=_FAN_OUT,
+            outdatable=[c.hit.id for c in best if c.hit.kind in STATING],
         )
         ranker.add(shortlist.neighbours, shortlist.links)
         return shortlist

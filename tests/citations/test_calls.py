@@ -37,7 +37,11 @@ def test_recall_read_and_the_briefing_mark_a_note_and_change_nothing(ada, operat
         "changed",
         [(FILE, "backoff_delay", "changed")],
     )
-    assert (ada._stale(), operator.verify().events, operator.verify().ok) == ([note], events, True)
+    assert (
+        [r.id for r in ada.list_memories({"only": "stale"}).results],
+        operator.verify().events,
+        operator.verify().ok,
+    ) == ([note], events, True)
 
 
 def test_what_is_gone_ranks_lower_and_waits_on_the_agenda_until_it_is_kept(ada, repository):

@@ -161,7 +161,7 @@ def test_paraphrases_take_one_slot_and_lookalikes_do_not(ada):
         ada.calibrate(principle, **CALIBRATION)
     briefing = ada.briefing()
     assert sum(text in briefing for text in wordings) == 1
-    assert "Left out: any other notes" in briefing
+    assert "Left out" not in briefing
     assert [text for text in distinct if text not in briefing] == []
 
 

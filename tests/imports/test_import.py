@@ -8,7 +8,7 @@ import pytest
 from substrate.briefing import prompts
 from substrate.cli.imports import offer_imports
 from substrate.imports import importing
-from substrate.sessions import activity
+from substrate.sessions import turn_ends
 from tests.import_samples import (
     CHATGPT,
     GRAPH,
@@ -198,7 +198,7 @@ def test_a_source_names_a_project_only_if_it_is_known(world, ada, tmp_path):
 
 def test_our_own_briefing_and_hook_text_are_not_stored_again(ada, tmp_path):
     ada.checkpoint("Mend the mast", decisions=["Use oak"])
-    ours = [ada.briefing(), f"{prompts.HEADING}\n- [abcd1234 fact] Oak.\n{prompts._CORRECTION}", activity._QUESTION]
+    ours = [ada.briefing(), f"{prompts.HEADING}\n- [abcd1234 fact] Oak.\n{prompts._CORRECTION}", turn_ends._QUESTION]
     said = [turn(n, "user", text) for n, text in enumerate([*ours, f"Before.\n{ours[0]}After."])]
     assert counts(ada.import_path(write(tmp_path, {"s.jsonl": lines(*said)}))) == (4, 1, 3, 0)
     assert [text.split() for text in texts(ada.recall(kind="message"))] == [["Before.", "After."]]

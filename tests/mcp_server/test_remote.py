@@ -87,7 +87,7 @@ async def test_hooks_and_tools_work_through_a_tunnel_and_outlast_its_break(servi
             pushing = {"tool_name": "Bash", "tool_input": {"command": "git push --force"}}
             eventually(lambda: terminal.fire("PreToolUse", **pushing) or "force-push" in str(terminal.output), 60)
             terminal.prompt("Move the checkout to the new payment gateway")
-            async with laptop.but(**connection.configured()[1]["env"]).mcp() as client:
+            async with laptop.but(**connection.configured()[1].variables).mcp() as client:
                 note = await tool(client, "remember", content="The gateway wants cents.")
                 tunnel.cut()
                 assert (await client.call_tool("recall", {})).content[0].text.startswith("SERVICE_UNAVAILABLE")

@@ -120,3 +120,11 @@ def test_of_long_notes_the_sentences_that_differ_are_compared():
     )
     assert replacement.statements(OLD, padding + NEW, 0.5)[:2] == (OLD, NEW)
     assert replacement.statements(padding * 2 + OLD, NEW, 0.5) is None
+
+
+def test_a_note_like_an_outdated_one_still_gets_its_hints(ada):
+    old = ada.remember(f"{OLD} Mira set that up.").id
+    ada.remember("We moved the preview server to port 9090.")
+    ada.curate()
+    assert ada.recall(OLD).results[1].outdated_by
+    assert ada.remember(f"{OLD} Mira set that up!").near_duplicates == [old]

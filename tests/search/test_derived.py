@@ -30,7 +30,7 @@ def old_stems(patch):
 
 
 def old_cues(patch):
-    patch.setattr(indexing, "read_cues", lambda _: 15)
+    patch.setattr(indexing, "read_cues", lambda _, whole: 15)
 
 
 @pytest.mark.parametrize("older", [old_stems, old_cues, lambda _: None], ids=["stems", "cues", "the same"])

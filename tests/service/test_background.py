@@ -75,6 +75,7 @@ def test_a_handoff_that_fails_costs_neither_the_briefing_nor_the_next_handoff_an
     ada.remember("The walrus is grey.")
     for name in ("damaged", "sound"):
         event(world.agent(session=name), "prompted", text=f"Rewrite the {name} importer today")
+        event(world.agent(session=name), "tool_used", line="Edit importer.py", files=["importer.py"])
     activity = "MATCH (a:Activity {identity: $identity, session: 'damaged'}) "
     world.cypher(activity + "REMOVE a.files")
     briefing = start(ada)
@@ -91,6 +92,7 @@ def test_one_identitys_failure_stops_no_chore_of_another(world, neighbour, faili
         agent = world.agent(identity=identity)
         agent.read(agent.remember("The walrus is grey.", tier="mid").id)
         event(agent, "prompted", text="Rewrite the whole importer today")
+        event(agent, "tool_used", line="Edit importer.py", files=["importer.py"])
         files.add_to_spool(home, message(identity, "remember", content="Spooled."))
     failing[neighbour] = error
     world.wait(7)
