@@ -17,7 +17,7 @@ def register(commands: Commands) -> None:
     parser.add_argument(
         "--format",
         choices=["jsonl", "markdown", "graphml", "agents"],
-        help="default: agents (orders and decisions) for AGENTS.md and its kin, graphml for a .graphml file, else jsonl",
+        help="default: agents (orders and decisions) for AGENTS.md and its kin, graphml for .graphml, else jsonl",
     )
     parser.add_argument("--project", help="only this project, and nothing personal: for a team")
     commands.add("backup", backup).add_argument("path", nargs="?", help="a file or folder; default: the backups' own")

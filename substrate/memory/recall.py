@@ -35,9 +35,13 @@ _REPLY_CHARACTERS = 45_000
 
 
 @operations.EXPLAIN.handler
+def explain(call: Call, request: requests.Explain) -> Recalled:
+    """The same search, with what each score is made of."""
+    return recall(call, request)
+
+
 @operations.RECALL.handler
 def recall(call: Call, request: requests.Recall) -> Recalled:
-    """`explain` is the same search, with what each score is made of."""
     graph, now = call.graph, call.engine.now()
     scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
     scope = narrowed(graph, scope, request, call.catalog.agents, now, call.caller.other_paths)
