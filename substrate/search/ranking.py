@@ -168,7 +168,8 @@ class Ranker:
         by_id = {candidate.hit.id: candidate for candidate in ranked}
         own = self._candidates
         close = {old: new for old, new in likely if new in own and own[new].score >= _CLOSE * own[old].score}
-        newer = {**close, **newer}
+        present = set(newer.values())
+        newer = {old: new for old, new in close.items() if old not in present} | dict(newer)
         for old in (candidate for candidate in ranked if candidate.hit.id in newer):
             new = by_id[newer[old.hit.id]]
             if self._timing(old.hit.at)[1] <= self._timing(new.hit.at)[1]:

@@ -125,3 +125,8 @@ def test_a_likely_replacement_comes_first_only_if_it_fits_the_question_too(score
     ranker = Ranker(QUESTION, Pools(vector=[hit("old"), hit("new", score=score)]))
     assert ranker.present_first(ranker.ranked(), {}, [("old", "new")])[0].hit.id == first
     assert ranker.present_first(ranker.ranked(), {"old": "new"})[0].hit.id == "new"
+
+
+def test_a_likely_replacement_does_not_put_a_sure_one_back_behind_the_old_value():
+    ranker = Ranker(QUESTION, Pools(vector=[hit("old"), hit("new", score=0.6), hit("other", score=0.5)]))
+    assert ranker.present_first(ranker.ranked(), {"old": "new"}, [("new", "other")])[0].hit.id == "new"
