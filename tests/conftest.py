@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import threading
 import uuid
 from contextlib import closing
 
@@ -30,11 +31,6 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("SUBSTRATE_")]:
     if name not in ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR"):
         del os.environ[name]
-
-# These JVMs live for seconds or minutes, so optimising and verifying their code would cost far more than it gains.
-os.environ["JAVA_TOOL_OPTIONS"] = (
-    "-XX:TieredStopAtLevel=1 -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
 
 # The run's database is shared, so a service must not curate or back up other tests' identities.
 ONLY_WHEN_ASKED = {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_BACKUP_HOURS": "0"}
@@ -81,9 +77,14 @@ def neo4j(tmp_path_factory):
         return
     home = Home(tmp_path_factory.mktemp("neo4j"))
     server = SteadyNeo4j(home, Settings(neo4j_page_cache_mb=128).overlaid(os.environ))
+    # By then it has loaded most classes, and every Neo4j that a test starts afterwards is the quicker.
+    archiving = threading.Timer(60, server.archive_classes)
     try:
-        yield server.start(print), server.password
+        uri = server.start(print)
+        archiving.start()
+        yield uri, server.password
     finally:
+        archiving.cancel()
         server.stop()
 
 

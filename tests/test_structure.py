@@ -75,7 +75,7 @@ def queries_run_by(code):
         node.name: [argument.arg for argument in node.args.args if argument.arg != "self"].index("query")
         for node in ast.walk(tree)
         if isinstance(node, ast.FunctionDef) and "query" in [argument.arg for argument in node.args.args]
-    } | dict.fromkeys(["rows", "column", "value", "write", "stream", "unscoped", "stream_unscoped"], 0)
+    } | dict.fromkeys(["rows", "column", "value", "write", "defer", "stream", "unscoped", "stream_unscoped"], 0)
     takers["typed"] = 1
     for node in ast.walk(tree):
         if isinstance(node, ast.Call):

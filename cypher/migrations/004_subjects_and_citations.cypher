@@ -18,6 +18,7 @@ CREATE INDEX trace_path IF NOT EXISTS FOR (n:Trace) ON (n.identity, n.project, n
 CREATE INDEX note_event IF NOT EXISTS FOR (n:Note) ON (n.identity, n.project, n.event);
 
 CREATE INDEX memory_worth IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.project, n.kind, n.importance, n.at);
+CREATE INDEX memory_newest IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.project, n.kind, n.at);
 CREATE INDEX memory_pinned IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.pinned);
 CREATE INDEX usage_count IF NOT EXISTS FOR (n:Usage) ON (n.identity, n.count);
 

@@ -5,16 +5,30 @@ properties: _ {.*, content: left(_.content, $characters)}, length: size(_.conten
 // name: briefing_groups
 // For each kind, how many are visible and the first of them. Standing memories are few and must not be missed,
 // so each is compared with the task exactly, not through the index. With no vector, $by_words stands in.
+// Of a kind that grows with the store, only the weightiest are read, and those that a search found $near the task.
 UNWIND $groups AS group
 CALL (group) {
-  MATCH (m:Memory {identity: $identity, kind: group.kind}) WHERE #visible(m) AND #at_home(m)
+  CALL (group) {
+    UNWIND CASE WHEN group.grows THEN [] ELSE $projects END AS project
+    WITH project, group.kind AS kind
+    #of_a_kind_here(m) RETURN m
+    UNION
+    UNWIND CASE WHEN group.grows THEN $projects ELSE [] END AS project
+    WITH project, group.kind AS kind
+    CALL (project, kind) { #weightiest(m) }
+    RETURN m
+    UNION
+    UNWIND coalesce($near[group.kind], []) AS id
+    MATCH (m:Memory {identity: $identity, id: id}) USING INDEX m:Memory(identity, id) RETURN m
+  }
+  WITH m WHERE #at_home(m)
   WITH m, CASE WHEN NOT group.ranked THEN 0.0 WHEN $vector IS NULL THEN coalesce($by_words[m.id], 0.0) ELSE coll.max([0.0] + COLLECT {
     MATCH (m)<-[:PART_OF]-(c) WHERE c.embedder = $embedder
     WITH c, vector.similarity.cosine(c.embedding, $vector) AS score LIMIT 4
     WITH score - CASE c.index WHEN 0 THEN 0 ELSE $aside END AS score WHERE score > $least RETURN score
   }) END AS bearing
   WITH m, bearing
-  ORDER BY m.core DESC, (m.id IN $first OR (m.kind = 'checkpoint' AND m.session = $session)) DESC, bearing DESC,
+  ORDER BY m.core DESC, m.id IN $first DESC, bearing DESC,
     CASE WHEN group.ranked THEN coalesce($priorities[m.id], m.importance) END DESC, m.at DESC, m.event DESC, m.id
   RETURN collect([m, bearing]) AS found
 }
@@ -26,21 +40,41 @@ RETURN group.kind AS kind, size(found) AS total, COLLECT {
   }) END}
 } AS first
 
+// name: briefing_newest
+// Of the kinds that only grow. The caller's own handoff comes first, however old it is.
+CALL () {
+  UNWIND $projects AS project
+  UNWIND $kinds AS kind
+  CALL (project, kind) {
+    MATCH (m:Memory {identity: $identity, project: project, kind: kind}) USING INDEX m:Memory(identity, project, kind, at)
+    WHERE m.at > '' AND #shown(m)
+    RETURN m ORDER BY m.identity DESC, m.project DESC, m.kind DESC, m.at DESC, m.event DESC LIMIT $most
+  }
+  RETURN m
+  UNION
+  MATCH (m:Checkpoint {identity: $identity, session: $session}) USING INDEX m:Checkpoint(identity, session)
+  WHERE #visible(m) RETURN m
+}
+WITH m ORDER BY (m.kind = 'checkpoint' AND m.session = $session) DESC, m.at DESC, m.event DESC, m.id
+WITH m.kind AS kind, collect(m) AS found
+RETURN kind, [m IN found[..$limits[kind]] | {#briefed(m)}] AS first
+
 // fragment: of_a_kind_here
 // In one `project`, of one `kind`, by an index that has them in order of importance and then of time.
 MATCH (_:Memory {identity: $identity, project: project, kind: kind})
 USING INDEX _:Memory(identity, project, kind, importance, at)
-WHERE _.importance > 0 AND _.at > '' AND #shown(_)
+WHERE _.importance >= 0 AND _.at > '' AND #shown(_)
+
+// fragment: weightiest
+#of_a_kind_here(_)
+RETURN _ ORDER BY _.identity DESC, _.project DESC, _.kind DESC, _.importance DESC, _.at DESC LIMIT $each
 
 // name: briefing_candidates
 // The notes that may earn a line: the most important of each kind, the newest, the most used, and $ids.
 CALL () {
   UNWIND $projects AS project
   UNWIND $deliberate AS kind
-  CALL (project, kind) {
-    #of_a_kind_here(m)
-    RETURN m ORDER BY m.identity DESC, m.project DESC, m.kind DESC, m.importance DESC, m.at DESC LIMIT $each
-  }
+  CALL (project, kind) { #weightiest(m) }
   RETURN m
   UNION
   MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at) WHERE m.at >= $lately AND m.at <= $as_of

@@ -1,5 +1,5 @@
 // Pieces that other queries include by writing #name(variable). #relations(group) stands for a group of
-// relations from substrate/model/kinds.py.
+// relations from substrate/model/kinds.py, and #query(name) for a whole query as a subquery.
 
 // fragment: shown
 // Whether a memory or link is visible through the lens of $as_of and $known_at.

@@ -91,12 +91,13 @@ RETURN id, kind, ids, COLLECT {
 
 // name: agenda
 CALL () {
-  MATCH (m:Memory {identity: $identity, status: 'suspect'}) RETURN m, 'suspect' AS kind, null AS other
+  MATCH (m:Memory {identity: $identity, status: 'suspect'}) USING INDEX m:Memory(identity, status)
+  RETURN m, 'suspect' AS kind, null AS other
   UNION ALL
-  MATCH (m:Memory {identity: $identity, kind: 'calibration'}) WHERE m.promoted
+  MATCH (m:Memory {identity: $identity, kind: 'calibration'}) USING INDEX m:Memory(identity, kind) WHERE m.promoted
   WITH m, 0 AS since WHERE #unreviewed(m) RETURN m, 'directive' AS kind, null AS other
   UNION ALL
-  MATCH (m:Memory {identity: $identity, swings: true})
+  MATCH (m:Memory {identity: $identity, swings: true}) USING INDEX m:Memory(identity, swings)
   WITH m, 0 AS since WHERE #unreviewed(m) RETURN m, 'inquiry' AS kind, null AS other
   UNION ALL
   MATCH (m)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
@@ -116,15 +117,22 @@ CALL () {
   RETURN m, 'conflict' AS kind, b.id AS other
   UNION ALL
   MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome = 'quiet'
-  MATCH (m:Memory {identity: $identity, id: e.subject}) WHERE #quiet(m)
+  MATCH (m:Memory {identity: $identity, id: e.subject}) USING INDEX m:Memory(identity, id) WHERE #quiet(m)
   RETURN DISTINCT m, 'trigger' AS kind, null AS other
   UNION ALL
-  MATCH (m:Memory {identity: $identity, status: 'candidate'}) WHERE m:Tattoo RETURN m, 'candidate' AS kind, null AS other
+  MATCH (m:Memory {identity: $identity, status: 'candidate'}) USING INDEX m:Memory(identity, status)
+  WHERE m.kind = 'tattoo' RETURN m, 'candidate' AS kind, null AS other
   UNION ALL
-  MATCH (m:Memory {identity: $identity, kind: 'proposed_order'}) RETURN m, 'proposed' AS kind, null AS other
+  MATCH (m:Memory {identity: $identity, kind: 'proposed_order'}) USING INDEX m:Memory(identity, kind)
+  RETURN m, 'proposed' AS kind, null AS other
   UNION ALL
-  MATCH (m:Memory {identity: $identity, kind: 'todo'}) WHERE m.status = 'active' AND m.at < $month_ago AND NOT EXISTS {
-    MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.outcome = 'keep' AND e.recorded_at >= $month_ago
+  UNWIND $projects AS project
+  CALL (project) {
+    MATCH (m:Memory {identity: $identity, project: project, kind: 'todo'}) USING INDEX m:Memory(identity, project, kind, at)
+    WHERE m.at < $month_ago AND m.status = 'active' AND #shown(m) AND NOT EXISTS {
+      MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.outcome = 'keep' AND e.recorded_at >= $month_ago
+    }
+    RETURN m ORDER BY m.identity DESC, m.project DESC, m.kind DESC, m.at DESC LIMIT $limit
   }
   RETURN m, 'idle' AS kind, null AS other
 }

@@ -29,6 +29,13 @@ UNWIND $records AS record
 CREATE (n:$(record.labels))
 SET n = record.properties, n.identity = $identity
 
+// name: plain_write
+// The steps of most writes, in one round trip.
+#query(add_records)
+#query(add_chunks)
+#query(tie_to_subjects)
+#query(append_events)
+
 // name: add_links
 UNWIND $links AS link
 MATCH (source:Memory {identity: $identity, id: link.source})

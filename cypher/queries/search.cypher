@@ -94,20 +94,24 @@ CALL (old) {
 MATCH (m)<-[:PART_OF]-(c:Chunk {index: 0})
 RETURN id, #neighbour(m) AS hit
 
-// name: shortlist
-// The passages of the best hits, the turns around them in their threads, what the seeds link to, and what outdates a hit.
+// name: passages
+// With whether `neighbours` could find anything for each.
+UNWIND $hits AS wanted
+MATCH (m:Memory {identity: $identity, id: wanted[0]})<-[:PART_OF]-(c) USING INDEX m:Memory(identity, id)
+WHERE c.index = wanted[1] AND #wanted(m)
+RETURN collect([#passage(m), EXISTS { (m)<-[:OUTDATES|LIKELY_OUTDATES]-() }])
+
+// name: turns
+UNWIND $turns AS turn
+MATCH (m:Note {identity: $identity, thread_id: turn[0], position: turn[1]})<-[:PART_OF]-(c)
+USING INDEX m:Note(identity, thread_id, position)
+WHERE c.index = 0 AND #wanted(m)
+RETURN collect([#neighbour(m), #passage(m)])
+
+// name: neighbours
+// What the seeds link to, and what outdates a hit.
 // Each LIMIT ends its expansion early, so a hub costs no more than any other memory.
 RETURN COLLECT {
-  UNWIND $hits AS wanted
-  MATCH (m:Memory {identity: $identity, id: wanted[0]})<-[:PART_OF]-(c) WHERE c.index = wanted[1] AND #wanted(m)
-  RETURN #passage(m) AS passage
-} AS passages, COLLECT {
-  UNWIND $turns AS turn
-  MATCH (m:Note {identity: $identity, thread_id: turn[0], position: turn[1]})<-[:PART_OF]-(c)
-  USING INDEX m:Note(identity, thread_id, position)
-  WHERE c.index = 0 AND #wanted(m)
-  RETURN [#neighbour(m), #passage(m)]
-} AS turns, COLLECT {
   UNWIND $seeds AS seed
   MATCH (from:Memory {identity: $identity, id: seed})
   CALL (from) {

@@ -8,7 +8,7 @@ import numpy as np
 from neo4j import Record
 
 from substrate.briefing.bearing import ORDERS
-from substrate.briefing.sections import MOST_COUNTED, Entry, Material, counted_kinds, kinds_chosen
+from substrate.briefing.sections import Entry, Material, counted_kinds, kinds_chosen, newest_kinds
 from substrate.briefing.working_tree import ChangedFiles
 from substrate.briefing.worth import Candidate, Occasion, by_worth
 from substrate.engine.citing import TRACE_VERSION
@@ -22,6 +22,7 @@ from substrate.language.repeats import SAME_POINT, are_repeats, same_point, word
 from substrate.ledger.chain import Ledger
 from substrate.memory.recall import WEAK_FIT
 from substrate.model import clock, ladder
+from substrate.model.kinds import KINDS
 from substrate.model.records import EVERYWHERE, Calibration, Checkpoint, Evidence, Memory, Standing, memory_from
 from substrate.model.requests import Caller
 from substrate.model.rule_files import loaded_by
@@ -41,7 +42,8 @@ _NEAREST, _TENSIONS, _CANDIDATES = 10, 3, 200
 _LATELY_SECONDS = 7 * 86400
 _SESSIONS, _STILL_ACTIVE_SECONDS = 4, 3 * 86400
 _SHORTEST_LINE, _LEAD = 60, 35
-_PROJECT_RULES = 2000
+_PROJECT_RULES, _SPARE_CANDIDATES = 2000, 20
+_GROWING: list[str] = [kind for kind, row in KINDS.items() if kind in kinds_chosen("by bearing") and not row.order]
 
 
 class _Group(NamedTuple):
@@ -51,6 +53,7 @@ class _Group(NamedTuple):
     limit: int
     ranked: bool = False
     vectors: bool = False
+    grows: bool = False
 
 
 class _Tested(NamedTuple):
@@ -74,6 +77,7 @@ class Gatherer:
         weighing = background.submit(self._notes, of_notes, nearest, changed, budget)
         rules, waiting = self._rules(scope), agenda(graph, scope, 1) if scope.lens.present else []
         groups, totals = self._groups(scope, task, vector, budget)
+        groups |= self._newest(scope, budget)
         groups["checkpoint"] = _handoffs(groups["checkpoint"], self.caller, groups["todo"])
         groups["todo"].sort(key=lambda entry: entry.memory.branch not in (None, self.caller.branch))
         notes, extras = weighing.result(), fetching.result()
@@ -94,7 +98,10 @@ class Gatherer:
         decided = [] if task else _decided_in(groups["checkpoint"][:1], notes)
         notes = [entry for entry in notes if entry not in decided]
         tensions = [(_entry(scope, **first), _entry(scope, **second)) for first, second in extras["tensions"]]
-        return Material(self.caller.session, groups, totals, notes, rules, waiting, tensions, pinned, decided)
+        uncounted = {kind for kind in (*counted_kinds(), *_GROWING) if totals[kind] >= _most_counted(budget)}
+        return Material(
+            self.caller.session, groups, totals, uncounted, notes, rules, waiting, tensions, pinned, decided
+        )
 
     def _extras(self, scope: Scope, budget: int) -> Record:
         """What is pinned, the counts of what is too much to fetch, and the tensions."""
@@ -102,7 +109,7 @@ class Gatherer:
             "briefing_extras",
             pinned=budget // _SHORTEST_LINE,
             counted=list(counted_kinds().values()),
-            most=MOST_COUNTED,
+            most=_most_counted(budget),
             tensions=_TENSIONS,
             characters=budget,
             **scope.parameters(),
@@ -117,7 +124,7 @@ class Gatherer:
             "briefing_candidates",
             deliberate=counted_kinds()["note"],
             ids=[*nearest, *citing[:_CANDIDATES]],
-            each=max(_CANDIDATES, budget // _SHORTEST_LINE),
+            each=budget // _SHORTEST_LINE + _SPARE_CANDIDATES,
             lately=clock.shift(scope.lens.as_of, -_LATELY_SECONDS),
             **scope.parameters(),
         )
@@ -160,25 +167,31 @@ class Gatherer:
         """The first entries of each kind, and how many there are in all."""
         embedder, tested, ranked = self.finder.embedder, self._tested(scope), kinds_chosen("by bearing")
         most = budget // _SHORTEST_LINE
-        groups = [_Group(kind, most, ranked=True, vectors=kind in ORDERS) for kind in ranked if kind != "instruction"]
+        groups = [
+            _Group(kind, most, True, kind in ORDERS, kind in _GROWING) for kind in ranked if kind != "instruction"
+        ]
         # Which of these a reader has already is decided later, so all are fetched.
         groups.append(_Group("instruction", _PROJECT_RULES, ranked=True))
-        groups += [_Group(kind, _NEWEST_OF.get(kind, _NEWEST)) for kind in ("checkpoint", *kinds_chosen("newest"))]
         groups += [_Group(kind, budget) for kind in kinds_chosen("all")]
-        by_words = {}
+        by_words, hits = {}, []
         # Shared words mislead when a task is matched to a standing order, so they count only with no vectors.
         if task and vector is None:
             answer = self.finder.searcher(replace(scope, kinds=ranked)).search(task, 40, scope.lens.as_of)
             by_words = {found.passage.id: found.score for found in answer.found}
+            hits = [(found.passage.kind, found.passage.id) for found in answer.found]
+        elif vector is not None:
+            found, _ = self.finder.indexes(replace(scope, kinds=_GROWING)).by_vector(vector, 4 * _NEAREST, 1)
+            hits = [(hit.kind, hit.id) for hit in found]
         rows = self.finder.graph.rows(
             "briefing_groups",
             groups=[group._asdict() for group in groups],
             first=[identifier for identifier, test in tested.items() if test.standing == "regressed"],
             priorities={identifier: test.priority for identifier, test in tested.items()},
             characters=budget,
-            session=self.caller.session,
             vector=None if vector is None else vector.tolist(),
             by_words=by_words,
+            near={kind: [identifier for its_kind, identifier in hits if its_kind == kind] for kind in _GROWING},
+            each=_most_counted(budget),
             embedder=embedder.name,
             # Neo4j's similarity is (1 + cosine) / 2.
             least=(1 + embedder.cosine(_LEAST_BEARING)) / 2,
@@ -200,6 +213,19 @@ class Gatherer:
             totals[kind] = total
         return first, totals
 
+    def _newest(self, scope: Scope, budget: int) -> dict[str, list[Entry]]:
+        limits = {kind: _NEWEST_OF.get(kind, _NEWEST) for kind in newest_kinds()}
+        rows = self.finder.graph.rows(
+            "briefing_newest",
+            limits=limits,
+            most=max(limits.values()),
+            characters=budget,
+            session=self.caller.session,
+            **replace(scope, kinds=list(limits)).parameters(),
+        )
+        found = {kind: list(filter(_earns_a_line, (_entry(scope, **row) for row in first))) for kind, first in rows}
+        return {kind: found.get(kind, []) for kind in limits}
+
     def _tested(self, scope: Scope) -> dict[str, _Tested]:
         tested = {}
         for properties, pieces in self.finder.graph.rows("tested_calibrations", known_at=scope.lens.known_at):
@@ -208,6 +234,11 @@ class Gatherer:
                 ladder.standing(calibration, evidence, self.gap), ladder.priority(calibration, evidence, self.gap)
             )
         return tested
+
+
+def _most_counted(budget: int) -> int:
+    """More than could be shown, so the footer can always say that some are left out."""
+    return 100 + budget // _LEAD
 
 
 def learned_elsewhere(memory: Memory, projects: Projects, scope: Scope) -> str | None:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from substrate.briefing.sections import MOST_COUNTED, OPEN_ITEMS, SECTIONS, Item, Material, Section, counted_kinds, word
+from substrate.briefing.sections import OPEN_ITEMS, SECTIONS, Item, Material, Section, word
 
 TITLE = "# Identity Substrate briefing"
 _INTERVIEW = (
@@ -49,7 +49,7 @@ def lay_out(material: Material, project: str | None, budget: int, sections: Sequ
     for kind, total in material.totals.items():
         offered[kind] = total
     offered["calibration"] -= sum(entry.other_wordings for entry in material.groups["calibration"])
-    uncounted = {kind for kind in counted_kinds() if offered[kind] >= MOST_COUNTED}
+    uncounted = {_NOUNS.get(kind, kind) for kind in material.uncounted}
     # The footer is at its longest when everything is left out.
     detailed = len(_footer(offered, uncounted, detailed=True)) < budget / 4
     room = budget - len(header) - len(_footer(offered, uncounted, detailed=detailed)) - 3

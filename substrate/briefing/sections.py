@@ -20,7 +20,6 @@ from substrate.model.replies import AgendaItem
 
 WHO_YOU_ARE = "Who you are"
 OPEN_ITEMS = "Open items"
-MOST_COUNTED = 1000
 _EXCERPT, _SHORT_NOTE = 200, 500
 
 
@@ -55,6 +54,8 @@ class Material:
     """The first of each kind."""
     totals: dict[str, int]
     """By what each kind is counted as."""
+    uncounted: set[str]
+    """The totals at which counting stopped."""
     notes: list[Entry]
     rules: dict[str, str]
     """What each says, by its id."""
@@ -196,10 +197,14 @@ def kinds_chosen(*ways: str) -> list[str]:
     return [kind for section in SECTIONS if section.chosen in ways for kind in section.kinds]
 
 
+def newest_kinds() -> list[str]:
+    return ["checkpoint", *kinds_chosen("newest")]
+
+
 def counted_kinds() -> dict[str, list[str]]:
     """The kinds that are too many to fetch whole, by what they are counted as."""
     notes = [kind for kind in kinds_chosen("by search") if kind != "message"]
-    return {"note": notes, "message": ["message"], "mistake": ["mistake"]}
+    return {"note": notes, "message": ["message"], "mistake": ["mistake"]} | {kind: [kind] for kind in newest_kinds()}
 
 
 def interleaved(*lists: list[Entry]) -> list[Entry]:

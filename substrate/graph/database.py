@@ -1,8 +1,10 @@
 """The driver, the named queries of cypher/queries/, and the layer that scopes each to one identity."""
 
 import re
+from collections import ChainMap
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
+from copy import copy
 from functools import cache
 from itertools import islice
 from pathlib import Path
@@ -19,7 +21,9 @@ _PACKAGE = Path(__file__).parent.parent
 CYPHER = _PACKAGE / "cypher" if (_PACKAGE / "cypher").is_dir() else _PACKAGE.parent / "cypher"
 _HEADER = re.compile(r"^// (name|fragment): (\w+)\n", re.MULTILINE)
 _INCLUDE = re.compile(r"#(\w+)\((\w+)\)")
+_A_PLAIN_WRITE = ("add_records", "add_chunks", "tie_to_subjects", "append_events")
 T = TypeVar("T")
+Transaction = neo4j.ManagedTransaction | neo4j.Transaction
 
 
 def without_comments(text: str) -> str:
@@ -40,6 +44,8 @@ def queries() -> dict[str, str]:
         name, argument = use.groups()
         if name == "relations":
             return "|".join(RELATION_GROUPS[argument]).upper()
+        if name == "query":
+            return f"CALL () {{\n{expand(found['name'][argument])}\n}}"
         return expand(re.sub(r"\b_\b", argument, found["fragment"][name]))
 
     def expand(text: str) -> str:
@@ -49,8 +55,11 @@ def queries() -> dict[str, str]:
 
 
 class Database:
-    def __init__(self, uri: str, user: str, password: str | None, name: str = "neo4j") -> None:
+    def __init__(
+        self, uri: str, user: str, password: str | None, name: str = "neo4j", *, is_local: bool = False
+    ) -> None:
         self._name = name
+        self._commits = True
         try:
             self._driver = neo4j.GraphDatabase.driver(
                 uri,
@@ -61,8 +70,8 @@ class Database:
                 connection_acquisition_timeout=10,
                 # Aura and firewalls drop idle connections, and the driver does not retry a read. One that was closed
                 # fails the check; one that was dropped in silence would hang it, so none is kept for that long.
-                liveness_check_timeout=1,
-                max_connection_lifetime=180,
+                liveness_check_timeout=None if is_local else 1,
+                max_connection_lifetime=-1 if is_local else 180,
                 max_transaction_retry_time=2,
                 initial_retry_delay=0.05,
             )
@@ -85,6 +94,19 @@ class Database:
     def execute(self, statement: str, /, **parameters: Any) -> list[Any]:
         with self.session(neo4j.WRITE_ACCESS) as session:
             return [row[0] for row in session.run(statement, parameters)]
+
+    def transact(self, work: Callable[[Transaction], T]) -> T:
+        with self.session(neo4j.WRITE_ACCESS) as session:
+            if self._commits:
+                return session.execute_write(work)
+            with closing(session.begin_transaction()) as tx:
+                return work(tx)
+
+    def rolling_back(self) -> "Database":
+        """The same connections, on which no identity's write is committed."""
+        other = copy(self)
+        other._commits = False
+        return other
 
     @contextmanager
     def session(self, access: str) -> Iterator[neo4j.Session]:
@@ -124,14 +146,29 @@ def _translate(error: Neo4jError | DriverError, database: str) -> SubstrateError
 class Graph:
     """One identity's part of the database. `$identity` is set here, and callers cannot pass another."""
 
-    def __init__(self, database: Database, identity: str, tx: neo4j.ManagedTransaction | None = None) -> None:
+    def __init__(self, database: Database, identity: str, tx: Transaction | None = None) -> None:
         self.identity = identity
         self._database = database
         self._tx = tx
+        self._deferred: list[tuple[str, dict[str, Any]]] = []
+
+    def defer(self, name: str, /, **parameters: Any) -> None:
+        """A write that returns nothing. It is sent before the transaction's next query, or before its commit."""
+        assert self._tx
+        self._deferred.append((name, parameters))
+
+    def _send_deferred(self) -> None:
+        deferred, self._deferred = self._deferred, []
+        if tuple(name for name, _ in deferred) == _A_PLAIN_WRITE:
+            self.rows("plain_write", **ChainMap(*(parameters for _, parameters in deferred)))
+            return
+        for name, parameters in deferred:
+            self.rows(name, **parameters)
 
     def stream(self, name: str, /, **parameters: Any) -> Iterator[neo4j.Record]:
         parameters["identity"] = self.identity
         if self._tx:
+            self._send_deferred()
             yield from self._tx.run(queries()[name], parameters)
             return
         with self._database.session(neo4j.READ_ACCESS) as session:
@@ -158,8 +195,14 @@ class Graph:
         """Run `work` in one managed transaction, which may run it more than once."""
         if self._tx:
             return work(self)
-        with self._database.session(neo4j.WRITE_ACCESS) as session:
-            return session.execute_write(lambda tx: work(Graph(self._database, self.identity, tx)))
+
+        def whole(tx: Transaction) -> T:
+            graph = Graph(self._database, self.identity, tx)
+            result = work(graph)
+            graph._send_deferred()
+            return result
+
+        return self._database.transact(whole)
 
     def write(self, name: str, /, **parameters: Any) -> list[neo4j.Record]:
         return self.transaction(lambda graph: graph.rows(name, **parameters))

@@ -6,7 +6,6 @@ import threading
 from collections import OrderedDict
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import chain
 from typing import Protocol
 
 import numpy as np
@@ -26,10 +25,9 @@ class Encoder(Protocol):
 
 
 class OnnxMiniLM:
-    """The default model's own weights in onnxruntime: sentence-transformers' vectors without torch's memory."""
+    """The default model in onnxruntime, with 8-bit weights: three times as fast, at a cosine of .99 to the original."""
 
     _TOKENS = 256
-    _TOKENS_IN_A_BATCH = 512
 
     def __init__(self, report: Callable[[str], None]) -> None:
         import onnxruntime
@@ -40,37 +38,21 @@ class OnnxMiniLM:
         self._tokenizer.no_padding()
         options = onnxruntime.SessionOptions()
         # A query is embedded while Neo4j searches its words, and threads that share a core with that wait on each
-        # other. So one text takes few threads, and many texts are spread over the cores instead.
-        cores = os.cpu_count() or 1
-        options.intra_op_num_threads = 1 if cores < 4 else 2
-        self._workers = ThreadPoolExecutor(min(4, cores // options.intra_op_num_threads), thread_name_prefix="embed")
-        # Spinning threads would take the cores that Neo4j needs next.
-        options.add_session_config_entry("session.force_spinning_stop", "1")
+        # other. So one text takes one thread, and many texts are spread over the cores instead.
+        options.intra_op_num_threads = 1
+        self._workers = ThreadPoolExecutor(min(4, os.cpu_count() or 1), thread_name_prefix="embed")
         options.enable_cpu_mem_arena = False
-        weights = models.with_mapped_vocabulary(models.fetch(models.ONNX_MINILM, "onnx/model.onnx", report))
+        weights = models.fetch(models.ONNX_MINILM, "onnx/model_quantized.onnx", report)
         self._session = onnxruntime.InferenceSession(weights, options, providers=["CPUExecutionProvider"])
 
     def __call__(self, texts: Sequence[str], *, query: bool) -> Vector:
-        tokens = [self._tokenizer.encode(text).ids for text in texts]
-        # Texts of like length go together, so that little of a batch is padding.
-        waiting = sorted(range(len(texts)), key=lambda n: -len(tokens[n]))
-        batches: list[list[int]] = []
-        while waiting:
-            size = self._TOKENS_IN_A_BATCH // len(tokens[waiting[0]])
-            batches, waiting = [*batches, waiting[:size]], waiting[size:]
-        rows = [[tokens[n] for n in batch] for batch in batches]
-        pooled = self._workers.map(self._mean_pooled, rows) if len(rows) > 1 else map(self._mean_pooled, rows)
-        vectors = dict(zip(chain(*batches), chain(*pooled), strict=True))
-        return np.stack([vectors[n] for n in range(len(texts))])
+        # One at a time: a batch is rounded as a whole, so a text's vector would depend on its neighbours.
+        return np.stack(list((self._workers.map if len(texts) > 1 else map)(self._pooled, texts)))
 
-    def _mean_pooled(self, rows: list[list[int]]) -> Vector:
-        ids = np.zeros((len(rows), len(rows[0])), dtype=np.int64)
-        mask = np.zeros_like(ids)
-        for n, row in enumerate(rows):
-            ids[n, : len(row)], mask[n, : len(row)] = row, 1
-        inputs = {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-        hidden = self._session.run(None, inputs)[0]
-        pooled: Vector = np.einsum("btd,bt->bd", hidden, mask.astype(np.float32))
+    def _pooled(self, text: str) -> Vector:
+        ids = np.array([self._tokenizer.encode(text).ids], dtype=np.int64)
+        inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
+        pooled: Vector = self._session.run(None, inputs)[0][0].sum(axis=0)
         return pooled
 
 

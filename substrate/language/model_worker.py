@@ -6,9 +6,9 @@ import sys
 from typing import Any
 
 import numpy as np
-import psutil
 
 from substrate.language.models import REVISIONS
+from substrate.server.processes import lower_priority
 
 
 def _load(class_name: str, name: str) -> Any:
@@ -29,7 +29,7 @@ def _load(class_name: str, name: str) -> Any:
 
 def main(class_name: str, name: str, *flags: str) -> None:
     if "--humble" in flags:
-        psutil.Process().nice(getattr(psutil, "IDLE_PRIORITY_CLASS", None) or max(10, psutil.Process().nice()))
+        lower_priority(os.getpid())
     # Libraries print, so answers go through a copy of standard output that they do not know.
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

@@ -5,10 +5,9 @@ import os
 import pickle
 import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
 from typing import Any
@@ -16,10 +15,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from substrate.home.folder import cache_folder
 from substrate.home.settings import DEFAULT_JUDGE, OFF
 from substrate.model.errors import Download, SubstrateError
-from substrate.model.ids import fingerprint
 
 # These are read when the libraries load, so they are set before anything imports them.
 os.environ.update(ORT_DISABLE_TELEMETRY="1", HF_HUB_DISABLE_TELEMETRY="1", TOKENIZERS_PARALLELISM="false")
@@ -59,29 +56,6 @@ def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
 
     report(Download(f"downloading {repository}"))
     return str(hf_hub_download(repository, file, revision=revision, tqdm_class=Progress))
-
-
-def with_mapped_vocabulary(model: str) -> str:
-    """The ONNX model with its table of word vectors in a file of its own. That is half of its size, and onnxruntime
-    then maps it, so only the words that are met take memory.
-    """
-    import onnxruntime
-
-    folder = cache_folder() / "models" / fingerprint(os.path.realpath(model), onnxruntime.__version__)
-    with suppress(OSError):
-        if not folder.exists():
-            folder.parent.mkdir(parents=True, exist_ok=True)
-            with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-                draft = Path(scratch, "draft")
-                draft.mkdir()
-                options = onnxruntime.SessionOptions()
-                options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
-                options.optimized_model_filepath = str(draft / "model.onnx")
-                for name, value in (("file_name", "vocabulary"), ("min_size_in_bytes", str(10 << 20))):
-                    options.add_session_config_entry(f"session.optimized_model_external_initializers_{name}", value)
-                onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
-                draft.rename(folder)
-    return str(folder / "model.onnx") if folder.exists() else model
 
 
 class ModelProcess:

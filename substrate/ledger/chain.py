@@ -34,7 +34,7 @@ def store(graph: Graph, records: Iterable[tuple[Sequence[str], dict[str, Any]]])
         else:
             nodes.append({"labels": list(labels), "properties": properties})
     if nodes:
-        graph.rows("add_records", records=nodes)
+        graph.defer("add_records", records=nodes)
     if links:
         graph.rows("add_links", links=links)
 
@@ -230,7 +230,7 @@ class Ledger:
             # A refused write must be judged afresh when it is sent again.
             kept = marks | {"request": None} if draft.refusals else marks
             about = {"operator": self.keys.operator_public, "seal": sealed, "agent": caller.author}
-            tx.rows("append_events", events=tail.events, reply=reply, **about, **kept)
+            tx.defer("append_events", events=tail.events, reply=reply, **about, **kept)
             lost = anchor if anchor and anchor.hash != head["anchored"] else None
             return reply, partial(self.anchors.advance, graph.identity, tail.head, lost, sealed)
 

@@ -206,17 +206,19 @@ class Indexes:
         """The passages of these hits and turns, of up to `fan_out` memories that each seed links to, and of what
         outdates any of `outdatable`.
         """
-        (row,) = self.graph.rows(
-            "shortlist",
-            hits=[[hit.id, hit.chunk] for hit in hits],
-            turns=[list(turn) for turn in turns],
-            seeds=list(seeds),
-            fan_out=fan_out,
-            outdatable=list(outdatable),
-            **self.scope.parameters(),
-        )
-        neighbours = row["turns"] + [[hit, passage] for _, hit, passage in row["linked"] + row["newer"]]
-        passages = [passage for _, passage in neighbours] + row["passages"]
+        graph, scope, places = self.graph, self.scope.parameters(), [list(turn) for turn in turns]
+        fetching = background.submit(graph.value, "turns", turns=places, **scope) if places else None
+        found = graph.value("passages", hits=[[hit.id, hit.chunk] for hit in hits], **scope)
+        # Most memories have no such edge, and so most searches need no further query.
+        linked = {passage["id"] for passage, _ in found if passage["linked"]}
+        outdated = {passage["id"] for passage, has_a_later in found if has_a_later}
+        seeds, outdatable = [id for id in seeds if id in linked], [id for id in outdatable if id in outdated]
+        row: dict[str, list[Any]] = {"linked": [], "newer": [], "likely": []}
+        if seeds or outdatable:
+            row |= graph.rows("neighbours", seeds=seeds, fan_out=fan_out, outdatable=outdatable, **scope)[0]
+        neighbours = fetching.result() if fetching else []
+        neighbours += [[hit, passage] for _, hit, passage in row["linked"] + row["newer"]]
+        passages = [passage for _, passage in neighbours] + [passage for passage, _ in found]
         return Shortlist(
             passages=[Passage(**passage) for passage in passages],
             neighbours=_read_hits([hit for hit, _ in neighbours]),

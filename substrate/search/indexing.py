@@ -87,7 +87,7 @@ class Indexer:
             }
             for memory, properties in rows
         ]
-        self.graph.rows("add_chunks", chunks=payload)
+        self.graph.defer("add_chunks", chunks=payload)
         tie(self.graph, memories)
         authors = {m.author for m in memories if isinstance(m, Note) and m.author}
         if authors:

@@ -10,7 +10,7 @@ from substrate.model.records import EVERYWHERE, Memory
 
 
 def tie(graph: Graph, memories: Sequence[Memory]) -> None:
-    graph.rows("tie_to_subjects", memories=[_ties(memory) for memory in memories if memory.kind != "dream"])
+    graph.defer("tie_to_subjects", memories=[_ties(memory) for memory in memories if memory.kind != "dream"])
 
 
 def retie(graph: Graph, memories: Sequence[Memory]) -> None:

@@ -68,17 +68,18 @@ class VectorCopy:
             count = len(self)
             if not count:
                 return []
-            rows, cosines = self._rows[:count], self._vectors[:count] @ vector
-        wanted = np.isin(rows["space"], [_code(space) for space in spaces])
-        if kinds:
-            wanted &= np.isin(rows["kind"], [_KINDS.index(kind) for kind in kinds])
-        if period:
-            wanted &= (rows["at"] >= period[0].encode()) & (rows["at"] < period[1].encode())
-        places = np.flatnonzero(wanted)
-        if len(places) > size:
-            places = places[np.argpartition(-cosines[places], size)[:size]]
-        places = places[np.argsort(-cosines[places], kind="stable")]
-        found = zip(places.tolist(), cosines[places].tolist(), rows["settled"][places].tolist(), strict=True)
+            rows, vectors = self._rows[:count], self._vectors[:count]
+            wanted = np.isin(rows["space"], [_code(space) for space in spaces])
+            if kinds:
+                wanted &= np.isin(rows["kind"], [_KINDS.index(kind) for kind in kinds])
+            if period:
+                wanted &= (rows["at"] >= period[0].encode()) & (rows["at"] < period[1].encode())
+            places = np.flatnonzero(wanted)
+            # Picking rows out copies them, which pays only when they are few.
+            cosines = vectors[places] @ vector if 3 * len(places) < count else (vectors @ vector)[places]
+        best = np.argpartition(-cosines, size)[:size] if len(places) > size else np.arange(len(places))
+        best = best[np.argsort(-cosines[best], kind="stable")]
+        found = zip(places[best].tolist(), cosines[best].tolist(), rows["settled"][places[best]].tolist(), strict=True)
         return [Near(self._cards[place], cosine, settled) for place, cosine, settled in found]
 
     def catch_up(self, graph: Graph, embedder: str, to: Version, coming: int) -> None:

@@ -59,6 +59,12 @@ def end(description: Mapping[str, Any], grace: float = 30) -> None:
                 wait_for_end(process, 10)
 
 
+def lower_priority(pid: int) -> None:
+    with contextlib.suppress(psutil.Error):
+        process = psutil.Process(pid)
+        process.nice(getattr(psutil, "IDLE_PRIORITY_CLASS", None) or max(10, process.nice()))
+
+
 def release_free_memory() -> None:
     """glibc keeps what loading a model or an import has freed, unless it is asked."""
     if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):

@@ -43,8 +43,6 @@ class Service(socketserver.ThreadingTCPServer):
         super().__init__(("127.0.0.1", 0), Connection)
         self.supervisor = supervisor
         self.token, self.greeting = secrets.token_hex(32), secrets.token_hex(16)
-        self.last_call = time.monotonic()
-        self.busy: set[int] = set()
 
     def publish(self) -> None:
         address = {"port": self.server_address[1], "token": self.token, "greeting": self.greeting}
@@ -58,7 +56,7 @@ class Service(socketserver.ThreadingTCPServer):
     def should_end(self) -> bool:
         supervisor = self.supervisor
         patience = _FAILED_SECONDS if supervisor.failure else supervisor.settings.idle_seconds
-        idle = bool(patience) and not self.busy and time.monotonic() - self.last_call > patience
+        idle = bool(patience) and supervisor.traffic.quiet_seconds > patience
         return idle or not supervisor.home.service_lock.parent.is_dir()
 
     def admit(self, hello: dict[str, Any]) -> dict[str, Any]:
@@ -76,31 +74,32 @@ class Service(socketserver.ThreadingTCPServer):
         supervisor = self.supervisor
         if message["operation"] == "status":
             return supervisor.status()
-        self.busy.add(threading.get_ident())
         try:
-            if message["operation"] == "ready":
-                supervisor.require_ready()
-                return {}
-            engine = supervisor.engine()
-            from substrate.access.tokens import Grants
-            from substrate.engine.call import Call
-
-            if message["operation"] == "desk":
-                return {"it": Grants(engine.database, engine.ledger).answer(message["action"], message["arguments"])}
-            call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
-            assert supervisor.upkeep
-            landed = supervisor.upkeep.land_spool(call.caller.identity)
-            if call.operation == "erase" and not landed:
-                # What is still in the spool may hold the words, and would outlive the erasure.
-                raise SubstrateError("SERVICE_UNAVAILABLE", "hooks' events are still waiting to be stored; try again")
-            return perform(call, message["arguments"]).as_json()
+            with supervisor.traffic.call():
+                return self._perform(message)
         except SubstrateError as error:
             if error.code == "DATABASE_UNAVAILABLE" and supervisor.restarting:
                 raise SubstrateError("STARTING", "restarting Neo4j; try again in a moment") from error
             raise
-        finally:
-            self.last_call = time.monotonic()
-            self.busy.discard(threading.get_ident())
+
+    def _perform(self, message: dict[str, Any]) -> dict[str, Any]:
+        supervisor = self.supervisor
+        if message["operation"] == "ready":
+            supervisor.require_ready()
+            return {}
+        engine = supervisor.engine()
+        from substrate.access.tokens import Grants
+        from substrate.engine.call import Call
+
+        if message["operation"] == "desk":
+            return {"it": Grants(engine.database, engine.ledger).answer(message["action"], message["arguments"])}
+        call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
+        assert supervisor.upkeep
+        landed = supervisor.upkeep.land_spool(call.caller.identity)
+        if call.operation == "erase" and not landed:
+            # What is still in the spool may hold the words, and would outlive the erasure.
+            raise SubstrateError("SERVICE_UNAVAILABLE", "hooks' events are still waiting to be stored; try again")
+        return perform(call, message["arguments"]).as_json()
 
 
 class Connection(socketserver.StreamRequestHandler):
@@ -167,9 +166,7 @@ def run(home: Home, *, adopt_settings: bool) -> bool:
                 trimmed = time.monotonic()
                 processes.release_free_memory()
         service.retire()
-        deadline = time.monotonic() + 3
-        while service.busy and time.monotonic() < deadline:
-            time.sleep(0.02)
+        supervisor.traffic.await_lull(3)
     finally:
         supervisor.stop()
         home.address.unlink(missing_ok=True)

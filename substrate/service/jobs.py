@@ -1,4 +1,4 @@
-"""What the service does unasked: warming up, landing the spool, tidying, backups and the curator's runs."""
+"""What the service does unasked: landing the spool, tidying, backups and the curator's runs."""
 
 import logging
 import math
@@ -12,7 +12,6 @@ from substrate.admin.backups import back_up_if_due
 from substrate.curator import curate
 from substrate.engine.call import Call, Engine
 from substrate.graph.background import side_work
-from substrate.graph.database import queries
 from substrate.home.files import read_state, spooled
 from substrate.home.workplace import is_alive
 from substrate.model import clock
@@ -24,23 +23,9 @@ from substrate.operations import perform
 from substrate.rules import orders
 from substrate.sessions.checkpoints import save_others
 
-_OF_HOOKS = (
-    "update_session", "session_state", "news", "unfinished_sessions", "record_activity", "files_changed_elsewhere",
-    "lock_head", "add_records", "add_chunks", "append_events", "shortlist", "count_stamped", "stamped_chunks",
-    "states_of_hits", "unsettle_chunks", "briefed_notes", "what_outdates", "activity_to_capture", "tie_to_subjects",
-)  # fmt: skip
 _log = logging.getLogger(__name__)
 _DAY = 86400
 _TIDY_SECONDS = 600
-
-
-def warm_up(engine: Engine) -> None:
-    """It reads an identity that does not exist, and only explains the rest, so nothing is written."""
-    caller = Caller(identity=new_id(), session=new_id())
-    for arguments in ({}, {"task": "warm up"}):
-        perform(Call(engine, caller, "briefing", new_id()), arguments)
-    for name in _OF_HOOKS:
-        engine.database.execute(queries()[name].replace("CYPHER 25", "CYPHER 25 EXPLAIN"))
 
 
 class Upkeep:

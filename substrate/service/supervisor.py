@@ -5,6 +5,7 @@ import logging
 import threading
 import time
 from functools import partial
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 from substrate.graph.background import side_work
@@ -14,6 +15,7 @@ from substrate.home.settings import Settings
 from substrate.model import clock
 from substrate.model.errors import SubstrateError, starting
 from substrate.server.neo4j import USER, ManagedNeo4j, finish_swap
+from substrate.service.traffic import Traffic
 from substrate.transport.launch import neo4j_status
 
 if TYPE_CHECKING:
@@ -24,6 +26,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.25
+_LONGEST_BURST_SECONDS = 3
 _UPKEEP_SECONDS = 60
 _SLOW_JOBS_SECONDS = 60
 _REMAKE_SECONDS = 3600
@@ -39,6 +42,7 @@ class Supervisor:
         self.settings = settings
         self.failure: SubstrateError | None = None
         self.stopping = threading.Event()
+        self.traffic = Traffic()
         self.upkeep: Upkeep | None = None
         self._upkeep_done = threading.Event()
         self._upkeep_done.set()
@@ -73,9 +77,9 @@ class Supervisor:
 
     def require_ready(self) -> None:
         engine = self.engine()
-        engine.database.unscoped("schema_version")
         if not self._warm:
             raise SubstrateError("STARTING", "warming up; try again")
+        engine.database.unscoped("schema_version")
         engine.embedder.require_loaded()
 
     def status(self) -> dict[str, Any]:
@@ -122,11 +126,11 @@ class Supervisor:
 
     def _warm_up(self, engine: "Engine") -> None:
         """Calls are served meanwhile; only `substrate up` waits for it."""
-        from substrate.service.jobs import warm_up
+        from substrate.service.warm_up import warm_up
 
         self._warm = False
         with side_work("the warm-up"):
-            warm_up(engine)
+            warm_up(engine, self.traffic)
         self._warm = True
 
     def _do_upkeep(self, engine: "Engine") -> None:
@@ -137,8 +141,12 @@ class Supervisor:
             # What is loaded by now lives for good, and rescanning it would only add pauses to calls.
             gc.freeze()
             gc.set_threshold(20_000)
+            ran = time.monotonic()
             while not self.stopping.wait(_WATCH_SECONDS) and not self.restarting:
-                self.upkeep.run()
+                # A run costs about the same for twenty writes as for one, so it waits for a burst to end.
+                if self.traffic.is_lull or time.monotonic() - ran > _LONGEST_BURST_SECONDS:
+                    self.upkeep.run()
+                    ran = time.monotonic()
             if not self.restarting:
                 self.upkeep.run(last=True)
         finally:
@@ -156,7 +164,8 @@ class Supervisor:
         from substrate.service.jobs import Upkeep
 
         self._report("preparing the database")
-        database = Database(uri, user, password, "neo4j" if self._neo4j else settings.neo4j_database)
+        name = "neo4j" if self._neo4j else settings.neo4j_database
+        database = Database(uri, user, password, name, is_local=bool(self._neo4j))
         migrate(database, before=partial(self._back_up, database))
         self._embedder_made.wait()
         assert self._embedder
@@ -179,6 +188,8 @@ class Supervisor:
         embedder = self._embedder = Embedder(self.settings.embedder)
         self._embedder_made.set()
         embedder.load()
+        # While Neo4j starts, and not after.
+        import_module("substrate.service.assembly")
         remake_at, behind = time.monotonic(), False
         while not self.stopping.is_set():
             engine = self._engine
@@ -198,8 +209,13 @@ class Supervisor:
 
     def _keep_slow_jobs(self) -> None:
         pause = min(_SLOW_JOBS_SECONDS, 60 * self.settings.curate_minutes or _SLOW_JOBS_SECONDS)
+        archived = False
         while not self.stopping.wait(pause):
             engine = self._engine
+            if self._neo4j and self._warm and not archived:
+                archived = True
+                with side_work("archiving Neo4j's classes"):
+                    self._neo4j.archive_classes()
             if engine:
                 from substrate.service.jobs import back_up_and_curate
 

@@ -1,0 +1,64 @@
+"""Has Neo4j plan the queries that a session needs first. Just after a start, each takes it up to a second.
+
+Neo4j keeps a plan for each set of parameter types, so the real operations are rehearsed: in a throwaway home, as an
+identity that does not exist, with every write rolled back.
+"""
+
+import tempfile
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+from substrate.engine.call import Call, Engine
+from substrate.home.folder import Home
+from substrate.ledger.chain import Ledger
+from substrate.ledger.keys import Anchors, Keyring
+from substrate.model.ids import new_id
+from substrate.model.requests import Caller
+from substrate.operations import perform
+from substrate.service.traffic import Traffic
+
+_GIVE_WAY_SECONDS = 10
+_WORDS = "Warm up the Neo4j planner"
+_OF_A_HOOK = {"sent_at": 1.0, "answered": True}
+_REHEARSED: list[tuple[str, dict[str, Any]]] = [
+    ("briefing", {}),
+    ("prompted", {"text": _WORDS, **_OF_A_HOOK}),
+    ("recall", {"query": _WORDS}),
+    ("session_started", {"source": "startup", "size": 8000, **_OF_A_HOOK}),
+    ("remember", {"content": _WORDS}),
+    ("briefing", {"task": _WORDS}),
+]
+
+
+def warm_up(engine: Engine, traffic: Traffic) -> None:
+    def when_callers_are_served(step: Callable[[], object]) -> None:
+        traffic.await_lull(_GIVE_WAY_SECONDS)
+        step()
+
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as threads:
+        home = Home(folder)
+        home.create()
+        ledger = Ledger(Keyring(home.keys), Anchors(home.anchors))
+        stage = Engine(home, engine.settings, engine.database.rolling_back(), ledger, engine.embedder, engine.judge)
+
+        def call(operation: str) -> Call:
+            return Call(stage, Caller(identity=new_id(), session=new_id()), operation, new_id())
+
+        steps: list[Callable[[], object]] = [partial(perform, call(name), arguments) for name, arguments in _REHEARSED]
+        list(threads.map(when_callers_are_served, [*steps, *_after_a_hit(call("recall"))]))
+
+
+def _after_a_hit(call: Call) -> list[Callable[[], object]]:
+    """An empty identity never gets as far as these."""
+    graph, scope, ids = call.graph, call.scope(), [new_id()]
+    everything, of_kinds = scope.parameters(), replace(scope, kinds=["fact"]).parameters()
+    return [
+        lambda: graph.rows("passages", hits=[[ids[0], 0]], **everything),
+        lambda: graph.rows("briefed_notes", ids=ids, characters=1, **of_kinds),
+        lambda: graph.rows("hops", seeds=ids, asked=ids, most=1, most_mentions=1, limit=1, **everything),
+        lambda: graph.rows("turns", turns=[[ids[0], 0]], **everything),
+        lambda: graph.rows("what_outdates", ids=ids, **everything),
+    ]
