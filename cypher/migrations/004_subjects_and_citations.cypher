@@ -19,6 +19,8 @@ CREATE INDEX note_event IF NOT EXISTS FOR (n:Note) ON (n.identity, n.project, n.
 
 CREATE INDEX memory_worth IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.project, n.kind, n.importance, n.at);
 CREATE INDEX memory_newest IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.project, n.kind, n.at);
+CREATE INDEX memory_begins IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.valid_from);
+CREATE INDEX memory_ends IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.valid_until);
 CREATE INDEX memory_pinned IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.pinned);
 CREATE INDEX usage_count IF NOT EXISTS FOR (n:Usage) ON (n.identity, n.count);
 

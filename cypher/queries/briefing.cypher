@@ -1,44 +1,52 @@
 // fragment: briefed
 // Text past $characters could never be shown, so it does not travel.
-properties: _ {.*, content: left(_.content, $characters)}, length: size(_.content), outdated_by: #outdated_by(_)
+properties: _ {.*, content: left(_.content, $characters)}, length: size(_.content),
+  outdated_by: CASE WHEN EXISTS { (_)<-[:OUTDATES]-() } THEN #outdated_by(_) END
 
-// name: briefing_groups
-// For each kind, how many are visible and the first of them. Standing memories are few and must not be missed,
-// so each is compared with the task exactly, not through the index. With no vector, $by_words stands in.
-// Of a kind that grows with the store, only the weightiest are read, and those that a search found $near the task.
-UNWIND $groups AS group
-CALL (group) {
-  CALL (group) {
-    UNWIND CASE WHEN group.grows THEN [] ELSE $projects END AS project
-    WITH project, group.kind AS kind
-    #of_a_kind_here(m) RETURN m
-    UNION
-    UNWIND CASE WHEN group.grows THEN $projects ELSE [] END AS project
-    WITH project, group.kind AS kind
-    CALL (project, kind) { #weightiest(m) }
-    RETURN m
-    UNION
-    UNWIND coalesce($near[group.kind], []) AS id
-    MATCH (m:Memory {identity: $identity, id: id}) USING INDEX m:Memory(identity, id) RETURN m
-  }
-  WITH m WHERE #at_home(m)
-  WITH m, CASE WHEN NOT group.ranked THEN 0.0 WHEN $vector IS NULL THEN coalesce($by_words[m.id], 0.0) ELSE coll.max([0.0] + COLLECT {
-    MATCH (m)<-[:PART_OF]-(c) WHERE c.embedder = $embedder
-    WITH c, vector.similarity.cosine(c.embedding, $vector) AS score LIMIT 4
-    WITH score - CASE c.index WHEN 0 THEN 0 ELSE $aside END AS score WHERE score > $least RETURN score
-  }) END AS bearing
-  WITH m, bearing
-  ORDER BY m.core DESC, m.id IN $first DESC, bearing DESC,
-    CASE WHEN group.ranked THEN coalesce($priorities[m.id], m.importance) END DESC, m.at DESC, m.event DESC, m.id
-  RETURN collect([m, bearing]) AS found
+// name: last_changes
+OPTIONAL MATCH (i:Identity {identity: $identity}) RETURN [i.seq, i.stamp, i.epoch, i.catalog]
+
+// name: next_turn_of_time
+// When the next memory or contradiction begins or ends, if that is before $latest.
+RETURN coll.min([$latest] + COLLECT {
+  MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, valid_from)
+  WHERE m.valid_from > $now AND m.valid_from < $latest RETURN m.valid_from AS at
+  UNION ALL
+  MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, valid_until)
+  WHERE m.valid_until > $now AND m.valid_until < $latest RETURN m.valid_until AS at
+  UNION ALL
+  MATCH ()-[l:CONTRADICTS {identity: $identity}]->() USING INDEX l:CONTRADICTS(identity)
+  UNWIND [l.valid_from, l.valid_until] AS at WITH at WHERE at > $now RETURN at
+})
+
+// fragment: in_outline
+// Enough of a standing memory to give it its place. Its first chunks are known by their digests.
+[_.id, _.kind, coalesce(_.core, false), _.importance, _.at, _.event, COLLECT {
+  MATCH (_)<-[:PART_OF]-(c) WHERE c.index < 4 AND c.embedder = $embedder RETURN [c.index, c.digest]
+}]
+
+// name: standing_memories
+// Of each of $kinds all that are visible, and of one that grows with the store only the weightiest.
+UNWIND $projects AS project
+UNWIND $kinds AS kind
+WITH project, kind, CASE WHEN kind IN $growing THEN 0 ELSE 1 END AS whole
+CALL (project, kind, whole) {
+  UNWIND range(1, whole) AS once #of_a_kind_here(m) RETURN m
+  UNION ALL
+  UNWIND range(whole, 0) AS once CALL (project, kind) { #weightiest(m) } RETURN m
 }
-RETURN group.kind AS kind, size(found) AS total, COLLECT {
-  UNWIND found[..group.limit] AS pair
-  WITH pair[0] AS m, pair[1] AS bearing
-  RETURN {#briefed(m), bearing: bearing, vector: CASE WHEN group.vectors THEN head(COLLECT {
-    MATCH (m)<-[:PART_OF]-(c) WHERE c.index = 0 AND c.embedder = $embedder RETURN c.embedding
-  }) END}
-} AS first
+WITH m WHERE #at_home(m)
+RETURN collect(#in_outline(m))
+
+// name: outlines
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id}) WHERE #at_home(m)
+RETURN collect(#in_outline(m))
+
+// name: outlined_vectors
+UNWIND $ids AS id
+MATCH (:Memory {identity: $identity, id: id})<-[:PART_OF]-(c) WHERE c.index < 4 AND c.embedder = $embedder
+RETURN collect([c.digest, c.embedding])
 
 // name: briefing_newest
 // Of the kinds that only grow. The caller's own handoff comes first, however old it is.
@@ -69,30 +77,45 @@ WHERE _.importance >= 0 AND _.at > '' AND #shown(_)
 #of_a_kind_here(_)
 RETURN _ ORDER BY _.identity DESC, _.project DESC, _.kind DESC, _.importance DESC, _.at DESC LIMIT $each
 
+// fragment: candidate
+WITH _ WHERE _.pinned IS NULL AND (NOT EXISTS { (_)<-[:OUTDATES]-() } OR #outdated_by(_) IS NULL)
+RETURN collect([
+  _.id, _.kind, coalesce(_.title + ' ', '') + left(_.content, 240), _.importance, _.origin, _.at, _.project = '*',
+  _.status = 'suspect' AND $plain, _.captured IS NOT NULL,
+  CASE WHEN $plain THEN coalesce(head(COLLECT { MATCH (u:Usage {identity: $identity, id: _.id}) RETURN u.count }), 0) ELSE 0 END
+])
+
 // name: briefing_candidates
-// The notes that may earn a line: the most important of each kind, the newest, the most used, and $ids.
+// The notes that may earn a line: the weightiest, the newest and the most used.
 CALL () {
   UNWIND $projects AS project
-  UNWIND $deliberate AS kind
+  UNWIND $kinds AS kind
   CALL (project, kind) { #weightiest(m) }
-  RETURN m
+  WITH m, m.importance + CASE kind WHEN 'decision' THEN $decision ELSE 0 END
+    + CASE WHEN m.origin IN ['user', 'operator'] THEN $from_the_person ELSE 0 END AS weight
+  RETURN m ORDER BY weight DESC, m.at DESC LIMIT $each
   UNION
-  MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at) WHERE m.at >= $lately AND m.at <= $as_of
-  WITH m ORDER BY m.identity DESC, m.at DESC LIMIT $each
-  WITH m WHERE m.kind IN $deliberate RETURN m
+  UNWIND $projects AS project
+  UNWIND $kinds AS kind
+  CALL (project, kind) {
+    MATCH (m:Memory {identity: $identity, project: project, kind: kind}) USING INDEX m:Memory(identity, project, kind, at)
+    WHERE m.at >= $lately AND m.at <= $as_of
+    RETURN m ORDER BY m.identity DESC, m.project DESC, m.kind DESC, m.at DESC LIMIT $each
+  }
+  WITH m ORDER BY m.at DESC LIMIT $each
+  WITH m WHERE #shown(m) RETURN m
   UNION
   MATCH (u:Usage {identity: $identity}) USING INDEX u:Usage(identity, count) WHERE u.count > 1
   WITH u ORDER BY u.identity DESC, u.count DESC LIMIT $each
-  MATCH (m:Memory {identity: $identity, id: u.id}) USING INDEX m:Memory(identity, id) WHERE m.kind IN $deliberate RETURN m
-  UNION
-  UNWIND $ids AS id MATCH (m:Memory {identity: $identity, id: id}) WHERE m.kind IN $kinds RETURN m
+  MATCH (m:Memory {identity: $identity, id: u.id}) USING INDEX m:Memory(identity, id)
+  WHERE m.kind IN $kinds AND #visible(m) RETURN m
 }
-WITH m WHERE #visible(m) AND m.pinned IS NULL AND #outdated_by(m) IS NULL
-RETURN collect([
-  m.id, m.kind, coalesce(m.title + ' ', '') + left(m.content, 240), m.importance, m.origin, m.at, m.project = '*',
-  m.status = 'suspect' AND $plain, m.captured IS NOT NULL,
-  CASE WHEN $plain THEN coalesce(head(COLLECT { MATCH (u:Usage {identity: $identity, id: m.id}) RETURN u.count }), 0) ELSE 0 END
-])
+#candidate(m)
+
+// name: candidates_among
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id}) WHERE m.kind IN $kinds AND #visible(m)
+#candidate(m)
 
 // name: briefing_extras
 // Each of $counted is a list of kinds, and is counted as far as $most.
@@ -116,7 +139,7 @@ RETURN COLLECT {
   RETURN [{#briefed(a)}, {#briefed(b)}]
 } AS tensions
 
-// name: briefed_notes
+// name: briefed_memories
 UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})
 RETURN collect({#briefed(m)})

@@ -110,8 +110,7 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
         other_keys=list(other_keys),
     )
     call = Call(engine, caller, "briefing", new_id())
-    gatherer = Gatherer(call.finder, engine.ledger, call.projects, caller, call.gap)
-    material = gatherer.gather(call.scope(), None, _CACHED_BYTES)
+    material = Gatherer.of(call).gather(call.scope(), None, _CACHED_BYTES)
     own_rules, reserved = _take_agents_rules(rules_of(call.graph, engine.ledger) or [], material)
 
     def page_for(client: str | None) -> "CachedPage":

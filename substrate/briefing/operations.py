@@ -47,7 +47,7 @@ class _News(NamedTuple):
 
 @operations.BRIEFING.handler
 def briefing(call: Call, request: requests.Briefing) -> replies.Briefing:
-    gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
+    gatherer = Gatherer.of(call)
     page = _page(gatherer, call.scope(request.project, known_at=request.known_at), request)
     return replies.Briefing(markdown=page.markdown)
 
@@ -61,7 +61,7 @@ def _page(gatherer: Gatherer, scope: Scope, request: requests.Briefing) -> Page:
 
 @operations.BRIEFING_LINES.handler
 def briefing_lines(call: Call, request: requests.Briefing) -> BriefingLines:
-    gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
+    gatherer = Gatherer.of(call)
     page = _page(gatherer, call.scope(request.project, known_at=request.known_at), request)
     lines = [
         BriefingLine(
@@ -79,7 +79,7 @@ def lane(call: Call, request: requests.Lane) -> replies.Briefing:
         context = _stored_words(recall(call, requests.Recall(query=request.task)))
     else:
         budget = _PLAIN_CHARACTERS if request.lane == "plain" else limits.BRIEFING_CHARACTERS
-        gatherer = Gatherer(call.finder, call.engine.ledger, call.projects, call.caller, call.gap)
+        gatherer = Gatherer.of(call)
         material = gatherer.gather(call.scope(), request.task, budget).for_client(client_of(call.caller.agent))
         if request.lane == "plain":
             material.rules = {}
@@ -101,9 +101,7 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     changed = ChangedFiles(caller.checkout if is_read else None, _CHANGED_FILES_SECONDS)
 
     def page_within(size: int) -> Page:
-        material = Gatherer(call.finder, engine.ledger, call.projects, caller, call.gap).gather(
-            call.scope(), None, size, changed
-        )
+        material = Gatherer.of(call).gather(call.scope(), None, size, changed)
         project = call.projects.label(None)
         if request.source == "subagent":
             return lay_out_within(material.for_client(None), project, size, FOR_A_SUBAGENT)

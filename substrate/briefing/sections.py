@@ -7,9 +7,11 @@ as another item or as another's words.
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 from itertools import zip_longest
 from typing import Literal
 
+from substrate.language.embedder import Vector
 from substrate.language.terms import flat
 from substrate.language.work_reports import shortened
 from substrate.memory.lookup import first_line
@@ -23,7 +25,7 @@ OPEN_ITEMS = "Open items"
 _EXCERPT, _SHORT_NOTE = 200, 500
 
 
-@dataclass
+@dataclass(eq=False)
 class Entry:
     """A memory, and what the store knows of it."""
 
@@ -31,7 +33,7 @@ class Entry:
     length: int
     suspect: bool
     bearing: float = 0.0
-    vector: list[float] | None = None
+    vector: Vector | None = None
     standing: Standing = "recorded"
     priority: int = 0
     other_wordings: int = 0
@@ -43,6 +45,10 @@ class Entry:
     outdated_by: str | None = None
     reason: str = ""
     """What a note is worth a line for."""
+
+    @cached_property
+    def item(self) -> "Item":
+        return memory_item(self)
 
 
 @dataclass
@@ -100,7 +106,7 @@ class Item:
     binding: str | None = None
     """Of an order, an open item or what is pinned, which no note may push out: its shortest whole line."""
 
-    @property
+    @cached_property
     def smallest(self) -> str:
         return min(self.full, self.pointer or self.full, key=len)
 
@@ -121,7 +127,7 @@ class Section:
     lanes: Mapping[str, int] = field(default_factory=dict)
     """Its place in each lane that gives only some sections."""
 
-    @property
+    @cached_property
     def kinds(self) -> list[str]:
         return [kind for kind, row in KINDS.items() if row.section == self.name]
 
@@ -135,7 +141,7 @@ class Section:
         entries = material.notes
         if self.chosen != "by search":
             entries = interleaved(*(material.groups[kind] for kind in self.kinds))
-        return self.arrange(material, [memory_item(entry) for entry in entries])
+        return self.arrange(material, [entry.item for entry in entries])
 
 
 def _pinned_item(entry: Entry) -> Item:
@@ -201,6 +207,7 @@ def newest_kinds() -> list[str]:
     return ["checkpoint", *kinds_chosen("newest")]
 
 
+@cache
 def counted_kinds() -> dict[str, list[str]]:
     """The kinds that are too many to fetch whole, by what they are counted as."""
     notes = [kind for kind in kinds_chosen("by search") if kind != "message"]

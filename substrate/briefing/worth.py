@@ -1,7 +1,7 @@
 """What a note is worth to a briefing, and why. It is pure."""
 
 import math
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -9,7 +9,7 @@ from substrate.language.junk import says_nothing
 from substrate.model import clock
 
 # An importance of 10 is worth 1. Each of these is the most that its reason can add.
-_DECISION, _FROM_THE_PERSON, _USED, _RECENT, _THE_TASK, _A_CHANGED_FILE = 0.15, 0.2, 0.3, 0.25, 1.5, 0.5
+DECISION, FROM_THE_PERSON, _USED, _RECENT, _THE_TASK, _A_CHANGED_FILE = 0.15, 0.2, 0.3, 0.25, 1.5, 0.5
 _SUSPECT, _ELSEWHERE = -0.2, -0.03
 _HALF_LIFE_DAYS, _DAYS_OF_NEWS = 14, 3
 _LEAST = 0.3
@@ -46,11 +46,15 @@ class Occasion(NamedTuple):
     """The notes that cite one of those files."""
 
 
+def telling(candidates: Iterable[Candidate]) -> list[Candidate]:
+    return [candidate for candidate in candidates if not says_nothing(candidate.opening)]
+
+
 def by_worth(candidates: list[Candidate], occasion: Occasion) -> list[Weighed]:
     """Those that earn a line, the best first. What was captured comes after all that someone chose to store."""
     names = {PurePosixPath(file).name for file in occasion.changed_files if "." in PurePosixPath(file).name[1:]}
     newest_first = sorted(candidates, key=lambda each: (each.at, each.id), reverse=True)
-    pairs = [(each, _weigh(each, occasion, names)) for each in newest_first if not says_nothing(each.opening)]
+    pairs = [(each, _weigh(each, occasion, names)) for each in newest_first]
     pairs = sorted((pair for pair in pairs if pair[1].worth >= _LEAST), key=lambda pair: -pair[1].worth)
     chosen = [weighed for each, weighed in pairs if not each.captured]
     captured = [weighed for each, weighed in pairs if each.captured][:_MOST_CAPTURED]
@@ -65,8 +69,8 @@ def _weigh(note: Candidate, occasion: Occasion, file_names: set[str]) -> Weighed
         "near the task": _THE_TASK * occasion.bearing.get(note.id, 0),
         "about a file that is changed here": _A_CHANGED_FILE * names_a_file,
         f"importance {note.importance}": note.importance / 10,
-        "a decision": _DECISION * (note.kind == "decision"),
-        "from the person": _FROM_THE_PERSON * (note.origin in ("user", "operator")),
+        "a decision": DECISION * (note.kind == "decision"),
+        "from the person": FROM_THE_PERSON * (note.origin in ("user", "operator")),
         f"used {'once' if note.uses == 1 else f'{note.uses} times'}": min(_USED, 0.06 * math.log2(1 + note.uses)),
     }
     recent = _RECENT * 0.5 ** (days / _HALF_LIFE_DAYS)

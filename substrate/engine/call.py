@@ -10,6 +10,7 @@ from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 from substrate.engine.projects import Projects
+from substrate.engine.shelves import Shelves
 from substrate.engine.writing import Change, Writer
 from substrate.graph.background import side_work
 from substrate.graph.database import Database, Graph
@@ -83,6 +84,7 @@ class Engine:
     reranker: Reranker | None = None
     followers: list[Follower] = field(default_factory=list)
     vector_copies: VectorCopies = field(default_factory=VectorCopies)
+    shelves: Shelves = field(default_factory=Shelves)
     uses: Uses = field(default_factory=Uses)
     chunks_wait: threading.Event = field(default_factory=threading.Event)
     _catalogs: dict[str, tuple[str | None, Catalog]] = field(default_factory=dict)
@@ -92,6 +94,8 @@ class Engine:
         return self.ledger.now
 
     def announce(self, change: Change) -> None:
+        if change.sweeping:
+            self.shelves.discard(change.caller.identity)
         for follower in self.followers:
             follower.follow(change)
         if change.unembedded:

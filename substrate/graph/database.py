@@ -191,6 +191,12 @@ class Graph:
     def value(self, name: str, /, **parameters: Any) -> Any:
         return next(iter(self.column(name, **parameters)), None)
 
+    def bookmarked(self, name: str) -> tuple[Any, frozenset[str]]:
+        """A query's one value, and the marks of the last transaction that the database had then committed."""
+        with self._database.session(neo4j.READ_ACCESS) as session:
+            (row,) = session.run(queries()[name], identity=self.identity)
+            return row[0], session.last_bookmarks().raw_values
+
     def transaction(self, work: Callable[["Graph"], T]) -> T:
         """Run `work` in one managed transaction, which may run it more than once."""
         if self._tx:

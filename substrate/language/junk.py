@@ -1,6 +1,7 @@
 """Whether a note says anything. Junk is stored and found like any note, but earns no line of a briefing."""
 
 import re
+from functools import lru_cache
 
 from substrate.language.terms import STOP_WORDS, stem
 from substrate.model.records import Memory
@@ -48,12 +49,12 @@ def says_nothing(text: str) -> bool:
     if len(text) > _LONGEST or len(_UNSPACED.findall(text)) > 3:
         return False
     words = [word.casefold().replace("’", "'") for word in _WORD.findall(text)]
-    telling = {word for word in words if _tells(word)}
-    if not telling:
+    if not any(map(_tells, words)):
         return True
     return len(set(words)) == 1 and not _IDENTIFIER.search(text)
 
 
+@lru_cache(maxsize=4096)
 def _tells(word: str) -> bool:
     letters = word.rstrip("0123456789")
     if len(letters) < 2 or letters in STOP_WORDS or stem(letters) in _EMPTY:

@@ -6,7 +6,7 @@ index.
 import itertools
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple, get_args
 
@@ -119,6 +119,8 @@ class VectorCopies:
     """Loading a copy costs far more than a search of the index, so copies that are in use keep their places."""
 
     def __init__(self) -> None:
+        self.give_way: Callable[[], None] = lambda: None
+        """Waits before a large load, which would slow the very call that asked for it."""
         self._kept: dict[str, VectorCopy] = {}
         self._waiting: OrderedDict[str, _Waiting] = OrderedDict()
         self._ticks = itertools.count()
@@ -139,7 +141,12 @@ class VectorCopies:
                 return None
             copy.loading = True
             if coming > _WORTH_WAITING_FOR:
-                background.submit(copy.catch_up, graph, embedder, version, coming)
+
+                def load() -> None:
+                    self.give_way()
+                    copy.catch_up(graph, embedder, version, coming)
+
+                background.submit(load)
                 return None
             copy.catch_up(graph, embedder, version, coming)
             return copy if copy.version == version else None

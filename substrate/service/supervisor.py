@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 
 _log = logging.getLogger(__name__)
 _WATCH_SECONDS = 0.25
-_LONGEST_BURST_SECONDS = 3
+_LONGEST_BURST_SECONDS, _LONGEST_WAIT_SECONDS = 3, 8
 _UPKEEP_SECONDS = 60
 _SLOW_JOBS_SECONDS = 60
 _REMAKE_SECONDS = 3600
@@ -170,6 +170,7 @@ class Supervisor:
         self._embedder_made.wait()
         assert self._embedder
         engine = assemble(self.home, settings, database, self._embedder)
+        engine.vector_copies.give_way = partial(self.traffic.await_lull, _LONGEST_WAIT_SECONDS)
         self.upkeep = Upkeep(engine)
         for follower in engine.followers:
             follower.recover()
@@ -193,7 +194,7 @@ class Supervisor:
         remake_at, behind = time.monotonic(), False
         while not self.stopping.is_set():
             engine = self._engine
-            if not engine:
+            if not engine or not self._warm:
                 self.stopping.wait(_WATCH_SECONDS)
                 continue
             if engine.chunks_wait.wait(_UPKEEP_SECONDS):

@@ -5,7 +5,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LULL_SECONDS = 0.1
+# Longer than a caller waits before it asks again whether the service has started.
+_LULL_SECONDS = 0.2
 
 
 class Traffic:

@@ -7,11 +7,12 @@ identity that does not exist, with every write rolled back.
 import tempfile
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from substrate.briefing.reading import Outline, Reader
 from substrate.engine.call import Call, Engine
+from substrate.engine.shelves import Shelf
 from substrate.home.folder import Home
 from substrate.ledger.chain import Ledger
 from substrate.ledger.keys import Anchors, Keyring
@@ -54,10 +55,12 @@ def warm_up(engine: Engine, traffic: Traffic) -> None:
 def _after_a_hit(call: Call) -> list[Callable[[], object]]:
     """An empty identity never gets as far as these."""
     graph, scope, ids = call.graph, call.scope(), [new_id()]
-    everything, of_kinds = scope.parameters(), replace(scope, kinds=["fact"]).parameters()
+    everything, reader = scope.parameters(), Reader(graph, Shelf(), scope, call.engine.embedder.name, 0)
     return [
         lambda: graph.rows("passages", hits=[[ids[0], 0]], **everything),
-        lambda: graph.rows("briefed_notes", ids=ids, characters=1, **of_kinds),
+        lambda: reader.entries(ids),
+        lambda: reader.vectors([Outline(ids[0], "calibration", False, 0, "", 0, [(0, ids[0])])]),
+        lambda: reader.candidates_among(ids),
         lambda: graph.rows("hops", seeds=ids, asked=ids, most=1, most_mentions=1, limit=1, **everything),
         lambda: graph.rows("turns", turns=[[ids[0], 0]], **everything),
         lambda: graph.rows("what_outdates", ids=ids, **everything),

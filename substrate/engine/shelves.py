@@ -1,0 +1,62 @@
+"""What was read for a briefing, kept for as long as reading it again would give the same.
+
+That is until anything at all is committed to the database, by any service or by hand, or until a memory's time begins
+or ends. The cached briefings are made once writes pause, so a session that starts later finds its shelf stocked.
+"""
+
+import threading
+from collections.abc import Callable, Hashable
+from typing import Any, TypeVar, cast
+
+from cachetools import LRUCache
+
+from substrate.graph.database import Graph
+from substrate.language.embedder import Vector
+from substrate.model import clock
+
+T = TypeVar("T")
+_IDENTITIES, _ITEMS, _VECTORS = 4, 200, 10_000
+# What counts as recent, and what has been open for too long, drift by the day.
+_LONGEST_SECONDS = 86400
+
+
+class Shelf:
+    def __init__(self, state: tuple[Hashable, ...] = (), since: str = "", until: str = "") -> None:
+        self.state, self.since, self.until = state, since, until
+        self.vectors: dict[str, Vector] = {}
+        """By the digest of their text, so they outlast the shelf."""
+        self._items: LRUCache[Hashable, Any] = LRUCache(_ITEMS)
+        self._lock = threading.Lock()
+
+    def keep(self, key: Hashable, read: Callable[[], T]) -> T:
+        with self._lock:
+            if key in self._items:
+                return cast(T, self._items[key])
+        item = read()
+        with self._lock:
+            return cast(T, self._items.setdefault(key, item))
+
+
+class Shelves:
+    def __init__(self) -> None:
+        self._kept: LRUCache[str, Shelf] = LRUCache(_IDENTITIES)
+        self._lock = threading.Lock()
+
+    def current(self, graph: Graph, now: str) -> Shelf:
+        # A bookmark lags while an earlier transaction is still closing, and the identity's own counters do not.
+        counters, bookmarks = graph.bookmarked("last_changes")
+        state = *counters, bookmarks
+        with self._lock:
+            kept = self._kept.get(graph.identity)
+        if kept and kept.state == state and kept.since <= now < kept.until:
+            return kept
+        shelf = Shelf(state, now, graph.value("next_turn_of_time", now=now, latest=clock.shift(now, _LONGEST_SECONDS)))
+        if kept and len(kept.vectors) < _VECTORS:
+            shelf.vectors = kept.vectors
+        with self._lock:
+            self._kept[graph.identity] = shelf
+        return shelf
+
+    def discard(self, identity: str) -> None:
+        with self._lock:
+            self._kept.pop(identity, None)
