@@ -1,24 +1,33 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: setup demo notebooks test test-quick test-all real-clients lint
+# uv installs several times as fast as pip, and links from its cache in place of copying.
+INSTALL := UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --python $(BIN)/python --editable
 
+.PHONY: install setup demo notebooks test test-quick test-all real-clients lint
+
+install: .venv/.product
 setup: .venv/.installed
 
-# uv installs several times as fast as pip, and links from its cache in place of copying.
-.venv/.installed: pyproject.toml
+# On Linux the default torch brings 5 GB of CUDA, so the CPU build is tried first. UV_TORCH_BACKEND chooses another.
+.venv/.product: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.version_info >= (3, 11) or sys.exit("Python 3.11 or newer is needed: make PYTHON=/path/to/python3.11")'
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
-	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --python $(BIN)/python --editable '.[test]'
+	UV_TORCH_BACKEND=$${UV_TORCH_BACKEND:-cpu} $(INSTALL) . \
+		|| { echo "That build of torch could not be had, so the default one is installed."; env -u UV_TORCH_BACKEND $(INSTALL) .; }
 	touch $@
 
-demo: setup
+.venv/.installed: .venv/.product
+	$(INSTALL) '.[test]'
+	touch $@
+
+demo: install
 	$(BIN)/substrate demo
 
 # Left alone, JupyterLab asks outside hosts for news, updates and a list of extensions.
-notebooks: setup
-	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python $(BIN)/python --editable '.[notebooks]'
+notebooks: install
+	$(INSTALL) '.[notebooks]' --quiet
 	$(BIN)/substrate demo --sample
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab notebooks --LabApp.news_url=None \
 		--LabApp.extension_manager=readonly --LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate

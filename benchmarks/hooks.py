@@ -1,4 +1,4 @@
-"""Each hook as a whole process, at 10,000 notes: python -m benchmarks.hooks locomo10.json"""
+"""Each hook as a whole process, and cold starts, at 10,000 notes: python -m benchmarks.hooks FOLDER"""
 
 import argparse
 import json
@@ -6,66 +6,99 @@ import os
 import subprocess
 import sys
 import time
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from statistics import median
+from typing import NamedTuple
 
-from benchmarks import locomo
-from benchmarks.harness import own_home, p95, table, write_chat
-from benchmarks.speed import notes
-from substrate import Substrate
+from benchmarks.harness import table
+from benchmarks.mixed_store import mixed_home, questions
+from substrate.home import cached_briefings
+from substrate.home.folder import Home
+from substrate.model.ids import new_id
 from substrate.transport import launch
 
-HOOK = [str(Path(sys.executable).with_name("substrate")), "hook", "claude-code"]
+COMMAND = str(Path(sys.executable).with_name("substrate"))
+HOOK = [COMMAND, "hook", "claude-code"]
 BARE = [sys.executable, "-c", "pass"]
-_WARM_UP, _RUNS, _COLD_RUNS = 100, 50, 7
+_WARM_UP, _RUNS, _BUSY_RUNS, _COLD_RUNS = 10, 30, 100, 3
+_BRIEFED = "Before release step"
 
 
-def timed(command: list[str], event: Mapping[str, object], expected: str = "") -> float:
+class Run(NamedTuple):
+    milliseconds: float
+    answered: bool
+
+
+def timed(command: list[str], event: Mapping[str, object], expected: str = "") -> Run:
     given = json.dumps(event).encode()
     started = time.perf_counter()
     done = subprocess.run(command, input=given, capture_output=True, check=True)
-    taken = 1000 * (time.perf_counter() - started)
-    if expected.encode() not in done.stdout:
-        raise RuntimeError(f"expected {expected!r} in {done.stdout!r}")
-    return taken
+    return Run(1000 * (time.perf_counter() - started), expected.encode() in done.stdout)
+
+
+def event(name: str, session: str, **fields: object) -> dict[str, object]:
+    return {"hook_event_name": name, "session_id": session, "cwd": os.fspath(Path.cwd()), **fields}
+
+
+def start(session: str, expected: str = _BRIEFED) -> Run:
+    return timed(HOOK, event("SessionStart", session, source="startup"), expected)
+
+
+def prompt(session: str, words: str) -> Run:
+    """The words are some note's own, so a hook that is in time has a hint to give."""
+    return timed(HOOK, event("UserPromptSubmit", session, prompt=words), "additionalContext")
+
+
+def a_session(words: str) -> dict[str, Run]:
+    session = new_id()
+    edit = event("PostToolUse", session, tool_name="Edit", tool_input={"file_path": f"{session}.py"})
+    runs = {"`python -c pass`": timed(BARE, {}), "start hook": start(session), "prompt hook": prompt(session, words)}
+    runs["tool hook"] = timed(HOOK, edit)
+    timed(HOOK, event("SessionEnd", session))
+    return runs
+
+
+@contextmanager
+def busy_cores() -> Iterator[None]:
+    with ExitStack() as running:
+        for _ in range(os.cpu_count() or 1):
+            running.callback(running.enter_context(subprocess.Popen([sys.executable, "-c", "while True: pass"])).kill)
+        yield
+
+
+def from_a_stop(home: Home, words: str) -> dict[str, Run]:
+    launch.stop(home)
+    runs = {"start hook, service stopped": start(new_id(), "cached briefing")}
+    launch.stop(home)
+    runs["`substrate recall`, service stopped"] = timed([COMMAND, "recall", words], {}, words.split()[0])
+    launch.stop(home)
+    cached_briefings.drop(str(home.path), "default")
+    runs["`substrate up`"] = timed([COMMAND, "up"], {})
+    runs["first start hook after it, nothing cached"] = start(new_id())
+    return runs | {"the next start hook": start(new_id())}
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path)
-    conversations = locomo.load(parser.parse_args().path)
-    questions = [question.text for c in conversations for question in c.questions]
-    times: dict[str, list[float]] = {}
-    with own_home() as home, Substrate() as substrate:
-        substrate.import_path(write_chat(home.path / "chat.jsonl", notes(conversations, 0, 10_000)))
-        for n in range(30):
-            substrate.calibrate(
-                f"Check first: {questions[-n]}", domain="d", generalization="g", failure_mode="f", source="s"
-            )
-        for n in range(_WARM_UP + _RUNS):
-            session = {"session_id": f"s{n}", "cwd": os.fspath(Path.cwd())}
-            start = session | {"hook_event_name": "SessionStart", "source": "startup"}
-            tool = {"hook_event_name": "PostToolUse", "tool_name": "Edit", "tool_input": {"file_path": f"f{n}.py"}}
-            taken = {
-                "python -c pass": timed(BARE, {}),
-                "start": timed(HOOK, {**start}, "calibrations"),
-                "prompt": timed(HOOK, {**session, "hook_event_name": "UserPromptSubmit", "prompt": questions[n]}),
-                "tool": timed(HOOK, {**session, **tool}),
-            }
-            timed(HOOK, {**session, "hook_event_name": "SessionEnd"})
-            substrate.tattoos()
-            for name, value in taken.items() if n >= _WARM_UP else ():
-                times.setdefault(name, []).append(value)
-        for _ in range(_COLD_RUNS):
-            launch.stop(home)
-            times.setdefault("start, service cold", []).append(timed(HOOK, {**start}, "cached briefing"))
-            time.sleep(1)
-    bare = median(times["python -c pass"])
-    table(
-        ["process", "median ms", "p95 ms", "multiple"],
-        [[n, f"{median(t):.1f}", f"{p95(t):.1f}", f"{median(t) / bare:.1f}"] for n, t in times.items()],
-    )
+    parser.add_argument("folder", type=Path, help="where the store is kept, once it is filled")
+    asked = iter(questions(_WARM_UP + _RUNS + _BUSY_RUNS + _COLD_RUNS))
+    runs: defaultdict[str, list[Run]] = defaultdict(list)
+    with mixed_home(parser.parse_args().folder, 10_000) as home:
+        os.chdir(home.path)
+        rounds = [a_session(next(asked)) for _ in range(_WARM_UP + _RUNS)][_WARM_UP:]
+        with busy_cores():
+            rounds += [{"prompt hook, every core busy": prompt(new_id(), next(asked))} for _ in range(_BUSY_RUNS)]
+        rounds += [from_a_stop(home, next(asked)) for _ in range(_COLD_RUNS)]
+    for name, run in (pair for each in rounds for pair in each.items()):
+        runs[name].append(run)
+    rows = []
+    for name, each in runs.items():
+        times, answered = zip(*each, strict=True)
+        rows.append([name, f"{median(times):,.0f}", f"{max(times):,.0f}", f"{sum(answered)} of {len(each)}"])
+    table(["process", "median ms", "slowest", "answered"], rows)
 
 
 if __name__ == "__main__":

@@ -1,8 +1,11 @@
 """A synthetic store of mixed kinds, projects and sessions, of any size."""
 
 import json
+import os
 import random
 import re
+import shutil
+import tempfile
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -42,6 +45,14 @@ def sentences() -> list[str]:
     notes = json.loads((DATA / "technical_notes.json").read_text(encoding="utf-8"))["notes"]
     found = (sentence for note in notes for sentence in re.split(r"(?<=[.!?])\s+|\n", note["content"]))
     return sorted({sentence for sentence in found if 40 < len(sentence) < 200 and sentence[0].isupper()})
+
+
+def questions(count: int) -> list[str]:
+    """Distinct runs of words from the notes, so that no cache has seen one."""
+    chance, runs = random.Random(3), set[str]()
+    for words in map(str.split, sentences()):
+        runs |= {" ".join(words[start : start + 9]) for start in range(0, len(words) - 8, 2)}
+    return chance.sample(sorted(runs), count)
 
 
 class SummingEmbedder(Embedder):
@@ -112,13 +123,11 @@ def furnish() -> None:
     """What a store holds besides notes, through the API."""
     chance, pool = random.Random(1), sentences()
     with Substrate(agent="ada", project="shop") as agent, Substrate(operator=True, project="shop") as operator:
-        if operator.changes().changes:
-            return
         for n, sentence in enumerate(chance.sample(pool, ORDERS)):
             operator.calibrate(f"Before release step {n}, check this. {sentence}", when=f"run make step{n}")
         facts = [fact.id for fact in operator.list_memories({"kind": "fact"}, limit=100).results]
-        for n in range(_CONFLICTS):
-            agent.link(facts[2 * n], facts[2 * n + 1], "contradicts")
+        for first, second in zip(facts[: 2 * _CONFLICTS : 2], facts[1::2], strict=False):
+            agent.link(first, second, "contradicts")
         for junk in ("test", "asdf", "ok"):
             agent.remember(junk)
         operator.tidy("pin", facts[-5:])
@@ -127,10 +136,17 @@ def furnish() -> None:
 
 @contextmanager
 def mixed_home(folder: Path, notes: int) -> Iterator[Home]:
-    """A running service on a store that is kept in `folder`, and is filled the first time."""
+    """A running service on a copy of a store, which is filled the first time and is kept in `folder`."""
     forget_settings()
-    if not folder.exists():
-        fill(Home(folder), notes)
-    with own_home(folder, SUBSTRATE_CURATE_MINUTES="0", SUBSTRATE_BACKUP_HOURS="0") as home:
-        furnish()
-        yield home
+    kept, quiet = folder.resolve() / str(notes), {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_BACKUP_HOURS": "0"}
+    with tempfile.TemporaryDirectory(prefix="substrate-benchmark-") as scratch:
+        copy = Path(scratch, "home")
+        if not kept.exists():
+            fill(Home(copy), notes)
+            with own_home(copy, **quiet):
+                furnish()
+            shutil.move(copy, kept)
+        shutil.copytree(kept, copy)
+        with own_home(copy, **quiet) as home:
+            os.environ["SUBSTRATE_PROJECT"] = "shop"
+            yield home

@@ -1,140 +1,132 @@
-"""Speed and memory over MCP stdio: python -m benchmarks.speed locomo10.json [--large FOLDER]"""
+"""Speed and memory over MCP stdio: python -m benchmarks.speed FOLDER [--notes 10000 100000] [--idle-minutes 10]"""
 
 import argparse
 import os
-import random
-import re
 import time
-from collections.abc import Awaitable, Callable, Iterator
+from collections.abc import Awaitable, Callable
 from contextlib import AsyncExitStack
 from pathlib import Path
 from statistics import median
-from typing import Any
+from typing import NamedTuple
 
 import anyio
 import psutil
 
-from benchmarks import locomo
-from benchmarks.harness import Tools, connect, milliseconds, own_home, p95, table, write_chat
-from substrate import Substrate
+from benchmarks.harness import Tools, connect, milliseconds, p95, table
+from benchmarks.mixed_store import HUB, mixed_home, questions
 from substrate.home.folder import Home
 from substrate.home.settings import DEFAULT_EMBEDDER
 from substrate.transport.launch import read_status
 
-_WARM_UP, _ROUNDS, _IN_A_ROUND = 1500, 5, 60
-_HUB = "The annual neighbourhood festival planning board"
+_ROUNDS, _IN_A_ROUND = 4, 30
+Action = Callable[[str], Awaitable[object]]
 
 
-def notes(conversations: list[locomo.Conversation], start: int, count: int) -> Iterator[dict[str, Any]]:
-    """LoCoMo's turns, and past them new ones of the same length, made of sentences drawn from its turns."""
-    turns = [m | {"thread": f"{c.name}/{m['thread']}"} for c in conversations for m in c.messages]
-    split = [re.split(r"(?<=[.!?]) ", turn["text"]) for turn in turns]
-    sentences, chance = [sentence for parts in split for sentence in parts], random.Random(start)
-    for n in range(start, start + count):
-        lap, place = divmod(n, len(turns))
-        text = " ".join(chance.choices(sentences, k=len(split[place]))) if lap else turns[place]["text"]
-        yield turns[place] | {"text": text.strip() or "Yes.", "thread": f"{lap}/{turns[place]['thread']}"}
+class Timed(NamedTuple):
+    action: Action
+    before: Action | None = None
+    """It is not timed."""
+
+    async def times(self, texts: list[str]) -> list[float]:
+        times = []
+        for text in texts:
+            if self.before:
+                await self.before(text)
+            times += await milliseconds(self.action, [text])
+        return times
 
 
-class Yardstick:
+def yardstick() -> Timed:
     """E: what sentence-transformers takes on this CPU."""
+    os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
+    from sentence_transformers import SentenceTransformer
 
-    def __init__(self) -> None:
-        os.environ["HF_HUB_DISABLE_TELEMETRY"] = "1"
-        from sentence_transformers import SentenceTransformer
+    model = SentenceTransformer(DEFAULT_EMBEDDER, device="cpu")
 
-        self._model = SentenceTransformer(DEFAULT_EMBEDDER, device="cpu")
+    async def embed(text: str) -> None:
+        model.encode(text)
 
-    async def query(self, text: str) -> None:
-        self._model.encode(text)
-
-    def rate(self, texts: list[str]) -> float:
-        started = time.perf_counter()
-        self._model.encode(texts)
-        return len(texts) / (time.perf_counter() - started)
+    return Timed(embed)
 
 
-async def measure(stores: dict[int, Tools], yardstick: Yardstick, queries: list[str]) -> list[list[object]]:
-    """Rounds of each call take turns with rounds of E, so that a shared machine's moods fall on all alike."""
-    actions: dict[tuple[str, str], Callable[[str], Awaitable[object]]] = {("", "E"): yardstick.query}
-    for size, tools in stores.items():
-        calls = calls_of(tools)
-        await milliseconds(calls["recall"], queries[-_WARM_UP:])
-        actions |= {(f"{size:,}", name): call for name, call in calls.items()}
-    times: dict[tuple[str, str], list[float]] = {name: [] for name in actions}
-    for n in range(_ROUNDS + 1):
-        for name, action in actions.items():
-            taken = await milliseconds(action, queries[n * _IN_A_ROUND : (n + 1) * _IN_A_ROUND])
-            times[name] += taken if n else []
-    e = median(times["", "E"])
-    return [[*name, f"{median(t):.1f}", f"{p95(t):.1f}", f"{median(t) / e:.2f}"] for name, t in times.items()]
+def calls_of(tools: Tools) -> dict[str, Timed]:
+    def remember(opening: str) -> Action:
+        return lambda text: tools.text("remember", content=f"{opening}: {text}")
 
-
-def calls_of(tools: Tools) -> dict[str, Callable[[str], Awaitable[object]]]:
     return {
-        "recall": lambda q: tools.text("recall", query=q),
-        "recall that asks for the hub": lambda q: tools.text("recall", query=f"{_HUB}: {q.split()[-1]}"),
-        "briefing with a task": lambda q: tools.text("briefing", task=q),
-        "remember": lambda q: tools.text("remember", content=f"Someone wanted to know: {q}"),
+        "`recall`": Timed(lambda text: tools.text("recall", query=text)),
+        "`recall` that names the hub": Timed(lambda text: tools.text("recall", query=f"{HUB}: {text}")),
+        "opening `briefing`": Timed(lambda _: tools.text("briefing")),
+        "`briefing` with a task": Timed(lambda text: tools.text("briefing", task=f"Look into {text}")),
+        "opening `briefing` straight after a write": Timed(lambda _: tools.text("briefing"), remember("To read")),
+        "`remember`": Timed(remember("Someone wanted to know")),
     }
 
 
-def resident_mb(home: Home) -> str:
+def processes_of(home: Home) -> list[psutil.Process]:
     service = psutil.Process(read_status(home)["service"]["pid"])
-    sizes = [process.memory_info().rss // 10**6 for process in (service, *service.children(recursive=True))]
-    return f"{sum(sizes)} MB resident ({' + '.join(map(str, sizes))}: the service, then its children)"
+    return [service, *service.children(recursive=True)]
 
 
-def add_hub(substrate: Substrate, links: int) -> None:
-    hub, cursor = substrate.remember(_HUB).id, None
-    for _ in range(links // 100):
-        page = substrate.recall(limit=100, kind="message", cursor=cursor)
-        for result in page.results:
-            substrate.link(hub, result.id, "relates_to")
-        cursor = page.cursor
+async def await_rest(homes: list[Home]) -> None:
+    """After writes a service compares the new notes, and that must not fall into another call's time."""
+    while any([await anyio.to_thread.run_sync(_is_busy, home) for home in homes]):
+        pass
 
 
-def fill(home: Home, messages: list[dict[str, Any]], hub_links: int, yardstick: Yardstick) -> None:
-    with Substrate() as substrate:
-        if substrate.log(limit=1).events:
-            return
-        path, started = write_chat(home.path / "notes.jsonl", messages), time.perf_counter()
-        substrate.import_path(path)
-        rate = len(messages) / (time.perf_counter() - started)
-        alone = yardstick.rate([message["text"] for message in messages[:2000]])
-        print(
-            f"import: {rate:.0f} a second, {rate / alone:.2f} of sentence-transformers alone ({alone:.0f})", flush=True
-        )
-        add_hub(substrate, hub_links)
+def _is_busy(home: Home) -> bool:
+    def used() -> float:
+        return sum(sum(process.cpu_times()[:4]) for process in processes_of(home))
+
+    before = used()
+    time.sleep(2)
+    return abs(used() - before) > 0.3
 
 
-async def run(conversations: list[locomo.Conversation], large: Path | None) -> None:
-    queries = [question.text for c in conversations for question in c.questions]
-    random.Random(0).shuffle(queries)
-    yardstick, homes, stores = Yardstick(), {}, {}
+async def measure(stores: dict[int, Tools], homes: list[Home]) -> None:
+    """Rounds of each call take turns with rounds of E, so that a shared machine's moods fall on all alike."""
+    e, calls = yardstick(), {size: calls_of(tools) for size, tools in stores.items()}
+    asked = questions((_ROUNDS + 1) * _IN_A_ROUND)
+    times: dict[tuple[str, int], list[float]] = {}
+    for n in range(_ROUNDS + 1):
+        for size in stores:
+            await await_rest(homes)
+            for name, call in ({"E": e} | calls[size]).items():
+                taken = await call.times(asked[n * _IN_A_ROUND : (n + 1) * _IN_A_ROUND])
+                times.setdefault((name, size), []).extend(taken if n else [])
+    unit = median(taken for size in stores for taken in times["E", size])
+    figures = {key: [f"{median(t):.1f}", f"{p95(t):.1f}", f"{median(t) / unit:.1f}"] for key, t in times.items()}
+    header = [cell for size in stores for cell in (f"{size:,} notes: median ms", "p95 ms", "in E")]
+    names = dict.fromkeys(name for name, _ in times)
+    table(["call", *header], [[name, *(cell for size in stores for cell in figures[name, size])] for name in names])
+
+
+def report_memory(homes: dict[int, Home], when: str) -> None:
+    for size, home in homes.items():
+        sizes = [process.memory_info().rss // 10**6 for process in processes_of(home)]
+        print(f"{size:,} notes, {when}: {sum(sizes)} MB resident, the service and its children: {sizes}", flush=True)
+
+
+async def run(folder: Path, sizes: list[int], idle_minutes: float) -> None:
+    homes, stores = {}, {}
     async with AsyncExitStack() as running:
-        for size, hub_links, folder in [(10_000, 0, None), *[(100_000, 5_000, large)] * bool(large)]:
-            homes[size] = running.enter_context(
-                own_home(folder, SUBSTRATE_CURATE_MINUTES="0", SUBSTRATE_BACKUP_HOURS="0")
-            )
-            fill(homes[size], list(notes(conversations, 0, size)), hub_links, yardstick)
+        for size in sizes:
+            homes[size] = running.enter_context(mixed_home(folder, size))
             stores[size] = await running.enter_async_context(connect())
-        table(["notes", "call", "median ms", "p95 ms", "in E"], await measure(stores, yardstick, queries))
-        for size, home in homes.items():
-            print(f"{size:,} notes: {resident_mb(home)}")
+        await measure(stores, list(homes.values()))
+        report_memory(homes, "after the calls")
+        if idle_minutes:
+            await anyio.sleep(60 * idle_minutes)
+            report_memory(homes, f"{idle_minutes:g} minutes later")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("path", type=Path)
-    parser.add_argument(
-        "--large",
-        type=Path,
-        metavar="FOLDER",
-        help="also 100,000 notes with a hub of 5,000 links, in a home that is kept here",
-    )
+    parser.add_argument("folder", type=Path, help="where the stores are kept, once they are filled")
+    parser.add_argument("--notes", type=int, nargs="+", default=[10_000])
+    parser.add_argument("--idle-minutes", type=float, default=0)
     options = parser.parse_args()
-    anyio.run(run, locomo.load(options.path), options.large)
+    anyio.run(run, options.folder, options.notes, options.idle_minutes)
 
 
 if __name__ == "__main__":

@@ -101,14 +101,13 @@ def measure(http: httpx2.Client, pages: dict[str, Callable[[], str]], home: Home
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="the home, which is filled once and kept")
+    parser.add_argument("folder", type=Path, help="where the store is kept, once it is filled")
     parser.add_argument("--notes", type=int, default=100_000)
     options = parser.parse_args()
-    folder = options.folder.resolve()
-    with mixed_home(folder, options.notes) as home:
+    with mixed_home(options.folder, options.notes) as home:
         del os.environ["SUBSTRATE_PROJECT"]
-        os.chdir(folder)
-        with opened_page(folder) as http:
+        os.chdir(home.path)
+        with opened_page(home.path) as http:
             one, every = (measure(http, addresses(project), home) for project in ("shop", "*"))
     header = ["page", "one project: median ms", "p95 ms", "CPU ms", "all projects: median ms", "p95 ms", "CPU ms"]
     table(header, ([name, *one[name], *every[name]] for name in one))

@@ -42,8 +42,12 @@ SET c += chunk.properties, c.stamp = i.stamp
 WITH c, chunk
 CALL db.create.setNodeVectorProperty(c, 'embedding', chunk.vector)
 
-// name: chunks_by_embedder
-MATCH (c:Chunk {identity: $identity}) WHERE c.embedder IS NOT NULL
+// name: chunks_of_other_embedders
+CALL () {
+  MATCH (c:Chunk {identity: $identity}) USING INDEX c:Chunk(identity, embedder) WHERE c.embedder < $embedder RETURN c
+  UNION ALL
+  MATCH (c:Chunk {identity: $identity}) USING INDEX c:Chunk(identity, embedder) WHERE c.embedder > $embedder RETURN c
+}
 RETURN c.embedder AS embedder, count(*) AS chunks
 
 // name: note_authors

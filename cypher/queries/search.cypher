@@ -57,8 +57,20 @@ RETURN collect(#hit(score))
 
 // name: match_vector_with_tags
 // A vector index cannot filter on a list, so the full-text index picks the chunks and each is compared.
-CALL db.index.fulltext.queryNodes('chunk_terms', $lucene) YIELD node AS c
-WHERE c.space IN $spaces
+// A tag that has more than $most is common enough to be found among the nearest of all.
+WITH COLLECT {
+  CALL db.index.fulltext.queryNodes('chunk_terms', $lucene) YIELD node AS c
+  WHERE c.space IN $spaces RETURN c LIMIT $most
+} AS tagged
+UNWIND tagged + COLLECT {
+  UNWIND range(1, size(tagged) / $most) AS once
+  CALL (once) {
+    MATCH (c:Chunk) SEARCH c IN (VECTOR INDEX chunk_vectors FOR $vector WHERE c.space IN $spaces LIMIT $most)
+    MATCH (c)-[:PART_OF]->(m) WHERE #wanted(m) RETURN c
+  }
+  RETURN c
+} AS c
+WITH DISTINCT c
 WITH c, vector.similarity.cosine(c.embedding, $vector) AS score ORDER BY score DESC LIMIT $k
 WITH c, score WHERE c.identity = $identity
 RETURN collect(#hit(score))

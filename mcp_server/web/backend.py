@@ -29,7 +29,8 @@ class Backend:
         self._grant_turns, self._call_turns = anyio.CapacityLimiter(_AT_ONCE), anyio.CapacityLimiter(_AT_ONCE)
 
     async def perform(self, message: dict[str, Any]) -> dict[str, Any]:
-        return await self._send(message, self._call_turns, _CALL_SECONDS)
+        remote = message | {"caller": message["caller"] | {"remote": True}}
+        return await self._send(remote, self._call_turns, _CALL_SECONDS)
 
     async def find(self, secret: str, *kinds: str) -> Grant | None:
         found = await self._grants("find", hash=hashed(secret), kinds=kinds) if secret.startswith(PREFIX) else None
@@ -41,7 +42,7 @@ class Backend:
     async def stored_size(self, identity: str) -> int:
         """It is slow, so it takes its turn among the calls."""
         message = {"operation": "desk", "action": "stored_size", "arguments": {"identity": identity}}
-        return int((await self.perform(message))["it"])
+        return int((await self._send(message, self._call_turns, _CALL_SECONDS))["it"])
 
     async def register(self, client_id: str, metadata: str) -> str:
         return str(await self._grants("register", id=client_id, metadata=metadata))

@@ -20,6 +20,8 @@ from substrate.search.new_subjects import settle, settle_some
 from substrate.search.subjects import untie
 
 _REBUILT_TOGETHER = 100
+# Each call counts what is left, so the more is left the more it does. Or the counting would grow with the square.
+_COUNTED_FOR_A_BATCH = 20_000
 
 
 @operations.REINDEX.handler
@@ -36,8 +38,9 @@ def reindex(call: Call, request: requests.Reindex) -> Reindexed:
     if embedder.state == OFF or not waiting or (request.pending_only and not embedder.ready):
         more = compare_some(call.finder, call.projects, call.engine.now())
         return Reindexed(embedded=0, remaining=unsettled + (call.graph.value("count_uncompared") if more else 0))
-    embedded = indexer.embed_some(next(iter(waiting)))
-    if not embedded and next(iter(waiting)) in indexer.unembedded():
+    made_by = next(iter(waiting))
+    embedded = sum(indexer.embed_some(made_by) for _ in range(1 + sum(waiting.values()) // _COUNTED_FOR_A_BATCH))
+    if not embedded and made_by in indexer.unembedded():
         raise SubstrateError(
             "EMBEDDER_FAILED",
             f"{embedder.name} does not work ({embedder.detail}); `substrate doctor` says more",

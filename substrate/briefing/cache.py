@@ -43,7 +43,8 @@ class BriefingCache:
     def follow(self, change: Change) -> None:
         caller = change.caller
         place = caller.project_key, caller.project_name, tuple(caller.other_keys)
-        self._mark(caller.identity, {place}, set(change.retired))
+        # A remote caller's hooks never read these files, so it only keeps those true that exist.
+        self._mark(caller.identity, set() if caller.remote else {place}, set(change.retired))
         if change.sweeping:
             with self._lock:
                 cached_briefings.drop(self._home, caller.identity)
@@ -76,7 +77,7 @@ class BriefingCache:
     def _wanted(self, identity: str, written_in: set[Place]) -> list[tuple[Place, float]]:
         """The projects that were used last, each with when. A project has one file, so its latest place stands."""
         cached = sorted(cached_briefings.every(self._home, identity), key=lambda briefing: -briefing["used_at"])
-        places: list[tuple[Place, float]] = [((None, None, ()), 0.0)]
+        places: list[tuple[Place, float]] = [((None, None, ()), 0.0)] if cached or written_in else []
         places += [(cached_briefings.place_of(briefing), briefing["used_at"]) for briefing in cached[:_CACHED_PROJECTS]]
         places += [(place, time.time()) for place in written_in]
         return list({place[0] or place[1]: (place, used_at) for place, used_at in places if place[1] != "*"}.values())

@@ -480,6 +480,7 @@ class Caller(Request):
     other_paths: Names = Field(default_factory=list)
     """The other names under which the `file` of this call is cited, such as before it was moved."""
     passphrase: str | None = Field(default=None, repr=False)
+    remote: bool = False
 
     @property
     def author(self) -> str:

@@ -17,6 +17,7 @@ from substrate.model.records import SUCCESSION_STATUSES, Status, Tier
 from substrate.search.ranking import Hit, Pools, Question, Turn
 from substrate.search.vector_copy import Near, VectorCopy
 
+_COMPARED_OF_A_TAG = 3000
 _NAME_BOOST = 0.2
 _UNRELATED = 0.05
 
@@ -246,7 +247,7 @@ class Indexes:
             return [hit._replace(wanted=False) if scope.kinds and hit.kind not in scope.kinds else hit for hit in hits]
         query = "match_vector"
         if scope.tags:
-            query = "match_vector_with_tags"
+            query, parameters["most"] = "match_vector_with_tags", max(size, _COMPARED_OF_A_TAG)
         elif scope.kinds:
             query = "match_vector_of_kinds"
         return _read_hits(self.graph.value(query, lucene=scope.lucene_filter(identity), **parameters))

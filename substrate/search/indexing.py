@@ -118,7 +118,7 @@ class Indexer:
 
     def unembedded(self) -> dict[str, int]:
         """How many chunks each other model embedded; those with no vector are under `PENDING`."""
-        return {name: count for name, count in self.graph.rows("chunks_by_embedder") if name != self.embedder.name}
+        return dict(map(tuple, self.graph.rows("chunks_of_other_embedders", embedder=self.embedder.name)))
 
     def damaged(self) -> Iterator[str]:
         """The ids of memories whose chunks are not the ones that their text gives. Old ones are checked in outline."""

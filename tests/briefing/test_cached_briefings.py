@@ -12,7 +12,7 @@ from substrate.home import files
 from substrate.home.files import file_name, read_state, write_private
 from substrate.hooks import moments
 from substrate.hooks.main import respond
-from tests.support import CALIBRATION
+from tests.support import CALIBRATION, InProcess
 
 
 @pytest.fixture
@@ -103,3 +103,17 @@ def test_the_first_releases_files_are_not_served_and_are_made_again(world, ada, 
         (True, False)
     ] * 2
     assert "walrus" in cold()
+
+
+def test_a_remote_write_makes_no_cached_briefing_and_keeps_those_true_that_exist(world, ada, cold):
+    def remember_remotely(text):
+        caller = {"identity": world.identity, "session": "afar", "remote": True}
+        InProcess(world.engine).call("remember", {"content": text}, caller)
+        refresh(world)
+
+    remember_remotely("The walrus is grey.")
+    assert "no briefing is loaded" in cold()
+    ada.remember("The heron is pink.")
+    refresh(world)
+    remember_remotely("The otter is brown.")
+    assert [word for word in ("walrus", "heron", "otter") if word not in cold()] == []

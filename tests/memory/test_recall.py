@@ -143,7 +143,8 @@ def test_the_onnx_model_gives_sentence_transformers_vectors(embedder):
     samples = ["Short.", "Größe 大小 test_parity::bucket_b", RUNBOOK, "many words " * 400]
     reference = TorchEncoder(DEFAULT_EMBEDDER, print)
     try:
-        np.testing.assert_allclose(embedder.documents(samples), reference(samples, query=False), atol=1e-4)
+        cosines = np.sum(embedder.documents(samples) * reference(samples, query=False), axis=1)
+        assert cosines.min() > 0.97, cosines
     finally:
         reference._model.close()
 

@@ -1,6 +1,6 @@
 import pytest
 
-from substrate.search import filters
+from substrate.search import candidates, filters
 from tests.support import chat_file, ids, refused, texts
 
 
@@ -76,3 +76,14 @@ def test_a_result_names_a_project_and_an_agent_that_are_not_the_callers(world):
             "Tests come first.": (None, None),
             "Tests run with tox.": ("jinja2", "bo"),
         }
+
+
+def test_a_tag_with_more_chunks_than_are_compared_still_gives_its_nearest(ada, monkeypatch):
+    monkeypatch.setattr(candidates, "_COMPARED_OF_A_TAG", 1)
+    ada.remember("The physician prescribed antibiotics.")
+    for n in range(90):
+        ada.remember(f"Invoice {n} was paid on time.", tags=["diary"])
+    wanted = ada.remember("The physician prescribed rest for a week.", tags=["diary"]).id
+    found = ada.explain("what did the doctor say?", tags=["diary"], signals=["vector"]).results
+    assert found[0].id == wanted
+    assert not [result for result in found if "antibiotics" in result.text]
