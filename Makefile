@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Many container images set this, and then each of the tests' many processes compiles all that it imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 # uv installs several times as fast as pip, and links from its cache in place of copying.
 INSTALL := UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --python $(BIN)/python --editable

@@ -12,7 +12,17 @@ from substrate.cli.common import Commands, Options, Outcome, connect, given, min
 from substrate.home.files import find_remote
 from substrate.home.folder import Home
 from substrate.model.records import EVERYWHERE
-from substrate.model.tidying import TIMELINE_KINDS, UNUSED_DAYS, Action, Listed, Listing, PastChange, Tidied, View
+from substrate.model.tidying import (
+    TIMELINE_KINDS,
+    UNUSED_DAYS,
+    VERBS,
+    Action,
+    Listed,
+    Listing,
+    PastChange,
+    Tidied,
+    View,
+)
 
 FILTERS = ("kind", "tags", "project", "since", "until", "agent", "session", "file")
 _OF_THE_OWNER = ("scope", "imported_from", "only")
@@ -23,14 +33,6 @@ _VIEWS = {
     "stale": "notes whose code has changed, moved or gone in this checkout",
     "outdated": "notes for which a later one gives another value",
     "junk": "notes that say nothing",
-}
-_VERBS = {
-    "forget": ("Forget", "Forgot"),
-    "restore": ("Restore", "Restored"),
-    "move": ("Move", "Moved"),
-    "pin": ("Pin", "Pinned"),
-    "unpin": ("Unpin", "Unpinned"),
-    "importance": ("Change the importance of", "Changed the importance of"),
 }
 _PREVIEWED = 20
 
@@ -211,7 +213,7 @@ def _tidy(options: Options, action: Action, **arguments: Any) -> Outcome:
     where = _where(options) or None
     if bool(ids) == bool(where):
         options.parser.error("give either ids or a filter, such as --junk or --session")
-    will, did = _VERBS[action]
+    will, did = VERBS[action]
     target = f" to {_place(str(options.to))}" if "to" in options else ""
     with connect() as substrate:
         if options.dry_run or (where and not options.yes):

@@ -18,7 +18,7 @@ from substrate.triggers.matching import compile_orders, matches
 Embed = Callable[[list[str]], list[Vector] | None]
 
 # Relatedness, from 0 to 1, that a phrase needs to an act's example, and its lead over every example of no act.
-_NEAR = 0.6
+_NEAR = 0.57
 _LEAD = 0.08
 
 

@@ -35,7 +35,7 @@ from substrate.triggers.matching import (
     matches,
 )
 
-VERSION = 2
+VERSION = 3
 MOST_TRIGGERS = 40
 
 

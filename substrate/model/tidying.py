@@ -11,6 +11,14 @@ from substrate.model.records import Origin
 from substrate.model.replies import Recalled, Reply, Result
 
 Action = Literal["forget", "restore", "move", "pin", "unpin", "importance"]
+VERBS = {
+    "forget": ("Forget", "Forgot"),
+    "restore": ("Restore", "Restored"),
+    "move": ("Move", "Moved"),
+    "pin": ("Pin", "Pinned"),
+    "unpin": ("Unpin", "Unpinned"),
+    "importance": ("Change the importance of", "Changed the importance of"),
+}
 View = Literal["archived", "pinned", "unused", "stale", "outdated", "junk"]
 UNUSED_DAYS = 30
 TIMELINE_KINDS = ("checkpoint", "decision", "todo", "calibration", "mistake", "reflection")

@@ -8,7 +8,7 @@ from starlette.responses import Response
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
 from substrate.model.replies import Reply
-from substrate.model.tidying import Action
+from substrate.model.tidying import VERBS, Action
 from substrate.ui import pages, words
 from substrate.ui.owner import Owner
 from substrate.ui.visit import Notice, Visit
@@ -43,7 +43,7 @@ def tidy(visit: Visit) -> Response:
     if not reply.count:
         return visit.done(Notice("There was nothing to change."))
     more = " More match than one change holds, so do it again for the rest." if reply.more else ""
-    return visit.done(Notice(f"{words.ACTIONS[action][1]} {words.counted(reply.count)}{target}.{more}", reply.event))
+    return visit.done(Notice(f"{VERBS[action][1]} {words.counted(reply.count)}{target}.{more}", reply.event))
 
 
 def save(visit: Visit) -> Response:

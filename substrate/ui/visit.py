@@ -13,7 +13,7 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
-from substrate.model.tidying import Overview
+from substrate.model.tidying import VERBS, Overview
 from substrate.ui import words
 from substrate.ui.owner import Owner, Place, without_checkout
 
@@ -111,5 +111,5 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals["words"] = words
+    environment.globals.update(words=words, VERBS=VERBS)
     return environment

@@ -26,14 +26,6 @@ VIEWS = {
     "junk": "These say nothing, such as “test” or “asdf”.",
     "archived": "Forgotten, or faded. No agent is shown them, and any can be restored.",
 }
-ACTIONS = {
-    "pin": ("Pin", "Pinned"),
-    "unpin": ("Unpin", "Unpinned"),
-    "forget": ("Forget", "Forgot"),
-    "restore": ("Restore", "Restored"),
-    "move": ("Move", "Moved"),
-    "importance": ("Change the importance of", "Changed the importance of"),
-}
 ORIGINS = {
     "operator": "You wrote it",
     "user": "An agent stored it, quoting words that you typed",
