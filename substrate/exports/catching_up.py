@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeVar
 
-import networkx as nx
 from pydantic import BaseModel
 
 from substrate.exports.lines import blaming, damaged, read_lines, record_of
@@ -53,6 +52,8 @@ class Incoming:
     projects: list[Project] = field(default_factory=list)
 
     def with_versions(self, ids: list[str]) -> set[str]:
+        import networkx as nx
+
         versions = nx.Graph([(link.source, link.target) for link in self.links if link.relation in SUCCESSION])
         return set(ids).union(*(group for group in nx.connected_components(versions) if not group.isdisjoint(ids)))
 
@@ -86,6 +87,8 @@ def survey(path: Path, *, shared: bool) -> Incoming:
         elif isinstance(record, Memory):
             sorts[record.id] = record.model_construct(depth=record.depth)
     lineage = [link for link in incoming.links if link.relation in LINEAGE]
+    import networkx as nx
+
     if not nx.is_directed_acyclic_graph(nx.DiGraph([(link.source, link.target) for link in lineage])):
         raise damaged("its memories descend from each other in a circle")
     for link in (link for link in lineage if link.source in sorts and link.target in sorts and shared):

@@ -4,8 +4,6 @@ import json
 import re
 from pathlib import Path
 
-import networkx as nx
-
 from substrate.engine.projects import Projects
 from substrate.exports.lines import replacing
 from substrate.exports.project import Selection
@@ -16,6 +14,8 @@ _NOT_IN_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
 
 
 def export_graphml(projects: Projects, selection: Selection, path: Path) -> Exported:
+    import networkx as nx
+
     graph: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     for memory in selection.memories:
         caption = " ".join((memory.title or memory.content[:200]).split())[:60]

@@ -175,6 +175,8 @@ def run(home: Home, *, adopt_settings: bool) -> bool:
 
 def main(path: str, *flags: str) -> None:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(levelname)s %(name)s: %(message)s")
+    # Neo4j's driver loads pandas if it can, which would cost the service a second and 40 MB.
+    sys.modules.setdefault("pandas", None)  # type: ignore[arg-type]
     home = Home(path)
     try:
         lock = FileLock(home.service_lock).acquire(timeout=0.5)
