@@ -4,7 +4,8 @@ MATCH (e:Evidence {identity: $identity, subject: $id}) RETURN properties(e) ORDE
 // name: tested_calibrations
 // The calibrations whose standing may be other than `recorded`, each with the evidence known at $known_at.
 CALL () {
-  MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome IN ['held', 'failed']
+  MATCH (e:Evidence {identity: $identity}) USING INDEX SEEK e:Evidence(identity, subject)
+  WHERE e.subject IS NOT NULL AND e.outcome IN ['held', 'failed']
   MATCH (m:Memory {identity: $identity, id: e.subject}) WHERE m:Calibration RETURN m
   UNION
   MATCH (m:Memory {identity: $identity, kind: 'calibration'}) WHERE m.was_regressed RETURN m
@@ -106,17 +107,18 @@ CALL () {
   UNION ALL
   // Only the latest, since a store may hold thousands of facts that have changed.
   CALL () {
-    MATCH (m)-[l:OUTDATES {identity: $identity}]->(b) USING INDEX l:OUTDATES(identity, at) WHERE l.at IS NOT NULL
+    MATCH (m)-[l:OUTDATES {identity: $identity}]->(b) USING INDEX SEEK l:OUTDATES(identity, at) WHERE l.at IS NOT NULL
     RETURN m, b ORDER BY l.identity DESC, l.at DESC LIMIT 200
     UNION ALL
-    MATCH (m)-[l:DISPUTES {identity: $identity}]->(b) USING INDEX l:DISPUTES(identity, at) WHERE l.at IS NOT NULL
+    MATCH (m)-[l:DISPUTES {identity: $identity}]->(b) USING INDEX SEEK l:DISPUTES(identity, at) WHERE l.at IS NOT NULL
     RETURN m, b
   }
   WITH m, b, coll.max([m.event, b.event]) AS since
   WHERE #visible(b) AND NOT EXISTS { (m)-[:CONTRADICTS]-(b) } AND #unreviewed(m) AND #unreviewed(b)
   RETURN m, 'conflict' AS kind, b.id AS other
   UNION ALL
-  MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome = 'quiet'
+  MATCH (e:Evidence {identity: $identity}) USING INDEX SEEK e:Evidence(identity, subject)
+  WHERE e.subject IS NOT NULL AND e.outcome = 'quiet'
   MATCH (m:Memory {identity: $identity, id: e.subject}) USING INDEX m:Memory(identity, id) WHERE #quiet(m)
   RETURN DISTINCT m, 'trigger' AS kind, null AS other
   UNION ALL

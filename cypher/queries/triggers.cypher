@@ -21,7 +21,8 @@ coalesce(head(COLLECT {
 CALL () {
   MATCH (m:Memory {identity: $identity}) WHERE m.kind IN $kinds RETURN m
   UNION
-  MATCH (m:Memory {identity: $identity}) WHERE m.when IS NOT NULL AND m.kind <> 'mistake' RETURN m
+  MATCH (m:Memory {identity: $identity}) USING INDEX SEEK m:Memory(identity, when)
+  WHERE m.when IS NOT NULL AND m.kind <> 'mistake' RETURN m
 }
 WITH m WHERE m.status IN ['active', 'suspect', 'superseded'] AND $now < m.valid_until AND ($id IS NULL OR m.id = $id)
 WITH m ORDER BY m.event DESC, m.id LIMIT $limit

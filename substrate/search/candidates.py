@@ -247,7 +247,8 @@ class Indexes:
             return [hit._replace(wanted=False) if scope.kinds and hit.kind not in scope.kinds else hit for hit in hits]
         query = "match_vector"
         if scope.tags:
-            query, parameters["most"] = "match_vector_with_tags", max(size, _COMPARED_OF_A_TAG)
+            query = "match_vector_with_tags"
+            parameters["most"] = max(size, _COMPARED_OF_A_TAG)
         elif scope.kinds:
             query = "match_vector_of_kinds"
         return _read_hits(self.graph.value(query, lucene=scope.lucene_filter(identity), **parameters))

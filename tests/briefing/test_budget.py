@@ -1,5 +1,7 @@
 """Budgeting and the table of sections, which need no database."""
 
+from dataclasses import replace
+
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -61,6 +63,7 @@ def test_every_section_that_a_kind_names_is_in_the_table():
 
 def test_a_new_kind_is_fetched_as_its_section_says(monkeypatch):
     monkeypatch.setitem(KINDS, "habit", KINDS["profile"])
+    monkeypatch.setattr("substrate.briefing.sections.SECTIONS", [replace(section) for section in SECTIONS])
     assert "habit" in kinds_chosen("by bearing")
 
 

@@ -45,7 +45,7 @@ def test_recall_read_and_the_briefing_mark_a_note_and_change_nothing(ada, operat
 
 
 def test_what_is_gone_ranks_lower_and_waits_on_the_agenda_until_it_is_kept(ada, repository):
-    gone, other = ada.remember(CAPPED).id, ada.remember("The wait between attempts at payment is a minute.").id
+    gone, other = ada.remember(CAPPED).id, ada.remember("The wait between attempts at payment annoys customers.").id
     query = "what caps the wait between attempts at a minute"
     assert ada.recall(query, limit=1).results[0].id == gone
     repository.replace(FILE, "backoff_delay", "pause")

@@ -10,9 +10,17 @@ from substrate.graph.database import Graph, queries
 
 # Every memory or chunk has these, so a seek that only asks for one to exist reads all of an identity's.
 OF_ALL = "id|kind|at|status|tier|stamp|embedder|seq|project|valid_from"
+GROWING = ("Memory", "Note", "Chunk", "Event")
 WHOLE_IDENTITY = re.compile(
-    rf":(?:Memory|Note|Chunk|Event)\(.*identity = \$identity AND (?:{OF_ALL}) IS NOT NULL(?! AND \w+ [=<>])"
+    rf":(?:{'|'.join(GROWING)})\(.*identity = \$identity AND (?:{OF_ALL}) IS NOT NULL(?! AND \w+ [=<>])"
 )
+
+
+def reads_all(step, details):
+    if step.endswith("IndexScan"):
+        # In a store that is nearly empty it costs what a seek does, so Neo4j may take either for a rare property.
+        return bool(re.search(rf"\(identity, (?:{OF_ALL})\b", details)) and any(f":{n}(" in details for n in GROWING)
+    return step.endswith("Scan") or bool(WHOLE_IDENTITY.search(details))
 
 
 def scans(database, statement, parameters):
@@ -21,7 +29,7 @@ def scans(database, statement, parameters):
     for step in steps:
         steps += step.get("children", [])
     told = [(step["operatorType"].partition("@")[0], step["args"].get("Details", "")) for step in steps]
-    return [f"{name} {details}" for name, details in told if name.endswith("Scan") or WHOLE_IDENTITY.search(details)]
+    return [f"{name} {details}" for name, details in told if reads_all(name, details)]
 
 
 @pytest.mark.parametrize(

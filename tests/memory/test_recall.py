@@ -55,7 +55,7 @@ def test_identifiers_accents_and_cjk_are_found_with_or_without_the_embedder(worl
 def test_a_small_tenant_and_a_rare_filter_never_come_up_short(new_world, world, ada, tmp_path):
     crowd = [{"thread": str(n), "text": f"The walrus colony, count {n}."} for n in range(250)]
     ada.import_path(chat_file(tmp_path / "crowd.jsonl", crowd))
-    faint = "An arctic mammal with tusks rests on the ice."
+    faint = "An arctic sea mammal with tusks lives in large herds."
     small = new_world().agent()
     small.remember(faint)
     ada.remember(faint, kind="fact", tags=["rare"], valid_from="2001-01-01")
