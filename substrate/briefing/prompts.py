@@ -67,6 +67,7 @@ _SIGNS = (
     rf"^\W*we {_HABIT} {_SAME_SENTENCE}{{1,40}}, not (?!sure\b)[^?,\n]{{1,30}}$",
 )
 _CORRECTS = re.compile("|".join(_SIGNS))
+_ASKS_FOR_A_FACT = re.compile(r"(?:who|what|where|when|which)\b.*\b(?:my|our|the|i|we) \w", re.IGNORECASE)
 _PASTED = re.compile(r"```.*?(?:```|$)|\"[^\"\n]{0,300}\"", re.DOTALL)
 
 
@@ -147,7 +148,7 @@ def _state_and_files(session: Session, at: str) -> tuple[SessionState, list[_Cha
 def _bearing(order_finder: OrderFinder, text: str) -> list[str]:
     """Orders first. For notes meaning decides: words are asked only about identifiers, or with no vectors."""
     exact = identifiers(text)
-    if len(query_terms(text)) < 2 and not exact:
+    if len(query_terms(text)) < (1 if _ASKS_FOR_A_FACT.match(text) else 2) and not exact:
         return []
     finder, scope = order_finder.finder, replace(order_finder.scope, kinds=ORDERS + _NOTES)
     vector = finder.embedder.query(text)

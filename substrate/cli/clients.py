@@ -66,6 +66,7 @@ def connect_client(options: Options) -> Outcome:
         remote, where = _remote(connection.home, url, dry_run=options.dry_run)
         connection = replace(connection, remote=remote)
     sentences = [f"Connected {options.client}{where}. Restart it to pick this up.", connection.client.condition]
+    sentences.append(connection.client.shares)
     if connection.project:
         sentences.append("The entries hold this machine's paths, so keep them out of commits.")
     done = " ".join([*filter(None, sentences), "`substrate doctor` checks it."])
@@ -125,8 +126,9 @@ def _remote(home: Home, url: str, *, dry_run: bool) -> tuple[Remote, str]:
 
 def disconnect(options: Options) -> Outcome:
     """Take them out again."""
-    files = _connection(options).disconnect(dry_run=options.dry_run)
-    return _shown(files, options, f"Disconnected {options.client}.", "It was not connected.")
+    connection = _connection(options)
+    done = f"Disconnected {options.client}. {connection.client.shares}".strip()
+    return _shown(connection.disconnect(dry_run=options.dry_run), options, done, "It was not connected.")
 
 
 def uninstall(options: Options) -> Outcome:
@@ -208,7 +210,7 @@ def _register_projects(commands: Commands) -> None:
 
 
 def list_projects(options: Options) -> Outcome:
-    """List the projects that hold memories, and those that hooks ignore."""
+    """List the known projects, and those that hooks ignore."""
     with connect() as substrate:
         reply = substrate.projects()
     ignored = ignored_keys(str(Home().path))

@@ -41,8 +41,12 @@ def export(options: Options) -> Outcome:
     with connect(operator=True) as substrate:
         reply = substrate.export(options.path, format=options.format, project=options.project)
     if implied_format(Path(reply.path).name, options.format) == "agents":
-        advice = "The rest of the file is as it was. Read the block before you commit it."
-        return Outcome.of(reply, f"Wrote {reply.memories:,} orders and decisions to {reply.path}. {advice}")
+        what = "1 order or decision" if reply.memories == 1 else f"{reply.memories:,} orders and decisions"
+        advice = (
+            "Corrections that were learned in other projects are left out, and the rest of the file is as it was. "
+            "Read the block before you commit it."
+        )
+        return Outcome.of(reply, f"Wrote {what} to {reply.path}. {advice}")
     return Outcome.of(reply, f"Wrote {reply.memories:,} memories and {reply.links:,} links to {reply.path}.")
 
 

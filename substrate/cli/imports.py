@@ -93,6 +93,8 @@ def _import_found(options: Options) -> Outcome:
         reply = _import_all(item.paths, item.place, dry_run=options.dry_run)
         data["imported"].append({"number": number} | reply.as_json())
         told = [*_summary(reply, dry_run=options.dry_run), *(reply.warnings or ())]
+        if item.kind == "rules" and item.keeper != "repository":
+            told.append("A client's own rules become notes, and pause nothing. `substrate calibrate` makes one hold.")
         lines += [f"{number}. {item.place.project or 'everywhere'}: {_what(item)}", *(f"  {line}" for line in told)]
     return Outcome(data, "\n".join(lines) or "Nothing was imported.")
 

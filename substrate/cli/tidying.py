@@ -145,7 +145,7 @@ def _full_page(substrate: Substrate, where: dict[str, Any], limit: int, **paging
 
 
 def timeline(options: Options) -> Outcome:
-    """Tell day by day what was worked on, decided, learned and left open."""
+    """Tell day by day the handoffs, decisions, corrections and open items, or the kinds that you name."""
     where = {"kind": TIMELINE_KINDS} | given(options, *FILTERS)
     with connect() as substrate:
         reply = substrate.list_memories(where, **given(options, "limit", "cursor"))
@@ -265,6 +265,8 @@ def undo(options: Options) -> Outcome:
         lines.append("It was undone already.")
     elif options.dry_run:
         lines.append(f"Undoing it would put back {reply.count:,}. Nothing was changed: this was a dry run.")
+    elif reply.change.operation == "import":
+        lines.append("Undone: what it brought is archived, and what it replaced is back.")
     else:
         lines.append(f"Undone: {reply.count:,} put back as before.")
     if reply.kept:

@@ -20,7 +20,7 @@ class Copilot(Dialect):
     restarts_after_compaction = False
     # It denies the call when a hook's program is gone.
     command_ending = "; exit 0"
-    condition = "Copilot's command line and VS Code read the same files, so this holds for both."
+    shares = "Copilot's command line and VS Code read the same files, so this holds for both."
 
     def hooks_file(self, project: str | None) -> str:
         folder = os.path.join(project, ".github") if project else config_folder(None, ".copilot", "COPILOT_HOME")

@@ -30,6 +30,8 @@ class Dialect:
     servers_key, variables_key = "mcpServers", "env"
     settings: "tuple[tuple[str, object], ...]" = ()
     """What it needs at the top of the file of servers. A value of the person's own stays."""
+    shares = ""
+    """Says which other client reads the same settings."""
     condition = ""
     """What the person must grant before the client runs our entries. We cannot see whether they have."""
 

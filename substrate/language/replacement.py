@@ -22,7 +22,7 @@ from substrate.language.names import key_of, names_in
 from substrate.language.repeats import NEGATIONS, wording
 from substrate.language.terms import STOP_WORDS, index_terms, stem, words
 
-FORMAT = 1
+FORMAT = 2
 """Raise it with new weights, and all notes are compared again."""
 WEIGHTS = Path(__file__).with_suffix(".json")
 LONGEST_OUTDATED = 600
@@ -41,6 +41,16 @@ _ADDITION = re.compile(r"\b(also|too|as well|another|one of|still)\b", re.IGNORE
 _PRESENT = re.compile(r"\b(is|are|am|has|have|will|can|must|should|do|does)\b|'(s|m|re)\b", re.IGNORECASE)
 _PAST = re.compile(r"\b(was|were|had|did|\w{2,}ed)\b", re.IGNORECASE)
 _DEFINITE = re.compile(r"^(?:the|my|our|.{1,40}'s) .{1,80} (?:is|are) ", re.IGNORECASE)
+_GIVEN_UP = re.compile(
+    r"""\b(?: (?:replac(?:ed|es)|supersede[sd]|(?:moved|migrated|switched)\ (?:off|away\ from)
+        |(?:stopped|no\ longer)\ us(?:e|ing))\ (?P<replaced>[\w.+#-]*\w)
+      | (?:dropped|ditched|abandoned|retired)\ (?!support\b)(?P<dropped>[\w.+#-]*\w)
+        (?=[,;.:]|$|\ (?:for|and|in\ favou?r)\b) )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+_ONLY_PERHAPS = re.compile(
+    r"n't\b|\b(?:not|never|if|once|when|might|may|could|would|should|will|nearly|almost)\b", re.I
+)
 _END_OF_A_SUBJECT = re.compile(r"\s(?:is|are|was|were|has|have|had|will|can|must|should|does)\b|\s=", re.IGNORECASE)
 
 
@@ -107,7 +117,9 @@ def fitted() -> Fitted:
 
 
 def is_plain(pair: Statements) -> bool:
-    """The same words but for one value, or for a denial."""
+    """The same words but for one value or for a denial, or the old value is named as given up."""
+    if _gives_up_its_value(pair):
+        return True
     if any(map(_is_past, pair[:2])) or _ADDITION.search(pair.later):
         return False
     old, new = (wording(_NOW.sub(" ", text)) for text in pair[:2])
@@ -121,6 +133,20 @@ def is_plain(pair: Statements) -> bool:
     one_number = len(swapped) == 1 and swapped[0][0] in old.numbers and swapped[0][1] in new.numbers
     in_place = len(old.stems) == len(new.stems) and old.stems[:3] == new.stems[:3]
     return one_number and in_place and bool(_NOW.search(pair.later))
+
+
+def _gives_up_its_value(pair: Statements) -> bool:
+    """As "pnpm has replaced yarn" does for "We install with yarn"."""
+    found = _GIVEN_UP.search(pair.later)
+    if not found or _ONLY_PERHAPS.search(pair.later[: found.start()]) or _ADDITION.search(pair.later):
+        return False
+    # One new name is the new value. A second would be another subject, for which alone it has changed.
+    if len(_names_only_in(_read(pair.later), _read(pair.earlier))) > 1:
+        return False
+    value = (found["replaced"] or found["dropped"]).casefold()
+    holds = not (_is_past(pair.earlier) or wording(pair.earlier).negations or _GIVEN_UP.search(pair.earlier))
+    ending = re.search(r"\b(?:with|on|to|in|by|via|through|is|uses?|using) (\S+?)\.?$", pair.earlier)
+    return holds and ending is not None and ending[1].casefold() == value and stem(value) not in _EMPTY
 
 
 def _without_denial(stems: Sequence[str]) -> list[str]:

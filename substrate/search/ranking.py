@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -32,6 +33,7 @@ _AGENT, _SORT = 0.25, 0.2
 _ASKED, _NEWER, _NOISE = 2.0, 0.3, 0.3
 _NEAR_THE_PERIOD, _OF_ANOTHER_SORT, _BARE_CHECKPOINT = 0.3, 0.6, 0.5
 _OUTDATED, _CLOSE = 0.85, 0.5
+_PAST_TENSE = re.compile(r"\b(?:was|were|did|had)\b", re.IGNORECASE)
 _MERELY_SAID = 0.72
 """A message ranks below a note that says the same."""
 _TOWARDS_THE_BEST = 0.95
@@ -170,13 +172,29 @@ class Ranker:
         close = {old: new for old, new in likely if new in own and own[new].score >= _CLOSE * own[old].score}
         present = set(newer.values())
         newer = {old: new for old, new in close.items() if old not in present} | dict(newer)
-        for old in (candidate for candidate in ranked if candidate.hit.id in newer):
+        outdated = [candidate for candidate in ranked if candidate.hit.id in newer]
+        held_then = self._held_then([(old, by_id[newer[old.hit.id]]) for old in outdated])
+        for old in outdated:
             new = by_id[newer[old.hit.id]]
-            if self._timing(old.hit.at)[1] <= self._timing(new.hit.at)[1]:
+            if old.hit.id in held_then:
+                by_id[old.hit.id] = old.plus("period", max(0.0, new.score / _OUTDATED - old.score))
+            elif self._timing(old.hit.at)[1] <= self._timing(new.hit.at)[1]:
                 by_id[old.hit.id] = old.plus("outdated", (_OUTDATED - 1) * abs(old.score))
                 if new.score < old.score:
                     by_id[new.hit.id] = new.plus("newer", old.score - new.score)
         return best_first(by_id.values())
+
+    def _held_then(self, pairs: list[tuple[Candidate, Candidate]]) -> set[str]:
+        """Of each fact that has changed since the past time that is asked about, the value that it had then."""
+        period = self._question.period
+        if not period or not _PAST_TENSE.search(self._question.text):
+            return set()
+        latest = {
+            new.hit.id: old.hit.id
+            for old, new in sorted(pairs, key=lambda pair: pair[0].hit.at)
+            if datetime.fromisoformat(old.hit.at) < period.end <= datetime.fromisoformat(new.hit.at)
+        }
+        return set(latest.values())
 
     def unseen_turns(self, best: Sequence[Candidate]) -> list[tuple[float, Turn]]:
         """Turns that no index offered, with the score that their neighbours promise."""

@@ -79,7 +79,7 @@ def _done(seen: list[Activity], earlier: list[str]) -> list[str] | None:
     worked = False
     for event in seen:
         if event.kind == "reply" and event.line and worked:
-            accounts.append(event.line)
+            accounts.append(event.line.removeprefix("Done: ").removeprefix("Done. "))
         worked = event.kind == "tool" or (worked and event.kind == "prompt")
         if event.commit:
             commits.append(_COMMIT + event.commit)

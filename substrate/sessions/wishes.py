@@ -10,6 +10,7 @@ from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import Note
 from substrate.model.replies import Reply
 from substrate.rules.enforce import screen
+from substrate.rules.secrets import HIDDEN
 from substrate.sessions import open_items
 from substrate.sessions.capture import commit_unasked
 
@@ -20,12 +21,14 @@ _TOLD = {
     "yourself only if those words need context.",
     "proposed_order": "Identity Substrate stores what the user just asked for from now on, as a proposal. To make it "
     "a standing order, call calibrate with their words as quote.",
+    "secret": "Identity Substrate keeps no secrets, so it has not stored the one just given. Tell the user so.",
 }
 
 
 def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[str]:
     """Return what the agent is to be told."""
-    kept: set[str] = set()
+    kept = {"secret" for wish in wishes if HIDDEN in wish.content}
+    wishes = [wish for wish in wishes if not wish.content.rstrip(".!").endswith(HIDDEN)]
 
     def compose(draft: Draft) -> Reply:
         proposals = open_items.current(draft.graph, writer.projects, "proposed_order")

@@ -128,3 +128,11 @@ def test_a_note_like_an_outdated_one_still_gets_its_hints(ada):
     ada.curate()
     assert ada.recall(OLD).results[1].outdated_by
     assert ada.remember(f"{OLD} Mira set that up!").near_duplicates == [old]
+
+
+def test_a_question_about_a_past_month_gets_the_value_of_that_month(ada):
+    for size, since in ((10, "2023-01-05"), (20, "2024-03-01"), (50, "2024-10-01")):
+        ada.remember(f"The pool size is {size}.", valid_from=since)
+    ada.reindex()
+    asked = ("what was the pool size in August 2024?", "what was the pool size in June 2023?", "what is the pool size?")
+    assert [ada.recall(query).results[0].text for query in asked] == [f"The pool size is {n}." for n in (20, 10, 50)]

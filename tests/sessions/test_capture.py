@@ -114,3 +114,16 @@ def test_the_operators_rules_bind_what_is_captured(world, chats):
     world.operator().add_rule("refuse", pattern="merger")
     chats().turn("Draft the merger announcement", "The draft is in the shared folder.")
     assert messages(world.agent()) == ["The draft is in the shared folder."]
+
+
+def test_a_secret_that_is_to_be_remembered_leaves_no_empty_fact_and_the_agent_is_told(world, chats):
+    told = chats().fire("prompt", prompt=f"Remember that the deploy token is ghp_{'a1B2c3' * 6}.")
+    assert "has not stored" in str(told)
+    assert world.agent().recall(kind="fact").results == []
+
+
+def test_a_question_of_one_word_brings_its_answer(world, chats):
+    chat = chats()
+    chat.start()
+    world.agent().remember("My dentist is Dr. Amara Osei.")
+    assert "Osei" in str(chat.fire("prompt", prompt="who is my dentist?"))
