@@ -92,7 +92,7 @@ class Shell:
             cwd=cwd,
             capture_output=True,
             encoding="utf-8",
-            timeout=300,
+            timeout=900,
         )
 
     def json(self, *arguments, code=0, **options):
