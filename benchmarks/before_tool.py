@@ -38,12 +38,12 @@ def main() -> None:
                 session = {"session_id": f"{service}{n}", "cwd": os.fspath(Path.cwd()), "hook_event_name": "PreToolUse"}
                 # A session's start finds its project once, as this does.
                 timed(HOOK, session | {"tool_name": "Glob"})
-                times.setdefault("python -c pass", []).append(timed(BARE, {}))
+                times.setdefault("python -c pass", []).append(timed(BARE, {}).milliseconds)
                 for name, (tool, given) in calls.items():
-                    expected = "deny" if "paused" in name else ""
-                    times.setdefault(name, []).append(
-                        timed(HOOK, session | {"tool_name": tool, "tool_input": given}, expected)
-                    )
+                    run = timed(HOOK, session | {"tool_name": tool, "tool_input": given}, "deny" * ("paused" in name))
+                    if not run.answered:
+                        raise RuntimeError("the call was not paused")
+                    times.setdefault(name, []).append(run.milliseconds)
             bare = median(times["python -c pass"])
             rows += [
                 [service, n, f"{median(t):.1f}", f"{p95(t):.1f}", f"{median(t) / bare:.2f}"] for n, t in times.items()

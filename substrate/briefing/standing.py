@@ -5,7 +5,7 @@ They are few and must not be missed, so each is compared with the task exactly, 
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -93,7 +93,7 @@ def _grouped(
     first: dict[str, list[Entry]] = {kind: [] for kind in of_kind}
     for entry in earning_a_line(reader.entries([outline.id for outline in chosen])):
         identifier = entry.memory.id
-        placed = {"bearing": bearing.get(identifier, 0.0), "vector": openings.get(identifier)}
+        placed: dict[str, Any] = {"bearing": bearing.get(identifier, 0.0), "vector": openings.get(identifier)}
         first[entry.memory.kind].append(replace(entry, **placed, **tests[identifier]._asdict()))
     for kind in first.keys() & ORDERS if by_meaning else ():
         first[kind] = _reordered(first[kind])
