@@ -17,13 +17,11 @@ from urllib.parse import urlencode
 import httpx2
 import psutil
 
-from benchmarks.harness import p95, table
+from benchmarks.harness import table
 from benchmarks.mixed_store import ORDERS, mixed_home, sentences
 from substrate import Substrate
-from substrate.home.folder import Home
-from substrate.transport.launch import read_status
 
-_WARM_UP, _TIMED = 10, 20
+_WARM_UP, _TIMED = 4, 11
 
 
 @contextmanager
@@ -76,27 +74,17 @@ def addresses(project: str) -> dict[str, Callable[[], str]]:
     }
 
 
-def cpu_seconds(processes: list[psutil.Process]) -> float:
-    return sum(sum(process.cpu_times()[:2]) for process in processes)
-
-
-def measure(http: httpx2.Client, pages: dict[str, Callable[[], str]], home: Home) -> dict[str, list[str]]:
+def measure(http: httpx2.Client, pages: dict[str, Callable[[], str]]) -> dict[str, list[str]]:
     """The pages take turns, so that none is timed straight after itself."""
-    service = psutil.Process(read_status(home)["service"]["pid"])
-    processes = list({service, *service.children(recursive=True), *psutil.Process().children()})
     times: dict[str, list[float]] = {name: [] for name in pages}
-    cpu: dict[str, list[float]] = {name: [] for name in pages}
     for _ in range(_WARM_UP + _TIMED):
         for name, address in pages.items():
-            used, started = cpu_seconds(processes), time.perf_counter()
+            started = time.perf_counter()
             http.get(address()).raise_for_status()
             times[name].append(1000 * (time.perf_counter() - started))
-            cpu[name].append(1000 * (cpu_seconds(processes) - used))
     first = [taken[0] for taken in times.values()]
     print(f"First views: median {median(first):.0f} ms, slowest {max(first):.0f}. Load: {psutil.getloadavg()[0]:.1f}")
-    timed = slice(_WARM_UP, None)
-    figures = {name: (median(times[name][timed]), p95(times[name][timed]), median(cpu[name][timed])) for name in pages}
-    return {name: [f"{figure:.0f}" for figure in row] for name, row in figures.items()}
+    return {name: [f"{figure(taken[_WARM_UP:]):.0f}" for figure in (median, max)] for name, taken in times.items()}
 
 
 def main() -> None:
@@ -108,8 +96,8 @@ def main() -> None:
         del os.environ["SUBSTRATE_PROJECT"]
         os.chdir(home.path)
         with opened_page(home.path) as http:
-            one, every = (measure(http, addresses(project), home) for project in ("shop", "*"))
-    header = ["page", "one project: median ms", "p95 ms", "CPU ms", "all projects: median ms", "p95 ms", "CPU ms"]
+            one, every = (measure(http, addresses(project)) for project in ("shop", "*"))
+    header = ["page", "one project: median ms", "slowest", "all projects: median ms", "slowest"]
     table(header, ([name, *one[name], *every[name]] for name in one))
 
 
