@@ -41,7 +41,7 @@ def main() -> None:
                 times.setdefault("python -c pass", []).append(timed(BARE, {}).milliseconds)
                 for name, (tool, given) in calls.items():
                     run = timed(HOOK, session | {"tool_name": tool, "tool_input": given}, "deny" * ("paused" in name))
-                    if not run.answered:
+                    if not run.served:
                         raise RuntimeError("the call was not paused")
                     times.setdefault(name, []).append(run.milliseconds)
             bare = median(times["python -c pass"])

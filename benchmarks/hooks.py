@@ -24,12 +24,14 @@ COMMAND = str(Path(sys.executable).with_name("substrate"))
 HOOK = [COMMAND, "hook", "claude-code"]
 BARE = [sys.executable, "-c", "pass"]
 _WARM_UP, _RUNS, _BUSY_RUNS, _COLD_RUNS = 10, 30, 100, 3
-_BRIEFED = "Before release step"
+_PROMPT_MILLISECONDS = 2000
+_BRIEFED, _LIVE = "Before release step", "calibrations and"
 
 
 class Run(NamedTuple):
     milliseconds: float
-    answered: bool
+    served: bool
+    """It said what it should, or for a prompt it was in time."""
 
 
 def timed(command: list[str], event: Mapping[str, object], expected: str = "") -> Run:
@@ -48,8 +50,8 @@ def start(session: str, expected: str = _BRIEFED) -> Run:
 
 
 def prompt(session: str, words: str) -> Run:
-    """The words are some note's own, so a hook that is in time has a hint to give."""
-    return timed(HOOK, event("UserPromptSubmit", session, prompt=words), "additionalContext")
+    taken, _ = timed(HOOK, event("UserPromptSubmit", session, prompt=words))
+    return Run(taken, taken < _PROMPT_MILLISECONDS)
 
 
 def a_session(words: str) -> dict[str, Run]:
@@ -73,12 +75,12 @@ def from_a_stop(home: Home, words: str) -> dict[str, Run]:
     launch.stop(home)
     runs = {"start hook, service stopped": start(new_id(), "cached briefing")}
     launch.stop(home)
-    runs["`substrate recall`, service stopped"] = timed([COMMAND, "recall", words], {}, words.split()[0])
+    runs["`substrate recall`, service stopped"] = timed([COMMAND, "recall", words, "--json"], {}, '"score"')
     launch.stop(home)
     cached_briefings.drop(str(home.path), "default")
     runs["`substrate up`"] = timed([COMMAND, "up"], {})
-    runs["first start hook after it, nothing cached"] = start(new_id())
-    return runs | {"the next start hook": start(new_id())}
+    runs["first start hook after it, nothing cached"] = start(new_id(), _LIVE)
+    return runs | {"the next start hook": start(new_id(), _LIVE)}
 
 
 def main() -> None:
@@ -96,9 +98,9 @@ def main() -> None:
         runs[name].append(run)
     rows = []
     for name, each in runs.items():
-        times, answered = zip(*each, strict=True)
-        rows.append([name, f"{median(times):,.0f}", f"{max(times):,.0f}", f"{sum(answered)} of {len(each)}"])
-    table(["process", "median ms", "slowest", "answered"], rows)
+        times, served = zip(*each, strict=True)
+        rows.append([name, f"{median(times):,.0f}", f"{max(times):,.0f}", f"{sum(served)} of {len(each)}"])
+    table(["process", "median ms", "slowest", "served"], rows)
 
 
 if __name__ == "__main__":

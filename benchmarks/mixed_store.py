@@ -8,13 +8,14 @@ import shutil
 import tempfile
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from benchmarks.bulk_notes import multiply
 from benchmarks.harness import DATA, forget_settings, own_home
 from substrate import Substrate
 from substrate.engine.call import Engine
@@ -36,6 +37,8 @@ from substrate.service.assembly import assemble
 _IN_A_SESSION, _PROJECTS, _AGENTS = 250, ("shop", "billing", "search", "platform", "docs"), ("ada", "grace", "scout")
 _KINDS = {"message": 60, "observation": 20, "fact": 12, "decision": 7, "work": 0.5, "todo": 0.5}
 ORDERS, _CONFLICTS = 200, 20
+_MOST_SIGNED = 100_000
+_QUIET = {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_BACKUP_HOURS": "0"}
 HUB, _NAMING_THE_HUB = "Kestrel Gateway", 0.2
 # Or the service would look for outdated notes among all of them, behind the calls that are timed.
 _COUNT_AS_COMPARED = "MATCH (c:Chunk) WHERE c.uncompared CALL (c) { REMOVE c.uncompared } IN TRANSACTIONS"
@@ -66,12 +69,14 @@ class SummingEmbedder(Embedder):
         self.made: dict[str, Vector] = {}
 
     def text(self, chance: random.Random) -> str:
+        text, vector = self.note(chance, names_the_hub=chance.random() < _NAMING_THE_HUB)
+        self.made[text] = vector
+        return text
+
+    def note(self, chance: random.Random, *, names_the_hub: bool) -> tuple[str, Vector]:
         chosen = chance.sample(range(len(self._pool)), 2)
         text, vector = " ".join(self._pool[n] for n in chosen), self._vectors[chosen].sum(axis=0)
-        if chance.random() < _NAMING_THE_HUB:
-            text += f" This came up with {HUB}."
-        self.made[text] = vector / np.linalg.norm(vector)
-        return text
+        return text + names_the_hub * f" This came up with {HUB}.", vector / np.linalg.norm(vector)
 
     def documents(self, texts: Sequence[str]) -> list[Vector] | None:
         others = [text for text in texts if text not in self.made]
@@ -79,13 +84,21 @@ class SummingEmbedder(Embedder):
         return [self.made[text] for text in texts]
 
 
+@contextmanager
+def for_filling(home: Home) -> Iterator[Database]:
+    """Neo4j has a larger cache here than when it is timed."""
+    server = ManagedNeo4j(home, Settings(neo4j_page_cache_mb=2048, neo4j_heap_mb=4096))
+    try:
+        with closing(Database(server.start(lambda _: None), "neo4j", server.password)) as database:
+            yield database
+    finally:
+        server.stop()
+
+
 def fill(home: Home, notes: int) -> None:
-    """A year of sessions, each one signed write. Neo4j has a larger cache here than when it is timed."""
+    """A year of sessions, each one signed write."""
     home.create()
-    with ExitStack() as running:
-        server = ManagedNeo4j(home, Settings(neo4j_page_cache_mb=1024, neo4j_heap_mb=1024))
-        running.callback(server.stop)
-        database = running.enter_context(closing(Database(server.start(lambda _: None), "neo4j", server.password)))
+    with for_filling(home) as database:
         migrate(database)
         embedder = SummingEmbedder(sentences())
         engine, chance = assemble(home, Settings(), database, embedder), random.Random(0)
@@ -134,19 +147,31 @@ def furnish() -> None:
         operator.tidy("forget", where={"project": "docs", "kind": "decision"})
 
 
+def kept_store(folder: Path, notes: int) -> Path:
+    """It is filled the first time, and takes its name once it is whole."""
+    kept = folder.resolve() / str(notes)
+    if not kept.exists():
+        draft = kept.with_suffix(".draft")
+        shutil.rmtree(draft, ignore_errors=True)
+        if notes > _MOST_SIGNED:
+            shutil.copytree(kept_store(folder, _MOST_SIGNED), draft)
+            embedder, chance = SummingEmbedder(sentences()), random.Random(2)
+            with for_filling(Home(draft)) as database:
+                multiply(database, notes - _MOST_SIGNED, lambda was: embedder.note(chance, names_the_hub=HUB in was))
+        else:
+            fill(Home(draft), notes)
+            with own_home(draft, **_QUIET):
+                furnish()
+        draft.rename(kept)
+    return kept
+
+
 @contextmanager
 def mixed_home(folder: Path, notes: int) -> Iterator[Home]:
-    """A running service on a copy of a store, which is filled the first time and is kept in `folder`."""
+    """A running service on a copy of a store that is kept in `folder`."""
     forget_settings()
-    kept, quiet = folder.resolve() / str(notes), {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_BACKUP_HOURS": "0"}
     with tempfile.TemporaryDirectory(prefix="substrate-benchmark-") as scratch:
-        copy = Path(scratch, "home")
-        if not kept.exists():
-            fill(Home(copy), notes)
-            with own_home(copy, **quiet):
-                furnish()
-            shutil.move(copy, kept)
-        shutil.copytree(kept, copy)
-        with own_home(copy, **quiet) as home:
+        copy = shutil.copytree(kept_store(folder, notes), Path(scratch, "home"))
+        with own_home(copy, **_QUIET) as home:
             os.environ["SUBSTRATE_PROJECT"] = "shop"
             yield home

@@ -30,6 +30,8 @@ CREATE INDEX memory_status_at IF NOT EXISTS FOR (n:Memory) ON (n.identity, n.sta
 CREATE INDEX event_key IF NOT EXISTS FOR (n:Event) ON (n.identity, n.key, n.seq);
 CREATE INDEX session_started IF NOT EXISTS FOR (n:Session) ON (n.identity, n.started_at);
 
+DROP INDEX chunk_stamp IF EXISTS;
+CREATE INDEX chunk_space IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.space, n.stamp);
 CREATE INDEX chunk_uncompared IF NOT EXISTS FOR (n:Chunk) ON (n.identity, n.uncompared);
 CREATE INDEX outdates_identity IF NOT EXISTS FOR ()-[l:OUTDATES]-() ON (l.identity, l.at);
 CREATE INDEX disputes_identity IF NOT EXISTS FOR ()-[l:DISPUTES]-() ON (l.identity, l.at);

@@ -106,9 +106,22 @@ DETACH DELETE c
 MATCH (m:Memory {identity: $identity})<-[:PART_OF]-(c:Chunk) WHERE m.id IN $ids
 SET c.settled = false, c.stamp = i.stamp, c.unseen = CASE WHEN c.index = 0 AND m.id IN $revived THEN true ELSE c.unseen END
 
-// name: count_stamped
-RETURN COUNT { MATCH (c:Chunk {identity: $identity}) WHERE c.stamp > $after RETURN c LIMIT $most }
+// fragment: stamped
+// $after gives, for each space, the stamp up to which its chunks are known.
+UNWIND keys($after) AS space
+MATCH (_:Chunk {identity: $identity, space: space}) USING INDEX _:Chunk(identity, space, stamp)
+WHERE _.stamp > $after[space]
+
+// fragment: copied
+// A vector travels packed, which is several times as fast as a list.
+[_.space, _.card, _.settled, CASE WHEN _.embedding IS :: LIST<FLOAT NOT NULL> AND 0 < size(_.embedding) <= 4096
+  THEN vector(_.embedding, size(_.embedding), FLOAT32) END]
+
+// name: few_stamped_chunks
+// How many there are, and if they are few the chunks too.
+WITH COUNT { #stamped(c) RETURN c LIMIT $most } AS coming
+RETURN [coming, CASE WHEN coming <= $few THEN COLLECT { #stamped(c) RETURN #copied(c) } END]
 
 // name: stamped_chunks
-MATCH (c:Chunk {identity: $identity}) WHERE c.stamp > $after AND c.embedder = $embedder
-RETURN c.card AS card, c.space AS space, c.settled AS settled, c.embedding AS vector
+#stamped(c)
+RETURN #copied(c)

@@ -28,7 +28,8 @@ if TYPE_CHECKING:
 # The smallest of the clients' caps, less room for the line that gives its age.
 _CACHED_BYTES = 7_600
 _AGENTS_RULES_BYTES = 2_000
-_CACHED_PROJECTS = 12
+_CACHED_PROJECTS, _BRIEFED_AT_START = 12, 20
+_NO_PROJECT: Place = None, None, ()
 _QUIET_SECONDS, _LONGEST_SECONDS = 1.5, 60
 
 
@@ -51,12 +52,15 @@ class BriefingCache:
 
     def recover(self) -> None:
         database = self._engine.database
-        for identity in database.unscoped("identities"):
+        identities = database.unscoped("identities")
+        for identity in identities:
             with side_work(f"checking the cached briefings of {identity}"):
                 outdated = cached_briefings.drop_outdated(self._home, identity)
                 cached = cached_briefings.every(self._home, identity)
                 ids = [identifier for briefing in cached for identifier in cached_briefings.ids(briefing)]
                 retired = database.scoped(identity).column("retired_among", ids=ids, current=CURRENT) if ids else []
+                if not cached and len(identities) <= _BRIEFED_AT_START:
+                    outdated.append(_NO_PROJECT)
                 if outdated or retired:
                     self._mark(identity, set(outdated), set(retired))
 
@@ -77,7 +81,7 @@ class BriefingCache:
     def _wanted(self, identity: str, written_in: set[Place]) -> list[tuple[Place, float]]:
         """The projects that were used last, each with when. A project has one file, so its latest place stands."""
         cached = sorted(cached_briefings.every(self._home, identity), key=lambda briefing: -briefing["used_at"])
-        places: list[tuple[Place, float]] = [((None, None, ()), 0.0)] if cached or written_in else []
+        places: list[tuple[Place, float]] = [(_NO_PROJECT, 0.0)] if cached or written_in else []
         places += [(cached_briefings.place_of(briefing), briefing["used_at"]) for briefing in cached[:_CACHED_PROJECTS]]
         places += [(place, time.time()) for place in written_in]
         return list({place[0] or place[1]: (place, used_at) for place, used_at in places if place[1] != "*"}.values())

@@ -120,7 +120,8 @@ def _notes(reader: Reader, nearest: dict[str, float], changed: ChangedFiles | No
         others = [identifier for identifier in (*nearest, *citing[:_CITING]) if identifier not in candidates]
         candidates.update({candidate.id: candidate for candidate in reader.candidates_among(others)})
         reasons, room = {}, 1.3 * reader.budget
-        for note in by_worth(list(candidates.values()), Occasion(scope.lens.as_of, nearest, paths, set(citing))):
+        occasion = Occasion(scope.lens.as_of, nearest, paths, set(citing))
+        for note in by_worth(list(candidates.values()), occasion, reader.keep(("worth", *paths), dict)):
             room -= LEAD + len(candidates[note.id].opening)
             reasons[note.id] = note.reason
             if room < 0:

@@ -36,6 +36,8 @@ _MANNER = {
 _PLAIN_CHARACTERS = 1200
 _INTERPRETED = ("reflection", "dream")
 _SPARE = 200
+_HANDED_OFF = 8
+"""Twice the sessions that a briefing shows. The service's own rounds hand off the rest, while no hook waits."""
 _FOLLOWING_SECONDS, _CHANGED_FILES_SECONDS = 2.0, 0.05
 _SHORT_ID = re.compile(rf"\b[0-9a-f]{{{SHORT}}}\b")
 
@@ -123,7 +125,9 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
         return Context(text=page_within(request.size).markdown)
     at, compacted = happened_at(request, engine.now()), request.source == "compact"
     followed = [follow_rule_files()] if caller.checkout else []
-    checkpoints.save_others(call.graph, caller.session, call.key, engine.now(), engine.writer, live_ones=not compacted)
+    checkpoints.save_others(
+        call.graph, caller, call.key, engine.now(), engine.writer, live_ones=not compacted, most=_HANDED_OFF
+    )
     # A long import goes on behind this briefing.
     wait(followed, _FOLLOWING_SECONDS)
     # The handoffs may have recorded a project, so the catalog is read after them.

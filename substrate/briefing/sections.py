@@ -45,10 +45,13 @@ class Entry:
     outdated_by: str | None = None
     reason: str = ""
     """What a note is worth a line for."""
+    items: dict[tuple[object, ...], "Item"] = field(default_factory=dict, repr=False)
+    """Its copies share this, so a line is written once for all the briefings that show it alike."""
 
-    @cached_property
+    @property
     def item(self) -> "Item":
-        return memory_item(self)
+        key = bool(self.bearing), self.standing, self.other_wordings, self.contradicted, self.learned_in, self.reason
+        return self.items.get(key) or self.items.setdefault(key, memory_item(self))
 
 
 @dataclass

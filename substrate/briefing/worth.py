@@ -1,4 +1,4 @@
-"""What a note is worth to a briefing, and why. It is pure."""
+"""What a note is worth to a briefing, and why."""
 
 import math
 from collections.abc import Collection, Iterable, Mapping
@@ -50,11 +50,17 @@ def telling(candidates: Iterable[Candidate]) -> list[Candidate]:
     return [candidate for candidate in candidates if not says_nothing(candidate.opening)]
 
 
-def by_worth(candidates: list[Candidate], occasion: Occasion) -> list[Weighed]:
-    """Those that earn a line, the best first. What was captured comes after all that someone chose to store."""
+def by_worth(candidates: list[Candidate], occasion: Occasion, known: dict[str, Weighed] | None = None) -> list[Weighed]:
+    """Those that earn a line, the best first. What was captured comes after all that someone chose to store.
+
+    `known` keeps, from one task to the next, the worth of the notes that do not bear on it.
+    """
+    known = {} if known is None else known
     names = {PurePosixPath(file).name for file in occasion.changed_files if "." in PurePosixPath(file).name[1:]}
     newest_first = sorted(candidates, key=lambda each: (each.at, each.id), reverse=True)
-    pairs = [(each, _weigh(each, occasion, names)) for each in newest_first]
+    apart = [each for each in candidates if each.id not in known and each.id not in occasion.bearing]
+    known.update({each.id: _weigh(each, occasion, names) for each in apart})
+    pairs = [(c, _weigh(c, occasion, names) if c.id in occasion.bearing else known[c.id]) for c in newest_first]
     pairs = sorted((pair for pair in pairs if pair[1].worth >= _LEAST), key=lambda pair: -pair[1].worth)
     chosen = [weighed for each, weighed in pairs if not each.captured]
     captured = [weighed for each, weighed in pairs if each.captured][:_MOST_CAPTURED]

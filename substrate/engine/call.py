@@ -160,8 +160,8 @@ class Call:
     def _versions(self) -> list[Any]:
         return list(self.graph.value("versions_of_copies"))
 
-    def _vector_copy(self) -> VectorCopy | None:
+    def _vector_copy(self, spaces: list[str]) -> VectorCopy | None:
         engine = self.engine
         if not engine.embedder.ready:
             return None
-        return engine.vector_copies.current(self.graph, engine.embedder.name, Version(*self._versions[1:]))
+        return engine.vector_copies.current(self.graph, spaces, Version(*self._versions[1:]))

@@ -51,4 +51,8 @@ def main(class_name: str, name: str, *flags: str) -> None:
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    try:
+        main(*sys.argv[1:])
+    except BrokenPipeError:
+        # The service has stopped, and no longer wants the answer.
+        os._exit(0)

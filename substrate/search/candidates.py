@@ -15,7 +15,8 @@ from substrate.model.ids import fingerprint
 from substrate.model.kinds import KINDS, Kind
 from substrate.model.records import SUCCESSION_STATUSES, Status, Tier
 from substrate.search.ranking import Hit, Pools, Question, Turn
-from substrate.search.vector_copy import Near, VectorCopy
+from substrate.search.vector_copy import VectorCopy
+from substrate.search.vector_table import Near
 
 _COMPARED_OF_A_TAG = 3000
 _NAME_BOOST = 0.2

@@ -137,10 +137,11 @@ class Finder:
     graph: Graph
     embedder: Embedder
     authors: Sequence[str]
-    vector_copy: Callable[[], VectorCopy | None]
+    vector_copy: Callable[[list[str]], VectorCopy | None]
 
     def indexes(self, scope: Scope) -> Indexes:
-        return Indexes(self.graph, self.embedder, scope, self.vector_copy())
+        copy = self.vector_copy(scope.spaces(self.graph.identity, self.embedder.name))
+        return Indexes(self.graph, self.embedder, scope, copy)
 
     def searcher(self, scope: Scope) -> Searcher:
         return Searcher(self.indexes(scope), self.authors)

@@ -1,48 +1,34 @@
-"""A copy of an identity's vectors in the service. Up to some tens of thousands, comparing a query with all of them
-is exact, and several times as fast as Neo4j's index. An identity that finds no room, or whose copy lags, uses the
-index.
+"""A copy of an identity's vectors in the service, for the projects that have been searched.
+
+Comparing a query with all of them misses none, and is many times as fast as Neo4j's index. An identity that finds no
+room, or whose copy lags, uses the index.
 """
 
 import itertools
 import threading
 from collections import OrderedDict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from contextlib import suppress
-from typing import NamedTuple, get_args
-
-import numpy as np
+from typing import Any, NamedTuple
 
 from substrate.graph.background import background, side_work
 from substrate.graph.database import Graph
 from substrate.language.embedder import Vector
-from substrate.model.kinds import Kind
-from substrate.search.ranking import Hit
+from substrate.search.vector_table import Near, VectorTable
 
-_MOST_CHUNKS = 30_000
-"""Of all identities together: 46 MB for the default model."""
+_MOST_CHUNKS = 250_000
+"""Of all identities together: 170 MB for the default model."""
 _WORTH_WAITING_FOR = 1500
 _SEARCHES = 100
 """A copy gives way to an identity only once that has been searched this often since the copy was last used."""
 _OVERHEAD, _MOST_WAITING = 8, 1024
-_ROW = np.dtype([("space", "i8"), ("kind", "i1"), ("at", "S27"), ("settled", "?")], align=True)
-_KINDS = get_args(Kind)
 
 
 class Version(NamedTuple):
-    """Chunks are only added and changed within an epoch, and each change raises the stamp."""
+    """Within an epoch no chunk leaves its space, and each change raises the stamp."""
 
     epoch: str | None
     stamp: int
-
-
-class Near(NamedTuple):
-    card: str
-    cosine: float
-    settled: bool
-
-
-def _code(space: str) -> int:
-    return int(space[:15], 16)
 
 
 class VectorCopy:
@@ -51,60 +37,37 @@ class VectorCopy:
         self.loading = False
         self.room = 0
         """The chunks that it is allowed, counted before they are loaded."""
+        self.too_large: set[frozenset[str]] = set()
+        """Spaces that would not fit beside those that it holds."""
         self.searches: deque[int] = deque(maxlen=_SEARCHES)
         self.lock = threading.Lock()
-        self._cards: list[str] = []
-        self._places: dict[str, int] = {}
-        self._rows = np.zeros(0, _ROW)
-        self._vectors: Vector = np.zeros((0, 0), np.float32)
+        self._tables: dict[str, VectorTable] = {}
 
     def __len__(self) -> int:
-        return len(self._cards)
+        return sum(map(len, list(self._tables.values())))
+
+    def lacking(self, spaces: Iterable[str]) -> frozenset[str]:
+        return frozenset(spaces).difference(self._tables)
+
+    def known_until(self, further_spaces: Iterable[str]) -> dict[str, int]:
+        return dict.fromkeys(further_spaces, 0) | dict.fromkeys(self._tables, self.version.stamp)
 
     def nearest(
         self, vector: Vector, size: int, spaces: Sequence[str], kinds: Sequence[str] | None, period: Sequence[str] = ()
     ) -> list[Near]:
         with self.lock:
-            count = len(self)
-            if not count:
-                return []
-            rows, vectors = self._rows[:count], self._vectors[:count]
-            wanted = np.isin(rows["space"], [_code(space) for space in spaces])
-            if kinds:
-                wanted &= np.isin(rows["kind"], [_KINDS.index(kind) for kind in kinds])
-            if period:
-                wanted &= (rows["at"] >= period[0].encode()) & (rows["at"] < period[1].encode())
-            places = np.flatnonzero(wanted)
-            # Picking rows out copies them, which pays only when they are few.
-            cosines = vectors[places] @ vector if 3 * len(places) < count else (vectors @ vector)[places]
-        best = np.argpartition(-cosines, size)[:size] if len(places) > size else np.arange(len(places))
-        best = best[np.argsort(-cosines[best], kind="stable")]
-        found = zip(places[best].tolist(), cosines[best].tolist(), rows["settled"][places[best]].tolist(), strict=True)
-        return [Near(self._cards[place], cosine, settled) for place, cosine, settled in found]
+            found = [near for space in set(spaces) for near in self._tables[space].nearest(vector, size, kinds, period)]
+        return sorted(found, key=lambda near: (-near.cosine, near.card))[:size]
 
-    def catch_up(self, graph: Graph, embedder: str, to: Version, coming: int) -> None:
-        with side_work(f"copying the vectors of {graph.identity}"):
-            for chunk in graph.stream("stamped_chunks", after=self.version.stamp, embedder=embedder):
+    def catch_up(self, spaces: Iterable[str], chunks: Iterable[Sequence[Any]], to: Version) -> None:
+        with side_work("copying vectors"):
+            tables = {space: VectorTable() for space in spaces} | self._tables
+            for space, card, settled, vector in chunks:
                 # A chunk that was damaged by hand is left out, and `verify` names it.
-                with suppress(ValueError, TypeError):
-                    self._put(chunk["card"], chunk["space"], chunk["settled"], chunk["vector"], coming)
-            self.version = to
+                with suppress(ValueError, TypeError, AttributeError):
+                    tables[space].put(card, bool(settled), vector.to_numpy())
+            self._tables, self.version = tables, Version(to.epoch, max(to.stamp, self.version.stamp))
         self.loading = False
-
-    def _put(self, card: str, space: str, settled: bool | None, vector: list[float], coming: int) -> None:
-        place = self._places.get(card, len(self))
-        if place == len(self._rows):
-            room = place + max(coming, place // 8, 8)
-            vectors, rows = np.empty((room, len(vector)), np.float32), np.zeros(room, _ROW)
-            if place:
-                vectors[:place], rows[:place] = self._vectors, self._rows
-            self._vectors, self._rows = vectors, rows
-        hit = Hit.from_card(card)
-        row = _code(space), _KINDS.index(hit.kind), hit.at, bool(settled)
-        self._vectors[place], self._rows[place] = vector, row
-        if place == len(self):
-            self._places[card] = place
-            self._cards.append(card)
 
 
 class _Waiting(NamedTuple):
@@ -126,38 +89,46 @@ class VectorCopies:
         self._ticks = itertools.count()
         self._lock = threading.Lock()
 
-    def current(self, graph: Graph, embedder: str, version: Version) -> VectorCopy | None:
-        """A copy that holds all up to `version`, or None while there is none."""
+    def current(self, graph: Graph, spaces: Sequence[str], version: Version) -> VectorCopy | None:
+        """A copy that holds all of these spaces up to `version`, or None while there is none."""
+        if version.epoch is None:
+            empty = VectorCopy(None)
+            empty.catch_up(spaces, [], version)
+            return empty
         copy = self._of(graph.identity, version.epoch)
         if copy is None:
             return None
         with copy.lock:
-            if copy.loading:
+            lacking = copy.lacking(spaces)
+            if copy.loading or lacking in copy.too_large:
                 return None
-            if copy.version.stamp >= version.stamp:
+            if copy.version.stamp >= version.stamp and not lacking:
                 return copy
-            coming = graph.value("count_stamped", after=copy.version.stamp, most=_MOST_CHUNKS + 1)
+            after = copy.known_until(lacking)
+            limits = {"few": _WORTH_WAITING_FOR, "most": _MOST_CHUNKS + 1}
+            coming, chunks = graph.value("few_stamped_chunks", after=after, **limits)
+            if lacking and len(copy) + coming > _MOST_CHUNKS:
+                copy.too_large.add(lacking)
+                return None
             if not self._reserve(graph.identity, copy, len(copy) + coming):
                 return None
+            if chunks is not None:
+                copy.catch_up(after, chunks, version)
+                return None if copy.lacking(spaces) else copy
+
+            def load() -> None:
+                self.give_way()
+                copy.catch_up(after, (row[0] for row in graph.stream("stamped_chunks", after=after)), version)
+
             copy.loading = True
-            if coming > _WORTH_WAITING_FOR:
-
-                def load() -> None:
-                    self.give_way()
-                    copy.catch_up(graph, embedder, version, coming)
-
-                background.submit(load)
-                return None
-            copy.catch_up(graph, embedder, version, coming)
-            return copy if copy.version == version else None
+            background.submit(load)
+            return None
 
     def discard(self, identity: str) -> None:
         with self._lock:
             self._kept.pop(identity, None)
 
-    def _of(self, identity: str, epoch: str | None) -> VectorCopy | None:
-        if epoch is None:
-            return VectorCopy(epoch)
+    def _of(self, identity: str, epoch: str) -> VectorCopy | None:
         with self._lock:
             copy, waiting = self._kept.get(identity), self._waiting.pop(identity, None)
             known = copy if copy is not None else waiting

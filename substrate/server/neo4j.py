@@ -34,6 +34,7 @@ _JVM_OPTIONS = (
     "-XX:ReservedCodeCacheSize=112m",
     # The second compiler would take a core for minutes, and 100 MB, to speed up code that seldom runs for long.
     "-XX:TieredStopAtLevel=1",
+    "-XX:MetaspaceSize=128m",
     "-Xms128m",
     "-Xmn32m",
     "--enable-native-access=ALL-UNNAMED",

@@ -20,9 +20,7 @@ from substrate.home.folder import Home
 from substrate.home.settings import Settings
 from substrate.model import limits
 from substrate.model.errors import DownloadingError, SubstrateError
-from substrate.model.requests import Caller
 from substrate.model.version import __version__, release
-from substrate.operations import perform
 from substrate.server import processes
 from substrate.service.supervisor import Supervisor
 from substrate.service.upgrades import Installation
@@ -56,7 +54,7 @@ class Service(socketserver.ThreadingTCPServer):
     def should_end(self) -> bool:
         supervisor = self.supervisor
         patience = _FAILED_SECONDS if supervisor.failure else supervisor.settings.idle_seconds
-        idle = bool(patience) and supervisor.traffic.quiet_seconds > patience
+        idle = bool(patience) and supervisor.traffic.idle_seconds > patience
         return idle or not supervisor.home.service_lock.parent.is_dir()
 
     def admit(self, hello: dict[str, Any]) -> dict[str, Any]:
@@ -75,6 +73,11 @@ class Service(socketserver.ThreadingTCPServer):
         if message["operation"] == "status":
             return supervisor.status()
         try:
+            if message["operation"] == "ready":
+                # It waits for the warm-up, so the warm-up must not give way to it.
+                supervisor.traffic.stay_awake()
+                supervisor.require_ready()
+                return {}
             with supervisor.traffic.call():
                 return self._perform(message)
         except SubstrateError as error:
@@ -84,12 +87,12 @@ class Service(socketserver.ThreadingTCPServer):
 
     def _perform(self, message: dict[str, Any]) -> dict[str, Any]:
         supervisor = self.supervisor
-        if message["operation"] == "ready":
-            supervisor.require_ready()
-            return {}
         engine = supervisor.engine()
+        # Loading these takes a second, which must not come before Neo4j is launched.
         from substrate.access.tokens import Grants
         from substrate.engine.call import Call
+        from substrate.model.requests import Caller
+        from substrate.operations import perform
 
         if message["operation"] == "desk":
             return {"it": Grants(engine.database, engine.ledger).answer(message["action"], message["arguments"])}

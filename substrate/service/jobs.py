@@ -90,7 +90,9 @@ class Upkeep:
         day_ago, month_ago = clock.shift(now, -_DAY), clock.shift(now, -30 * _DAY)
         with side_work(f"tidying {identity}"):
             graph = engine.database.scoped(identity)
-            save_others(graph, new_id(), new_id(), now, engine.writer, live_ones=False)
+            save_others(
+                graph, Caller(identity=identity, session=new_id()), new_id(), now, engine.writer, live_ones=False
+            )
             graph.write("drop_old_activity", before=day_ago)
             graph.write("drop_old_sessions", before=month_ago)
             graph.write("drop_old_working_state", heard=clock.shift(now, -orders.HEARD_SECONDS), receipts=month_ago)

@@ -12,7 +12,11 @@ _LULL_SECONDS = 0.2
 class Traffic:
     def __init__(self) -> None:
         self._busy: set[int] = set()
-        self._last_call = time.monotonic()
+        self._last_call = self._last_wanted = time.monotonic()
+
+    def stay_awake(self) -> None:
+        """For a caller who wants the service to run, and has no work for it."""
+        self._last_wanted = time.monotonic()
 
     @contextmanager
     def call(self) -> Iterator[None]:
@@ -26,6 +30,10 @@ class Traffic:
     @property
     def quiet_seconds(self) -> float:
         return 0.0 if self._busy else time.monotonic() - self._last_call
+
+    @property
+    def idle_seconds(self) -> float:
+        return min(self.quiet_seconds, time.monotonic() - self._last_wanted)
 
     @property
     def is_lull(self) -> bool:

@@ -10,15 +10,19 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
+from substrate.briefing.cache import BriefingCache
 from substrate.briefing.reading import Outline, Reader
 from substrate.engine.call import Call, Engine
 from substrate.engine.shelves import Shelf
 from substrate.home.folder import Home
 from substrate.ledger.chain import Ledger
 from substrate.ledger.keys import Anchors, Keyring
+from substrate.model.clock import Lens
 from substrate.model.ids import new_id
+from substrate.model.records import EVERYWHERE
 from substrate.model.requests import Caller
 from substrate.operations import perform
+from substrate.search.candidates import Scope
 from substrate.service.traffic import Traffic
 
 _GIVE_WAY_SECONDS = 10
@@ -31,6 +35,7 @@ _REHEARSED: list[tuple[str, dict[str, Any]]] = [
     ("session_started", {"source": "startup", "size": 8000, **_OF_A_HOOK}),
     ("remember", {"content": _WORDS}),
     ("briefing", {"task": _WORDS}),
+    ("session_ended", _OF_A_HOOK),
 ]
 
 
@@ -50,18 +55,26 @@ def warm_up(engine: Engine, traffic: Traffic) -> None:
 
         steps: list[Callable[[], object]] = [partial(perform, call(name), arguments) for name, arguments in _REHEARSED]
         list(threads.map(when_callers_are_served, [*steps, *_after_a_hit(call("recall"))]))
+    # A start hook that runs out of time must find a briefing to fall back on.
+    for follower in engine.followers:
+        if isinstance(follower, BriefingCache):
+            when_callers_are_served(follower.catch_up)
 
 
 def _after_a_hit(call: Call) -> list[Callable[[], object]]:
     """An empty identity never gets as far as these."""
-    graph, scope, ids = call.graph, call.scope(), [new_id()]
+    graph, scope, ids = call.graph, Scope(Lens.of(call.engine.now(), None, None), [EVERYWHERE]), [new_id()]
     everything, reader = scope.parameters(), Reader(graph, Shelf(), scope, call.engine.embedder.name, 0)
+    of_a_write = dict.fromkeys(("reply", "operator", "seal", "agent", "call", "session", "request"), "")
     return [
+        lambda: graph.rows("few_stamped_chunks", after={}, few=1, most=1),
         lambda: graph.rows("passages", hits=[[ids[0], 0]], **everything),
         lambda: reader.entries(ids),
         lambda: reader.vectors([Outline(ids[0], "calibration", False, 0, "", 0, [(0, ids[0])])]),
         lambda: reader.candidates_among(ids),
         lambda: graph.rows("hops", seeds=ids, asked=ids, most=1, most_mentions=1, limit=1, **everything),
+        lambda: graph.rows("result_links", ids=ids, fan_out=1, **everything),
         lambda: graph.rows("turns", turns=[[ids[0], 0]], **everything),
         lambda: graph.rows("what_outdates", ids=ids, **everything),
+        lambda: graph.write("plain_write", records=[], chunks=[], memories=[], events=[], **of_a_write),
     ]

@@ -88,19 +88,29 @@ def session_ended(call: Call, request: hook_events.HookEvent) -> Reply:
 
 
 def save_others(
-    graph: Graph, session: str, key: str, now: str, writer_for: Callable[[Caller, str, str], Writer], *, live_ones: bool
+    graph: Graph,
+    caller: Caller,
+    key: str,
+    now: str,
+    writer_for: Callable[[Caller, str, str], Writer],
+    *,
+    live_ones: bool,
+    most: int | None = None,
 ) -> None:
     """Hand off the sessions that ended without a word. A live one gets a checkpoint, which it will replace.
 
-    A session whose handoff fails keeps its activity, and is tried again the next time.
+    Of more than `most`, it takes the latest, and those of the caller's project first. A session whose handoff fails
+    keeps its activity, and is tried again the next time.
     """
-    for other in graph.typed(_Unfinished, "unfinished_sessions", session=session):
+    others = graph.typed(_Unfinished, "unfinished_sessions", session=caller.session)
+    others = [other for other in others if live_ones or other.is_over(now)]
+    if most:
+        place = caller.project_key, caller.project_name
+        others = sorted(others, key=lambda other: (other.project_key, other.project_name) == place)[-most:]
+    for other in others:
         with side_work(f"the handoff of session {other.id}"):
-            over = other.is_over(now)
-            if not over and not live_ones:
-                continue
             theirs = writer_for(other.caller(graph.identity), "checkpoint", f"{key}/{other.id}")
-            if over:
+            if other.is_over(now):
                 _hand_off(theirs)
             else:
                 save_from_activity(theirs, final=False)

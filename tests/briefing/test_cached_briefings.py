@@ -70,6 +70,17 @@ def test_a_service_that_died_before_its_trim_is_made_good_by_the_next(world, ada
     assert "heron" not in cold()
 
 
+def test_a_service_that_starts_with_nothing_cached_makes_a_briefing_to_fall_back_on(world, ada, cold, monkeypatch):
+    ada.remember("The walrus is grey.", project="*")
+    monkeypatch.setattr("substrate.briefing.cache._BRIEFED_AT_START", 10**6)
+    started = BriefingCache(world.engine)
+    started.recover()
+    assert "no briefing is loaded" in cold()
+    started._stale = {world.identity: started._stale[world.identity]}
+    started.catch_up(at_once=True)
+    assert "walrus" in cold()
+
+
 def test_what_the_cache_showed_is_not_hinted_again_whichever_release_the_hook_is(world, ada, cold):
     order = ada.calibrate("Back up the database before running a schema migration.", **CALIBRATION).id
     refresh(world)

@@ -1,10 +1,12 @@
 from collections import Counter
 
+import numpy as np
 import pytest
 
-from substrate.graph.database import Graph
 from substrate.search import vector_copy as mirror
-from tests.support import chat_file, ids
+from substrate.search.ranking import Hit
+from substrate.search.vector_table import VectorTable
+from tests.support import chat_file, ids, texts
 
 NOTES = [f"The {thing} is kept in room {n}." for n, thing in enumerate(["ladder", "cello", "invoice", "kayak", "lamp"])]
 
@@ -41,17 +43,54 @@ def test_a_service_sees_what_another_wrote_to_their_database(world, new_world, a
     assert kayak not in ids(ada.explain("a boat", signals=["vector"], project="*"))
 
 
-@pytest.fixture
-def loads(monkeypatch):
-    """How often each identity's vectors were copied, with room for one identity of 16 chunks."""
-    counted, stream = Counter(), Graph.stream
+def test_only_the_projects_that_are_searched_are_copied_and_one_with_no_room_uses_the_index(world, ada, monkeypatch):
+    for n, text in enumerate(NOTES):
+        ada.remember(text, project="shed" if n < 2 else "boathouse")
+    copies = world.engine.vector_copies
+    copies.discard(world.identity)
+    monkeypatch.setattr(mirror, "_MOST_CHUNKS", 4)
+    for project, query, note in [("shed", "an instrument", 1), ("boathouse", "a boat", 3), ("*", "a boat", 3)] * 2:
+        assert texts(ada.explain(query, signals=["vector"], project=project))[0] == NOTES[note]
+        assert len(copies._kept[world.identity]) == 2
 
-    def counting(graph, name, /, **parameters):
-        counted[graph.identity] += name == "stamped_chunks" and not parameters["after"]
-        return stream(graph, name, **parameters)
+
+def test_a_moved_note_leaves_the_copy_of_its_old_project(world, ada):
+    kayak = ada.remember(NOTES[3], project="shed").id
+    ada.remember(NOTES[0], project="boathouse")
+
+    def found_in():
+        return [p for p in ("shed", "boathouse") if kayak in ids(ada.explain("a boat", signals=["vector"], project=p))]
+
+    assert found_in() == ["shed"]
+    world.operator().tidy("move", [kayak], to="boathouse")
+    assert found_in() == ["boathouse"]
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_rounding_to_8_bits_keeps_the_cosines_and_the_nearest(seed):
+    vectors = np.random.default_rng(seed).normal(size=(300, 384)).astype(np.float32)
+    vectors /= np.linalg.norm(vectors, axis=1, keepdims=True)
+    kinds, table = ["fact", *["message"] * 9] * 30, VectorTable()
+    for n, vector in enumerate(vectors):
+        table.put(Hit(str(n), 0, kinds[n], "2026", "ada", None, None, 5, 1.0, [], 1, 0).card(), True, vector)
+    for wanted in (None, ["fact"], ["message"]):
+        exact = {n: c for n, c in enumerate(vectors @ vectors[0]) if not wanted or kinds[n] in wanted}
+        found = {int(Hit.from_card(near.card).id): near.cosine for near in table.nearest(vectors[0], 10, wanted, ())}
+        assert found == pytest.approx({n: exact[n] for n in found}, abs=0.002)
+        assert len(found) == 10 and min(exact[n] for n in found) > sorted(exact.values())[-10] - 0.004
+
+
+@pytest.fixture
+def loads(world, monkeypatch):
+    """How often each identity's vectors were copied, with room for one identity of 16 chunks."""
+    counted, copies, catch_up = Counter(), world.engine.vector_copies, mirror.VectorCopy.catch_up
+
+    def counting(copy, *arguments):
+        counted.update(identity for identity, kept in copies._kept.items() if kept is copy and not len(copy))
+        catch_up(copy, *arguments)
 
     monkeypatch.setattr(mirror, "_MOST_CHUNKS", 30)
-    monkeypatch.setattr(Graph, "stream", counting)
+    monkeypatch.setattr(mirror.VectorCopy, "catch_up", counting)
     return counted
 
 

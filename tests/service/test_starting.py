@@ -3,10 +3,16 @@
 import subprocess
 import sys
 import threading
+import time
 
+from substrate.home.folder import Home
+from substrate.home.settings import Settings
 from substrate.server.class_archive import ClassArchive
+from substrate.service.daemon import Service
+from substrate.service.supervisor import Supervisor
 from substrate.service.traffic import Traffic
 from substrate.service.warm_up import warm_up
+from tests.support import refused
 
 
 def test_the_warm_up_stores_nothing(world):
@@ -25,6 +31,15 @@ def test_the_services_own_work_waits_for_a_call_to_end():
         order.append("call")
     waiting.join()
     assert order == ["call", "own work"]
+
+
+def test_asking_whether_it_is_ready_keeps_a_service_awake_and_does_not_hold_back_its_warm_up(tmp_path):
+    supervisor = Supervisor(Home(tmp_path), Settings())
+    traffic = supervisor.traffic
+    traffic._last_call = traffic._last_wanted = time.monotonic() - 3600
+    with Service(supervisor) as service, refused("STARTING"):
+        service.answer({"operation": "ready"})
+    assert traffic.is_lull and traffic.idle_seconds < 3600
 
 
 def test_an_archive_of_classes_is_used_only_when_whole_and_for_the_same_jars(tmp_path, monkeypatch):

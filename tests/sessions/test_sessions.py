@@ -1,5 +1,6 @@
 import time
 
+from substrate.service.jobs import Upkeep
 from tests.support import CALIBRATION, refused, texts
 
 
@@ -67,6 +68,21 @@ def test_what_the_agent_wrote_in_its_checkpoint_survives_the_automatic_one(ada):
         ["a.py"],
         True,
     ]
+
+
+def test_a_start_waits_for_few_handoffs_however_many_sessions_never_ended(world):
+    for n, project in enumerate(["shop", *["blog"] * 11]):
+        event(world.agent(session=f"s{n}", project=project), "tool_used", line=f"Edit f{n}.py", files=[f"f{n}.py"])
+    world.wait(7)
+    newcomer = world.agent(session="new", project="shop")
+
+    def handoffs():
+        return len(newcomer.recall(kind="checkpoint", project="*", limit=20).results)
+
+    assert "f0.py" in event(newcomer, "session_started", source="startup", size=9000)
+    assert handoffs() == 8
+    Upkeep(world.engine)._tidy(world.identity)
+    assert handoffs() == 12
 
 
 def test_projects_are_renamed_and_merged_and_their_rules_follow(world, operator):
