@@ -17,7 +17,7 @@ setup: .venv/.installed
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/python -m pip install --quiet --disable-pip-version-check uv
 	UV_TORCH_BACKEND=$${UV_TORCH_BACKEND:-cpu} $(INSTALL) . \
-		|| { echo "That build of torch could not be had, so the default one is installed."; env -u UV_TORCH_BACKEND $(INSTALL) .; }
+		|| { echo "That build of torch could not be had, so the default one is installed. On Linux it takes 6 GB."; env -u UV_TORCH_BACKEND $(INSTALL) .; }
 	touch $@
 
 .venv/.installed: .venv/.product

@@ -14,6 +14,7 @@ import psutil
 
 from benchmarks.harness import Tools, connect, milliseconds, p95, table
 from benchmarks.mixed_store import HUB, mixed_home, questions
+from benchmarks.nearest import report_nearest
 from substrate.home.folder import Home
 from substrate.home.settings import DEFAULT_EMBEDDER
 from substrate.transport.launch import read_status
@@ -118,6 +119,8 @@ async def run(folder: Path, sizes: list[int], idle_minutes: float) -> None:
         if idle_minutes:
             await anyio.sleep(60 * idle_minutes)
             report_memory(homes, f"{idle_minutes:g} minutes later")
+        for home in homes.values():
+            report_nearest(home)
 
 
 def main() -> None:

@@ -20,12 +20,12 @@ from substrate.memory.where_learned import where_learned
 from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
-from substrate.model.records import CURRENT, EVERYWHERE, Calibration, Memory, Mistake, Tattoo, memory_from
+from substrate.model.records import ANY_DOMAIN, CURRENT, EVERYWHERE, Calibration, Memory, Mistake, Tattoo, memory_from
 from substrate.model.replies import Calibrated, EvidenceTaken, MistakeCounted
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
 
-_UNTOLD: dict[str, Any] = {"domain": "general", "generalization": "", "failure_mode": "", "source": ""}
+_UNTOLD: dict[str, Any] = {"domain": ANY_DOMAIN, "generalization": "", "failure_mode": "", "source": ""}
 _DIRECTIVE_IMPORTANCE = 7
 _WORD_IT = (
     "This pattern is now a directive, worded from your correction. Read it, and if it could say better what to do "
@@ -142,7 +142,7 @@ def _promote(draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:
     directive = Calibration(
         kind="calibration",
         content=last.correction,
-        domain=next((m.domain for m in reversed(mistakes) if m.domain), "general"),
+        domain=next((m.domain for m in reversed(mistakes) if m.domain), ANY_DOMAIN),
         generalization=f"Whenever this signal appears: {last.signal}",
         failure_mode=first.pattern,
         source=f"Mistakes of one pattern in {count} separate sessions",

@@ -10,6 +10,7 @@ from substrate.model.clock import FOREVER
 from substrate.model.ids import new_id
 from substrate.model.kinds import KINDS, STANDING_ORDERS, Kind, Relation
 
+ANY_DOMAIN = "general"
 EVERYWHERE = "*"
 
 Tier = Literal["short", "mid", "long"]
@@ -331,7 +332,9 @@ class Calibration(Memory):
     was_regressed: bool | None = None
 
     def searchable(self) -> str:
-        return "\n".join(filter(None, [self.content, self.domain, self.generalization, self.failure_mode]))
+        # Alone in a chunk, so vague a word would be near any query.
+        domain = "" if self.domain == ANY_DOMAIN else self.domain
+        return "\n".join(filter(None, [self.content, domain, self.generalization, self.failure_mode]))
 
     def details(self) -> dict[str, Any]:
         return {"principle": self.content, **super().details()}

@@ -130,7 +130,7 @@ class Supervisor:
 
         self._warm = False
         with side_work("the warm-up"):
-            warm_up(engine, self.traffic)
+            warm_up(engine, self.traffic, self.stopping)
         self._warm = True
 
     def _do_upkeep(self, engine: "Engine") -> None:

@@ -5,6 +5,7 @@ identity that does not exist, with every write rolled back.
 """
 
 import tempfile
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
@@ -39,10 +40,11 @@ _REHEARSED: list[tuple[str, dict[str, Any]]] = [
 ]
 
 
-def warm_up(engine: Engine, traffic: Traffic) -> None:
+def warm_up(engine: Engine, traffic: Traffic, stopping: threading.Event) -> None:
     def when_callers_are_served(step: Callable[[], object]) -> None:
         traffic.await_lull(_GIVE_WAY_SECONDS)
-        step()
+        if not stopping.is_set():
+            step()
 
     with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(2) as threads:
         home = Home(folder)

@@ -208,3 +208,8 @@ def test_many_messages_do_not_crowd_a_note_out(ada, tmp_path):
     chat = [{"thread": f"t{n}", "text": f"Why is the nightly export slow, on day {n}?"} for n in range(100)]
     ada.import_path(chat_file(tmp_path / "chat.jsonl", chat))
     assert note in ids(ada.recall("why is the nightly export slow"))
+
+
+def test_an_order_with_no_domain_is_not_near_every_vague_query(ada):
+    ada.calibrate("Never force-push to a shared branch.")
+    assert [texts(ada.recall(query)) for query in ("physician", "army", "overall")] == [[], [], []]

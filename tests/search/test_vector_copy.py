@@ -26,9 +26,9 @@ def test_the_copy_of_the_vectors_answers_as_the_index_does(world, ada, monkeypat
     copied = answers()
     assert len(world.engine.vector_copies._kept[world.identity]) == 7
     world.engine.vector_copies.discard(world.identity)
-    monkeypatch.setattr(mirror, "_MOST_CHUNKS", 3)
+    monkeypatch.setattr(mirror, "_MOST_CHUNKS", 1)
     assert answers() == copied
-    assert world.identity not in world.engine.vector_copies._kept
+    assert not len(world.engine.vector_copies._kept[world.identity])
 
 
 def test_a_service_sees_what_another_wrote_to_their_database(world, new_world, ada):

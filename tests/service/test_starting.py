@@ -17,9 +17,16 @@ from tests.support import refused
 
 def test_the_warm_up_stores_nothing(world):
     before = world.engine.database.unscoped("identities")
-    warm_up(world.engine, Traffic())
+    warm_up(world.engine, Traffic(), threading.Event())
     assert sorted(world.engine.database.unscoped("identities")) == sorted(before)
     assert world.cypher("MATCH (m:Note {content: 'Warm up the Neo4j planner'}) RETURN m") == []
+
+
+def test_a_service_that_is_stopping_does_not_wait_for_its_warm_up(world, monkeypatch):
+    stopping, begun = threading.Event(), []
+    monkeypatch.setattr("substrate.service.warm_up.perform", lambda call, _: (begun.append(call), stopping.set()))
+    warm_up(world.engine, Traffic(), stopping)
+    assert 1 <= len(begun) <= 2
 
 
 def test_the_services_own_work_waits_for_a_call_to_end():
