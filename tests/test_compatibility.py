@@ -24,8 +24,21 @@ def test_the_public_surface_is_the_pinned_one():
     assert FORMATS
 
 
-def check_whole(agent):
+def check_what_format_2_added(agent):
+    (cited,) = agent.recall(file="shop/net/retry.py").results
+    ((code,),) = (memory["citations"] for memory in agent._ask("citations", {"ids": [cited.id]})["memories"])
+    assert (code["path"], code["symbol"]) == ("shop/net/retry.py", "backoff_delay")
+    eventually(lambda: len(agent.recall(about="Night Owl").results) == 2)
+    assert texts(agent.list_memories({"only": "pinned"})) == ["Parcels leave at noon."]
+    assert texts(agent.recall(kind="todo")) == ["Write the changelog entry"]
+    assert texts(agent.recall(kind="proposed_order")) == ["From now on use British spelling in docstrings."]
+    assert "Noted." in texts(agent.recall(kind="message"))
+
+
+def check_whole(agent, folder):
     assert agent.verify().ok
+    if folder.name != "format-1":
+        check_what_format_2_added(agent)
     assert [texts(agent.recall("rate limit of the API", as_of=at))[0] for at in (None, "2024-06-01")] == [NOW, THEN]
     assert texts(agent.recall("arctic sea mammal"))[0] == "The walrus sleeps on ice. 東京"
     assert all(text in agent.briefing() for text in ("I find the cause first.", "Raise the limit", "a load test"))
@@ -39,7 +52,7 @@ def check_whole(agent):
 def test_its_exports_open(folder, new_world):
     adopter, teammate = new_world(), new_world()
     adopter.operator().import_path(folder / "identity.jsonl")
-    check_whole(adopter.agent(project="shop"))
+    check_whole(adopter.agent(project="shop"), folder)
     teammate.operator().import_path(folder / "project.jsonl")
     assert texts(teammate.agent(project="shop").recall("rate limit of the API"))[0] == NOW
 
@@ -56,7 +69,7 @@ def test_its_backup_opens_with_its_key_alone(folder, world, tmp_path):
         operator.restore(tmp_path / "cut", key)
     try:
         assert operator.restore(backup, key).identities == {"default": "restored"}
-        check_whole(world.agent(identity="default", project="shop"))
+        check_whole(world.agent(identity="default", project="shop"), folder)
     finally:
         world.cypher("MATCH (n {identity: 'default'}) DETACH DELETE n")
 
@@ -69,7 +82,7 @@ def test_its_store_and_its_backup_open(folder, fresh_shell):
         archive.extractall(fresh_shell.home.path, filter="data")
     fresh_shell.json("up")
     with fresh_shell.api(project="shop") as agent:
-        check_whole(agent)
+        check_whole(agent, folder)
         assert (agent.reindex().embedded, agent.verify().ok) == (0, True)
         assert texts(agent.recall("arctic sea mammal"))[0] == "The walrus sleeps on ice. 東京"
     assert fresh_shell.json("restore", folder / "backup.tar.gz.age")["identities"] == {"default": "already here"}

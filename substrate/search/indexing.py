@@ -27,7 +27,7 @@ PENDING = ""
 _EMBEDDED_WITH_THE_WRITE = 24
 _BATCH = 128
 # Raise it when a stored memory would give other chunks: after a change to `cut`, `_properties` or what they call.
-_FORMAT = 3
+_FORMAT = 4
 MADE_BY = " ".join(
     [
         f"chunks/{_FORMAT}",
