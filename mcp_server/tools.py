@@ -141,6 +141,8 @@ def build_server(perform: Perform, may_write: Callable[[Context], bool] = lambda
         "substrate",
         version=__version__,
         instructions=INSTRUCTIONS,
+        # Or the SDK would list all the tools before each call over HTTP.
+        get_tool_input_schema={tool.name: tool.input_schema for tool in tools()}.get,
         on_list_tools=list_tools,
         on_call_tool=call_tool,
         on_list_resources=list_resources,

@@ -87,6 +87,8 @@ class Engine:
     shelves: Shelves = field(default_factory=Shelves)
     uses: Uses = field(default_factory=Uses)
     chunks_wait: threading.Event = field(default_factory=threading.Event)
+    give_way: Callable[[], None] = field(default=lambda: None)
+    """Waits, for some seconds at most, until no call is being answered."""
     _catalogs: dict[str, tuple[str | None, Catalog]] = field(default_factory=dict)
 
     @property

@@ -56,6 +56,8 @@ class Outdater:
 
     def _judge(self) -> None:
         for identity in list(self._to_judge):
+            # Its low priority is not enough: it still took a seventh of a busy service's cores.
+            self._engine.give_way()
             self._to_judge.discard(identity)
             more = None
             with side_work(f"judging the notes of {identity}"):

@@ -170,7 +170,7 @@ class Supervisor:
         self._embedder_made.wait()
         assert self._embedder
         engine = assemble(self.home, settings, database, self._embedder)
-        engine.vector_copies.give_way = partial(self.traffic.await_lull, _LONGEST_WAIT_SECONDS)
+        engine.give_way = engine.vector_copies.give_way = partial(self.traffic.await_lull, _LONGEST_WAIT_SECONDS)
         self.upkeep = Upkeep(engine)
         for follower in engine.followers:
             follower.recover()
