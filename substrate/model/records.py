@@ -265,6 +265,8 @@ class Memory(Record):
     when: list[str] | None = None
     """The triggers that were given with it."""
     unless: list[str] | None = None
+    paths: list[str] | None = None
+    """The files that a rule file's front matter confines it to. A glob that starts with `!` leaves files out."""
     commit: str | None = None
     """What was checked out when it was written."""
     learned_in: str | None = None
