@@ -11,7 +11,7 @@ import time
 from pathlib import Path
 
 from benchmarks.harness import DATA, own_home, table
-from benchmarks.replay import Session
+from benchmarks.scripted_session import Session
 from benchmarks.technical import measures
 from substrate import Substrate
 from substrate.home.capture_switch import set_capture

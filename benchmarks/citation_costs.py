@@ -12,7 +12,7 @@ from statistics import mean, median
 import anyio
 
 from benchmarks.harness import DATA, Tools, connect, milliseconds, own_home, table
-from benchmarks.replay import git, new_repository
+from benchmarks.scripted_session import git, new_repository
 
 _QUERIES, _ROUND = 120, 5
 

@@ -18,7 +18,7 @@ import lizard
 from pygments.lexers import get_lexer_for_filename
 
 from benchmarks.harness import own_home, table
-from benchmarks.replay import git
+from benchmarks.scripted_session import git
 from substrate import Substrate
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller

@@ -12,7 +12,7 @@ from typing import Any
 import yaml
 
 from benchmarks.harness import BM25, DATA, own_home, table
-from benchmarks.replay import Session, git, new_repository
+from benchmarks.scripted_session import Session, git, new_repository
 from substrate import Substrate
 from substrate.home.capture_switch import set_capture
 
