@@ -57,5 +57,6 @@ WITH m WHERE m.status <> 'archived' OR NOT EXISTS {
   MATCH (r:Reason {identity: $identity, subject: m.id}) WHERE r.undoes IS NOT NULL AND r.recorded_at = last(m.state_at)
 }
 WITH m ORDER BY m.amendments IS NOT NULL, m.event DESC, m.id
-WITH m.imported_from AS path, head(collect(m)) AS m, sum(coalesce(size(m.state_at), 1)) AS changes
-RETURN m {.*, content: '', metadata: null} AS newest, changes
+WITH m.imported_from AS path, head(collect(m)) AS m, sum(coalesce(size(m.state_at), 1)) AS changes,
+  collect(DISTINCT CASE WHEN m.kind = 'instruction' THEN m.metadata END) AS metadata
+RETURN m {.*, content: '', metadata: null} AS newest, changes, metadata

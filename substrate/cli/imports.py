@@ -52,6 +52,7 @@ def _summary(reply: Imported, *, dry_run: bool = False) -> list[str]:
     lines = [
         *(f"{rejection.place}: {rejection.cause}" for rejection in reply.rejections or ()),
         unread and f"Files left unread: {len(unread):,} ({named}).",
+        reply.followed and f"Followed its @ imports: {', '.join(reply.followed)}.",
         reply.formats and f"Files by format: {', '.join(f'{name} {n:,}' for name, n in reply.formats.items())}.",
         f"Read {reply.read:,}: stored {reply.stored:,}, skipped {reply.skipped:,}, rejected {reply.rejected:,}.",
         reply.projects and _scope(reply.projects),

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from substrate.clients.claude_code import ClaudeCode
-from substrate.clients.dialect import config_folder
-from substrate.clients.opencode import settings_folder as opencode_folder
 from substrate.home.files import home_path, read_state
+from substrate.home.loaded_rules import settings_folder, users_rule_file
+from substrate.home.rule_search import rule_files_in
 from substrate.home.workplace import describe_project, is_ignored
 from substrate.imports.read.claude_mem_database import projects_in
 from substrate.model import rule_files
@@ -39,30 +39,13 @@ class Found(NamedTuple):
 
 
 def settings_of(client: str) -> Path:
-    folders = {
-        "claude-code": config_folder(None, ".claude", "CLAUDE_CONFIG_DIR"),
-        "codex": config_folder(None, ".codex", "CODEX_HOME"),
-        "gemini": config_folder(os.environ.get("GEMINI_CLI_HOME"), ".gemini"),
-        "opencode": opencode_folder(None),
-        "copilot": config_folder(None, ".copilot", "COPILOT_HOME"),
-    }
-    return Path(folders[client])
-
-
-_OF_THE_USER = (
-    ("claude-code", "rules", ("CLAUDE.md", "rules")),
-    ("codex", "rules", ("AGENTS.md",)),
-    ("codex", "memory", ("memories",)),
-    ("gemini", "rules", ("GEMINI.md",)),
-    ("opencode", "rules", ("AGENTS.md",)),
-    ("copilot", "rules", ("copilot-instructions.md",)),
-)
+    return Path(settings_folder(client))
 
 
 def find_here(client: str, folder: Path) -> list[Found]:
     """One folder's rule files, and one client's memory of it and of the user."""
     place = Place(describe_project(None, folder)["project_name"], folder)
-    found = [_rules_in(folder, place)]
+    found = [_rules_in(folder, place, nested=False)]
     if client == "claude-code":
         memory = settings_of(client) / "projects" / _claudes_name(folder) / "memory"
         found.append(Found(place, "memory", client, _with_text([memory])))
@@ -76,7 +59,7 @@ def find_all() -> list[Found]:
     places.of(str(Path.cwd()))
     found = [*_of_the_user(), *_of_claude_code(places), *_of_codex(places), *_of_gemini(places)]
     found += _of_claude_mem(places)
-    found += [_rules_in(place.checkout, place) for place in places.seen() if place.checkout]
+    found += [_rules_in(place.checkout, place, nested=True) for place in places.seen() if place.checkout]
     joined: dict[tuple[Place, str, str], list[Path]] = defaultdict(list)
     for item in found:
         if item.paths and item.place not in places.left_out:
@@ -124,12 +107,18 @@ class _Places:
 
 
 def _of_the_user() -> Iterator[Found]:
-    for client, kind, names in _OF_THE_USER:
-        yield Found(Place(), kind, client, _with_text(settings_of(client) / name for name in names))
+    for client in rule_files.CLIENTS:
+        paths = [Path(file)] if (file := users_rule_file(client)) else []
+        paths += [settings_of(client) / "rules"] if client == "claude-code" else []
+        yield Found(Place(), "rules", client, _with_text(paths))
+    yield Found(Place(), "memory", "codex", _with_text([settings_of("codex") / "memories"]))
 
 
-def _rules_in(folder: Path, place: Place) -> Found:
-    names = [*rule_files.NAMES, ".claude/CLAUDE.md", ".github/copilot-instructions.md", *rule_files.FOLDERS]
+def _rules_in(folder: Path, place: Place, *, nested: bool) -> Found:
+    """What these import with `@` comes with them."""
+    names = [*rule_files.NAMES, *rule_files.FOLDERS]
+    if nested:
+        names += filter(rule_files.governed_folder, rule_files_in(str(folder)))
     paths = (folder / name for name in names)
     inside = (path for path in paths if Path(os.path.realpath(path)).is_relative_to(folder))
     return Found(place, "rules", "repository", _with_text(inside))

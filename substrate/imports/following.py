@@ -1,6 +1,6 @@
 """Imports a project's rule files again when a session starts in a checkout where they differ."""
 
-import io
+import json
 import os
 import threading
 from collections import defaultdict
@@ -12,16 +12,18 @@ from typing import Any, NamedTuple
 from substrate.engine.writing import Writer
 from substrate.graph.background import side_work
 from substrate.home.folder import Home
+from substrate.home.rule_search import with_imports
 from substrate.imports.read import rule_files
 from substrate.imports.read.records import Whole
-from substrate.imports.read.sources import File, valid
+from substrate.imports.read.rule_scopes import scopes_in
+from substrate.imports.read.sources import file_of, valid
 from substrate.imports.store.batch import Batch
 from substrate.imports.store.earlier import Files
 from substrate.model.clock import Lens
 from substrate.model.ids import fingerprint
 from substrate.model.imports import KEY_LENGTH, Contents, Entry, ImportBatch, Rejection, document_key
 from substrate.model.records import EVERYWHERE, Memory, memory_from
-from substrate.model.rule_files import FOLDERS, NAMES, loaded_by
+from substrate.model.rule_files import FILE_BYTES, FOLDERS, NAMES, is_rule_file
 from substrate.search.candidates import Scope
 
 _BATCH_RULES, _REMEMBERED = 250, 4096
@@ -36,6 +38,16 @@ class _Stored(NamedTuple):
     newest: dict[str, Any]
     changes: int
     """It grows with each of its memories, and with each change to one."""
+    metadata: list[str]
+    """Of its rules. It names the rule file through which they were imported."""
+
+
+class _File(NamedTuple):
+    is_ours: bool
+    """It is not, if an import under another scope has taken it away from this project."""
+    changes: int
+    importers: list[str]
+    """They are followed with it, though they may hold no rule of their own."""
 
 
 @dataclass
@@ -50,36 +62,56 @@ class Following:
         identity = self.writer.caller.identity
         with side_work(f"following the rule files of {identity}"):
             project = self.writer.projects.chosen(None)
-            for within, changes in self._followed(project).items():
+            stored = self._stored(project)
+            if not stored:
+                return
+            importers = [importer for file in stored.values() if file.is_ours for importer in file.importers]
+            scopes = scopes_in(self.checkout, [*stored, *importers])
+            for within, through in self._followed(stored, importers, scopes).items():
                 with side_work(f"following {within}"):
-                    content, file = self._content(within), (identity, project, within)
-                    if _in_step.get(file) == fingerprint(content.hex(), changes):
+                    # A file that nothing imports any more holds no rules.
+                    content, scope = self._content(within) if within in scopes else b"", scopes.get(within, [])
+                    file, read = (identity, project, within), (content.hex(), *scope)
+                    if _in_step.get(file) == fingerprint(*read, str(stored.get(within))):
                         continue
                     with _lock:
-                        self._import(within, content)
+                        self._import(within, content, scope, through)
                         if len(_in_step) >= _REMEMBERED:
                             _in_step.clear()
-                        _in_step[file] = fingerprint(content.hex(), self._followed(project).get(within))
+                        _in_step[file] = fingerprint(*read, str(self._stored(project).get(within)))
 
-    def _followed(self, project: str) -> dict[str, int]:
-        """The files whose memories are in this project, by their paths in the checkout, each with its `changes`."""
+    def _followed(
+        self, stored: dict[str, _File], importers: list[str], scopes: dict[str, list[str]]
+    ) -> dict[str, str | None]:
+        """The files that were imported and those that they now import, each with the file that imports it."""
+        followed: dict[str, str | None] = {within: None for within, file in stored.items() if file.is_ours}
+        for importer in [within for within in dict.fromkeys([*importers, *followed]) if within in scopes]:
+            for within in with_imports(str(self.checkout), [importer])[0]:
+                if within in scopes and (within not in stored or stored[within].is_ours):
+                    followed[within] = followed.get(within) or (importer if importer != within else None)
+        return followed
+
+    def _stored(self, project: str) -> dict[str, _File]:
+        """The files of this checkout that have given memories, by their paths in it."""
         if project == EVERYWHERE:
             return {}
         writer, members = self.writer, self.writer.projects.members(project)
         names = [*NAMES, *(path.name for folder in FOLDERS for path in self._listed(folder))]
-        documents = list({document_key(rule_files.document(valid(name))) for name in names})
+        documents = list({document_key(rule_files.document(valid(PurePosixPath(name).name))) for name in names})
         files = Files(writer.graph, writer.projects, writer.caller, self.home, writer.ledger.keys, self._request())
-        stored: dict[str, list[tuple[Memory, int]]] = defaultdict(list)
+        stored: dict[str, list[tuple[Memory, _Stored]]] = defaultdict(list)
         for row in writer.graph.typed(_Stored, "rule_files", projects=members, documents=documents, key=KEY_LENGTH):
             memory = memory_from(row.newest)
             within = next((path for path in _paths(memory) if files.gave(self._source(path), memory)), None)
             if within:
-                stored[within].append((memory, row.changes))
+                stored[within].append((memory, row))
         return {
-            within: sum(changes for _, changes in rows)
+            within: _File(
+                is_ours=max((memory for memory, _ in rows), key=lambda memory: memory.event).project in members,
+                changes=sum(row.changes for _, row in rows),
+                importers=sorted({json.loads(each)[rule_files.THROUGH] for _, row in rows for each in row.metadata}),
+            )
             for within, rows in stored.items()
-            # An import under another scope has taken the file away from this project.
-            if max((memory for memory, _ in rows), key=lambda memory: memory.event).project in members
         }
 
     def _listed(self, folder: str) -> list[Path]:
@@ -90,18 +122,12 @@ class Following:
         return f"{self.checkout.as_posix()}/{within}"
 
     def _content(self, within: str) -> bytes:
-        """Nothing, for a file that is gone or is a link to anything but rules in this checkout."""
-        path = Path(os.path.realpath(self.checkout / within))
-        is_rules = path.suffix in (".md", ".mdc") or path.name in NAMES
-        if not (is_rules and path.is_relative_to(self.checkout) and path.is_file()):
-            return b""
-        with path.open("rb") as file:
-            return file.read(rule_files.FILE_BYTES + 1)
+        with (self.checkout / within).open("rb") as file:
+            return file.read(FILE_BYTES + 1)
 
-    def _import(self, within: str, content: bytes) -> None:
-        source, name = self._source(within), PurePosixPath(within).name
-        file = File(source, within, name, len(content), None, lambda: io.BufferedReader(io.BytesIO(content)))
-        records = list(rule_files.read(file, within))
+    def _import(self, within: str, content: bytes, scope: list[str], through: str | None) -> None:
+        source = self._source(within)
+        records = list(rule_files.read(file_of(content, source, within), within, scope, through))
         entries = [record for record in records if isinstance(record, Entry)]
         requests = [self._request(entries=entries[n : n + _BATCH_RULES]) for n in range(0, len(entries), _BATCH_RULES)]
         # A rule that could not be read is still in its file.
@@ -126,4 +152,4 @@ def _paths(memory: Memory) -> Iterator[str]:
         yield memory.ref
         return
     parts = PurePosixPath(memory.imported_from or "").parts
-    yield from filter(loaded_by, ("/".join(parts[n:]) for n in range(1, len(parts))))
+    yield from filter(is_rule_file, ("/".join(parts[n:]) for n in range(1, len(parts))))

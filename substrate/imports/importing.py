@@ -2,7 +2,7 @@
 
 import os
 import posixpath
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
@@ -12,15 +12,16 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
+from substrate.home.rule_search import MARKDOWN, with_imports
 from substrate.home.workplace import describe_project
 from substrate.imports.read import rule_files
 from substrate.imports.read.detection import Detected, detect, format_named
 from substrate.imports.read.formats import notes
 from substrate.imports.read.records import Dangling, Mention, Named, Record, Remark, Skipped, Whole, clipped
-from substrate.imports.read.sources import CLIENT_FOLDERS, UNREADABLE, File, find_files, unreadable, valid
+from substrate.imports.read.rule_scopes import scopes_in
+from substrate.imports.read.sources import CLIENT_FOLDERS, UNREADABLE, File, file_at, find_files, unreadable, valid
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Contents, Entry, Imported, ImportedLink, Rejection, document_key, tie_mark
-from substrate.model.rule_files import loaded_by
 
 Place = dict[str, Any]
 """The fields of a caller that say which project it is in."""
@@ -48,7 +49,7 @@ class Reading:
         self,
         files: list[File | Rejection],
         format: str | None,
-        rule_file: Callable[[File], str | None] = lambda _: None,
+        rules: Callable[[File], Iterator[Record] | None] = lambda _: None,
     ) -> None:
         self.tally = Imported()
         """Of the records that never reach the service."""
@@ -56,7 +57,7 @@ class Reading:
         self.formats: Counter[str] = Counter()
         self.unread: list[str] = []
         self.documents: Counter[str] = Counter()
-        self._files, self._format, self._rule_file = files, format, rule_file
+        self._files, self._format, self._rules = files, format, rules
         self._names: dict[str, tuple[str, str]] = {}
         self._aliases: dict[str, tuple[str, str]] = {}
         self._sources = {file.source for file in files if isinstance(file, File)}
@@ -92,9 +93,9 @@ class Reading:
 
     def _records(self, file: File) -> Iterator[Record]:
         try:
-            within = None if self._format else self._rule_file(file)
-            if within:
-                detected: Detected | None = Detected("rules", rule_files.read(file, within))
+            rules = None if self._format else self._rules(file)
+            if rules:
+                detected: Detected | None = Detected("rules", rules)
             else:
                 detected = detect(file, self._format, self._sources)
             if detected:
@@ -167,6 +168,11 @@ class _Repositories:
         self._project, self._own_project, self._home = project, own_project, home
         self._tops: dict[str, Path | None] = {}
         self._places: dict[Path, Place] = {}
+        self._scopes: dict[Path, dict[str, list[str]]] = {}
+        self._named: dict[Path, list[str]] = defaultdict(list)
+        """Each repository's Markdown files among those given. A rule file that git ignores counts if it is one."""
+        self._through: dict[str, str] = {}
+        self._chosen = path.absolute().parent.resolve() / path.name
         # People keep their home folder and their clients' settings in git too, or link them into a repository.
         self._settings = [
             Path.home() / name for name in (*CLIENT_FOLDERS, ".copilot", ".claude-mem", ".config/opencode")
@@ -180,13 +186,42 @@ class _Repositories:
             self._tops[source] = self._top(Path(source))
         return self._tops[source]
 
-    def rule_file(self, file: File) -> str | None:
-        """Its path in its repository, if it is one's rule file. A link counts by its own name too."""
-        top = self.top(file.source)
-        if not top or not Path(file.source).is_file():
+    def imported_by(self, files: list[File | Rejection]) -> tuple[list[File], list[str]]:
+        """The other files that the rule files among these import, and a sentence for each that is not followed."""
+        given = {file.source: file for file in files if isinstance(file, File)}
+        for file in given.values():
+            if (top := self.top(file.source)) and file.name.lower().endswith(MARKDOWN):
+                self._named[top].append(Path(file.source).relative_to(top).as_posix())
+        imported, troubles = dict[str, File](), []
+        for top, within in filter(None, map(self._rule_file, given.values())):
+            reached, unreached = with_imports(str(top), [within])
+            troubles += unreached
+            for other in reached[1:]:
+                file = file_at(top / other, valid(other))
+                self._through.setdefault(file.source, within)
+                if file.source not in given:
+                    imported[file.source] = file
+        return list(imported.values()), troubles
+
+    def rules(self, file: File) -> Iterator[Record] | None:
+        """Its records, if it holds a repository's rules."""
+        found = self._rule_file(file)
+        if not found:
             return None
+        top, within = found
+        return rule_files.read(file, within, self._scopes[top][within], self._through.get(file.source))
+
+    def _rule_file(self, file: File) -> tuple[Path, str] | None:
+        """Its repository, and its path there."""
+        top = self.top(file.source)
+        if not top or top not in self._named:
+            return None
+        if top not in self._scopes:
+            # The chosen path may be a link, which counts by its own name too.
+            link = [self._chosen.relative_to(top).as_posix()] if self._chosen.is_relative_to(top) else []
+            self._scopes[top] = scopes_in(top, [*self._named[top], *link])
         within = Path(file.source).relative_to(top).as_posix()
-        return within if loaded_by(within) or loaded_by(file.name) else None
+        return (top, within) if within in self._scopes[top] else None
 
     def place(self, top: Path | None) -> Place:
         """Empty for files that belong to no repository."""
@@ -239,13 +274,18 @@ def import_path(
     chosen = format_named(format) if format else None
     with ExitStack() as open_archives:
         files = find_files(path, open_archives)
-        reading = Reading(files, chosen, repositories.rule_file)
+        imported, troubles = ([], []) if chosen else repositories.imported_by(files)
+        files += imported
+        reading = Reading(files, chosen, repositories.rules)
+        reading.tally.followed = [file.label for file in imported] or None
+        for trouble in troubles:
+            reading.tally.warn(valid(trouble))
         total = send(reading)
-        if not (reading.entries or reading.tally.skipped or total.archived):
+        if not (reading.entries or reading.tally.skipped or total.archived or imported or troubles):
             raise _nothing_in(path, reading)
         # A section that moved between two files of one name was skipped as known, and then archived as gone.
         if total.archived and max(reading.documents.values()) > 1 and not dry_run:
-            moved = send(Reading(files, chosen, repositories.rule_file)).stored
+            moved = send(Reading(files, chosen, repositories.rules)).stored
             total.count("stored", moved)
             total.count("skipped", -moved)
     reply = reading.tally

@@ -122,7 +122,8 @@ def _hand_on_triggers(draft: Draft, new: Memory, old: Memory) -> None:
     """What the operator set lasts through new wordings, but for triggers that the new one gives itself."""
     for setting in draft.graph.typed(Evidence, "trigger_settings", ids=[old.id]):
         lasting = {"outcome", "session", "agent", "enforced"}
-        if new.when == old.when:
+        # The `when` of a rule from a file was its scope, and no trigger.
+        if new.when == old.when or new.import_key:
             lasting |= {"when", "unless"}
         draft.add(Evidence(subject=new.id, **setting.model_dump(include=lasting)))
 

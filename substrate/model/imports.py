@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import Field
 
 from substrate.model import limits
-from substrate.model.fields import Confidence, Content, Importance, Name, Request, Tags, Text, Texts, Time, Triggers
+from substrate.model.fields import Confidence, Content, Importance, Name, Request, Tags, Text, Texts, Time
 from substrate.model.ids import fingerprint
 from substrate.model.kinds import Kind
 from substrate.model.records import Tier
@@ -78,7 +78,8 @@ class Entry(Request):
     proposed: bool = False
     """A tattoo in an agent's own words."""
     details: Details | None = None
-    when: Triggers | None = None
+    paths: Texts | None = None
+    """For a rule, its scope, where its file's place does not say it all."""
     section: Key | None = None
     """For a rule, the key that its section had if its file was once read by section."""
 
@@ -147,6 +148,8 @@ class Imported(Reply):
     warnings: list[str] | None = None
     unread: list[str] | None = None
     """Files of a folder or ZIP that are of no kind that holds memories."""
+    followed: list[str] | None = None
+    """The files that were read because a rule file imports them with `@`."""
     formats: dict[str, int] | None = None
     """In a dry run, how many files are in each format."""
     left_out: list[str] | None = None
@@ -178,3 +181,4 @@ class Imported(Reply):
             self.reject(rejection.place, rejection.cause)
         for warning in other.warnings or ():
             self.warn(warning)
+        self.followed = list(dict.fromkeys([*(self.followed or ()), *(other.followed or ())])) or None

@@ -22,7 +22,7 @@ LOADS = {
     "codex": {"birch", "shared"},
     "gemini": {"cedar"},
     "cursor": {"birch", "dune", "shared"},
-    "copilot": {"elm"},
+    "copilot": {"birch", "elm", "shared"},
     "another": set(),
 }
 RULES = """## Rules

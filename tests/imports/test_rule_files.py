@@ -93,18 +93,18 @@ def test_a_rule_keeps_its_id_wherever_it_stands_and_ends_when_it_is_deleted(worl
 
 
 @pytest.mark.parametrize(
-    ("matter", "when"),
+    ("matter", "paths"),
     [
-        ("globs: *.{ts,tsx}, api/**\nalwaysApply: false", ["edit *.{ts,tsx}", "edit api/**"]),
-        ("paths:\n  - 'db/*.sql'\n  - ../out", ["edit db/*.sql"]),
-        ('applyTo: "**/*.py"', ["edit **/*.py"]),
+        ("globs: *.{ts,tsx}, api/**\nalwaysApply: false", ["**/*.{ts,tsx}", "api/**"]),
+        ("paths:\n  - 'db/*.sql'\n  - '!db/old*'", ["db/*.sql", "!db/old*"]),
+        ('applyTo: "**/*.py"', ["**/*.py"]),
         ('applyTo: "**"', None),
         ("globs: *.ts\nalwaysApply: true", None),
     ],
 )
-def test_a_files_globs_are_its_rules_triggers(world, operator, tmp_path, matter, when):
+def test_a_files_globs_are_its_rules_scope(world, operator, tmp_path, matter, paths):
     operator.import_path(repository(tmp_path / "api", {".cursor/rules/a.mdc": f"---\n{matter}\n---\n{TERSE}"}))
-    assert stored(world, "when") == {TERSE: when}
+    assert (stored(world, "paths"), stored(world, "when")) == ({TERSE: paths}, {TERSE: None})
 
 
 def test_a_start_follows_the_file_and_does_nothing_while_it_is_the_same(world, operator, tmp_path, monkeypatch):

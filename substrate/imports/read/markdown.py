@@ -46,6 +46,10 @@ _RELATION = re.compile(r"\"?([\w-]{1,60}(?: [\w-]{1,60}){0,2})\"?:{0,2} {0,9}(\[
 _PLAIN_RELATIONS = ("relates_to", "links_to")
 _ADDRESS = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
 _PIECE = 20_000
+# claude-mem writes its recent activity into rule files. A tag that has lost its partner hides nothing.
+_ACTIVITY_LOG = re.compile(
+    r"^<claude-mem-context>(?:(?!<claude-mem-context>).)*?</claude-mem-context>[ \t]*$", re.DOTALL | re.MULTILINE
+)
 
 
 @dataclass
@@ -58,7 +62,11 @@ def read_page(file: File) -> Page:
     if file.size > PAGE_BYTES:
         raise SubstrateError("TOO_LARGE", f"it is over the limit of {PAGE_BYTES >> 20} MB for Markdown; split it")
     with file.open() as opened:
-        text = without_exported_block(opened.read().strip("\ufeff\x1a")).strip()
+        return page_of(opened.read())
+
+
+def page_of(text: str) -> Page:
+    text = _ACTIVITY_LOG.sub("", without_exported_block(text.strip("\ufeff\x1a"))).strip()
     matter, body = _front_matter(text)
     # A tool that adds a block of its own puts it above the writer's. Under our export's, all is a memory's text.
     for _ in range(_STACKED):

@@ -4,26 +4,33 @@ A rule is a bullet with its sub-bullets, a paragraph, a table's row, or a comman
 heading is its title, and a line that leads into a list ("Never touch:") starts each of its rules.
 """
 
+import json
 import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from itertools import filterfalse
+from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from markdown_it import MarkdownIt
 from markdown_it.tree import SyntaxTreeNode
 
+from substrate.home.rule_search import imports_in
 from substrate.imports.read import markdown
 from substrate.imports.read.formats import identity, notes
-from substrate.imports.read.records import Fields, Record, Remark, Skipped, Whole, clipped, guarded
-from substrate.imports.read.sources import File
-from substrate.language.chunks import NESTING
-from substrate.model import limits
+from substrate.imports.read.records import Record, Skipped, Whole, clipped, guarded
+from substrate.imports.read.rule_scopes import scopes_in
+from substrate.imports.read.sources import File, file_at, file_of
+from substrate.language.chunks import NESTING, code_lines
+from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import record_key
-from substrate.triggers.matching import check_trigger
+from substrate.model.rule_files import ALL_FILES, FILE_BYTES, describes, scope_of_file
 
-FILE_BYTES, RULES = 1 << 19, 2000
+RULES = 2000
+THROUGH = "imported_through"
+_IN_CONFLICT = "is in a merge conflict, so neither side was read; resolve it, and import again"
 _LEAD_IN = 200
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": NESTING}).enable("table").disable("inline")
 _SHELLS = ("sh", "bash", "zsh", "fish", "shell", "console", "powershell", "pwsh", "cmd", "bat")
@@ -31,7 +38,17 @@ _BULLET = re.compile(r"\s*(?:[-*+]|\d{1,9}[.)])\s*(?:\[[ xX]\]\s+)?")
 _COMMAND = re.compile(r"(?:\$ )?(?:\./|[A-Z_]+=|[a-z][\w./-]*(?<!/)(?: (?![=:])|$))")
 _SCRIPT = re.compile(r"<<|^\s*(?:if|for|while|case|function)\s|[{(]\s*$", re.MULTILINE)
 _REMARKED = re.compile(r"""((?:[^#'"]|'[^']*'|"[^"]*"|(?<=\S)#)*+)#+(.*)""")
-_GLOB = re.compile(r"(?:\{[^{}]*\}|[^,])+")
+_POINTER = re.compile(r"[*_]*@(?:\\ |\S)+\.(?:md|mdc|markdown)[*_.]*|</?[\w-]+>")
+
+
+class FileRule(NamedTuple):
+    file: str
+    """Its path from the checkout's top."""
+    heading: str
+    text: str
+    scope: list[str]
+    """As `scope_of` gives it."""
+    describes: bool
 
 
 def document(name: str) -> str:
@@ -43,28 +60,83 @@ def rule_key(within: str, text: str) -> str:
     return record_key(document(PurePosixPath(within).name), within, *text.split())
 
 
-def read(file: File, within: str) -> Iterator[Record]:
-    """`within` is its path in the repository."""
+def read(file: File, within: str, scope: list[str], through: str | None = None) -> Iterator[Record]:
+    """`within` is its path in the repository, and `through` the rule file for whose sake it is read."""
+    name, (body, conflicts) = PurePosixPath(within).name, _body(file)
+    rules = _rules(within, body)
+    yield Whole(document(name))
+    yield from (file.rejection(f"line {line}", _IN_CONFLICT) for line in conflicts)
+    if body and not rules and not imports_in(body):
+        yield Skipped()
+    shared: dict[str, object] = {"kind": "instruction", "ref": within}
+    if scope != scope_of_file(within, []):
+        shared["paths"] = scope or [ALL_FILES]
+    if through:
+        shared["metadata"] = json.dumps({THROUGH: through})
+
+    def entry(n: int, key: str, heading: str, section: str, text: str) -> Iterator[Record]:
+        # A service that cannot see the file knows the order of its rules by their times.
+        saved_at = file.saved_at and clock.shift(file.saved_at, (n - len(rules)) / 1e6)
+        title = clipped(heading) or None
+        yield file.entry(heading[:80], key, text=text, title=title, section=section, saved_at=saved_at, **shared)
+
+    for n, (key, rule) in enumerate(rules.items()):
+        yield from guarded(file, rule[0][:80], entry, n, key, *rule)
+
+
+def rules_of_checkout(checkout: Path) -> list[FileRule]:
+    """Every rule of its rule files and of what they import, in their order. A file that is unreadable gives none."""
+    found: dict[tuple[str, ...], FileRule] = {}
+    for within, scope in scopes_in(checkout).items():
+        for heading, text in rules_of_file(checkout / within):
+            rule = FileRule(within, heading, text, scope, describes(text, heading))
+            # One file is often a copy of another.
+            found.setdefault((" ".join(text.split()), *scope), rule)
+    return list(found.values())
+
+
+def rules_of_file(path: Path, first_bytes: int | None = None) -> list[tuple[str, str]]:
+    """The heading and the text of each, or nothing if it cannot be read."""
+    try:
+        file = file_at(path, "")
+        if first_bytes is not None:
+            with path.open("rb") as opened:
+                file = file_of(opened.read(first_bytes).rpartition(b"\n")[0], file.source, "")
+        return [(heading, text) for heading, _, text in _rules(path.name, _body(file)[0]).values()]
+    except (SubstrateError, OSError, UnicodeError):
+        return []
+
+
+def _body(file: File) -> tuple[str, list[int]]:
+    """Without its merge conflicts, neither side of which is in force, and with the lines at which they start."""
     if file.size > FILE_BYTES:
         raise SubstrateError("TOO_LARGE", f"it is over the limit of {FILE_BYTES >> 10} KB for a rule file; split it")
-    name, page = PurePosixPath(within).name, markdown.read_page(file)
-    found = sorted(_placed_rules(name, page.body), key=lambda rule: rule[0], reverse=True)
-    # A rule that stands twice is one, and which heading it gets does not depend on their order.
-    rules = {rule_key(within, text): (heading, section, text) for heading, section, text in found}
+    with file.open() as opened:
+        text = opened.read().lstrip("\ufeff")
+    code = code_lines(text) if "<<<<<<<" in text else ()
+    kept, conflicts, is_in_conflict = [], [], False
+    for n, line in enumerate(text.split("\n")):
+        # A code block may show what a conflict looks like.
+        if line.startswith("<<<<<<<") and n not in code:
+            conflicts.append(n + 1)
+            is_in_conflict = True
+        kept.append("" if is_in_conflict else line)
+        is_in_conflict = is_in_conflict and not line.startswith(">>>>>>>")
+    if conflicts and kept[0].strip() == "---" and "---" not in map(str.strip, kept[1 : conflicts[0]]):
+        raise SubstrateError("BAD_FILE", f"its front matter {_IN_CONFLICT}")
+    return markdown.page_of("\n".join(kept)).body, conflicts
+
+
+def _rules(within: str, body: str) -> dict[str, tuple[str, str, str]]:
+    """By their keys, in the file's order. A rule that stands twice is one, under the same heading in any order."""
+    rules: dict[str, tuple[str, str, str]] = {}
+    for rule in _placed_rules(PurePosixPath(within).name, body):
+        key = rule_key(within, rule[2])
+        if key not in rules or rule[0] <= rules[key][0]:
+            rules[key] = rule
     if len(rules) > RULES:
         raise SubstrateError("TOO_LARGE", f"it holds over {RULES:,} rules; split it")
-    when, remarks = _triggers(page.matter)
-    yield Whole(document(name))
-    yield from remarks
-    if page.body and not rules:
-        yield Skipped()
-
-    def entry(key: str, heading: str, section: str, text: str) -> Iterator[Record]:
-        shared = {"kind": "instruction", "saved_at": file.saved_at, "ref": within, "when": when or None}
-        yield file.entry(heading[:80], key, text=text, title=clipped(heading) or None, section=section, **shared)
-
-    for key, rule in rules.items():
-        yield from guarded(file, rule[0][:80], entry, key, *rule)
+    return rules
 
 
 def _placed_rules(name: str, body: str) -> Iterator[tuple[str, str, str]]:
@@ -77,7 +149,7 @@ def _placed_rules(name: str, body: str) -> Iterator[tuple[str, str, str]]:
         section = notes.key_of(name)
         if identity.document(name):
             section = record_key(document(name), place, seen[place], 0)
-        for rule in rules:
+        for rule in filterfalse(_POINTER.fullmatch, rules):
             yield next(reversed(path.values()), ""), section, rule
 
 
@@ -157,23 +229,3 @@ def _commands(code: str) -> Iterator[str]:
             above, is_used = "", False
         if not line.startswith("#!"):
             above = f"{above} {line.strip('# ')}".strip()
-
-
-def _triggers(matter: Fields) -> tuple[list[str], list[Remark]]:
-    """A file for every call gets none, so that each of its rules has those of its own words."""
-    given = matter.get("globs", "applyTo", "paths")
-    texts = [text for text in (given if isinstance(given, list) else [given]) if isinstance(text, str)]
-    globs = [glob.strip(" []\"'").removeprefix("./").lstrip("/") for text in texts for glob in _GLOB.findall(text)]
-    globs = sorted({glob for glob in globs if glob and not glob.startswith("!")})
-    is_always = (markdown.scalar(matter, "alwaysApply") or "").lower() == "true"
-    if is_always or any(not glob.strip("*/.") for glob in globs):
-        return [], []
-    when, remarks = [], []
-    for glob in globs[: limits.TRIGGERS]:
-        try:
-            when.append(check_trigger(f'edit "{glob}"'))
-        except ValueError as error:
-            remarks.append(Remark(f"a glob was left out: {error}"))
-    if len(globs) > limits.TRIGGERS:
-        remarks.append(Remark(f"only {limits.TRIGGERS} of its globs are triggers; join some with braces"))
-    return when, remarks

@@ -20,7 +20,7 @@ from substrate.imports.read import claude_mem_database
 from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, ImportedLink, Rejection
-from substrate.model.rule_files import loaded_by
+from substrate.model.rule_files import is_rule_file
 
 LINE_CHARACTERS = 8 * limits.CONTENT_BYTES
 FILE_BYTES = 16 << 30
@@ -166,7 +166,7 @@ def _walk(root: Path, open_archives: ExitStack) -> Iterator[File | Rejection]:
             label = valid(path.relative_to(root).as_posix())
             try:
                 # Of that hidden folder only the rule files are read.
-                if ".github" in label.split("/")[:-1] and not loaded_by(label) and not path.is_dir():
+                if ".github" in label.split("/")[:-1] and not is_rule_file(label) and not path.is_dir():
                     continue
                 if path.is_symlink() or path.resolve() != path:
                     # What a link inside the folder leads to is read under its own name.
@@ -199,10 +199,21 @@ def _opened(path: Path, label: str, name: str, open_archives: ExitStack) -> Iter
     if (path.suffix.lower() == ".db" or not label) and (projects := _projects(path, label)):
         yield from projects.values()
         return
-    saved_at = None
+    yield file_at(path, label, name)
+
+
+def file_at(path: Path, label: str, name: str | None = None) -> File:
+    status, saved_at = path.stat(), None
     with suppress(ValueError, OverflowError, OSError):
         saved_at = clock.instant(datetime.fromtimestamp(status.st_mtime, UTC))
-    yield File(valid(path.as_posix()), label, valid(name), status.st_size, saved_at, lambda: path.open("rb"))
+    return File(
+        valid(path.as_posix()), label, valid(name or path.name), status.st_size, saved_at, lambda: path.open("rb")
+    )
+
+
+def file_of(content: bytes, source: str, label: str) -> File:
+    name = PurePosixPath(source).name
+    return File(source, label, name, len(content), None, lambda: io.BufferedReader(io.BytesIO(content)))
 
 
 def _projects(path: Path, label: str) -> dict[str, File]:

@@ -26,7 +26,7 @@ from substrate.model.imports import DOCUMENT_LENGTH, KEY_LENGTH, Entry, ImportBa
 from substrate.model.kinds import CARRIED, DRAWN
 from substrate.model.records import CURRENT, EVERYWHERE, Evidence, Link, Memory, memory_from
 from substrate.model.requests import Caller
-from substrate.model.rule_files import loaded_by
+from substrate.model.rule_files import is_rule_file
 from substrate.sessions.capture import CapturedTurns
 
 _PART = 8
@@ -163,12 +163,12 @@ class Files:
         if str(top) in self._earlier_tops:
             return True
         current, within = [memory for memory in memories if memory.status in CURRENT], self._within(source) or ""
-        if loaded_by(within) and self._was_renamed(top, earlier, current):
+        if is_rule_file(within) and self._was_renamed(top, earlier, current):
             return True
         # Unrelated repositories often share a section, so some of the words are not enough.
         said: set[object] = {(entry.key, entry.text) for entry in self._entries if entry.source == source}
         held: set[object] = {((m.import_key or "")[:KEY_LENGTH], m.content) for m in current}
-        if loaded_by(within):
+        if is_rule_file(within):
             said = {entry.key for entry in self._entries if entry.source == source}
             said |= {key for contents in self._contents if contents.source == source for key in contents.keys}
             held = {rule_key(within, rule) for memory in current for rule in rules_in(memory.content)}

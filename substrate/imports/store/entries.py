@@ -48,6 +48,7 @@ from substrate.model.records import (
     Record,
     Tattoo,
 )
+from substrate.model.rule_files import scope_from, scope_of
 from substrate.rules.enforce import Author, applies, in_force, screen
 from substrate.search.candidates import Scope
 
@@ -260,7 +261,9 @@ class Placing:
             return False
         own = self._own(entry, entry.key)
         if own and (own[-1].imported_from == entry.source or self._files.gave(entry.source, own[-1])):
-            return not _says(own[-1], entry) or was_removed(self._draft.graph, own[-1])
+            # A rule that was forgotten or revised does not come back for a new scope alone.
+            is_same = _says if own[-1].status in (*CURRENT, "candidate") else _has_the_words
+            return not is_same(own[-1], entry) or was_removed(self._draft.graph, own[-1])
         # From another file, the same record means that the file has moved, and an older one an older export.
         project = self._project_of(entry)
         known = (m for m in reversed(self._versions[entry.key]) if entry.portable or self._is_in(m, project))
@@ -291,6 +294,7 @@ class Placing:
             "import_key": str(self._files.import_key(entry)),
             "ref": entry.ref,
             "metadata": entry.metadata,
+            "paths": entry.paths,
         }
         return MEMORY_TYPES.get(entry.kind, Note)(**fields | self._of_its_kind(entry, earlier))
 
@@ -435,15 +439,19 @@ def _stated(entry: Entry) -> dict[str, Any]:
         stated["name"] = entry.title or "Self"
     else:
         stated["title"] = entry.title
-    if entry.kind == "instruction":
-        stated["when"] = entry.when
-    if entry.kind != "message":
+    if entry.kind not in ("message", "instruction"):
         stated["metadata"] = entry.metadata
     details = entry.details.model_dump(exclude_none=True) if entry.details else {}
     return stated | _REQUIRED.get(entry.kind, {}) | details
 
 
 def _says(memory: Memory, entry: Entry) -> bool:
+    if entry.kind == "instruction" and scope_of(memory) != scope_from(entry.ref or "", entry.paths):
+        return False
+    return _has_the_words(memory, entry)
+
+
+def _has_the_words(memory: Memory, entry: Entry) -> bool:
     same = all(getattr(memory, name, value) == value for name, value in _stated(entry).items())
     return same and entry.at in (None, memory.at)
 
