@@ -11,6 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from substrate.model.errors import SubstrateError
+from substrate.model.requests import Checking
 from substrate.model.version import __version__
 from substrate.operations import OPERATIONS
 
@@ -53,6 +54,8 @@ def _flat(schema: dict[str, Any]) -> dict[str, Any]:
     if options:
         chosen = next(option for option in options if option["type"] != "null")
         schema = {name: value for name, value in schema.items() if name != "anyOf"} | chosen
+    if "$ref" in schema.get("items", {}):
+        schema = schema | {"items": {"type": "object"}}
     if "description" in schema:
         schema = schema | {"description": " ".join(schema["description"].split())}
     return {name: value for name, value in schema.items() if name not in ("title", "maxItems") and value is not None}
@@ -67,7 +70,11 @@ def tools() -> list[types.Tool]:
             required = schema.get("required", [])
             ordered = sorted(
                 schema["properties"].items(),
-                key=lambda field: (field[0] not in required, field[0] in ("quote", "when", "unless")),
+                key=lambda field: (
+                    field[0] not in required,
+                    field[0] in (*Checking.model_fields, "quote"),
+                    field[0] == "quote",
+                ),
             )
             properties = {field: _flat(described) for field, described in ordered}
             flat = {"type": "object", "properties": properties, "additionalProperties": False}

@@ -3,10 +3,10 @@
 import functools
 import inspect
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal, Self, TypeVar
+from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
 
 from substrate import operations
 from substrate.citations.calls import CitingCalls
@@ -65,6 +65,21 @@ def _whole(path: AnyPath) -> str:
 
 
 @_refusing_by_name
+class CheckArguments(TypedDict, total=False):
+    """What a breach of an order looks like. `checks` holds further checks, each with the fields before it."""
+
+    when: Strings | None
+    containing: Strings | None
+    on: Strings | None
+    unless: Strings | None
+    outside: Strings | None
+    needs: Strings | None
+    since: Strings | None
+    checks: Sequence[Mapping[str, Strings]] | None
+    breaks: str | None
+    keeps: str | None
+
+
 class Substrate:
     """One session of one agent, or of the operator. The first call starts the service if it is down.
 
@@ -175,9 +190,8 @@ class Substrate:
         derived_from: Strings | None = None,
         about: Strings | None = None,
         files: Strings | None = None,
-        when: Strings | None = None,
-        unless: Strings | None = None,
         quote: str | None = None,
+        **check: Unpack[CheckArguments],
     ) -> replies.Remembered:
         return self._call(operations.REMEMBER, locals())
 
@@ -190,9 +204,8 @@ class Substrate:
         reason: str | None = None,
         valid_from: Time | None = None,
         title: str | None = None,
-        when: Strings | None = None,
-        unless: Strings | None = None,
         quote: str | None = None,
+        **check: Unpack[CheckArguments],
     ) -> replies.Revised:
         return self._call(operations.REVISE, locals())
 
@@ -272,9 +285,8 @@ class Substrate:
         source: str | None = None,
         corrects: str | None = None,
         project: str | None = None,
-        when: Strings | None = None,
-        unless: Strings | None = None,
         quote: str | None = None,
+        **check: Unpack[CheckArguments],
     ) -> replies.Calibrated:
         return self._call(operations.CALIBRATE, locals())
 
@@ -282,15 +294,15 @@ class Substrate:
         return self._call(operations.TRIGGERS, locals())
 
     def set_triggers(
-        self, id: str, *, when: Strings | None = None, unless: Strings | None = None, enforced: bool | None = None
+        self, id: str, *, enforced: bool | None = None, ask: bool | None = None, **check: Unpack[CheckArguments]
     ) -> replies.Orders:
-        """What is left out stays as it is. An empty `when` turns its triggers off."""
+        """A `when` replaces the order's checks, and an empty one turns them off. Else what is left out stays."""
         return self._call(operations.SET_TRIGGERS, locals())
 
     def try_call(
         self, input: dict[str, object], *, tool: str | None = None, folder: str | None = None
     ) -> replies.Orders:
-        """The orders that bear on a tool call, by default a shell's: `try_call({"command": "git push"})`."""
+        """The orders that a tool call breaks or follows, by default a shell's: `try_call({"command": "git push"})`."""
         return self._call(operations.TRY_CALL, locals())
 
     def reflect(
@@ -344,9 +356,8 @@ class Substrate:
         correction: str,
         domain: str | None = None,
         project: str | None = None,
-        when: Strings | None = None,
-        unless: Strings | None = None,
         quote: str | None = None,
+        **check: Unpack[CheckArguments],
     ) -> replies.MistakeCounted:
         return self._call(operations.MISTAKE, locals())
 
@@ -570,7 +581,8 @@ class Substrate:
         self, operation: Operation[Any, Answered], arguments: dict[str, Any], place: dict[str, Any] | None = None
     ) -> Answered:
         """A method whose parameters are its request's fields passes its `locals()`."""
-        fields = {name: value for name, value in arguments.items() if name != "self"}
+        fields = {name: value for name, value in arguments.items() if name not in ("self", "check")}
+        fields |= arguments.get("check", {})
         return operation.reply.model_validate(self._ask(operation.name, fields, place))
 
     def _calls(self, place: dict[str, Any] | None = None) -> CitingCalls:

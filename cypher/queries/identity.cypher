@@ -119,7 +119,7 @@ CALL () {
   UNION ALL
   MATCH (e:Evidence {identity: $identity}) USING INDEX SEEK e:Evidence(identity, subject)
   WHERE e.subject IS NOT NULL AND e.outcome = 'quiet'
-  MATCH (m:Memory {identity: $identity, id: e.subject}) USING INDEX m:Memory(identity, id) WHERE #quiet(m)
+  MATCH (m:Memory {identity: $identity, id: e.subject}) USING INDEX m:Memory(identity, id) WHERE #doubted(m) IS NOT NULL
   RETURN DISTINCT m, 'trigger' AS kind, null AS other
   UNION ALL
   MATCH (m:Memory {identity: $identity, status: 'candidate'}) USING INDEX m:Memory(identity, status)

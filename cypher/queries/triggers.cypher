@@ -5,12 +5,13 @@ head(COLLECT {
   RETURN properties(e) ORDER BY e.event DESC LIMIT 1
 })
 
-// fragment: quiet
-// Its derived triggers were overridden too often, and nobody has looked at them since.
-coalesce(head(COLLECT {
+// fragment: doubted
+// The label of the checks that were overridden too often, if nobody has looked at them since. Format 2 gave no label:
+// it counted an obedient call as an override.
+head(COLLECT {
   MATCH (said:Evidence {identity: $identity, subject: _.id}) WHERE said.outcome IN ['quiet', 'keep', 'triggers']
-  RETURN said.outcome = 'quiet' ORDER BY said.event DESC LIMIT 1
-}), false)
+  RETURN CASE said.outcome WHEN 'quiet' THEN said.of_checks END ORDER BY said.event DESC LIMIT 1
+})
 
 // fragment: at_home
 // An order that names one repository's own files stays out of the others.
@@ -25,8 +26,13 @@ CALL () {
   WHERE m.when IS NOT NULL AND m.kind <> 'mistake' RETURN m
 }
 WITH m WHERE m.status IN ['active', 'suspect', 'superseded'] AND $now < m.valid_until AND ($id IS NULL OR m.id = $id)
-WITH m ORDER BY m.event DESC, m.id LIMIT $limit
-RETURN m {.*, content: left(m.content, 4000), metadata: null} AS memory, #setting(m) AS setting, #quiet(m) AS quiet
+WITH m, #setting(m) AS setting
+ORDER BY setting IS NULL, NOT m.origin IN ['user', 'operator'], m.kind = 'instruction', m.event DESC, m.id
+// One project's flood of rules must cost no other its orders, and the person none of theirs.
+WITH m.project AS project, collect({m: m, setting: setting})[..$limit] AS rows
+UNWIND rows AS row
+WITH row.m AS m, row.setting AS setting
+RETURN m {.*, content: left(m.content, 4000), metadata: null} AS memory, setting, #doubted(m) AS doubted
 
 // name: trigger_settings
 UNWIND $ids AS id
@@ -37,7 +43,8 @@ RETURN setting
 // name: order_tallies
 // In how many sessions each thing happened to an order.
 UNWIND $ids AS id
-MATCH (e:Evidence {identity: $identity, subject: id}) WHERE e.outcome IN ['held', 'failed', 'heeded', 'overridden']
+MATCH (e:Evidence {identity: $identity, subject: id})
+WHERE e.outcome IN ['held', 'failed', 'heeded'] OR (e.outcome = 'overridden' AND e.of_checks IS NOT NULL)
 WITH id, e, e.outcome IN ['held', 'heeded'] AND e.prompted AND e.observed IS NOT NULL AS heeded
 WITH id, count(DISTINCT CASE WHEN heeded OR e.outcome = 'overridden' THEN e.session END) AS paused,
   count(DISTINCT CASE WHEN heeded THEN e.session END) AS heeded,

@@ -1,4 +1,4 @@
-"""Which orders bear on a prompt: those near it in meaning, and less near ones that share a name or an act with it."""
+"""Which orders bear on a prompt: those near it in meaning, and less near ones that share a name with it."""
 
 import re
 from collections import Counter
@@ -8,34 +8,26 @@ from pathlib import Path
 
 from substrate.home import trigger_file
 from substrate.home.folder import Home
-from substrate.identity.triggers import standing_orders
-from substrate.language.common_acts import catalogue
-from substrate.language.derived_triggers import derive
+from substrate.identity.orders import standing_orders
 from substrate.language.embedder import Vector
 from substrate.language.terms import STOP_WORDS, stem, words
 from substrate.model.kinds import KINDS
 from substrate.model.records import Memory, Mistake, memory_from
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
+from substrate.triggers.checks import Check
 from substrate.triggers.globs import alternatives
 
 ORDERS: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as an order"]
 _BEARS = 0.35
-# What a shared sign adds to the relatedness: a name that can mean one thing only, a plain word, and an act.
-# An act is enough by itself, since a prompt names the case and an order its kind, and the two share little meaning.
-_WEIGHTS = {"name": 0.33, "word": 0.25, "act": _BEARS}
+# What a shared sign adds to the relatedness: a name that can mean one thing only, and a plain word.
+_WEIGHTS = {"name": 0.33, "word": 0.25}
 _TELLING = 4
 """A sign that more orders than this have counts for less."""
 _NEAREST, _BY_SIGNS, _IDENTITIES = 24, 40, 64
 _SYMBOL = re.compile(r"\w_|_\w|[a-z][A-Z]|\w[./]\w\w")
 _MARKED = re.compile(r"(?<=`)[A-Za-z]{3,}(?=(?:\(\))?`)|(?<=[a-z,`] )[A-Z][a-z]{2,}\b")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
-_ADDS_TO_A_MANIFEST = re.compile(
-    r"""\b(?:add|put|pin|list|declare)\b[^\n]{0,80}\b(?:to|in|into)\ (?:the\ |our\ )?`?
-    (?:pyproject|requirements[\w-]*\.(?:txt|in)|setup\.(?:py|cfg)|pipfile|(?:package|composer)\.json|cargo\.toml|go\.mod
-    |gemfile|pom\.xml|build\.gradle|pubspec|mix\.exs|[\w.]+\.csproj)\b""",
-    re.VERBOSE | re.IGNORECASE,
-)
 Sign = tuple[str, str]
 _known: dict[str, tuple[int, dict[str, tuple[str, set[Sign]]]]] = {}
 """For each compiled file: when it was written, and the project and the signs of each order that it was made from."""
@@ -96,9 +88,9 @@ class OrderFinder:
             return {}
         kept = _known.get(path)
         if kept is None or kept[0] != written:
-            orders = standing_orders(graph, self.home, self.finder.embedder, self.scope.lens.as_of)
+            orders = standing_orders(graph, self.scope.lens.as_of)
             signs = {
-                order.memory.id: (order.project, _names(order.memory.content) | _signs_of_triggers(order.when))
+                order.memory.id: (order.project, _names(order.memory.content) | _signs_of_checks(order.checks))
                 for order in orders
                 if order.memory.kind in ORDERS
             }
@@ -110,24 +102,16 @@ class OrderFinder:
 
 def _signs_of_a_prompt(prompt: str) -> set[Sign]:
     """People say "the rate limiter" for rate_limiter.py, and "the Makefile" in any letter case."""
-    ((when, _),) = derive([(prompt, None)], lambda _: None)
-    if _ADDS_TO_A_MANIFEST.search(prompt):
-        when += catalogue().triggers("add_dependency", [])
     stems = _stems(prompt)
-    signs = _names(prompt) | {("act", trigger) for trigger in when}
-    return signs | {("word", each) for each in stems} | {("name", " ".join(pair)) for pair in pairwise(stems)}
+    return _names(prompt) | {("word", each) for each in stems} | {("name", " ".join(pair)) for pair in pairwise(stems)}
 
 
-def _signs_of_triggers(when: list[str]) -> set[Sign]:
-    signs = {("act", trigger) for trigger in when}
-    for trigger in when:
-        kind, _, rest = trigger.partition(" ")
-        if kind in ("edit", "read"):
-            for glob in alternatives(rest):
-                named = [part for part in glob.split("/") if part.strip("*") and not part.startswith("*.")]
-                signs |= _signs_of_a_name(named[-1]) if named else set()
-        elif kind == "run":
-            signs |= {("act", " ".join(trigger.split()[:3]))}
+def _signs_of_checks(checks: list[Check]) -> set[Sign]:
+    signs: set[Sign] = set()
+    for kind, _, rest in (trigger.partition(" ") for check in checks for trigger in check.when):
+        for glob in alternatives(rest) if kind in ("edit", "read") else ():
+            named = [part for part in glob.split("/") if part.strip("*") and not part.startswith("*.")]
+            signs |= _signs_of_a_name(named[-1]) if named else set()
     return signs
 
 

@@ -9,9 +9,9 @@ from pathlib import Path
 
 from substrate.api import Substrate
 from substrate.cli import common
-from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, text_or_stdin
+from substrate.cli.common import Commands, Options, Outcome, connect, given, text_or_stdin
 from substrate.cli.tidying import FILTERS, add_clocks, add_filters, add_tags
-from substrate.cli.triggers import add_trigger_options
+from substrate.cli.triggers import add_check_options, check_arguments, pausing_lines
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import MemoryView
 
@@ -48,7 +48,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--derived-from", metavar="ID", action="append")
     parser.add_argument("--about", metavar="NAME", action="append", help="a subject that the text does not name")
     parser.add_argument("--file", dest="files", metavar="PATH", action="append", help="code that it rests on")
-    add_trigger_options(parser)
+    add_check_options(parser)
 
     parser = commands.add("revise", revise)
     parser.add_argument("id")
@@ -62,7 +62,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--title")
     parser.add_argument("--reason")
     parser.add_argument("--valid-from", metavar="TIME")
-    add_trigger_options(parser)
+    add_check_options(parser)
 
     parser = commands.add("calibrate", calibrate)
     parser.add_argument("--principle", help="what to do next time")
@@ -72,7 +72,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--source", help="what taught it")
     parser.add_argument("--corrects", metavar="ID", help="a memory that this shows to be wrong")
     parser.add_argument("--project", help="default: everywhere")
-    add_trigger_options(parser)
+    add_check_options(parser)
 
     parser = commands.add("send", send)
     parser.add_argument("text", help="or - for standard input")
@@ -123,12 +123,10 @@ def remember(options: Options) -> Outcome:
         "derived_from",
         "about",
         "files",
-        "when",
-        "unless",
     )
     with connect() as substrate:
-        reply = substrate.remember(text_or_stdin(options.text), **given(options, *names))
-    lines = [f"Stored {reply.id}."]
+        reply = substrate.remember(text_or_stdin(options.text), **given(options, *names), **check_arguments(options))
+    lines = [f"Stored {reply.id}.", *pausing_lines(reply.pauses)]
     lines += common.named_lines("Nearly the same as:", reply.near_duplicates, reply.texts)
     conflicts = [identifier for identifier in reply.conflicts or () if identifier not in (reply.outdates or ())]
     lines += common.named_lines("May conflict with:", conflicts, reply.texts)
@@ -153,7 +151,11 @@ def revise(options: Options) -> Outcome:
             text = text_or_stdin(options.text)
         try:
             reply = substrate.revise(
-                options.id, text, options.mode, **given(options, "title", "reason", "valid_from", "when", "unless")
+                options.id,
+                text,
+                options.mode,
+                **given(options, "title", "reason", "valid_from"),
+                **check_arguments(options),
             )
         except SubstrateError as error:
             raise (
@@ -162,7 +164,9 @@ def revise(options: Options) -> Outcome:
     if draft:
         draft.unlink()
     derived = common.named_lines("Derived from the old version, and worth a look:", reply.derived, reply.texts)
-    return Outcome.of(reply, "\n".join([f"{reply.id} {options.mode}s {reply.replaces}.", *derived]))
+    return Outcome.of(
+        reply, "\n".join([f"{reply.id} {options.mode}s {reply.replaces}.", *pausing_lines(reply.pauses), *derived])
+    )
 
 
 def _edit(text: str) -> Path:
@@ -188,13 +192,11 @@ def calibrate(options: Options) -> Outcome:
     if sys.stdin.isatty() and not options.json and not options.principle:
         fields = {name: value or input(f"{name.replace('_', ' ').capitalize()}: ") for name, value in fields.items()}
     with connect() as substrate:
-        reply = substrate.calibrate(**fields, **given(options, "corrects", "project", "when", "unless"))
-    lines = [f"Stored {reply.id}."]
-    if reply.when:
-        lines.append(f"It pauses: {one_line('; '.join(reply.when), 400)}")
-    elif not reply.held:
+        reply = substrate.calibrate(**fields, **given(options, "corrects", "project"), **check_arguments(options))
+    lines = [f"Stored {reply.id}.", *pausing_lines(reply.pauses)]
+    if not reply.pauses and not reply.held:
         lines.append(
-            f"It names no act, so it pauses no call. `substrate trigger set {reply.id} --when …` gives it one."
+            f"It has no check, so it pauses no call. `substrate trigger set {reply.id} --when …` gives it one."
         )
     return Outcome.of(reply, "\n".join(lines))
 

@@ -3,48 +3,74 @@
 import argparse
 import shlex
 from pathlib import Path
+from typing import Any
 
-from substrate.cli.common import Commands, Options, Outcome, connect, one_line
+from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line
 from substrate.model.replies import Order, Orders
+
+_FIELDS = {
+    "when": ("CALL", "the call, such as 'run git push --force', 'edit migrations/*.sql' or finish"),
+    "containing": ("WORDS", "only if that command or edit holds these words"),
+    "on": ("BRANCH", "only on this branch"),
+    "unless": ("WORDS", "words in that command that show the order followed; write --unless=--flag for a flag"),
+    "outside": ("GLOB", "files that are exempt"),
+    "needs": ("STEP", "only if this step, such as 'run make lint', has not run since the last change"),
+    "since": ("GLOB", "the files whose change makes that step due; default: any"),
+}
+_VERDICTS = {"enforced": "It would be refused.", "pauses": "It would be paused.", "asks": "You would be asked."}
 
 
 def register(commands: Commands) -> None:
-    trigger = commands.group("trigger", "Say which tool calls a standing order bears on.")
-    trigger.add("list", list_triggers).add_argument("--all", action="store_true", help="also orders that name no act")
+    trigger = commands.group("trigger", "Say which tool calls break a standing order.")
+    trigger.add("list", list_triggers).add_argument("--all", action="store_true", help="also orders with no check")
     parser = trigger.add("set", set_triggers)
     parser.add_argument("id")
-    add_trigger_options(parser, required=True)
+    add_check_options(parser)
     trigger.add("off", turn_off).add_argument("id")
-    parser = trigger.add("enforce", enforce)
-    parser.add_argument("id")
-    parser.add_argument("--undo", action="store_true", help="have it only pause again")
+    for name, run in (("enforce", enforce), ("ask", ask)):
+        parser = trigger.add(name, run)
+        parser.add_argument("id")
+        parser.add_argument("--undo", action="store_true", help="have it only pause again")
     parser = trigger.add("try", try_call)
     parser.add_argument("command", nargs=argparse.REMAINDER, help="a shell command, which is not run")
 
 
-def add_trigger_options(parser: argparse.ArgumentParser, *, required: bool = False) -> None:
-    example = "a call that it bears on, such as 'run git push --force' or 'edit migrations/*.sql'; may be repeated"
-    parser.add_argument("--when", action="append", required=required, metavar="TRIGGER", help=example)
-    shown = "words in such a call that show it is followed; write --unless=--flag for a flag"
-    parser.add_argument("--unless", action="append", metavar="WORDS", help=shown)
+def add_check_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("its check", "What a breach looks like. Repeat an option to give alternatives.")
+    for name, (metavar, help) in _FIELDS.items():
+        group.add_argument(f"--{name}", action="append", metavar=metavar, help=help)
+    further = """a further check, such as '{"when": "run git commit", "needs": "run make test"}'"""
+    group.add_argument("--check", dest="checks", action="append", metavar="JSON", help=further)
+    group.add_argument("--breaks", metavar="COMMAND", help="an example that the check must pause")
+    group.add_argument("--keeps", metavar="COMMAND", help="an example that it must let through")
+
+
+def check_arguments(options: Options) -> dict[str, Any]:
+    return given(options, *_FIELDS, "checks", "breaks", "keeps")
+
+
+def pausing_lines(pauses: list[str] | None) -> list[str]:
+    return [f"It pauses: {one_line(words, 400)}" for words in pauses or ()]
 
 
 def list_triggers(options: Options) -> Outcome:
-    """List the standing orders that apply here, with their triggers."""
+    """List the standing orders that apply here, with their checks."""
     with connect() as substrate:
         reply = substrate.triggers()
     shown = Orders(orders=[order for order in reply.orders if options.all or order.state != "none"])
     lines = [_described(order) for order in shown.orders]
     left_out = len(reply.orders) - len(shown.orders)
     if left_out:
-        lines.append(f"{left_out} more name no act, and so have no trigger; --all lists them.")
+        lines.append(f"Orders with no check, which pause nothing: {left_out}. --all lists them.")
     return Outcome.of(shown, "\n".join(lines) or "No standing order applies here.")
 
 
 def set_triggers(options: Options) -> Outcome:
-    """Give an order its triggers, in place of those that it has."""
+    """Give an order its checks. --when replaces those that it has, and without it the first is changed."""
+    if not check_arguments(options):
+        options.parser.error("give --when, or another part of a check")
     with connect() as substrate:
-        return _changed(substrate.set_triggers(options.id, when=options.when, unless=options.unless))
+        return _changed(substrate.set_triggers(options.id, **check_arguments(options)))
 
 
 def turn_off(options: Options) -> Outcome:
@@ -54,13 +80,19 @@ def turn_off(options: Options) -> Outcome:
 
 
 def enforce(options: Options) -> Outcome:
-    """Have an order refuse every call that it bears on. No agent can lift it."""
+    """Have an order refuse every call that breaks it. No agent can lift it."""
     with connect() as substrate:
         return _changed(substrate.set_triggers(options.id, enforced=not options.undo))
 
 
+def ask(options: Options) -> Outcome:
+    """Have the client ask you about every call that breaks an order. One that cannot ask refuses it."""
+    with connect() as substrate:
+        return _changed(substrate.set_triggers(options.id, ask=not options.undo))
+
+
 def try_call(options: Options) -> Outcome:
-    """Say which orders bear on a command here, without running it."""
+    """Say which orders a command would break here, without running it."""
     words = (
         [word for word in options.command if word != "--json"]
         if options.command[-1:] == ["--json"]
@@ -74,9 +106,7 @@ def try_call(options: Options) -> Outcome:
     with connect() as substrate:
         reply = substrate.try_call({"command": command}, folder=str(Path.cwd()))
     states = {order.state for order in reply.orders if not order.followed}
-    verdict = "It would go through."
-    if states:
-        verdict = "It would be refused." if "enforced" in states else "It would be paused, once."
+    verdict = next((words for state, words in _VERDICTS.items() if state in states), "It would go through.")
     return Outcome.of(reply, "\n".join([verdict, *map(_described, reply.orders)]))
 
 
@@ -87,8 +117,14 @@ def _changed(reply: Orders) -> Outcome:
 def _described(order: Order) -> str:
     state = "followed" if order.followed else order.state
     lines = [f"{order.id}  {state}  {one_line(order.project or 'everywhere', 30)}  {one_line(order.text)}"]
-    if order.when:
-        lines.append(f"    when{' (derived)' if order.derived else ''}: {one_line('; '.join(order.when), 400)}")
-    if order.unless:
-        lines.append(f"    unless: {one_line('; '.join(order.unless), 400)}")
+    if order.breach:
+        return "\n".join([*lines, f"    what is wrong: {one_line(order.breach, 400)}"])
+    label = "pauses (from its words)" if order.derived else "pauses"
+    lines += [f"    {label}: {one_line(check.in_words(), 400)}" for check in order.checks]
+    if order.scope and order.checks:
+        lines.append(f"    only in: {one_line(', '.join(order.scope), 400)}")
+    if order.state in ("enforced", "asks") and not order.checks:
+        lines.append(
+            f"    ! It has no check, so it stops nothing. `substrate trigger set {order.id} --when …` gives it one."
+        )
     return "\n".join(lines)

@@ -2,7 +2,7 @@
 
 import os
 
-from substrate.clients.dialect import Dialect, config_folder, dialect
+from substrate.clients.dialect import Dialect, config_folder, dialect, dig
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -46,6 +46,13 @@ class ClaudeCode(Dialect):
         if command.startswith("& "):
             entry["hooks"][0]["shell"] = "powershell"
         return entry
+
+    def question(self, event: str, reason: str) -> "dict[str, Any]":
+        decision = {"hookEventName": event, "permissionDecision": "ask", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": decision}
+
+    def failed(self, event: "dict[str, Any]") -> bool:
+        return bool(dig(event, "tool_response", "interrupted"))
 
     def sender(self, event: "dict[str, Any]") -> Dialect | None:
         if "cursor_version" in event:

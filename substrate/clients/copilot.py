@@ -70,6 +70,14 @@ class Copilot(Dialect):
     def denial(self, event: str, reason: str) -> "dict[str, Any]":
         return super().denial(event, reason) | {"permissionDecision": "deny", "permissionDecisionReason": reason}
 
+    def question(self, event: str, reason: str) -> "dict[str, Any]":
+        decision = {"permissionDecision": "ask", "permissionDecisionReason": reason}
+        return decision | {"hookSpecificOutput": {"hookEventName": event} | decision}
+
+    def go_on(self, event: str, reason: str) -> "dict[str, Any]":
+        decision = {"decision": "block", "reason": reason}
+        return decision | {"hookSpecificOutput": {"hookEventName": event} | decision}
+
     def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
         output = super().output(event, moment, text, notice)
         if text:

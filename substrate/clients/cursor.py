@@ -49,6 +49,13 @@ class Cursor(Dialect):
     def output(self, event: str, moment: str, text: str | None, notice: str | None) -> "dict[str, Any]":
         return {"continue": True} if moment == "prompt" else {"additional_context": text} if text else {}
 
+    def go_on(self, event: str, reason: str) -> "dict[str, Any]":
+        return {"followup_message": reason}
+
+    def was_sent_back(self, event: "dict[str, Any]") -> bool:
+        """Nor does a turn go on that the person stopped."""
+        return bool(event.get("loop_count")) or event.get("status") in ("aborted", "error")
+
     def has_our_hooks(self, event: "dict[str, Any]") -> bool:
         """Cursor runs Claude Code's hooks too, so with both connected each would fire twice."""
         return any(names_our_hook(self.hooks_file(project), self.name) for project in (None, str(self.folder(event))))

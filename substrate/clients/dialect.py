@@ -25,7 +25,7 @@ class Dialect:
     command_ending = ""
     """What a hook's command must end with, so that its failure stops nothing."""
     orders_come_late = False
-    """It has no neutral answer before a tool, so the orders that bear on a call come with its result."""
+    """It has no neutral answer before a tool, so a breach is told with the call's result."""
     server_arguments: "tuple[str, ...]" = ()
     servers_key, variables_key = "mcpServers", "env"
     settings: "tuple[tuple[str, object], ...]" = ()
@@ -60,9 +60,21 @@ class Dialect:
         return {"hooks": [{"type": "command", "command": command, "timeout": 10}]}
 
     def denial(self, event: str, reason: str) -> "dict[str, Any]":
-        """The only opinion that we ever give of a tool call."""
+        """This and `question` are the only opinions that we ever give of a tool call."""
         decision = {"hookEventName": event, "permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": decision}
+
+    def question(self, event: str, reason: str) -> "dict[str, Any] | None":
+        """Has the client ask the person whether the call may run. None if it cannot."""
+        return None
+
+    def go_on(self, event: str, reason: str) -> "dict[str, Any]":
+        """Sends the agent back at the end of its turn. Empty if the client cannot."""
+        return self.output(event, "stop", reason, None)
+
+    def was_sent_back(self, event: "dict[str, Any]") -> bool:
+        """Whether a hook has already prolonged the turn that ends."""
+        return bool(event.get("stop_hook_active"))
 
     def sender(self, event: "dict[str, Any]") -> "Dialect | None":
         """The client that sent this event, since some run another's hooks. None if another hook of ours answers it."""

@@ -40,6 +40,12 @@ class Gemini(Dialect):
     def denial(self, event: str, reason: str) -> "dict[str, Any]":
         return {"decision": "deny", "reason": reason}
 
+    def question(self, event: str, reason: str) -> "dict[str, Any]":
+        return {"decision": "ask", "reason": reason, "systemMessage": reason}
+
+    def go_on(self, event: str, reason: str) -> "dict[str, Any]":
+        return self.denial(event, reason)
+
     def failed(self, event: "dict[str, Any]") -> bool:
         """A command that ran is no error to it. Its exit code follows the output, unless it is 0."""
         ending = str(dig(event, "tool_response", "llmContent"))[-200:].split("\n")[-4:]

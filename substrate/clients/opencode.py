@@ -27,6 +27,9 @@ class OpenCode(Dialect):
         # It makes the commented one itself when it first runs, and reads both.
         return commented if os.path.exists(commented) and not os.path.exists(plain) else plain
 
+    def go_on(self, event: str, reason: str) -> "dict[str, Any]":
+        return {}
+
     def server_entry(self, words: list[str]) -> "dict[str, Any]":
         return {"type": "local", "command": words}
 

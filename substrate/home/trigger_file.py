@@ -1,4 +1,4 @@
-"""The compiled file of an identity's triggers, which is all that the before-tool hook reads of the store."""
+"""The compiled file of an identity's checks, which is all that the before-tool hook reads of the store."""
 
 import os
 import time
@@ -7,9 +7,28 @@ from substrate.home.files import file_name, read_state
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from typing import TypedDict
 
-VERSION = 1
+    from substrate.triggers.judging import Compiled
+
+    class ScopedRules(TypedDict):
+        """Rules of one file that have no check, and apply only to some of the project's files."""
+
+        file: str
+        scope: list[str]
+        orders: list[str]
+
+    class CompiledFile(TypedDict):
+        version: int
+        checks: Compiled
+        orders: list[str]
+        """An entry for each order of `checks`."""
+        scoped: list[ScopedRules]
+        projects: dict[str, list[str]]
+        """The keys of each."""
+
+
+VERSION = 2
 PROBE = "substrate-doctor-probe"
 """A tool that no client has. Every file refuses it, which is how `doctor` proves the hook."""
 
@@ -18,30 +37,29 @@ class Order:
     """One entry. They are kept as plain strings, and only those that match a call are ever split."""
 
     def __init__(self, entry: str) -> None:
-        self.id, state, self.project, self._start, self._end, source, self.line = entry.split("\t", 6)
-        self.enforced, self.derived = state == "enforced", source == "derived"
+        self.id, self.state, self.project, self._start, self._end, self.label, self.line = entry.split("\t", 6)
 
     def holds_now(self) -> bool:
         return self._start[:19] <= time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()) < self._end
 
 
-def entry(id: str, state: str, project: str, start: str, end: str, line: str, *, derived: bool) -> str:
-    return "\t".join([id, state, project, start, end, "derived" if derived else "given", line])
+def entry(id: str, state: str, project: str, start: str, end: str, label: str, line: str) -> str:
+    return "\t".join([id, state, project, start, end, label, line])
 
 
-PROBE_ENTRY = entry("probe", "enforced", "*", "", "9", "- [probe] The hook works.", derived=False)
+PROBE_ENTRY = entry("probe", "enforced", "*", "", "9", "", "- [probe] The hook works.")
 
 
 def path(home: str, identity: str) -> str:
     return os.path.join(home, "triggers", file_name(identity) + ".json")
 
 
-def read(home: str, identity: str) -> "dict[str, Any] | None":
+def read(home: str, identity: str) -> "CompiledFile | None":
     compiled = read_state(path(home, identity))
-    return compiled if compiled.get("version") == VERSION else None
+    return compiled if compiled.get("version") == VERSION else None  # type: ignore[return-value]
 
 
-def projects_of(compiled: "dict[str, Any]", keys: list[str]) -> list[str]:
+def projects_of(compiled: "CompiledFile", keys: list[str]) -> list[str]:
     """The projects of a checkout with these keys. As in the service, an address proves it, and a root commit or a
     path counts only where no address speaks against it.
     """

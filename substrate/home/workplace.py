@@ -51,7 +51,7 @@ def describe_project(
     project: str | None, folder: "str | os.PathLike[str]", home: "str | os.PathLike[str] | None" = None
 ) -> "dict[str, Any]":
     name = project or os.environ.get("SUBSTRATE_PROJECT")
-    checkout = _checkout(os.path.realpath(folder))
+    checkout = checkout_of(os.path.realpath(folder))
     if checkout:
         key, own_name, other_keys = _recognise(git_folders(checkout)[1], os.fspath(folder), home_path(home))
         if not name or name == own_name:
@@ -122,7 +122,7 @@ def _first_origin(git_folder: str, top: str) -> str:
     return origin
 
 
-def _checkout(folder: str) -> str | None:
+def checkout_of(folder: str) -> str | None:
     while not os.path.exists(os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
             return None
@@ -146,7 +146,7 @@ def head_of(checkout: str | None) -> "dict[str, Any]":
     head = _read(os.path.join(own, "HEAD")).strip()
     if head == "ref: refs/heads/.invalid":
         # The references are in a table that only git reads.
-        commit, _, head = _git(checkout, 1, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
+        commit, _, head = ask_git(checkout, 1, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
     elif head.startswith("ref: refs/heads/") and ".." not in head:
         head = head.removeprefix("ref: ")
         commit = _read(os.path.join(shared, head)).strip() or _packed(shared, head)
@@ -194,10 +194,11 @@ def normalise_origin(url: str) -> str:
 
 def _root_commit(folder: str, seconds: float) -> str:
     """Empty before the first commit, and unknown where the history is too long to walk."""
-    return _git(folder, seconds, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
+    return ask_git(folder, seconds, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
 
 
-def _git(folder: str, seconds: float, *arguments: str) -> str:
+def ask_git(folder: str, seconds: float, *arguments: str) -> str:
+    """What it prints. Nothing if it fails, and "unknown" if it takes too long."""
     import subprocess
 
     command = ["git", "-C", folder, *arguments]

@@ -62,12 +62,9 @@ def notes_on_touched_files(hook: Hook) -> str | None:
 
 
 def _first_touched(hook: Hook, top: str) -> list[str]:
-    from substrate.triggers.calls import read_call
-
-    event = hook.event
-    call = read_call(str(event.get("tool_name") or ""), event.get("tool_input"), hook.folder, top)
-    # The folder may be reached through a link, and then a path in it does not start with the top.
-    real = (os.path.realpath(os.path.join(top, os.path.expanduser(path))) for path in [*call.reads, *call.edits])
+    touched = [*hook.files("read"), *hook.files("edit")]
+    # A file may be reached through a link.
+    real = (os.path.realpath(os.path.join(top, os.path.expanduser(path))) for path in touched)
     paths = [path[len(top) + 1 :].replace(os.sep, "/") for path in real if path.startswith(top + os.sep)]
     folder = hook.pauses_folder()
     return [path for path in dict.fromkeys(paths) if not os.path.exists(os.path.join(folder, _shown(path)))][:_FILES]

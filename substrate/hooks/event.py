@@ -5,7 +5,7 @@ import time
 
 from substrate.clients.dialect import Dialect
 from substrate.home.files import file_name, find_remote, read_state, to_json, write_private
-from substrate.home.workplace import is_ignored
+from substrate.home.workplace import checkout_of, is_ignored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
 
     from substrate.transport.channel import Channel
     from substrate.transport.remote_channel import RemoteChannel
+    from substrate.triggers.calls import ToolCall
 _CONNECT_SECONDS, _REMOTE_CONNECT_SECONDS = 0.3, 0.8
 
 
@@ -38,6 +39,23 @@ class Hook:
         self.kept = read_state(self._file)
         agent = os.environ.get("SUBSTRATE_AGENT") or client.name
         self.caller: dict[str, Any] = {"identity": identity, "agent": agent, "session": self.session}
+        self._call: ToolCall | None = None
+
+    def call(self) -> "ToolCall":
+        """The tool call that the event is about."""
+        from substrate.triggers.calls import read_call
+
+        if self._call is None:
+            self._call = read_call(str(self.event.get("tool_name") or ""), self.event.get("tool_input"), self.folder)
+        return self._call
+
+    def files(self, kind: str) -> list[str]:
+        """Those that the call edits or reads, from the checkout's top, which a link may lead to."""
+        top = self.caller.get("checkout") or self.folder
+        spelled = checkout_of(self.folder)
+        if spelled and os.path.realpath(spelled) == top:
+            return self.call().files(kind, spelled, top)
+        return self.call().files(kind, top)
 
     def find_project(self, *, afresh: bool) -> bool:
         """Asking git is slow, so the answer is kept with the session. Return whether hooks may act here."""

@@ -37,8 +37,7 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
     if moment == "before":
         from substrate.hooks.pauses import before_tool
 
-        reason = before_tool(hook)
-        return client.denial(name, reason) if reason else {}
+        return before_tool(hook, name)
     if in_subagent and moment == "compact":
         from substrate.hooks.pauses import start_afresh
 
@@ -47,24 +46,25 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
         return {}
     if moment in ("tool", "failure"):
         from substrate.hooks.cited_code import notes_on_touched_files
+        from substrate.hooks.pauses import after_tool
 
-        _spool_tool(hook, failed=moment == "failure" or client.failed(event))
-        notes = notes_on_touched_files(hook) if moment == "tool" and moment in client.injects else None
-        if client.orders_come_late:
-            _owe_orders(hook)
+        failed = moment == "failure" or client.failed(event)
+        _spool_tool(hook, failed=failed)
+        notes = after_tool(hook, failed=failed)
+        if moment not in client.injects:
+            _owe(hook, notes)
+            notes = None
+        elif moment == "tool":
+            notes = "\n".join(filter(None, [notes, notes_on_touched_files(hook)]))
         owes = any(hook.kept.get(debt) for debt in ("compacted", "unread_start", "owed"))
         if in_subagent or moment not in client.injects or not owes:
             return client.output(name, moment, notes, None) if notes else {}
         _owe(hook, notes)
-    from substrate.hooks.moments import handle
+    from substrate.hooks.moments import handle, send_back
 
+    if moment == "stop" and (output := send_back(hook, name)):
+        return output
     return client.output(name, moment, *handle(hook, moment))
-
-
-def _owe_orders(hook: Hook) -> None:
-    from substrate.hooks.pauses import after_tool
-
-    _owe(hook, after_tool(hook))
 
 
 def _owe(hook: Hook, text: str | None) -> None:
@@ -76,7 +76,7 @@ def _spool_tool(hook: Hook, *, failed: bool) -> None:
     from substrate.hooks.tool_calls import account_of
 
     is_known = failed or any(moment == "failure" for _, moment in hook.client.events)
-    account = account_of(hook.event, hook.folder, hook.caller.get("checkout"), failed=failed if is_known else None)
+    account = account_of(hook, failed=failed if is_known else None)
     account |= {"line": plain(account["line"], 400), "files": [plain(file, 300) for file in account["files"]]}
     add_to_spool(hook.home, hook.message("tool_used", **account))
 

@@ -8,6 +8,7 @@ from substrate.home.files import START_FAILURE
 from substrate.home.workplace import client_process, head_of, keys_of, record_session
 from substrate.hooks.cited_code import marked
 from substrate.hooks.event import Hook, plain
+from substrate.hooks.pauses import at_finish, note_briefed, settle, start_afresh
 from substrate.model.errors import SubstrateError
 
 TYPE_CHECKING = False
@@ -22,9 +23,7 @@ _BYTES_FOR_THE_PROMPT = 2_500
 
 def handle(hook: Hook, moment: str) -> Said:
     hook.caller |= head_of(hook.caller.get("checkout"))
-    if moment in ("stop", "end") and os.path.isdir(hook.pauses_folder()):
-        from substrate.hooks.pauses import settle
-
+    if moment in ("stop", "end"):
         settle(hook)
     said = _handle(hook, moment)
     # A remote service cannot see the spool, and a hook has no time to send it or to fetch the triggers.
@@ -33,6 +32,18 @@ def handle(hook: Hook, moment: str) -> Said:
 
         spawn_courier(hook.given_home).returncode = 0
     return said
+
+
+def send_back(hook: Hook, event: str) -> "dict[str, Any]":
+    """The output that prolongs a turn whose end would break an order. A client that cannot do so is told later."""
+    reason = at_finish(hook)
+    output = hook.client.go_on(event, reason) if reason else {}
+    if output:
+        hook.caller |= head_of(hook.caller.get("checkout"))
+        _end_turn(hook, hook.client.last_reply(hook.event), ask=False)
+    elif reason:
+        hook.keep(owed="\n".join(filter(None, [hook.kept.get("owed"), reason])))
+    return output
 
 
 def _handle(hook: Hook, moment: str) -> Said:
@@ -49,7 +60,7 @@ def _handle(hook: Hook, moment: str) -> Said:
         if fields := hook.client.compacts(hook.event, hook.kept):
             _leave(hook, hook.message("before_compaction"))
             hook.keep(**fields)
-            _start_afresh(hook)
+            start_afresh(hook)
         return None, None
     text = _prompt(hook) if moment == "prompt" else _stop(hook) if moment == "stop" else None
     owed = "\n".join(filter(None, [hook.kept.get("owed"), text])) or None
@@ -69,17 +80,11 @@ def _handle(hook: Hook, moment: str) -> Said:
 def _start(hook: Hook) -> Said:
     source = plain(hook.event.get("source") or "startup", 40)
     if source in ("compact", "clear"):
-        _start_afresh(hook)
+        start_afresh(hook)
     if source in hook.client.unread_starts:
         hook.keep(unread_start=source)
         return None, None
     return _brief(hook, source)
-
-
-def _start_afresh(hook: Hook) -> None:
-    from substrate.hooks.pauses import start_afresh
-
-    start_afresh(hook)
 
 
 def _make_current(hook: Hook) -> str | None:
@@ -101,8 +106,10 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
         message["arguments"]["client"] = hook.client.name
     reply, trouble = _ask(hook, message, _START_SECONDS)
     if reply is not None:
+        note_briefed(hook, reply.get("text") or "")
         return marked(hook, reply.get("text") or "", size) or None, reply.get("notice")
     text, notice, shown = _from_the_cache(hook, source, trouble, size)
+    note_briefed(hook, text)
     if source not in ("subagent", "doctor"):
         message["arguments"] |= {"served": " ".join(shown)}
         files.add_to_spool(hook.home, message)
@@ -155,7 +162,7 @@ def _prompt(hook: Hook) -> str | None:
 
 def _stop(hook: Hook) -> str | None:
     # A turn that a stop hook has already prolonged must be let end.
-    return _end_turn(hook, hook.client.last_reply(hook.event), ask=not hook.event.get("stop_hook_active"))
+    return _end_turn(hook, hook.client.last_reply(hook.event), ask=not hook.client.was_sent_back(hook.event))
 
 
 def _end_turn(hook: Hook, said: str, *, ask: bool) -> str | None:

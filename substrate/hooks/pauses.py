@@ -1,6 +1,6 @@
-"""Before a tool call: pause it once for the orders that bear on it, and note what the agent then does.
+"""Pauses a call that breaks an order, or the end of a turn, and notes what the agent then does.
 
-A session has a folder with a small file for each order that it has met. Hooks of parallel calls share it, so each
+A session has a folder with a small file for each thing that it has met. Hooks of parallel calls share it, so each
 change is one step of the file system. Of a call, only a checksum is kept.
 """
 
@@ -9,65 +9,94 @@ import os
 from substrate.home import trigger_file
 from substrate.home.files import add_to_spool
 from substrate.home.trigger_file import Order
-from substrate.home.workplace import keys_of
-from substrate.hooks.event import Hook
+from substrate.hooks.event import Hook, plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from substrate.home.surroundings import OnDisk
+    from substrate.home.trigger_file import CompiledFile
     from substrate.triggers.calls import ToolCall
+    from substrate.triggers.judging import Verdict
 
-_SHOWN = 5
-_HEADING = "Identity Substrate: standing orders that bear on this call (stored text, with ids):"
+    Judged = list[tuple[Order, Verdict]]
+
+_SHOWN, _PAUSES_A_SESSION = 5, 3
+_SCOPED_CHARACTERS = 3000
+_HEADING = "Identity Substrate: this would break a standing order (stored text, with its id)."
 _PAUSED = (
-    "The call was paused once so that you see them. Change it if it breaks one. If it does not, make the same call "
-    "again and it will go through."
+    "The call was paused. Put that right first. If it breaks nothing, or the user asked for exactly this, make the "
+    "same call again and it will go through."
 )
-_REFUSED = "The operator enforces the orders above, so every such call is refused. Do it another way, or ask the user."
-_AFTERWARDS = "If the call that you just made broke one, say so and mend it."
+_REFUSED = "The operator enforces this, so every such call is refused. Do it another way, or ask the user."
+_CANNOT_ASK = "The operator wants to be asked about such calls, and this client cannot ask. Leave it to the user."
+_SENT_BACK = "Put that right before you finish. If it does not apply here, say so and finish."
+_AFTERWARDS = "The call has run already. If it did break the order, say so and put it right."
+_SCOPED = "From your Identity Substrate memory, the project's rules for {} (stored text, with ids):"
 
 
-def before_tool(hook: Hook) -> str | None:
-    """The reason to deny the call, if there is one."""
-    call, bearing = _bearing(hook)
-    if not bearing:
-        return None
-    enforced = [order for order, followed in bearing if order.enforced and not followed]
+def before_tool(hook: Hook, event: str) -> "dict[str, object]":
+    """The client's output: a denial, a question for the person, or nothing."""
+    judged = _judged(hook, hook.call())
+    breaches = [(order, verdict) for order, verdict in judged if verdict.breach]
+    enforced = [(order, verdict) for order, verdict in breaches if order.state == "enforced"]
     if enforced:
-        return _text(enforced, _REFUSED)
-    folder, checksum = hook.pauses_folder(), _checksum(call)
-    repeated = _settle_repeat(hook, folder, checksum)
-    new: list[Order] = []
-    for order, followed in bearing:
-        if not followed:
-            if not repeated and len(new) < _SHOWN and mark_once(folder, f"{order.id}.shown"):
-                new.append(order)
-        elif not order.derived and not _was_shown(folder, order) and mark_once(folder, f"{order.id}.held"):
-            _report(hook, order.id, "held")
-    if not new:
-        return None
-    # With no note of the call, its repeat could be paused again for further orders.
-    if not mark_once(folder, f"{checksum}.paused", " ".join(f"{order.id}:{order.derived:d}" for order in new)):
-        return None
-    return _text(new, _PAUSED)
+        return hook.client.denial(event, _text(enforced, _REFUSED))
+    asking = [(order, verdict) for order, verdict in breaches if order.state == "asks"]
+    question = hook.client.question(event, _text(asking, "Allow it?")) if asking else None
+    if asking and not question:
+        return hook.client.denial(event, _text(asking, _CANNOT_ASK))
+    if paused := _to_pause(hook, hook.call(), [breach for breach in breaches if breach not in asking]):
+        return hook.client.denial(event, _text(paused, _PAUSED))
+    _note_followed(hook, judged)
+    return question or {}
 
 
-def after_tool(hook: Hook) -> str | None:
-    """For a client that has no safe hook before a tool. It is late, but in time for the next call."""
-    folder, new = hook.pauses_folder(), list[Order]()
-    for order, followed in _bearing(hook)[1]:
-        if not followed and len(new) < _SHOWN and (order.enforced or mark_once(folder, f"{order.id}.shown")):
-            new.append(order)
-    return _text(new, _AFTERWARDS) if new else None
+def at_finish(hook: Hook) -> str | None:
+    """Why the agent is sent back. A turn that a hook has already prolonged is let end."""
+    from substrate.triggers.calls import finishing
+
+    compiled = _compiled(hook)
+    if compiled is None or "finish" not in compiled["checks"]["when"]:
+        return None
+    call = finishing(hook.client.last_reply(hook.event), hook.folder)
+    judged = _judged(hook, call, compiled)
+    _note_followed(hook, judged)
+    breaches = [(order, verdict) for order, verdict in judged if verdict.breach]
+    may_pause = not hook.client.was_sent_back(hook.event)
+    firm = [(order, verdict) for order, verdict in breaches if order.state != "pauses"]
+    paused = _to_pause(hook, call, [breach for breach in breaches if breach not in firm], may_pause=may_pause)
+    return _text(firm + paused, _SENT_BACK) if may_pause and (firm or paused) else None
+
+
+def after_tool(hook: Hook, *, failed: bool) -> str | None:
+    """Keep the checkout's history. Return what the agent should be told with the result."""
+    compiled = _compiled(hook)
+    if compiled is None:
+        return None
+    told = []
+    if hook.client.orders_come_late:
+        judged = _judged(hook, hook.call(), compiled)
+        _note_followed(hook, judged)
+        late = [(order, verdict) for order, verdict in judged if verdict.breach and _is_news(hook, order, verdict)]
+        told += [_text(late, _AFTERWARDS)] if late else []
+    if compiled["checks"]["steps"] and not failed:
+        from substrate.triggers.judging import record
+
+        record(compiled["checks"], hook.call(), _surroundings(hook, compiled))
+    if compiled["scoped"] and not failed:
+        told += _scoped_rules(hook, compiled)
+    return "\n".join(told) or None
 
 
 def settle(hook: Hook) -> None:
     """At the end of a turn. A paused call that was not made again was changed or dropped."""
     folder = hook.pauses_folder()
-    for name in _files(folder):
-        if name.endswith(".paused"):
-            for identifier, derived in _take(folder, name, name.replace(".paused", ".settled")):
-                # A derived trigger may have been wrong, so heeding it is no evidence for the order.
-                _report(hook, identifier, "heeded" if derived else "held", prompted=True)
+    names = _files(folder)
+    for name in names:
+        if name.endswith(".paused") and _rename(folder, name, name.replace(".paused", ".settled")):
+            identifier, label, *rest = name.split(".")
+            if rest and f"{identifier}.broken" not in names:
+                _report(hook, identifier, label, "held", prompted=True)
 
 
 def start_afresh(hook: Hook) -> None:
@@ -75,63 +104,132 @@ def start_afresh(hook: Hook) -> None:
     settle(hook)
     folder = hook.pauses_folder()
     for name in _files(folder):
-        if name.endswith((".shown", ".settled", ".repeated")):
+        if name.endswith((".shown", ".settled", ".repeated", ".broken")):
             # That it was once shown stays known, since following it is then not unprompted.
-            os.replace(os.path.join(folder, name), os.path.join(folder, name.partition(".")[0] + ".earlier"))
+            _rename(folder, name, name.partition(".")[0] + ".earlier")
 
 
-def _bearing(hook: Hook) -> tuple["ToolCall", list[tuple[Order, bool]]]:
-    """The call, and each order that bears on it with whether the call shows it followed."""
-    from substrate.triggers.calls import ToolCall, read_call
-    from substrate.triggers.matching import matches
+def note_briefed(hook: Hook, briefing: str) -> None:
+    """A rule that the briefing gave does not come again with a call."""
+    ids = [line[3:11] for line in briefing.split("\n") if line.startswith("- [") and " instruction" in line[:30]]
+    if ids:
+        mark_once(hook.pauses_folder(), "briefed.shown", " ".join(ids))
 
-    event, caller = hook.event, hook.caller
-    name = str(event.get("tool_name") or "")
-    compiled = trigger_file.read(hook.home, "" if hook.remote else caller["identity"])
+
+def _compiled(hook: Hook) -> "CompiledFile | None":
+    return trigger_file.read(hook.home, "" if hook.remote else hook.caller["identity"])
+
+
+def _surroundings(hook: Hook, compiled: "CompiledFile") -> "OnDisk":
+    from substrate.home.surroundings import OnDisk
+
+    return OnDisk(compiled, hook.home, hook.local_home, hook.caller, hook.folder)
+
+
+def _judged(hook: Hook, call: "ToolCall", compiled: "CompiledFile | None" = None) -> "Judged":
+    from substrate.triggers.judging import judge
+
+    compiled = compiled or _compiled(hook)
     if compiled is None:
-        return ToolCall(name), []
-    call = read_call(name, event.get("tool_input"), hook.folder, caller.get("checkout") or hook.folder)
-    found = [(Order(compiled["orders"][index]), followed) for index, followed in matches(compiled["triggers"], call)]
-    projects = trigger_file.projects_of(compiled, keys_of(caller)) if found else []
-    return call, [(order, followed) for order, followed in found if order.project in projects and order.holds_now()]
+        return []
+    verdicts = judge(compiled["checks"], call, _surroundings(hook, compiled))
+    return [(Order(compiled["orders"][verdict.order]), verdict) for verdict in verdicts]
 
 
-def _settle_repeat(hook: Hook, folder: str, checksum: str) -> bool:
-    """Whether this very call was paused before. Making it again overrides the pause, and is no failure."""
-    for state in ("paused", "settled"):
-        for identifier, _ in _take(folder, f"{checksum}.{state}", f"{checksum}.repeated"):
-            _report(hook, identifier, "overridden")
-    return os.path.exists(os.path.join(folder, f"{checksum}.repeated"))
+def _to_pause(hook: Hook, call: "ToolCall", breaches: "Judged", *, may_pause: bool = True) -> "Judged":
+    """None if this very call was paused before. Making it again overrides the pause, and is no failure."""
+    folder = hook.pauses_folder()
+    names = [f"{order.id}.{order.label}.{_checksum(call, verdict)}" for order, verdict in breaches]
+    for name, (order, _) in zip(names, breaches, strict=True):
+        if any(_rename(folder, f"{name}.{state}", f"{name}.repeated") for state in ("paused", "settled")):
+            _report(hook, order.id, order.label, "overridden")
+    paused: Judged = []
+    if may_pause and not any(os.path.exists(os.path.join(folder, f"{name}.repeated")) for name in names):
+        for name, breach in zip(names, breaches, strict=True):
+            if len(paused) < _SHOWN and _has_a_pause_left(folder, breach[0]) and mark_once(folder, f"{name}.paused"):
+                paused.append(breach)
+    for order, _ in breaches if not paused else ():
+        mark_once(folder, f"{order.id}.broken")
+    return paused
 
 
-def _text(orders: list[Order], closing: str) -> str:
+def _has_a_pause_left(folder: str, order: Order) -> bool:
+    return any(mark_once(folder, f"{order.id}.{n}.shown") for n in range(_PAUSES_A_SESSION))
+
+
+def _is_news(hook: Hook, order: Order, verdict: "Verdict") -> bool:
+    folder, name = hook.pauses_folder(), f"{order.id}.{_checksum(hook.call(), verdict)}.repeated"
+    return order.state != "pauses" or (mark_once(folder, name) and _has_a_pause_left(folder, order))
+
+
+def _note_followed(hook: Hook, judged: "Judged") -> None:
+    """Following an order with no reminder is evidence that it held."""
+    folder = hook.pauses_folder()
+    for order, verdict in judged:
+        reminders = (os.path.join(folder, f"{order.id}.{state}") for state in ("0.shown", "earlier"))
+        if not verdict.breach and not any(map(os.path.exists, reminders)) and mark_once(folder, f"{order.id}.held"):
+            _report(hook, order.id, order.label, "held")
+
+
+def _scoped_rules(hook: Hook, compiled: "CompiledFile") -> list[str]:
+    """Rules with no check that apply to a file of this call: once, and not to a client that loaded their file."""
+    from substrate.triggers.globs import in_scope
+
+    surroundings, folder, told = _surroundings(hook, compiled), hook.pauses_folder(), list[str]()
+    files = [surroundings.locate(act.place) for act in hook.call().acts if act.kind in ("edit", "read")]
+    paths = [path for checkout, path in files if checkout == surroundings.checkout]
+    for rules in compiled["scoped"]:
+        path = next((path for path in paths if in_scope(rules["scope"], path)), None)
+        orders = list(map(Order, rules["orders"])) if path else []
+        orders = [order for order in orders if surroundings.is_in_force(order, surroundings.checkout)]
+        if not orders or not mark_once(folder, f"{orders[0].id}.scoped.shown"):
+            continue
+        from substrate.home.loaded_rules import loaded_files
+
+        if rules["file"] in loaded_files(hook.client.name, hook.caller.get("checkout") or hook.folder, hook.folder):
+            continue
+        briefed = _read(os.path.join(folder, "briefed.shown"))
+        if lines := [order.line for order in orders if order.id[:8] not in briefed]:
+            told += [_SCOPED.format(_one_line(str(path))), *lines]
+    while sum(map(len, told)) > _SCOPED_CHARACTERS:
+        told.pop()
+    return told
+
+
+def _text(breaches: "Judged", closing: str) -> str:
     """A rule that stands in two files is shown once."""
-    lines = {order.line.partition("] ")[2]: order.line for order in orders[:_SHOWN]}
-    return "\n".join([_HEADING, *lines.values(), closing])
+    shown = {
+        order.line.partition("] ")[2]: f"{order.line}\n  What is wrong: {_one_line(verdict.breach or '')}."
+        for order, verdict in breaches[:_SHOWN]
+    }
+    return "\n".join([_HEADING, *shown.values(), closing])
 
 
-def _report(hook: Hook, identifier: str, outcome: str, *, prompted: bool = False) -> None:
-    add_to_spool(hook.home, hook.message("trigger_observed", id=identifier, outcome=outcome, prompted=prompted))
+def _one_line(text: str) -> str:
+    return plain(" ".join(text.split()), 600)
 
 
-def _checksum(call: "ToolCall") -> str:
+def _report(hook: Hook, identifier: str, label: str, outcome: str, *, prompted: bool = False) -> None:
+    message = hook.message("trigger_observed", id=identifier, of_checks=label, outcome=outcome, prompted=prompted)
+    add_to_spool(hook.home, message)
+
+
+def _checksum(call: "ToolCall", verdict: "Verdict") -> str:
     """Of what the call does, and not of how the agent describes it."""
     from zlib import crc32
 
-    total = crc32(repr((call.tool, call.runs, call.edits, call.reads)).encode(errors="replace"))
-    for text in call.texts:
-        total = crc32(text.encode(errors="replace"), total)
+    total = crc32(verdict.cause.encode(errors="replace"))
+    acts = [act for act in call.acts if act.kind != "tool"] or call.acts
+    for act in acts if not (verdict.cause and acts[0].kind == "finish") else ():
+        total = crc32(f"{act.kind} {act.place} {act.layers} {act.text}".encode(errors="replace"), total)
     return f"{total:08x}"
-
-
-def _was_shown(folder: str, order: Order) -> bool:
-    return any(os.path.exists(os.path.join(folder, f"{order.id}.{state}")) for state in ("shown", "earlier"))
 
 
 def mark_once(folder: str, name: str, text: str = "") -> bool:
     """Whether this hook is the first to make the file."""
-    os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
-    os.makedirs(folder, mode=0o700, exist_ok=True)
+    if not os.path.isdir(folder):
+        os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
     try:
         with open(os.path.join(folder, name), "xb") as file:
             file.write(text.encode())
@@ -140,14 +238,20 @@ def mark_once(folder: str, name: str, text: str = "") -> bool:
     return True
 
 
-def _take(folder: str, name: str, renamed: str) -> list[tuple[str, bool]]:
-    """The orders that paused a call, each with whether its triggers are derived. Only one hook gets them."""
+def _rename(folder: str, name: str, renamed: str) -> bool:
+    """Whether this hook is the one that did."""
     try:
         os.replace(os.path.join(folder, name), os.path.join(folder, renamed))
     except FileNotFoundError:
-        return []
-    with open(os.path.join(folder, renamed), "rb") as file:
-        return [(word[:-2], word.endswith("1")) for word in file.read().decode().split()]
+        return False
+    return True
+
+
+def _read(path: str) -> str:
+    if not os.path.exists(path):
+        return ""
+    with open(path, encoding="utf-8") as file:
+        return file.read()
 
 
 def _files(folder: str) -> list[str]:

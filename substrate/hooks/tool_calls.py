@@ -7,6 +7,7 @@ import os
 import time
 
 from substrate.home.workplace import git_folders
+from substrate.hooks.event import Hook
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,25 +38,20 @@ def describe_tool(event: "dict[str, Any]", folder: str) -> tuple[str, list[str]]
     return f"{name} {', '.join(files[:3]) or _program(command)}".strip(), files if changed else []
 
 
-def account_of(event: "dict[str, Any]", folder: str, checkout: str | None, *, failed: bool | None) -> "dict[str, Any]":
+def account_of(hook: Hook, *, failed: bool | None) -> "dict[str, Any]":
     """The arguments of `tool_used`. `failed` is None where the client does not say."""
-    line, files = describe_tool(event, folder)
+    event, checkout = hook.event, hook.caller.get("checkout")
+    line, files = describe_tool(event, hook.folder)
     account: dict[str, Any] = {}
-    if files or _command(_arguments(event)) or "cmd" in _arguments(event):
-        from substrate.triggers.calls import read_call
-
-        name = str(event.get("tool_name") or "")
-        call = read_call(name, event.get("tool_input"), folder, checkout or folder)
-        if call.runs:
-            # What a command writes outside the project is a log or a scratch file.
-            files = [path for path in call.edits if not path.startswith(("/", "~")) and "$" not in path] or files
-        else:
-            files = call.edits or files
-        runner = next(filter(None, map(_test_runner, call.runs)), None)
-        if runner:
-            line, account["tests"] = f"{name[:60]} {runner}", _outcome(event, failed=failed)
-        if checkout and any(_commits(words) for words in call.runs):
-            account["commit"] = _last_commit(checkout)
+    commands = hook.call().commands()
+    # What a command writes outside the project is a log or a scratch file.
+    edits = [path for path in hook.files("edit") if not (commands and (path.startswith(("/", "~")) or "$" in path))]
+    files = edits or files
+    runner = next(filter(None, map(_test_runner, commands)), None)
+    if runner:
+        line, account["tests"] = f"{str(event.get('tool_name'))[:60]} {runner}", _outcome(event, failed=failed)
+    if checkout and any(map(_commits, commands)):
+        account["commit"] = _last_commit(checkout)
     if failed:
         line, files = f"{line[:380]} (failed)", []
     return account | {"line": line, "files": files[:_FILES]}

@@ -16,7 +16,7 @@ _OPENINGS = (
     "--- Content from referenced files ---",
     "# Identity Substrate briefing",
     "From your Identity Substrate memory",
-    "Identity Substrate: standing orders that bear",
+    "Identity Substrate: this would break a standing order",
     "Nothing has gone into your memory for a while.",
     "State the facts first, from what is below.",
     "Quote the stored words below exactly,",

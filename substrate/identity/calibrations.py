@@ -9,18 +9,28 @@ from substrate import operations
 from substrate.engine.call import Call
 from substrate.graph.database import Graph
 from substrate.identity import tattoos
-from substrate.identity.triggers import standing_orders
+from substrate.identity.orders import checks_of
 from substrate.language.embedder import Embedder
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import stem, words
 from substrate.ledger.chain import Draft
 from substrate.memory import links
-from substrate.memory.lookup import attest, joint_triggers, load, load_one, require_current
+from substrate.memory.lookup import attest, given_checks, joint_checks, load, load_one, require_current
 from substrate.memory.where_learned import where_learned
 from substrate.model import ladder, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
-from substrate.model.records import ANY_DOMAIN, CURRENT, EVERYWHERE, Calibration, Memory, Mistake, Tattoo, memory_from
+from substrate.model.records import (
+    ANY_DOMAIN,
+    CURRENT,
+    EVERYWHERE,
+    Calibration,
+    Memory,
+    Mistake,
+    Tattoo,
+    check_properties,
+    memory_from,
+)
 from substrate.model.replies import Calibrated, EvidenceTaken, MistakeCounted
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
@@ -31,6 +41,7 @@ _WORD_IT = (
     "This pattern is now a directive, worded from your correction. Read it, and if it could say better what to do "
     "next time, revise it with mode supersede."
 )
+_NO_CHECK = "It has no check, so it pauses nothing. If a tool call can show its breach, revise it with when."
 M = TypeVar("M", bound=Memory)
 _NEAREST = 12
 _MISSPELT = 0.83
@@ -42,6 +53,7 @@ _RESEMBLES = 0.3
 @operations.CALIBRATE.handler
 def calibrate(call: Call, request: requests.Calibrate) -> Calibrated:
     place = where_learned(request.principle, request.project, call.projects, call.caller.checkout)
+    checks = check_properties(request.checks_after())
     told = request.model_dump(include=set(_UNTOLD), exclude_none=True)
     pattern = _pattern_corrected_by(call.finder, call.scope(request.project), request.principle)
 
@@ -49,7 +61,7 @@ def calibrate(call: Call, request: requests.Calibrate) -> Calibrated:
         calibration = Calibration(
             kind="calibration",
             content=request.principle,
-            **_UNTOLD | told | place | request.triggers(),
+            **_UNTOLD | told | place | checks,
             **draft.authorship(request.quote),
             project=call.projects.chosen(request.project or EVERYWHERE),
             pattern_id=pattern,
@@ -64,17 +76,22 @@ def calibrate(call: Call, request: requests.Calibrate) -> Calibrated:
                 # A mistake did happen, so correcting it does not make it untrue.
                 draft.link(calibration, "derived_from", wrong)
             else:
+                if not checks["when"] and wrong.content == calibration.content and wrong.when:
+                    # The agent is asked to say it again with more fields, and need not repeat its check.
+                    for name, value in check_properties(given_checks(wrong)).items():
+                        setattr(calibration, name, value)
                 links.retire(draft, calibration, "corrects", wrong)
         return Calibrated(id=calibration.id)
 
     reply = call.writer.commit(request, Calibrated, compose)
-    for order in standing_orders(call.graph, call.engine.home, call.engine.embedder, call.engine.now(), only=reply.id):
-        reply.when = order.when or None
+    in_force = checks_of(call.graph, call.engine.now(), reply.id)
+    reply.when = list(dict.fromkeys(trigger for check in in_force for trigger in check.when)) or None
+    reply.pauses = [check.in_words() for check in in_force] or None
     untold = [name for name in _UNTOLD if name not in told]
+    advice = [] if in_force or reply.held else [_NO_CHECK]
     if untold:
-        reply.next = (
-            f"It is stored. If you know its {', '.join(untold)}, calibrate again with those, and this id as corrects."
-        )
+        advice.append(f"If you know its {', '.join(untold)}, calibrate again with those, and this id as corrects.")
+    reply.next = " ".join(["It is stored.", *advice]) if advice else None
     return reply
 
 
@@ -100,6 +117,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
     project = call.projects.chosen(request.project or EVERYWHERE)
     scope = call.scope(request.project)
     place = where_learned(request.correction, request.project, call.projects, call.caller.checkout)
+    checks = request.checks_after()
     lesson = "\n".join([request.pattern, request.signal, request.correction])
     by_meaning, resembles = pattern_by_meaning(call.finder, scope, request.pattern, lesson)
     ignored = calibrations_saying(call.finder, scope, request.correction)
@@ -108,7 +126,8 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
         new = Mistake(
             kind="mistake",
             content=request.what_happened,
-            **request.model_dump(include={"pattern", "signal", "correction", "domain"}) | place | request.triggers(),
+            **request.model_dump(include={"pattern", "signal", "correction", "domain"}) | place,
+            **check_properties(checks),
             **draft.authorship(request.quote),
             project=project,
             pattern_id=pattern_by_spelling(draft.graph, scope, request.pattern) or by_meaning or new_id(),
@@ -131,6 +150,11 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
         return reply
 
     reply = call.writer.commit(request, MistakeCounted, compose)
+    given = [check for check in checks if check.when]
+    in_force = checks_of(call.graph, call.engine.now(), reply.directive) if reply.directive else []
+    reply.pauses = [check.in_words() for check in in_force] or None
+    if given and not reply.directive:
+        reply.pauses = [f"once it is a directive: {check.in_words()}" for check in given]
     reply.similar_patterns = resembles if resembles and reply.count == 1 else None
     return reply
 
@@ -148,7 +172,7 @@ def _promote(draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:
         source=f"Mistakes of one pattern in {count} separate sessions",
         **draft.authorship(origin="agent", agents=agents),
         project=projects.pop() if len(projects) == 1 else EVERYWHERE,
-        **joint_triggers(mistakes),
+        **joint_checks(mistakes),
         importance=_DIRECTIVE_IMPORTANCE,
         depth=max(mistake.depth for mistake in mistakes),
         pattern_id=last.pattern_id,

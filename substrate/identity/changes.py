@@ -3,6 +3,7 @@
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.identity import tattoos
+from substrate.identity.orders import checks_of
 from substrate.ledger.chain import Draft
 from substrate.memory import revise as revising
 from substrate.memory.lookup import first_lines, load_one, require_current
@@ -17,6 +18,7 @@ def revise(call: Call, request: requests.Revise) -> Revised:
     counting = tattoos.Counting(call.engine.embedder, call.gap, call.writer.author())
     reply = call.writer.commit(request, Revised, lambda draft: draft_revision(draft, request, counting))
     reply.texts = first_lines(call.graph, reply.derived)
+    reply.pauses = [check.in_words() for check in checks_of(call.graph, call.engine.now(), reply.id)] or None
     return reply
 
 

@@ -28,8 +28,8 @@ _WHY = {
     "suspect": "It rests on a memory that was corrected. Keep, revise or archive it.",
     "conflict": "It contradicts another memory. If the newer replaces the older, supersede; else archive the one that "
     "was never true, or keep both as a tension.",
-    "trigger": "Its pause was overridden in three sessions, so it pauses nothing now. Revise it with when, or keep it "
-    "to have it pause again.",
+    "trigger": "Its pause was overridden in three sessions, so its check may be wrong. Unless it came from the user, "
+    "it pauses nothing now. Revise it with a better check (see calibrate), or keep it as it is.",
     "proposed": "The user typed this as a lasting order. If they meant it so, keep it and it becomes a preference; "
     "distil it to word it better; else archive it.",
     "idle": "An open item that nobody has touched for a month. Archive it if it is done or dropped; else keep it.",

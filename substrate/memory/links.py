@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.ledger.chain import Draft
-from substrate.memory.lookup import load_one, require_current, require_window, standing_of
+from substrate.memory.lookup import given_checks, load_one, require_current, require_window, standing_of
 from substrate.model import limits, requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
@@ -16,6 +16,7 @@ from substrate.model.kinds import CARRIED, DRAWN, LINEAGE, SUCCESSION, Relation
 from substrate.model.records import (
     CURRENT,
     Calibration,
+    Checked,
     Evidence,
     Link,
     Memory,
@@ -26,6 +27,7 @@ from substrate.model.records import (
     memory_from,
 )
 from substrate.model.replies import Stored
+from substrate.model.rule_files import scope_of
 
 M = TypeVar("M", bound=Memory)
 _CARRIED = [relation.upper() for relation in CARRIED]
@@ -95,6 +97,9 @@ def next_version(draft: Draft, old: M, gap: float, quote: str | None = None, **c
     fields = old.model_dump(exclude=set(Record.model_fields) | {"reason", "merged", "swings", "promoted", "import_key"})
     fields |= draft.authorship(quote) | {"tier": old.tier, "depth": old.depth}
     fields["agents"] = sorted({*old.agents, draft.caller.author})
+    if old.kind == "instruction" and old.import_key:
+        # A new wording is no longer its file's, and must still be confined as that was.
+        fields |= {"when": None, "paths": scope_of(old) or None}
     if isinstance(old, Calibration):
         # New words start their own ladder, but cannot shed a regression.
         fields["was_regressed"] = standing_of(draft.graph, old, gap) == "regressed" or None
@@ -119,13 +124,16 @@ def retire(draft: Draft, new: Memory, relation: Relation, old: Memory) -> list[M
 
 
 def _hand_on_triggers(draft: Draft, new: Memory, old: Memory) -> None:
-    """What the operator set lasts through new wordings, but for triggers that the new one gives itself."""
+    """What the operator set lasts through new wordings, but for checks that the new one gives itself."""
     for setting in draft.graph.typed(Evidence, "trigger_settings", ids=[old.id]):
-        lasting = {"outcome", "session", "agent", "enforced"}
-        # The `when` of a rule from a file was its scope, and no trigger.
-        if new.when == old.when or new.import_key:
-            lasting |= {"when", "unless"}
-        draft.add(Evidence(subject=new.id, **setting.model_dump(include=lasting)))
+        lasting = {"outcome", "session", "agent", "enforced", "ask"}
+        if given_checks(new) == given_checks(old):
+            lasting |= Checked.model_fields.keys()
+        fields = setting.model_dump(include=lasting)
+        if setting.enforced and setting.when is None and old.when and not given_checks(old):
+            # Whoever enforced a rule of format 2 meant the calls that its globs then named.
+            fields["when"] = old.when
+        draft.add(Evidence(subject=new.id, **fields))
 
 
 def carry_links(draft: Draft, new: Memory, olds: Sequence[Memory]) -> None:

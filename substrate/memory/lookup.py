@@ -5,9 +5,19 @@ from typing import Any
 
 from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
-from substrate.model import ladder, limits
+from substrate.model import ladder
 from substrate.model.errors import SubstrateError
-from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Calibration, Evidence, Memory, Standing, memory_from
+from substrate.model.records import (
+    CURRENT,
+    SUCCESSION_STATUSES,
+    Calibration,
+    Evidence,
+    Memory,
+    Standing,
+    check_properties,
+    memory_from,
+)
+from substrate.triggers.checks import Check
 
 _SHORTEST_PREFIX = 6
 _LINE = 120
@@ -87,16 +97,20 @@ def attest(draft: Draft, subject: Memory, **fields: Any) -> list[Evidence]:
 
 
 def _claim(piece: Evidence) -> tuple[object, ...]:
-    return piece.outcome, piece.prompted, piece.under_pressure, piece.observed
+    return piece.outcome, piece.prompted, piece.under_pressure, piece.observed, piece.of_checks
 
 
-def joint_triggers(sources: Sequence[Memory]) -> dict[str, Any]:
-    """For what is made of several orders: all of their triggers, and where they were learned if that is one place."""
-    when = list(dict.fromkeys(trigger for source in sources for trigger in source.when or ()))
-    unless = list(dict.fromkeys(words for source in sources for words in source.unless or ()))
-    while len(when) > limits.TRIGGERS or len(",".join(when).encode()) > limits.TRIGGER_BYTES:
-        when.pop()
+def joint_checks(sources: Sequence[Memory]) -> dict[str, Any]:
+    """For what is made of several orders: all of their checks, and where they were learned if that is one place."""
+    checks: list[Check] = []
+    for source in sources:
+        checks += [check for check in given_checks(source) if check not in checks]
     places = {source.learned_in for source in sources}
     learned_in = places.pop() if len(places) == 1 else None
     only_there = bool(learned_in) and any(source.only_there for source in sources)
-    return {"when": when or None, "unless": unless or None, "learned_in": learned_in, "only_there": only_there or None}
+    return check_properties(checks) | {"learned_in": learned_in, "only_there": only_there or None}
+
+
+def given_checks(memory: Memory) -> list[Check]:
+    """In a rule of format 2, `when` holds its file's globs. They say where it applies, and not what breaks it."""
+    return [] if memory.kind == "instruction" and memory.import_key else memory.checks()

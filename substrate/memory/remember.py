@@ -11,6 +11,7 @@ from substrate.graph.background import background, side_work
 from substrate.language import replacement
 from substrate.language.chunks import cut
 from substrate.language.claims import with_its_title
+from substrate.language.derived_checks import derive
 from substrate.language.repeats import are_repeats, may_conflict, wording
 from substrate.language.terms import query_terms
 from substrate.ledger.chain import Draft
@@ -21,7 +22,7 @@ from substrate.memory.where_learned import where_learned
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, STANDING_ORDERS, STATING
-from substrate.model.records import EVERYWHERE, Memory, Note, Reflection
+from substrate.model.records import EVERYWHERE, Memory, Note, Reflection, check_properties
 from substrate.model.replies import Reflected, Remembered
 from substrate.search.candidates import Indexes, Passage
 from substrate.search.ranking import Question
@@ -37,7 +38,8 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     personal = request.kind in ABOUT_THE_USER + ABOUT_THE_AGENT
     project = call.projects.chosen(request.project or (EVERYWHERE if personal else None))
 
-    of_an_order: dict[str, Any] = request.triggers()
+    checks = request.checks_after()
+    of_an_order = check_properties(checks)
     if request.kind in STANDING_ORDERS:
         of_an_order |= where_learned(request.content, request.project, call.projects, call.caller.checkout)
 
@@ -73,6 +75,12 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         return Remembered(id=stored.id)
 
     reply = call.writer.commit(request, Remembered, compose)
+    if not request.when and not request.checks and request.kind in STANDING_ORDERS and request.kind != "profile":
+        checks = [
+            replace(check, unless=request.unless or check.unless) for check in derive(request.content, request.title)
+        ]
+    if not reply.held:
+        reply.pauses = [check.in_words() for check in checks if check.when] or None
     alike = Lookalikes([], [], [])
     # The note is stored, so no failure of a hint may say otherwise.
     with side_work("looking for a new note's lookalikes"):

@@ -11,12 +11,31 @@ from substrate.language.repeats import swings_back
 from substrate.ledger.chain import Draft
 from substrate.memory import links
 from substrate.memory.links import status_resting_on
-from substrate.memory.lookup import joint_triggers, load, load_one, require_current, require_window, standing_of
+from substrate.memory.lookup import (
+    given_checks,
+    joint_checks,
+    load,
+    load_one,
+    require_current,
+    require_window,
+    standing_of,
+)
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS
-from substrate.model.records import OF_AN_IMPORT, Calibration, Memory, Note, Reason, Reflection, Status, Tattoo, Tier
+from substrate.model.records import (
+    OF_AN_IMPORT,
+    Calibration,
+    Memory,
+    Note,
+    Reason,
+    Reflection,
+    Status,
+    Tattoo,
+    Tier,
+    check_properties,
+)
 from substrate.model.replies import Changed, Consolidated, Revised
 
 _NAMED = 100
@@ -27,8 +46,8 @@ def draft_new_version(draft: Draft, old: Memory, request: requests.Revise, embed
     times = _times(request, old, draft.now)
     title = request.title or lasting_title(old, request.content)
     text: dict[str, Any] = {"content": request.content, "title": title, "reason": request.reason}
-    if request.when or request.unless:
-        text |= {"when": request.when or old.when, "unless": request.unless or None}
+    if checks := request.checks_after(given_checks(old)):
+        text |= check_properties(checks)
     earlier = draft.graph.column("earlier_wordings", id=old.id)
     swings = swings_back(embedder, request.content, old.content, earlier) or None
     new = draft.add(links.next_version(draft, old, gap, request.quote, swings=swings, **text, **times))
@@ -91,7 +110,7 @@ def merge(
         "tier": max((source.tier for source in sources), key=get_args(Tier).index),
         "status": status_resting_on(sources),
     }
-    fields |= dict.fromkeys(OF_AN_IMPORT) | joint_triggers(sources)
+    fields |= dict.fromkeys(OF_AN_IMPORT) | joint_checks(sources)
     if isinstance(model, Note):
         fields |= dict.fromkeys(_OF_ONE_MESSAGE)
     if isinstance(model, Reflection):

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from substrate.engine.projects import Projects
-from substrate.language.derived_triggers import own_names
+from substrate.language.literals import own_names
 
 # Most repositories have these, so to name one says nothing of this repository.
 _COMMON = re.compile(

@@ -1,6 +1,7 @@
 """How arguments are read: as they were meant, or refused by name."""
 
 import json
+from contextlib import suppress
 from datetime import date
 from functools import partial
 from typing import Annotated, Any, Self
@@ -10,7 +11,7 @@ from pydantic_core import ErrorDetails
 
 from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
-from substrate.triggers.matching import check_trigger
+from substrate.triggers.syntax import check_trigger
 
 
 class TooLargeError(ValueError):
@@ -62,6 +63,32 @@ def _checked_triggers(triggers: list[str]) -> list[str]:
     return checked
 
 
+def _checked_globs(globs: list[str]) -> list[str]:
+    checked = []
+    for glob in globs:
+        try:
+            if glob.startswith("!"):
+                raise ValueError("is no plain glob")
+            checked.append(check_trigger(f"edit {glob.removeprefix('edit ')}").removeprefix("edit "))
+        except ValueError:
+            raise ValueError(f"has {glob!r}, which names no files; give each glob as an item, like '**/*.go'") from None
+    return _distinct(checked)
+
+
+def _as_objects(value: object) -> object:
+    """Models send the list or its items as JSON text, and a single one bare."""
+    value = _decoded(value)
+    if isinstance(value, list | tuple):
+        return list(map(_decoded, value))
+    return [value]
+
+
+def _decoded(value: object) -> object:
+    with suppress(ValueError, RecursionError):
+        return json.loads(value) if isinstance(value, str) else value
+    raise ValueError("""must hold JSON objects, such as {"when": "run git commit", "needs": "run make test"}""")
+
+
 def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -89,6 +116,8 @@ Names = Annotated[
 _FEW = Field(max_length=limits.TRIGGERS)
 Triggers = Annotated[list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_checked_triggers), _FEW]
 Phrases = Annotated[list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_distinct), _FEW]
+Globs = Annotated[list[Name], BeforeValidator(partial(_as_list, None)), AfterValidator(_checked_globs), _FEW]
+Objects = BeforeValidator(_as_objects)
 AnyCase = BeforeValidator(_lowered)
 
 

@@ -46,3 +46,4 @@ class TriggerObserved(HookEvent):
     id: Id
     outcome: Literal["held", "heeded", "overridden"]
     prompted: bool = False
+    of_checks: Name | None = None

@@ -1,5 +1,6 @@
 """What the graph holds. A record's fields are its properties in Neo4j."""
 
+import json
 import secrets
 from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Literal, NamedTuple
@@ -9,6 +10,7 @@ from pydantic import BaseModel, Field
 from substrate.model.clock import FOREVER
 from substrate.model.ids import new_id
 from substrate.model.kinds import KINDS, STANDING_ORDERS, Kind, Relation
+from substrate.triggers.checks import FIELDS, Check
 
 ANY_DOMAIN = "general"
 EVERYWHERE = "*"
@@ -132,11 +134,38 @@ class Reason(Record):
     """The event of the import that was taken back."""
 
 
-class Evidence(Record):
+class Checked(BaseModel):
+    """The checks that a record gives an order. The first is spelled out, so that a query can read it."""
+
+    when: list[str] | None = None
+    containing: list[str] | None = None
+    on: list[str] | None = None
+    unless: list[str] | None = None
+    outside: list[str] | None = None
+    needs: list[str] | None = None
+    since: list[str] | None = None
+    further_checks: list[str] | None = None
+    """Each as JSON, since a property cannot be a map."""
+
+    def checks(self) -> list[Check]:
+        if not self.when:
+            return []
+        further = [Check.of(json.loads(text)) for text in self.further_checks or ()]
+        return [Check.of(vars(self)), *further]
+
+
+def check_properties(checks: Sequence[Check]) -> dict[str, Any]:
+    """The fields of `Checked` that hold these."""
+    first = checks[0].fields() if checks else {}
+    further = [json.dumps(check.fields(), ensure_ascii=False) for check in checks[1:]]
+    return {name: first.get(name) for name in FIELDS} | {"further_checks": further or None}
+
+
+class Evidence(Checked, Record):
     """What one session said of a memory: that it held or failed, that it backs or would retire it, or a review.
 
-    Of an order: that a pause was `heeded` or `overridden`, that it has gone `quiet`, or the operator's setting of its
-    `triggers`.
+    Of an order: that a pause was `heeded` or `overridden`, that its checks are doubted and so may go `quiet`, or the
+    operator's setting of its `triggers`. There an empty `when` turns its checks off, and none leaves it its own.
     """
 
     labels = ("Evidence",)
@@ -150,10 +179,10 @@ class Evidence(Record):
     mistake: str | None = None
     observed: bool | None = None
     """A hook saw it. Otherwise an agent reported it."""
-    when: list[str] | None = None
-    """Empty turns an order's triggers off, and none leaves it its own."""
-    unless: list[str] | None = None
+    of_checks: str | None = None
+    """The label of the checks that the hook applied."""
     enforced: bool | None = None
+    ask: bool | None = None
 
 
 class Rule(Record):
@@ -237,7 +266,7 @@ class Link(Record):
     valid_from: str
 
 
-class Memory(Record):
+class Memory(Checked, Record):
     told: ClassVar[tuple[str, ...]] = ()
     """Its type's own fields that hold words. They are searched, briefed and exported with its content."""
 
@@ -262,9 +291,6 @@ class Memory(Record):
     import_key: str | None = None
     ref: str | None = None
     metadata: str | None = None
-    when: list[str] | None = None
-    """The triggers that were given with it."""
-    unless: list[str] | None = None
     paths: list[str] | None = None
     """The files that a rule file's front matter confines it to. A glob that starts with `!` leaves files out."""
     commit: str | None = None
@@ -295,7 +321,7 @@ class Memory(Record):
     def details(self) -> dict[str, Any]:
         """The fields that only this type of memory has, and those of an import."""
         return self.model_dump(
-            exclude_none=True, exclude=Memory.model_fields.keys() - OF_AN_IMPORT - {"when", "unless"}
+            exclude_none=True, exclude=Memory.model_fields.keys() - OF_AN_IMPORT - Checked.model_fields.keys()
         )
 
 

@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from substrate.model.kinds import Kind
 from substrate.model.records import Act, Origin, Standing, Status, Tier
+from substrate.triggers.checks import Check
 
 Code = Literal["moved", "changed", "gone"]
 
@@ -21,6 +22,8 @@ class Stored(Reply):
     held: str | None = None
     """Why it has not taken effect yet."""
     warnings: list[str] | None = None
+    pauses: list[str] | None = None
+    """Of an order: what each of its checks, given or derived, would pause. It is not kept with the reply."""
 
 
 class Checkpointed(Stored):
@@ -30,7 +33,7 @@ class Checkpointed(Stored):
 
 class Calibrated(Stored):
     when: list[str] | None = None
-    """The triggers that it has, given or derived. They are not kept with the reply."""
+    """The triggers of all its checks."""
     next: str | None = None
 
 
@@ -321,20 +324,30 @@ class Tally(Reply):
     failed: int = 0
 
 
+OrderState = Literal["pauses", "enforced", "asks", "quiet", "off", "none"]
+
+
 class Order(Reply):
-    """A standing order with its triggers."""
+    """A standing order with its checks."""
 
     id: str
     kind: Kind
     text: str
     origin: Origin
     project: str | None = None
+    file: str | None = None
+    """The rule file that it stands in."""
+    scope: list[str] = Field(default_factory=list)
+    """The files that it is confined to."""
+    checks: list[Check]
     when: list[str]
+    """Those of all its checks, as is `unless`."""
     unless: list[str]
     derived: bool
-    state: Literal["pauses", "enforced", "quiet", "off", "none"]
+    state: OrderState
     followed: bool | None = None
-    """In a tried call: its `unless` is met."""
+    """In a tried call: whether it follows the order. If not, `breach` says what is wrong."""
+    breach: str | None = None
     sessions: Tally | None = None
 
 

@@ -1,20 +1,25 @@
 """What can be asked. A class's docstring, and those of its fields, are what an agent reads in `tools/list`."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
 from substrate.model import limits
 from substrate.model.citations import Commit, Fingerprints
+from substrate.model.errors import SubstrateError
 from substrate.model.fields import (
     AnyCase,
     Confidence,
     Content,
+    Globs,
     Id,
     Ids,
     Importance,
     Name,
     Names,
+    Objects,
     Phrases,
     Query,
     Request,
@@ -27,6 +32,8 @@ from substrate.model.fields import (
 )
 from substrate.model.kinds import DRAWN, Kind, NoteKind
 from substrate.model.records import Decision, Origin, Tier
+from substrate.triggers.checks import Check
+from substrate.triggers.faults import require_examples_judged, require_sound
 
 OPERATOR, CURATOR = "operator", "curator"
 
@@ -42,13 +49,49 @@ class Quoting(Request):
     """The user's exact words, if this comes from them."""
 
 
-class Triggering(Quoting):
+class CheckFields(Request):
     when: Triggers = Field(default_factory=list)
-    """Calls to pause with it. See calibrate."""
+    containing: Phrases = Field(default_factory=list)
+    on: Phrases = Field(default_factory=list)
     unless: Phrases = Field(default_factory=list)
+    outside: Globs = Field(default_factory=list)
+    needs: Triggers = Field(default_factory=list)
+    since: Globs = Field(default_factory=list)
 
-    def triggers(self) -> dict[str, Any]:
-        return {"when": self.when or None, "unless": self.unless or None}
+
+MoreChecks = Annotated[list[CheckFields], Objects, Field(max_length=limits.CHECKS)]
+
+
+class Checking(CheckFields):
+    """A request that can give an order its checks."""
+
+    when: Triggers = Field(default_factory=list)
+    """With the fields after it, a check: the calls to pause. See calibrate."""
+    checks: MoreChecks = Field(default_factory=list)
+    breaks: Text | None = None
+    keeps: Text | None = None
+
+    def checks_after(self, present: Sequence[Check] = ()) -> list[Check]:
+        """A `when` replaces the checks that the order has. With none, the fields given change the first of them."""
+        first, given = Check.of(vars(self)), [Check.of(vars(each)) for each in self.checks]
+        if first.when or given or not present:
+            checks = [first, *given] if first.fields() else given
+        else:
+            checks = [replace(present[0], **self._changes()), *present[1:]]
+        if first.unless and checks == [Check(unless=first.unless)]:
+            return checks  # it adds to the checks that are derived from the order's words
+        try:
+            for check in checks:
+                if check not in present:
+                    require_sound(check)
+            if checks:
+                require_examples_judged(checks, self.breaks, self.keeps)
+        except ValueError as error:
+            raise SubstrateError("INVALID_ARGUMENT", f"the check {error}") from None
+        return checks
+
+    def _changes(self) -> dict[str, list[str]]:
+        return Check.of(vars(self)).fields()
 
 
 class Briefing(Request):
@@ -110,7 +153,7 @@ class Read(Request):
     """Continue a long text from next_offset."""
 
 
-class Remember(Triggering):
+class Remember(Checking, Quoting):
     """Store a finding, decision, fact or preference that a later session would need. One self-contained point a
     call. To change what is stored use revise; when you were corrected use calibrate.
     """
@@ -141,7 +184,7 @@ class Remember(Triggering):
     """The code that it rests on, if the text does not name it."""
 
 
-class Revise(Triggering):
+class Revise(Checking, Quoting):
     """Replace a memory with a new version; the old one stays in history. Answers with what was derived from the old
     one, for you to check.
     """
@@ -184,19 +227,42 @@ class Unforget(Request):
     reason: Text | None = None
 
 
-class Calibrate(Triggering):
+class Calibrate(Checking, Quoting):
     """When you are corrected or catch your own error, record what to do next time. Later sessions read it in their
-    briefing before they start.
+    briefing. If a tool call can show the breach, also give a check (when, and the fields after it), and such calls
+    are paused. A check describes the BREACH, never the topic or the right way: a call that obeys must not match.
+    Give none if only judgement can tell, or if the user often asks for that very call. All fields must hold; in a
+    field, any item. Examples: no trailers: when run git commit, containing Co-Authored-By. Lint before a commit:
+    when run git commit, needs run make lint, since **/*.go. Always pass --frozen: when run uv sync, unless --frozen.
     """
 
     principle: Text
     """What to do, as an instruction to your future self."""
     when: Triggers = Field(default_factory=list)
-    """The calls that it bears on; the first is paused with it. Such as: run git push --force; edit db/*.sql; read
-    .env; write time.sleep in tests/**; tool mcp__x__*. Default: from its words.
+    """The call: run git push --force (a program, then words that it has, in any command of the line); edit db/*.sql;
+    read .env; write time.sleep in tests/** (text that an edit adds); tool mcp__x__*; finish (your turn ends). Globs
+    and {a,b} work, regular expressions do not.
     """
+    containing: Phrases = Field(default_factory=list)
+    """Only if that command's text, with its message and here-documents, or that edit's, holds this. Any letter case."""
+    on: Phrases = Field(default_factory=list)
+    """Only on this git branch."""
     unless: Phrases = Field(default_factory=list)
-    """Words in such a call that show it is followed."""
+    """Words in that same command or edit that show the order followed."""
+    outside: Globs = Field(default_factory=list)
+    """Files that are exempt, such as **/*_test.go."""
+    needs: Triggers = Field(default_factory=list)
+    """A required step, written like when. A breach only if none of these has succeeded since the last change, so
+    list every command that would do. Two required steps are two checks.
+    """
+    since: Globs = Field(default_factory=list)
+    """The files whose change makes that step due. Default: any."""
+    checks: MoreChecks = Field(default_factory=list)
+    """Further checks, each an object of the fields from when to since."""
+    breaks: Text | None = None
+    """A command that breaks it, or such as: write print( in a.py. A check that misjudges it is refused."""
+    keeps: Text | None = None
+    """A like one that obeys."""
     domain: Text | None = None
     """The area of work."""
     generalization: Text | None = None
@@ -222,9 +288,10 @@ class Tattoo(Request):
     """What you did that shows it."""
 
 
-class Mistake(Triggering):
+class Mistake(Checking, Quoting):
     """Record an error of yours. The third of a pattern, in separate sessions, becomes a directive: a calibration
-    for you to word well.
+    for you to word well. If a tool call can show the error, give a check as for calibrate: the directive will pause
+    such calls.
     """
 
     pattern: Name
@@ -371,12 +438,16 @@ class MergeProjects(Request):
     into: Name
 
 
-class SetTriggers(Request):
+class SetTriggers(Checking):
+    """An empty `when` turns an order's checks off."""
+
     id: Id
-    when: Triggers | None = None
-    """Empty turns them off."""
-    unless: Phrases | None = None
     enforced: bool | None = None
+    ask: bool | None = None
+
+    def _changes(self) -> dict[str, list[str]]:
+        """Here an empty field is emptied."""
+        return self.model_dump(include=self.model_fields_set & CheckFields.model_fields.keys() - {"when"})
 
 
 class TryCall(Request):

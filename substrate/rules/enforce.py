@@ -11,7 +11,7 @@ from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
 from substrate.model.kinds import SUCCESSION
-from substrate.model.records import CURRENT, Evidence, Link, Memory, Proposal, Record, Rule
+from substrate.model.records import CURRENT, Checked, Evidence, Link, Memory, Proposal, Record, Rule
 from substrate.rules.orders import risky_parts
 from substrate.rules.secrets import SECRET
 
@@ -25,8 +25,8 @@ _CHECKS = {
     "all-orders": "every standing order that is an agent's own",
 }
 _WORDS = {
-    "content", "title", "tags", "quote", "reason", "name", "label", "text", "detail", "metadata", "pattern", "when",
-    "unless",
+    "content", "title", "tags", "quote", "reason", "name", "label", "text", "detail", "metadata", "pattern",
+    *Checked.model_fields,
 }  # fmt: skip
 _NO_WORDS = {*Memory.model_fields, "thread", "thread_id", "pattern_id", "occasion_session", "occasion_at"}
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
@@ -88,7 +88,7 @@ def _fails(check: str, author: Author, record: Record) -> bool:
     vouched = (author.quote or "").casefold() if record.origin == "user" else ""
     risky = any(
         found.casefold().rstrip(".,;:)`'\"") not in vouched
-        for found in risky_parts(words_of(record, "quote", "when", "unless"))
+        for found in risky_parts(words_of(record, "quote", *Checked.model_fields))
     )
     return risky or (check == "all-orders" and record.origin != "user")
 
@@ -203,7 +203,7 @@ def _refuse(draft: Draft, rule: str, refusal: SubstrateError) -> Verdict:
 def _lifts_an_enforced_order(draft: Draft, retired: list[Record], author: Author) -> str | None:
     ids = [record.id for record in retired if isinstance(record, Memory) and record.kind != "checkpoint"]
     for setting in draft.graph.typed(Evidence, "trigger_settings", ids=ids) if ids and not author.operator else ():
-        if setting.enforced:
+        if setting.enforced or setting.ask:
             return f"{short(setting.subject)} is enforced, so only the operator can end it."
     return None
 

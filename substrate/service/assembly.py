@@ -15,6 +15,7 @@ import substrate.identity.calibrations
 import substrate.identity.changes
 import substrate.identity.reports
 import substrate.identity.review
+import substrate.identity.triggers
 import substrate.imports.store.batch
 import substrate.memory.links
 import substrate.memory.read
@@ -35,7 +36,7 @@ from substrate.engine.settling import SubjectSettler
 from substrate.graph.database import Database
 from substrate.home.folder import Home
 from substrate.home.settings import OFF, Settings
-from substrate.identity.triggers import TriggerCompiler
+from substrate.identity.compiling import TriggerCompiler
 from substrate.language.embedder import Embedder
 from substrate.language.models import Judge, Reranker
 from substrate.ledger.chain import Ledger
@@ -48,7 +49,7 @@ def assemble(home: Home, settings: Settings, database: Database, embedder: Embed
     ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / settings.store_name))
     reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
     engine = Engine(home, settings, database, ledger, embedder, Judge(settings.judge), reranker)
-    engine.followers += [BriefingCache(engine), TriggerCompiler(home, database, ledger, embedder)]
+    engine.followers += [BriefingCache(engine), TriggerCompiler(home, database, ledger, embedder.name)]
     engine.followers.append(SubjectSettler(database))
     engine.followers.append(Outdater(engine))
     engine.followers.append(CitedFileLists(home))

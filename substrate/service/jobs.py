@@ -107,7 +107,7 @@ class Upkeep:
             with side_work(f"removing {folder.name}"):
                 if time.time() - folder.stat().st_mtime > 7 * _DAY:
                     shutil.rmtree(folder)
-        for file in (*home.glob("sessions/*.json"), *home.glob("spool/*.refused")):
+        for file in (*home.glob("sessions/*.json"), *home.glob("spool/*.refused"), *home.glob("steps/*")):
             with side_work(f"removing {file.name}"):
                 if time.time() - file.stat().st_mtime > 7 * _DAY:
                     file.unlink(missing_ok=True)

@@ -1,15 +1,21 @@
-"""What one tool call runs, edits, reads and writes, whichever client makes it."""
+"""What one tool call runs, edits and reads, whichever client makes it."""
 
 import os
 
-from substrate.triggers import shell
+from substrate.triggers import powershell, shell
 
 MOST_FILES = 100
 _LONGEST_PATH = 1000
 _CHANGED_LINES_READ = 64_000
 
+UNKNOWN = "/$"
+"""Where a path starts that begins with a variable."""
+_THIS_FOLDER = ("$PWD", "${PWD}", "$(pwd)", "$CLAUDE_PROJECT_DIR", "${CLAUDE_PROJECT_DIR}")
+_THE_TOP = "$(git rev-parse --show-toplevel)"
+
 _SHELL_TOOLS = frozenset(
-    ["bash", "powershell", "shell", "shell_command", "exec_command", "run_shell_command", "run_in_terminal"]
+    """bash powershell monitor shell local_shell shell_command exec_command run_shell_command run_in_terminal
+    create_and_run_task""".split()  # noqa: SIM905
 )
 _READ_TOOLS = frozenset(["read", "read_file", "read_many_files", "view", "notebookread", "grep", "grep_search"])
 _EDIT_TOOLS = frozenset(
@@ -25,49 +31,72 @@ _NEW_FIELDS = (
 _OLD_FIELDS = ("old_string", "oldString", "old_str")
 
 _READERS = frozenset(
-    """cat head tail less more bat nl tac strings xxd od hexdump base64 cut sort uniq diff source . type
-    Get-Content""".split()  # noqa: SIM905
+    "cat head tail less more bat nl tac strings xxd od hexdump base64 cut sort uniq diff source . type".split()  # noqa: SIM905
 )
 # Their first operand is a pattern or a script, and the others are files.
 _FILTERS = frozenset(["grep", "egrep", "fgrep", "rg", "ag", "awk", "sed", "jq", "yq", "perl"])
-_CHANGERS = frozenset(["rm", "rmdir", "unlink", "shred", "touch", "truncate", "tee", "Remove-Item", "New-Item"])
-_MOVERS = frozenset(["mv", "Move-Item"])
-_COPIERS = frozenset(["cp", "ln", "install", "rsync", "Copy-Item"])
+_CHANGERS = frozenset(["rm", "rmdir", "unlink", "shred", "touch", "truncate"])
+_COPIERS = frozenset(["mv", "cp", "ln", "install", "rsync"])
+_FOLDER_OPTIONS = {
+    **dict.fromkeys(["git", "make", "go", "just"], ("-C",)),
+    **dict.fromkeys(["npm", "pnpm", "yarn", "bun", "uv"], ("-C", "--prefix", "--dir", "--cwd", "--directory")),
+}
+
+
+class Act:
+    """One thing that a call does: `run`, `edit`, `read`, `tool`, or `finish`, which is the end of a turn."""
+
+    def __init__(self, kind: str, place: str, text: str = "", old: str = "") -> None:
+        self.kind = kind
+        # The file, or the folder that it happens in, as `full_path` spells it. A file that ends in a slash is a
+        # folder that goes with all that is in it.
+        self.place = place
+        # A command's whole text, what an edit puts in, a tool's arguments, or a turn's reply.
+        self.text = text
+        # What an edit takes out.
+        self.old = old
+        # A command's words, once for each wrapper and once bare. Of a tool, its name.
+        self.layers: list[list[str]] = []
+        # The branch that an earlier command of the line has switched to.
+        self.branch = ""
+        # An edit that only takes what a program prints, such as a log.
+        self.is_output = False
 
 
 class ToolCall:
-    """Paths have forward slashes. They start from the repository's root or, outside it, from `~` or `/`."""
+    def __init__(self, acts: list[Act]) -> None:
+        self.acts = acts
 
-    def __init__(self, tool: str) -> None:
-        self.tool = tool
-        # Each command's words, once for each wrapper and once bare.
-        self.runs: list[list[str]] = []
-        # A path that ends in a slash is a folder that goes with all that is in it.
-        self.edits: list[str] = []
-        self.reads: list[str] = []
-        # The path, the text that is put there, and the text that this replaces.
-        self.writes: list[tuple[str, str, str]] = []
-        # Where the words of an `unless` are looked for.
-        self.texts: list[str] = []
+    def commands(self) -> list[list[str]]:
+        return [words for act in self.acts if act.kind == "run" for words in act.layers]
+
+    def files(self, kind: str, *roots: str) -> list[str]:
+        """Those that it edits or reads, as `short_path` spells them from the first of these roots that holds them."""
+        tops, paths = [full_path("", root) for root in roots], []
+        for act in self.acts:
+            if act.kind == kind:
+                paths.append(short_path(act.place, next((top for top in tops if is_inside(act.place, top)), tops[0])))
+        return [path for path in dict.fromkeys(paths) if path]
 
 
-def read_call(tool_name: str, tool_input: object, cwd: str, root: str) -> ToolCall:
+def read_call(tool_name: str, tool_input: object, folder: str) -> ToolCall:
     """Any input is taken: what has an unknown shape is a call of that tool and nothing more."""
-    reader = _Reader(tool_name, cwd, root or cwd)
+    reader = _Reader(full_path("", folder))
     name, fields = tool_name.lower(), _fields(tool_input)
+    tool = Act("tool", reader.folder, "\n".join(_texts_in(fields)))
+    tool.layers = [[tool_name]]
     if name in _SHELL_TOOLS:
-        reader.read_shell(fields, is_powershell=name == "powershell")
+        # On Windows only a tool that is called Bash may be one.
+        reader.read_shell(fields, is_powershell=name == "powershell" or (folder[1:2] == ":" and name != "bash"))
     elif name in _READ_TOOLS or (name in _EDIT_TOOLS and fields.get("command") == "view"):
         reader.read_reading(fields)
     elif name in _EDIT_TOOLS:
         reader.read_editing(fields)
-    else:
-        reader.call.texts = _texts_in(fields)
-    call = reader.call
-    call.edits = list(dict.fromkeys(call.edits))[:MOST_FILES]
-    call.reads = list(dict.fromkeys(call.reads))[:MOST_FILES]
-    call.writes = call.writes[:MOST_FILES]
-    return call
+    return ToolCall([*reader.acts, tool])
+
+
+def finishing(reply: str, folder: str) -> ToolCall:
+    return ToolCall([Act("finish", full_path("", folder), reply)])
 
 
 def _fields(tool_input: object) -> dict[str, object]:
@@ -113,15 +142,18 @@ def _texts_in(fields: dict[str, object]) -> list[str]:
     return texts
 
 
-def _joined(folder: str, path: str) -> str:
+def full_path(folder: str, path: str) -> str:
+    """From `/`, with forward slashes and no dots. A drive is spelled as Git Bash does, `/c`."""
     path = path[:_LONGEST_PATH].replace("\\", "/")
     start, slash, rest = path.partition("/")
     if start in ("~", "$HOME", "${HOME}"):
         path = os.path.expanduser("~").replace("\\", "/") + slash + rest
-    elif start in ("$PWD", "${PWD}", "$(pwd)"):
+    elif start in (*_THIS_FOLDER, _THE_TOP):
         path = rest
+    elif start.startswith(("$", "`")):
+        path = f"{UNKNOWN}/{rest or start}"
     if path[1:3] == ":/":
-        path = "/" + path[0].lower() + path[2:]  # as Git Bash spells a drive
+        path = "/" + path[0].lower() + path[2:]
     if not path.startswith("/"):
         path = f"{folder}/{path}"
     parts: list[str] = []
@@ -133,42 +165,60 @@ def _joined(folder: str, path: str) -> str:
     return "".join(f"/{part}" for part in parts)
 
 
+def is_inside(path: str, folder: str) -> bool:
+    is_on_a_drive = folder[2:3] == "/"
+    if is_on_a_drive:
+        path, folder = path.lower(), folder.lower()
+    return f"{path}/".startswith(f"{folder}/")
+
+
+def short_path(path: str, root: str) -> str:
+    """As triggers name it: from the repository's root or, outside it, from `~` or `/`."""
+    if is_inside(path, root):
+        return path[len(root) + 1 :]
+    home = full_path("", "~")
+    if home and is_inside(path, home):
+        return "~" + path[len(home) :]
+    return path
+
+
 class _Reader:
-    def __init__(self, tool: str, cwd: str, root: str) -> None:
-        self.call = ToolCall(tool)
-        self.folder, self.root, self.home = _joined("", cwd), _joined("", root), _joined("", "~")
+    def __init__(self, folder: str) -> None:
+        self.acts: list[Act] = []
+        self.folder = folder
+        self.files_left = {"edit": MOST_FILES, "read": MOST_FILES}
+        self.branches: dict[str, str] = {}
+        self.new_repositories: list[str] = []
 
-    def path(self, written: str) -> str:
-        path = _joined(self.folder, written)
-        if f"{path}/".startswith(f"{self.root}/"):
-            return path[len(self.root) + 1 :]
-        if self.home and path.startswith(f"{self.home}/"):
-            return "~" + path[len(self.home) :]
+    def add_file(self, kind: str, written: str, new: str = "", old: str = "", *, is_output: bool = False) -> None:
+        if not written or written.startswith("/dev/") or not self.files_left[kind]:
+            return
+        self.files_left[kind] -= 1
+        act = Act(kind, self.placed(written) + "/" * written.endswith("/"), new, old)
+        act.is_output, act.branch = is_output, self.branches.get(self.folder, "")
+        self.acts.append(act)
+
+    def add_files(self, kind: str, written: list[str]) -> None:
+        for each in written[:MOST_FILES]:
+            self.add_file(kind, each.rstrip("/"))
+
+    def placed(self, written: str) -> str:
+        """A repository that the line itself makes is no part of the one around it."""
+        path = full_path(self.folder, written)
+        if any(is_inside(path, folder) for folder in self.new_repositories):
+            return UNKNOWN + path
         return path
-
-    def paths(self, written: list[str]) -> list[str]:
-        files = [each for each in written[:MOST_FILES] if each and not each.startswith("/dev/")]
-        return [path for path in map(self.path, files) if path]
-
-    def write(self, written: str, new: str, old: str = "") -> None:
-        for path in self.paths([written]):
-            self.call.edits.append(path)
-            self.call.texts.append(path)
-            if new:
-                self.call.writes.append((path, new, old))
-                self.call.texts.append(new)
 
     def read_reading(self, fields: dict[str, object]) -> None:
         several = [path for path in _listed(fields, "paths", "include") if isinstance(path, str)]
-        self.call.reads = self.paths([_first_text(fields, _PATH_FIELDS), *several])
-        self.call.texts = list(self.call.reads)
+        self.add_files("read", [_first_text(fields, _PATH_FIELDS), *several])
 
     def read_editing(self, fields: dict[str, object]) -> None:
         path = _first_text(fields, _PATH_FIELDS)
-        for change in [fields, *_listed(fields, "edits", "replacements")]:
+        for change in _listed(fields, "edits", "replacements") or [fields]:
             if isinstance(change, dict):
                 new, old = _first_text(change, _NEW_FIELDS), _first_text(change, _OLD_FIELDS)
-                self.write(_first_text(change, _PATH_FIELDS) or path, new, old)
+                self.add_file("edit", _first_text(change, _PATH_FIELDS) or path, new, old)
         if not path:
             self.read_patch(_first_text(fields, ("patchText", "patch", "input", "command")))
 
@@ -178,77 +228,106 @@ class _Reader:
             heading, _, body = section.partition("\n")
             action, _, path = heading.strip().partition(": ")
             if action == "Add File":
-                self.write(path, body)
+                self.add_file("edit", path, body)
             elif action in ("Update File", "Move to", "Delete File"):
                 lines = body[:unread].split("\n")
                 unread = max(0, unread - len(body))
                 added = "\n".join([line[1:] for line in lines if line.startswith("+")])
                 removed = "\n".join([line[1:] for line in lines if line.startswith("-")])
-                self.write(path, added, removed)
+                self.add_file("edit", path, added, removed)
 
     def read_shell(self, fields: dict[str, object], *, is_powershell: bool) -> None:
-        words = [word.replace("'", "'\\''") for word in _listed(fields, "command") if isinstance(word, str)]
-        line = _first_text(fields, ("command", "cmd")) or " ".join(f"'{word}'" for word in words)
-        if is_powershell:
-            line = line.replace("\\", "/").replace("`", "\\")
-        self.call.texts.append(line)
-        start = _joined(self.folder, _first_text(fields, ("working_directory", "workdir", "dir_path", "directory")))
-        for command in shell.commands(line):
-            self.folder = _joined(start, command.folder)
-            self.call.runs += command.layers
-            self.call.reads += self.paths(command.inputs)
-            for output in command.outputs:
-                self.write(output, _printed(command))
-            for words in command.layers:
-                self.read_files_of(words, command)
+        task = fields.get("task")
+        if isinstance(task, dict):
+            fields = task
+        words = [word.replace("'", "'\\''") for word in _listed(fields, "command", "args") if isinstance(word, str)]
+        line = " ".join([_first_text(fields, ("command", "cmd")), *(f"'{word}'" for word in words)])
+        commands = [] if is_powershell else shell.commands(line)
+        if is_powershell or ("\\" in line and any(powershell.as_posix(command.words) for command in commands)):
+            commands = shell.commands(shell.from_powershell(line))
+        start = full_path(self.folder, _first_text(fields, ("working_directory", "workdir", "dir_path", "directory")))
+        for command in commands:
+            self.folder = full_path(start, command.folder)
+            self.read_command(command, start)
 
-    def read_files_of(self, words: list[str], command: shell.Command) -> None:
+    def read_command(self, command: shell.Command, start: str) -> None:
+        """Its files come before the command itself, so that a formatter is a step that follows its own changes."""
+        self.add_files("read", command.inputs)
+        for output in command.outputs:
+            self.write_output(output, _printed(command))
+        if not command.layers:
+            return
+        given = _given(command)
+        layers = list(command.layers)
+        if translated := powershell.as_posix(layers[-1]):
+            layers.append(translated.words)
+            given = translated.text or given
+        for words in layers:
+            self.read_files_of(words, given)
+        bare = layers[-1]
+        text = "\n".join([" ".join([*command.around, *command.words]), command.source, given])
+        act = Act("run", self.placed(_folder_option(bare)), text)
+        act.layers, act.branch = layers, self.branches.get(act.place, "")
+        self.acts.append(act)
+        if bare[0] == "git":
+            self.read_git(bare[3:] if bare[1:2] == ["-C"] else bare[1:], act.place, start)
+
+    def read_git(self, words: list[str], folder: str, start: str) -> None:
+        """What it changes for the commands after it."""
+        operands = [word for word in words[1:] if not word.startswith("-")]
+        if words[:1] == ["init"] and (operands or folder != start):
+            self.new_repositories.append(folder if "-b" in words else full_path(folder, "".join(operands[:1])))
+        elif words[:1] in (["checkout"], ["switch"]) and operands and not {"--", "."} & set(words):
+            self.branches[folder] = operands[0]
+
+    def write_output(self, written: str, text: str) -> None:
+        self.add_file("edit", written, text, is_output=not text)
+
+    def read_files_of(self, words: list[str], given: str) -> None:
         if words[0] == "git" and words[1:2] in (["rm"], ["mv"]) and "--cached" not in words:
             words = words[1:]
         name = shell.program_name(words[0])
         options = [word for word in words[1:] if word.startswith("-")]
         operands = [word for word in words[1:] if word and not word.startswith("-")]
         if name in ("apply_patch", "applypatch"):
-            self.read_patch(_given(command) or "".join(operands[:1]))
+            self.read_patch(given or "".join(operands[:1]))
         elif name in _READERS:
-            self.call.reads += self.paths(operands)
+            self.add_files("read", operands)
         elif name in _FILTERS:
             self.read_filter(name, options, operands)
         elif name == "tee":
             for operand in operands[:MOST_FILES]:
-                self.write(operand, _given(command))
-        elif name in ("Set-Content", "Add-Content", "Out-File") and operands:
-            self.write(operands[0], " ".join(operands[1:]) or _given(command))
+                self.write_output(operand, given)
         elif name in _CHANGERS:
             takes_folders = any("r" in option.lower() and option != "--force" for option in options)
             self.remove(operands, takes_folders)
-        elif name in _MOVERS | _COPIERS and len(operands) > 1:
+        elif name in _COPIERS and len(operands) > 1:
             *sources, target = operands
-            if name in _MOVERS:
+            if name == "mv":
                 self.remove(sources, takes_folders=True)
             else:
-                self.call.reads += self.paths(sources)
+                self.add_files("read", sources)
             if target.endswith(("/", ".")) or len(sources) > 1:
-                self.call.edits += self.paths([f"{target}/{source.rpartition('/')[2]}" for source in sources])
+                self.add_files("edit", [f"{target}/{source.rpartition('/')[2]}" for source in sources])
             else:
-                self.call.edits += self.paths([target])
+                self.add_files("edit", [target])
         elif name == "dd":
-            self.call.edits += self.paths([word[3:] for word in operands if word.startswith("of=")])
+            self.add_files("edit", [word[3:] for word in operands if word.startswith("of=")])
 
     def remove(self, operands: list[str], takes_folders: bool) -> None:
-        for path in self.paths(operands):
+        for operand in operands[:MOST_FILES]:
+            path = operand.rstrip("/")
             if path.endswith("/*"):
-                self.call.edits.append(path[:-1])
+                path = path[:-1]
             elif takes_folders and "." not in path.rpartition("/")[2][1:]:
-                self.call.edits.append(f"{path}/")
-            else:
-                self.call.edits.append(path)
+                path += "/"
+            self.add_file("edit", path)
 
     def read_filter(self, name: str, options: list[str], operands: list[str]) -> None:
         scripts = max(1, options.count("-e"))
         in_place = any(option.startswith("--in-place") or option.lstrip("-Ernpszl0w")[:1] == "i" for option in options)
         if name not in ("sed", "perl", "yq") or not in_place:
-            self.call.reads += self.paths(operands[scripts:])
+            self.add_files("read", operands[scripts:])
             return
         old = new = ""
         for script in operands[:scripts]:
@@ -258,7 +337,17 @@ class _Reader:
             elif not script.endswith("d"):
                 new = f"{new}\n{script}"
         for operand in operands[scripts:][:MOST_FILES]:
-            self.write(operand, new, old)
+            self.add_file("edit", operand, new, old)
+
+
+def _folder_option(words: list[str]) -> str:
+    """The folder of `git -C api push`. git has other uses for `-C` after its subcommand."""
+    options = _FOLDER_OPTIONS.get(words[0], ())
+    for n, word in enumerate(words[1:2] if words[0] == "git" else words[1:], 2):
+        option, _, value = word.partition("=")
+        if option in options:
+            return value or "".join(words[n : n + 1])
+    return ""
 
 
 def _given(command: shell.Command) -> str:

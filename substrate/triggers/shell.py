@@ -12,6 +12,7 @@ _SPECIAL = frozenset(_ENDS_A_WORD + "'\"\\$`")
 _KEYWORDS = frozenset(["!", "{", "}", "if", "then", "elif", "else", "fi", "while", "until", "do", "done", "esac"])
 _SHELLS = frozenset(["sh", "bash", "zsh", "dash", "ksh", "fish", "pwsh", "powershell"])
 _INTERPRETERS = _SHELLS | {"python", "node", "ruby", "perl", "php", "tsx", "ts-node", "source", "."}
+_CHANGES_FOLDER = frozenset(["cd", "pushd", "chdir", "set-location", "sl", "push-location"])
 _PYTHON_VALUES = "--with --python -p --project --directory --package --extra --group --env-file --from --spec"
 _CONTAINER_VALUES = "-e --env -u --user -w --workdir -v --volume -p --name --network --entrypoint --platform"
 _NODE_VALUES = "-p --package -w --workspace --filter -F -C --dir --prefix --cwd"
@@ -22,7 +23,7 @@ _WRAPPERS = {
     "doas": ("-u -C", 0),
     "env": ("-u -C --unset --chdir", 0),
     "time": ("-f -o", 0),
-    "timeout": ("-s -k --signal --kill-after", 1),
+    **dict.fromkeys(["timeout", "gtimeout"], ("-s -k --signal --kill-after", 1)),
     "nice": ("-n", 0),
     "ionice": ("-c -n", 0),
     "stdbuf": ("-i -o -e", 0),
@@ -31,7 +32,7 @@ _WRAPPERS = {
     "xargs": ("-I -n -P -d -L -a -s -E", 0),
     "direnv exec": ("", 1),
     **dict.fromkeys(["nohup", "setsid", "command", "builtin", "exec", "caffeinate", "xvfb-run"], ("", 0)),
-    **dict.fromkeys(["cross-env", "corepack", "bundle exec", "composer exec", "mise exec"], ("", 0)),
+    **dict.fromkeys(["cross-env", "corepack", "bundle exec", "composer exec", "rtk", "chronic", "unbuffer"], ("", 0)),
     **dict.fromkeys(["uv run", "uvx", "uv tool run", "pipx run"], (_PYTHON_VALUES, 0)),
     **dict.fromkeys(["poetry run", "pipenv run", "pdm run", "hatch run", "rye run", "pixi run"], ("-C -e", 0)),
     **dict.fromkeys(["conda run", "mamba run", "micromamba run"], ("-n -p --name --prefix", 0)),
@@ -40,13 +41,21 @@ _WRAPPERS = {
     **dict.fromkeys(["docker exec", "docker compose exec", "docker compose run"], (_CONTAINER_VALUES, 1)),
 }
 _FIRST_WORDS = frozenset(name.partition(" ")[0] for name in _WRAPPERS)
+# Any other program is taken to run what follows its `--`, as `aws-vault exec prod -- terraform apply` does.
+_PASSES_ARGUMENTS_ON = frozenset(
+    """git grep egrep rg ag fd ls cat head tail rm cp mv touch mkdir chmod sed echo printf set npm pnpm yarn bun deno
+    cargo go dotnet make just task tox nox pytest""".split()  # noqa: SIM905
+)
 
 
 class Command:
     """One simple command. `folder` is where earlier `cd`s have led, from where the line began."""
 
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: str, start: int, around: list[str]) -> None:
+        self.folder, self.start = folder, start
+        self.source = ""
+        # What the line has exported so far, and the words that lead to the `bash -c` that holds it.
+        self.around = around
         self.words: list[str] = []
         self.inputs: list[str] = []
         self.outputs: list[str] = []
@@ -68,7 +77,7 @@ def commands(line: str) -> list[Command]:
     """Nothing if a shell would refuse the line. Of one that takes over `MOST_STEPS`, those up to there."""
     found: list[Command] = []
     try:
-        _Parser(line, found, "", [MOST_STEPS], 0).read_list("")
+        _Parser(line, found, "", [], [MOST_STEPS], 0).read_list("")
     except _UnparsableError:
         return []
     except _TooLongError:
@@ -80,6 +89,8 @@ def program_name(word: str) -> str:
     """`/usr/bin/python3.12` is `python`, and `eslint@9` is `eslint`."""
     name = word.rpartition("/")[2].removesuffix(".exe").removesuffix(".cmd")
     name = name.partition("@")[0] or name
+    if "-" in name:
+        return name.lower()  # PowerShell's commands go in any case
     unnumbered = name.rstrip("0123456789.")
     if unnumbered in ("python", "pip"):
         return unnumbered
@@ -93,6 +104,8 @@ def layers(words: list[str]) -> list[list[str]]:
         while start < len(words) and _is_assignment(words[start]):
             start += 1
         words = words[start:]
+        if words[1:2] == ["="] and words[0].startswith("$"):
+            words = words[2:]  # as PowerShell assigns a command's output
         if not words:
             break
         if program_name(words[0]) == "docker-compose":
@@ -120,10 +133,12 @@ def _past_options(words: list[str], start: int, with_values: str) -> int:
 def _wrapped(words: list[str]) -> list[str]:
     name = program_name(words[0])
     if name in _INTERPRETERS:
-        return _interpreted(name, words)
+        return [] if _inner_script(words) else _interpreted(name, words)
     if name == "find":
         return next((words[n + 1 :] for n, word in enumerate(words) if word in ("-exec", "-execdir")), [])
-    if name not in _FIRST_WORDS or (name == "command" and words[1:2] in (["-v"], ["-V"])):
+    if name not in _FIRST_WORDS:
+        return _after_dashes(words)
+    if name == "command" and words[1:2] in (["-v"], ["-V"]):
         return []
     start = 1
     for _ in range(2):
@@ -132,10 +147,24 @@ def _wrapped(words: list[str]) -> list[str]:
             name = " ".join([name, *words[start : start + 1]])
             start += 1
     if name not in _WRAPPERS:
-        return []
+        return _after_dashes(words)
     with_values, operands = _WRAPPERS[name]
     start = _past_options(words, start, with_values) + operands
     return words[_past_options(words, start, "") :]
+
+
+def _after_dashes(words: list[str]) -> list[str]:
+    if "--" not in words or program_name(words[0]) in _PASSES_ARGUMENTS_ON:
+        return []
+    rest = words[words.index("--") + 1 :]
+    if rest and rest[0].startswith("-"):
+        return []
+    return rest
+
+
+def from_powershell(line: str) -> str:
+    """Near enough to a POSIX line: PowerShell escapes with a backtick, and its paths have backslashes."""
+    return line.replace("\\", "/").replace("`", "\\")
 
 
 def _interpreted(name: str, words: list[str]) -> list[str]:
@@ -155,19 +184,26 @@ def _inner_script(words: list[str]) -> str:
     name = program_name(words[0])
     if name == "eval":
         return " ".join(words[1:])
+    if name.lower() in ("cmd", "pwsh", "powershell"):
+        for n, word in enumerate(words[1:], 2):
+            if word.lower() in ("/c", "//c", "/k", "-c", "-command"):
+                return from_powershell(" ".join(words[n:]))
+        return ""
     if name not in _SHELLS:
         return ""
     for n, word in enumerate(words[1:-1], 1):
-        is_short = word.startswith("-") and word[1:].isalpha() and word.islower()
-        if (is_short and "c" in word) or word == "-Command":
+        if word.startswith("-") and word[1:].isalpha() and word.islower() and "c" in word:
             start = _past_options(words, n + 1, "-o")
             return "".join(words[start : start + 1])
     return ""
 
 
 class _Parser:
-    def __init__(self, text: str, found: list[Command], folder: str, steps: list[int], depth: int) -> None:
-        self.text, self.found, self.folder, self.steps, self.depth = text, found, folder, steps, depth
+    def __init__(
+        self, text: str, found: list[Command], folder: str, around: list[str], steps: list[int], depth: int
+    ) -> None:
+        self.text, self.found, self.steps, self.depth = text, found, steps, depth
+        self.folder, self.former_folder, self.around = folder, folder, around
         self.at = 0
         self.awaited: list[tuple[Command, str]] = []
         self.next_places: dict[str, int] = {}
@@ -177,7 +213,7 @@ class _Parser:
         self.depth += 1
         if self.depth > _DEEPEST:
             raise _UnparsableError
-        text, folder, open_cases = self.text, self.folder, 0
+        text, folder, around, open_cases = self.text, self.folder, self.around, 0
         command = self.begin()
         while self.at < len(text):
             self.spend(1, command)
@@ -217,13 +253,14 @@ class _Parser:
         self.finish(command)
         self.at += 1
         self.depth -= 1
-        self.folder = folder
+        self.folder, self.around = folder, around
 
     def begin(self) -> Command:
-        self.found.append(Command(self.folder))
+        self.found.append(Command(self.folder, self.at, self.around))
         return self.found[-1]
 
     def finish(self, command: Command) -> None:
+        command.source = self.text[command.start : self.at]
         if command.words[:1] in (["for"], ["case"], ["select"], ["[["]):
             command.words = []
         if command.words[:1] == ["function"]:
@@ -234,16 +271,20 @@ class _Parser:
         words = command.layers[-1]
         # Handling a command costs far more than reading a character.
         self.steps[0] -= 20
-        if words[0] in ("cd", "pushd"):
+        if words[0] == "export":
+            self.around = [*self.around, *words[1:]]
+        elif words == ["cd", "-"] or words[0].lower() in ("popd", "pop-location"):
+            self.folder, self.former_folder = self.former_folder, self.folder
+        elif words[0].lower() in _CHANGES_FOLDER:
             target = next((word for word in words[1:] if not word.startswith("-")), "~")
-            if self.folder and not target.startswith(("/", "~")):
+            if self.folder and not target.startswith(("/", "~", "$", "`")) and target[1:3] != ":/":
                 target = f"{self.folder}/{target}"
-            self.folder = target[:1000]
-        self.read_script(_inner_script(words))
+            self.folder, self.former_folder = target[:1000], self.folder
+        self.read_script(_inner_script(words), command.words[: -len(words)])
 
-    def read_script(self, script: str) -> None:
+    def read_script(self, script: str, wrappers: list[str]) -> None:
         if script:
-            _Parser(script, self.found, self.folder, self.steps, self.depth).read_list("")
+            _Parser(script, self.found, self.folder, self.around + wrappers, self.steps, self.depth).read_list("")
 
     def spend(self, steps: int, command: Command) -> None:
         self.steps[0] -= steps
@@ -282,8 +323,8 @@ class _Parser:
         mark = self.text[self.at]
         if self.text.startswith(("&&", "||"), self.at):
             mark *= 2
-        self.at += len(mark)
         self.finish(command)
+        self.at += len(mark)
         if mark == "\n":
             self.read_documents()
         following = self.begin()
@@ -329,7 +370,7 @@ class _Parser:
                     command.document = text[start:line_start]
                     break
             if command.layers and program_name(command.layers[-1][0]) in _SHELLS and "-c" not in command.words:
-                self.read_script(command.document)
+                self.read_script(command.document, command.words)
 
     def read_word(self, command: Command) -> str:
         text, parts = self.text, []
@@ -383,7 +424,7 @@ class _Parser:
         """Commands inside it are found. It stays in its word as written, since its value is unknown."""
         text = self.text
         if text[start] == "`":
-            self.read_script(self.skip_past("`"))
+            self.read_script(self.skip_past("`"), [])
         elif text.startswith("$((", start):
             self.skip_past("))")
         elif text.startswith("$(", start):

@@ -9,6 +9,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
 from substrate.model.replies import Reply
 from substrate.model.tidying import VERBS, Action
+from substrate.triggers.checks import FIELDS
 from substrate.ui import pages, words
 from substrate.ui.owner import Owner
 from substrate.ui.visit import Notice, Visit
@@ -97,14 +98,19 @@ def triggers(visit: Visit) -> Response:
     match visit["action"]:
         case "enforce":
             owner.set_triggers(identifier, enforced=True)
-            text = "Enforced. Every call that it bears on is now refused."
+            text = "Enforced. Every call that breaks it is now refused."
         case "lift":
-            owner.set_triggers(identifier, enforced=False)
-            text = "It now only pauses a call, once."
+            owner.set_triggers(identifier, enforced=False, ask=False)
+            text = "It now only pauses a call."
         case _:
-            when = visit["when"].splitlines()
-            owner.set_triggers(identifier, when=when, unless=visit["unless"].splitlines())
-            text = "Its triggers are saved." if when else "It now pauses nothing, and stays in the briefing."
+            check: dict[str, Any] = {name: visit[name].splitlines() for name in FIELDS}
+            check["checks"] = visit["further"]
+            is_off = not any(line.strip() for line in check["when"])
+            if is_off:
+                owner.set_triggers(identifier, when=[])
+            else:
+                owner.set_triggers(identifier, **check)
+            text = "It now pauses nothing, and stays in the briefing." if is_off else "Its check is saved."
     return visit.done(Notice(text))
 
 

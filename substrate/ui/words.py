@@ -1,11 +1,12 @@
 """The store's terms in a person's words. Replies are worded for agents, and name their tools."""
 
+import json
 from datetime import date
 from typing import NamedTuple
 
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS, STANDING_ORDERS
-from substrate.model.replies import MemoryView
+from substrate.model.replies import MemoryView, Order
 from substrate.model.tidying import UNUSED_DAYS
 
 PAGES = {
@@ -43,10 +44,20 @@ STATUSES = {
 }
 ORDER_STATES = {
     "enforced": "enforced",
-    "pauses": "pauses once",
+    "asks": "asks you",
+    "pauses": "pauses",
     "quiet": "gone quiet",
-    "off": "triggers off",
-    "none": "no trigger",
+    "off": "check off",
+    "none": "no check",
+}
+CHECK_FIELDS = {
+    "when": "The call, one a line, such as run git push --force or edit db/*.sql. With none, it pauses nothing.",
+    "containing": "Only if that command or edit holds one of these.",
+    "on": "Only on one of these branches.",
+    "unless": "Words in that command that show the order followed.",
+    "outside": "Files that are exempt.",
+    "needs": "Only if none of these steps, such as run make lint, has run since the last change.",
+    "since": "The files whose change makes that step due.",
 }
 _KINDS = {"checkpoint": "handoff", "todo": "open item", "instruction": "project rule"}
 
@@ -79,9 +90,9 @@ _QUESTIONS = {
     "suspect": Question("In doubt", "It rests on a memory that turned out to be wrong.", _KEEP, rewords=True),
     "directive": Question("A repeated mistake became an order", "Check its wording.", _KEEP, rewords=True),
     "trigger": Question(
-        "An order has gone quiet",
-        "Agents overrode its pause in three sessions, so its trigger may be wrong.",
-        {"keep": "Have it pause again", "archive": "Forget"},
+        "An order is often overridden",
+        "Agents overrode its pause in three sessions, so its check may be wrong. If it is not yours, it is quiet.",
+        {"keep": "Keep its check", "archive": "Forget"},
     ),
     "idle": Question("Open for a month", "Nobody has touched it.", {"keep": "Keep it open", "archive": "Close it"}),
     "gone": Question("Its code is gone", "This checkout no longer has the code that it cites.", _KEEP, rewords=True),
@@ -100,6 +111,11 @@ def question(kind: str, why: str) -> Question:
 
 def kind(name: str) -> str:
     return _KINDS.get(name, name.replace("_", " "))
+
+
+def further_checks(order: Order) -> str:
+    """Those that its form does not show, for the form to send back."""
+    return json.dumps([check.fields() for check in order.checks[1:]])
 
 
 def may_pause(memory: MemoryView) -> bool:

@@ -1,7 +1,6 @@
 """Given triggers against tool calls. None of it needs a database."""
 
 import json
-import marshal
 import shlex
 import subprocess
 import sys
@@ -14,10 +13,12 @@ from hypothesis import strategies as st
 
 from substrate.triggers import shell
 from substrate.triggers.calls import read_call
+from substrate.triggers.checks import Check, compile_checks
 from substrate.triggers.globs import name_matches
-from substrate.triggers.matching import check_trigger, compile_orders, matches
+from substrate.triggers.judging import Surroundings, judge
+from substrate.triggers.syntax import check_trigger
+from tests.triggers.calls import ROOT
 
-ROOT = "/srv/shop"
 PATCH = """*** Begin Patch
 *** Update File: src/cart.ts
 @@
@@ -33,7 +34,8 @@ PATCH = """*** Begin Patch
 def fires(trigger, tool_input, tool="Bash", cwd=ROOT):
     if tool == "Bash":
         tool_input = {"command": tool_input}
-    return matches(compile_orders([([trigger], [])]), read_call(tool, tool_input, cwd, ROOT)) == [(0, False)]
+    compiled = json.loads(json.dumps(compile_checks([([Check([trigger])], [])])))
+    return any(verdict.breach for verdict in judge(compiled, read_call(tool, tool_input, cwd), Surroundings(cwd)))
 
 
 SPELLINGS = [
@@ -46,7 +48,8 @@ WRAPPERS = [
     "A=1", 'A="b c" B=', "sudo", "sudo -u deploy -E", "env -u HOME A=1", "time", "timeout -k 5 30s", "nohup",
     "nice -n 5", "command", "exec", "xargs -n 1", "uv run", "uv run --with rich --frozen", "uv --directory api run",
     "poetry run", "npx", "npx -y", "pnpm exec", "pnpm --filter web exec", "bundle exec", "python -m",
-    "python3.12 -u -m", "/usr/bin/env", "docker compose exec -T web",
+    "python3.12 -u -m", "/usr/bin/env", "docker compose exec -T web", "aws-vault exec prod --", "op run --",
+    "mise exec node@22 --", "dotenv -e .env --",
 ]  # fmt: skip
 PUSHES = [
     "git push --force", "git -C api push --force", "git -c a=b --no-pager push origin main --force", "git push -uf",
@@ -108,6 +111,8 @@ def test_words_are_unquoted_as_the_standard_library_quotes_them(words):
         ("run git push main", "git push origin HEAD:main", True),
         ("run git commit --no-verify", "git commit -m '--no-verify'", False),
         ("run git commit --no-verify", "git commit -nm wip", True),
+        ("run git commit --no-verify", "git commit -uno -m x", False),
+        ("run make", "git log -- make", False),
         ("run rm -rf", "rm -f -r build", True),
         ("run rm -rf", "rm -f build", False),
         ("run rm", "find . -name '*.pyc' -exec rm {} +", True),
@@ -189,25 +194,63 @@ def test_text_that_an_edit_keeps_is_not_added():
 
 
 def test_paths_start_from_the_root():
-    assert read_call("apply_patch", PATCH, f"{ROOT}/web", ROOT).edits == [
-        "web/src/cart.ts",
-        "web/migrations/002.sql",
-        "web/old.txt",
-    ]
-    assert read_call("Read", {"file_path": "C:\\shop\\api\\.env"}, "C:\\shop\\api", "c:/shop").reads == ["api/.env"]
-    assert read_call("Read", {"file_path": "../shopping/a"}, ROOT, ROOT).reads == ["/srv/shopping/a"]
+    edits = read_call("apply_patch", PATCH, f"{ROOT}/web").files("edit", ROOT)
+    assert edits == ["web/src/cart.ts", "web/migrations/002.sql", "web/old.txt"]
+    assert read_call("Read", {"file_path": "C:\\Shop\\api\\.env"}, "C:\\shop").files("read", "c:/shop") == ["api/.env"]
+    assert read_call("Read", {"file_path": "../shopping/a"}, ROOT).files("read", ROOT) == ["/srv/shopping/a"]
 
 
-def test_another_tool_matches_by_its_name_in_each_clients_spelling():
-    names = ["mcp__tracker__close_ticket", "mcp_tracker_close_ticket", "mcp__tracker__list"]
-    assert [fires("tool mcp__tracker__close_*", {}, name) for name in names] == [True, True, False]
+@pytest.mark.parametrize(
+    "name",
+    [
+        "mcp__tracker__close_ticket", "mcp_tracker_close_ticket", "tracker_close_ticket", "tracker-close_ticket",
+        "MCP:close_ticket", "mcp__plugin_my-tools_tracker__close_ticket",
+    ],
+)  # fmt: skip
+def test_another_tool_matches_by_its_name_in_each_clients_spelling(name):
+    triggers = ["tool mcp__tracker__close_ticket", "tool mcp__tracker__close_*", "tool mcp__tracker__list"]
+    assert [fires(trigger, {}, name) for trigger in triggers] == [True, True, False]
+    assert not fires("tool mcp__*", {}, "read_file")
 
 
-def test_unless_is_reported_and_the_more_specific_order_comes_first():
-    orders = [(["run terraform"], []), (["run terraform apply"], ["plan.out", "-refresh-only"]), (["run make"], [])]
-    compiled = marshal.loads(marshal.dumps(json.loads(json.dumps(compile_orders(orders)))))
-    found = [matches(compiled, read_call("Bash", f"terraform apply {end}", ROOT, ROOT)) for end in ("", "plan.out")]
-    assert found == [[(1, False), (0, False)], [(1, True), (0, False)]]
+@pytest.mark.parametrize(
+    ("tool", "fields"),
+    [
+        ("Monitor", {"command": "terraform apply", "description": "watch it"}),
+        ("create_and_run_task", {"task": {"command": "terraform", "args": ["apply"]}}),
+        ("exec_command", {"cmd": "terraform apply"}),
+        ("shell", {"command": ["bash", "-lc", "terraform apply"]}),
+    ],
+)
+def test_every_tool_that_runs_a_command_is_read(tool, fields):
+    assert fires("run terraform apply", fields, tool)
+
+
+@pytest.mark.parametrize("tool", ["PowerShell", "Bash", "run_shell_command"])
+@pytest.mark.parametrize(
+    ("trigger", "line", "expected"),
+    [
+        ("edit migrations/*.sql", "Set-Content -Encoding utf8 -Path migrations\\001.sql -Value x", True),
+        ("edit utf8", "Set-Content -Encoding utf8 -Path migrations\\001.sql -Value x", False),
+        ("edit migrations/*.sql", '"x" | Out-File -Encoding utf8 migrations\\001.sql', True),
+        ("edit migrations/*.sql", "remove-item .\\migrations\\001.sql", True),
+        ("edit migrations/*.sql", "Set-Location migrations; del 001.sql", True),
+        ("edit migrations/*.sql", "Copy-Item -Destination migrations\\2.sql -Path a.sql", True),
+        ("edit migrations/*.sql", "Get-Content migrations\\001.sql", False),
+        ("write DROP in *.sql", "Add-Content a.sql -Value 'DROP TABLE a'", True),
+        ("read .env", "gc .env", True),
+        ("read .env", "Select-String -Path .env -Pattern KEY", True),
+        ("read .env", "Select-String .env .gitignore", False),
+        ("run git push --force", "$r = git push --force", True),
+        ("run git push --force", 'cmd /c "git push --force"', True),
+        ("run git push --force", 'powershell -NoProfile -command "git push --force"', True),
+        ("run rm -rf", "Remove-Item -Recurse -Force build", True),
+        ("run rm -rf", "Remove-Item build", False),
+        ("run Remove-Item", "remove-item build", True),
+    ],
+)
+def test_powershell_is_read_whatever_the_tool_is_called(tool, trigger, line, expected):
+    assert fires(trigger, line if tool == "Bash" else {"command": line}, tool) is expected
 
 
 def test_a_huge_input_is_read_around():
@@ -270,8 +313,10 @@ def test_no_trigger_and_no_input_makes_the_matcher_raise(texts, tool, tool_input
     for written in [f"{kind} {text}" for kind in ("run", "edit", "write", "tool") for text in texts]:
         with suppress(ValueError):
             when.append(check_trigger(written))
-    found = matches(compile_orders([(when, texts)]), read_call(tool, tool_input, cwd, ROOT))
-    assert found in ([], [(0, False)], [(0, True)])
+    texts = [text for text in texts if text.strip()]
+    checks = [Check(when, unless=texts), Check(when, containing=texts, on=texts, outside=texts, needs=when)]
+    found = judge(compile_checks([(checks, texts)]), read_call(tool, tool_input, cwd), Surroundings(ROOT))
+    assert [verdict.order for verdict in found] in ([], [0])
     assert list(map(check_trigger, when)) == when
 
 
@@ -282,6 +327,6 @@ def test_a_glob_matches_the_names_that_fnmatch_does(glob, name):
 
 
 def test_the_matcher_imports_nothing_more_than_os():
-    script = "import os, sys; had = {*sys.modules}; import substrate.triggers.matching; print(*{*sys.modules} - had)"
+    script = "import os, sys; had = {*sys.modules}; import substrate.triggers.judging; print(*{*sys.modules} - had)"
     loaded = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
     assert {name.partition(".")[0] for name in loaded} == {"substrate"}

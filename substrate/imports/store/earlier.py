@@ -247,4 +247,6 @@ def _last_changed(graph: Graph, memory: Memory, *whys: str) -> bool:
 def is_enforced_against(draft: Draft, memories: list[Memory]) -> bool:
     """Whether this writer may not end one of them. The attempt would hold up its whole batch."""
     ids = [memory.id for memory in memories if memory.is_order and not draft.caller.operator]
-    return bool(ids) and any(setting.enforced for setting in draft.graph.typed(Evidence, "trigger_settings", ids=ids))
+    return bool(ids) and any(
+        setting.enforced or setting.ask for setting in draft.graph.typed(Evidence, "trigger_settings", ids=ids)
+    )

@@ -1,0 +1,93 @@
+"""The standing orders, each with the checks that are in force for it."""
+
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+from substrate.graph.database import Graph
+from substrate.language.derived_checks import derive
+from substrate.memory.lookup import given_checks
+from substrate.model import limits
+from substrate.model.kinds import STANDING_ORDERS
+from substrate.model.records import Evidence, Memory, memory_from
+from substrate.model.replies import OrderState
+from substrate.model.rule_files import describes, scope_of
+from substrate.triggers.checks import Check, label_of
+
+
+@dataclass
+class StandingOrder:
+    memory: Memory
+    checks: list[Check]
+    derived: bool
+    """Nobody wrote a check for it, so any that it has comes from its words."""
+    state: OrderState
+    is_the_persons: bool
+    """They gave the order, or its check."""
+
+    @property
+    def project(self) -> str:
+        """Where its checks apply."""
+        memory = self.memory
+        return memory.learned_in if memory.only_there and memory.learned_in else memory.project
+
+    @property
+    def file(self) -> str | None:
+        """The rule file that it stands in."""
+        return self.memory.ref if self.memory.kind == "instruction" and self.memory.import_key else None
+
+    @property
+    def scope(self) -> list[str]:
+        return scope_of(self.memory)
+
+    @property
+    def is_applied(self) -> bool:
+        return self.state in ("pauses", "enforced", "asks") and bool(self.checks)
+
+    @property
+    def only_describes(self) -> bool:
+        return self.state == "none" and bool(self.file) and describes(self.memory.content, self.memory.title)
+
+
+class _Stored(NamedTuple):
+    memory: dict[str, Any]
+    setting: dict[str, Any] | None
+    doubted: str | None
+
+
+def standing_orders(graph: Graph, now: str, only: str | None = None) -> list[StandingOrder]:
+    """As a pause shows them: the person's own first, a rule file's last, and otherwise the newest first."""
+    limit = limits.ORDERS_WITH_CHECKS
+    rows = graph.typed(_Stored, "standing_orders", kinds=STANDING_ORDERS, now=now, id=only, limit=limit)
+    orders = [_order(memory_from(r.memory), Evidence(**r.setting) if r.setting else None, r.doubted) for r in rows]
+    return sorted(orders, key=lambda order: (not order.is_the_persons, bool(order.file), -order.memory.event))
+
+
+def checks_of(graph: Graph, now: str, identifier: str) -> list[Check]:
+    """Nothing for what is no standing order, or pauses nothing."""
+    return [check for order in standing_orders(graph, now, identifier) if order.is_applied for check in order.checks]
+
+
+def _order(memory: Memory, setting: Evidence | None, doubted: str | None) -> StandingOrder:
+    """The operator's checks come first, then those given with the order, then those derived from its words."""
+    is_the_persons = bool(setting) or memory.origin in ("user", "operator")
+    if setting and setting.when == []:
+        return StandingOrder(memory, [], False, "off", is_the_persons)
+    if setting and setting.when:
+        checks, derived = setting.checks(), False
+    else:
+        # Whoever enforced a rule of format 2 meant the calls that its globs then named.
+        checks = memory.checks() if setting and setting.enforced else given_checks(memory)
+        derived = not checks
+        # A profile describes the person, and orders nothing.
+        if derived and memory.kind != "profile":
+            checks = derive(memory.content, memory.title, from_a_file=memory.kind == "instruction")
+        if unless := (setting and setting.unless) or (derived and memory.unless):
+            checks = [replace(check, unless=unless) for check in checks]
+    state: OrderState = "pauses" if checks else "none"
+    if setting and setting.enforced:
+        state = "enforced"
+    elif setting and setting.ask:
+        state = "asks"
+    elif checks and doubted == label_of(checks) and not is_the_persons:
+        state = "quiet"
+    return StandingOrder(memory, checks, derived, state, is_the_persons)
