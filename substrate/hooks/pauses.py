@@ -197,12 +197,14 @@ def _scoped_rules(hook: Hook, compiled: "CompiledFile") -> list[str]:
 
 
 def _text(breaches: "Judged", closing: str) -> str:
-    """A rule that stands in two files is shown once."""
-    shown = {
-        order.line.partition("] ")[2]: f"{order.line}\n  What is wrong: {_one_line(verdict.breach or '')}."
-        for order, verdict in breaches[:_SHOWN]
-    }
-    return "\n".join([_HEADING, *shown.values(), closing])
+    """A rule that stands in two files is shown once, and so is a step that two orders ask for."""
+    lines, said = [_HEADING], set[str]()
+    for order, verdict in breaches[:_SHOWN]:
+        text, faults = order.line.partition("] ")[2], str(verdict.breach).split("; ")
+        if text not in said and not (verdict.cause and said.issuperset(faults)):
+            lines += [order.line, f"  What is wrong: {_one_line(str(verdict.breach))}."]
+            said.update([text, *faults])
+    return "\n".join([*lines, closing])
 
 
 def _one_line(text: str) -> str:

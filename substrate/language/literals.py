@@ -1,32 +1,26 @@
-"""The commands, options, paths and code that an order spells out. They are known by their form."""
+"""The things that an order names: commands, options, paths and code, which are known by their form, and common acts."""
 
 import re
 import tomllib
 from dataclasses import dataclass
 from functools import cache
 from importlib.resources import files
+from typing import Literal
 
 from pydantic import BaseModel
 
-MARK = "§"
-"""With its number, it stands for a literal in a masked text."""
+from substrate.language.common_words import COMMON_WORDS
+
 _CHARACTERS_READ = 4000
 _BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
-_NOT_ARGUMENTS = (
-    "a after again against an and anywhere as at because before but by command commands directly ever except first "
-    "flag for from here if in inside instead is it locally manually never not on or outside over rather since so that "
-    "the then to under unless when while with without yourself"
-)
-_WORD = r"""[^\s,;()`"']*[^\s,;()`"'.:!?]"""
-_ARGUMENT = rf"(?!(?:{'|'.join(_NOT_ARGUMENTS.split())})(?![\w/.-]))(?:{_WORD}|\.(?=[\s,;.]|$))"
+_EMPHASIS = re.compile(r"(?<![\w/*])\*\*(?=[\w`])(.+?)(?<![/\s])\*\*(?![/*])")
 _BY_FORM = (
-    r"--?[A-Za-z][\w-]*(?:=\w+)?"
-    r"|[A-Z_]{2,}=\w+"
-    r"|[\w.]+!?\(\)"
-    r"|[~\w.*@-]*/(?:[\w.*{}@/-]*[\w*}/])?"
-    r"|(?!e\.g|i\.e)[\w*-]*(?:\.[A-Za-z*][\w-]*)+"
-    r"|@\w[\w-]+|\w+_\w+"
+    r"--?[A-Za-z][\w-]*(?:[=.]\w+)*",  # an option
+    r"[\w.]+=[\w./]*\w",  # a setting
+    r"[\w.:]+!?\(\)|\w+!(?= [a-z])|[!@]\w[\w/-]+|\w+(?:_|::)[\w:]*\w(?![./]\w)|[a-z]+[A-Z]\w+|[A-Z]{3,} \*",  # code
+    r"[~\w.*@-]*/(?:[\w.*{}@/-]*[\w*}/])?|(?!e\.g|i\.e)[\w*-]*(?:\.[A-Za-z*][\w-]*)+",  # a path, or a dotted name
 )
+Sort = Literal["command", "option", "other", "act", "step", "branch", "place"]
 
 
 class Act(BaseModel):
@@ -48,9 +42,12 @@ class Step(BaseModel):
 class Catalogue(BaseModel):
     programs: str
     everyday_programs: str
+    keywords: str
+    not_arguments: str
     rivals: list[list[str]]
     test_files: str
     prose_files: str
+    places: dict[str, str]
     acts: dict[str, Act]
     steps: dict[str, Step]
 
@@ -62,59 +59,89 @@ def catalogue() -> Catalogue:
 
 
 @dataclass(frozen=True)
-class Literal:
+class Thing:
+    sort: Sort
     text: str
+    """As it is written or, for what the catalogue holds, its name there."""
 
-    @property
-    def is_option(self) -> bool:
-        return bool(re.match(r"--?[A-Za-z]|[A-Z_]{2,}=\S+$", self.text))
 
-    @property
-    def is_command(self) -> bool:
-        first, _, rest = re.sub(r"^(?:[A-Z_]+=\S+ )+", "", self.text).partition(" ")
-        known = catalogue()
-        if first in known.programs.split() or first in known.everyday_programs.split():
-            return True
-        return (
-            first.startswith("./")
-            or first.endswith(".sh")
-            or bool(re.fullmatch(r"[a-z][\w-]*", first) and " -" in f" {rest}")
-        )
+def tokens(text: str) -> list[str | Thing]:
+    """Its things, its other words in lower case, and its punctuation. Blocks of code are left out."""
+    text = _BLOCK.sub("\n\n", text[:_CHARACTERS_READ]).translate(str.maketrans("’“”", '\'""'))
+    found: list[str | Thing] = []
+    for match in _token().finditer(_EMPHASIS.sub(r"\1", text)):
+        name = match.lastgroup or ""
+        sort, _, key = name.partition("__")
+        if sort in ("act", "step", "place"):
+            found.append(Thing(sort, key))  # type: ignore[arg-type]
+        elif sort == "branch":
+            found.append(Thing("branch", match[name].strip("`")))
+        elif sort == "command":
+            found.append(Thing("command", match[name]))
+        elif sort == "literal" and match[name].strip():
+            found.append(Thing(_sort_of(match[name].strip()), match[name].strip()))
+        else:
+            found.append(match[0].lower().strip(" \t") if sort == "word" else ".")
+    return found
 
-    @property
-    def is_path(self) -> bool:
-        return bool(re.fullmatch(r"[~\w.*{},<>@/\[\]-]+", self.text)) and not self.is_option
+
+def _sort_of(literal: str) -> Sort:
+    if re.match(r"--?[A-Za-z]|[A-Z_]{2,}=\S+$", literal):
+        return "option"
+    known = catalogue()
+    first, _, rest = re.sub(r"^(?:[A-Z_]+=\S+ )+", "", literal).partition(" ")
+    if first in f"{known.programs} {known.everyday_programs}".split() or re.match(r"\./\S*\w$|\S+\.sh$", first):
+        return "command"
+    is_a_program = re.fullmatch(r"[a-z][\w./-]*", first) and first not in known.keywords.split()
+    return "command" if is_a_program and re.fullmatch(r"[\w./:@-][\w./:=@ -]*", rest) else "other"
 
 
 @cache
-def _literal() -> re.Pattern[str]:
+def _token() -> re.Pattern[str]:
     known = catalogue()
-    programs, everyday = (
-        "|".join(map(re.escape, names.split())) for names in (known.programs, known.everyday_programs)
-    )
-    command = rf"(?:{programs}|(?:(?<=[Rr]un )|(?<=unning ))(?:{everyday}|\./{_WORD}))(?![\w/-]|\.\w)(?: {_ARGUMENT})*"
-    return re.compile(rf"""`([^`\n]+)`|"([^"\n]+)"|(?<!\w)'([^'\n]+)'(?!\w)|(?<![\w/.-])({command}|{_BY_FORM})""")
 
+    def one_of(words: str) -> str:
+        return rf"(?:{'|'.join(map(re.escape, words.split()))})(?![\w/-]|\.\w)"
 
-def masked(text: str) -> tuple[str, list[Literal]]:
-    """In lower case, with no emphasis and no blocks of code, and with a mark for each literal."""
-    literals: list[Literal] = []
-
-    def mask(found: re.Match[str]) -> str:
-        literals.append(Literal(next(filter(None, found.groups())).strip()))
-        return f"{MARK}{len(literals) - 1}"
-
-    text = _BLOCK.sub("\n", text[:_CHARACTERS_READ]).translate(str.maketrans("’“”", '\'""', MARK))
-    text = re.sub(r"(?<![\w/*])\*\*(?=[\w`])(.+?)(?<![/\s])\*\*(?![/*])", r"\1", text)
-    return re.sub(r"[*_]", "", _literal().sub(mask, text)).lower(), literals
+    steps = "|".join(step.said for step in known.steps.values())
+    argument = rf"""(?!{one_of(known.not_arguments)})(?:[^\s,;()`"']*[^\s,;()`"'.:!?]|\.(?=[\s,;.]|$))"""
+    plain = one_of(f"{known.not_arguments} {' '.join(sorted(COMMON_WORDS))}")
+    name = rf"(?!(?i:{plain}|(?:{steps})\b))[A-Za-z][\w-]*(?![\w(/:-]|\.\w)"
+    programs = [
+        one_of(known.programs),
+        rf"{one_of(known.everyday_programs)}(?= (?:-|\d|(?:build|get|mod|install|vet|test|run|clean|lint)\b))",
+        r"\./[\w./-]*\w|[\w/-]+\.(?:sh|py)(?= [a-z]+(?: -|[,.]|$))",
+        # Whatever is run, or is given an option, is a program. A plural is more likely plain English.
+        rf"(?:(?<=[Rr]un )|(?<=unning ))(?:{one_of(known.everyday_programs)}|(?=[a-z]){name}(?<!s))",
+        rf"(?=[a-z]){name}(?<!s)(?= -|(?: [a-z]+){{0,2}} (?:with|without|get|gets|needs) --?[A-Za-z])",
+    ]
+    by_place = rf"(?:(?<=\bcall )|(?<=\bimport )|(?<=\brun )(?=[A-Z]{{4}})){name}|(?<=\bthe ){name}(?= (?:dir|folder))"
+    catalogued = [("place", known.places), ("act", {key: act.said for key, act in known.acts.items()})]
+    catalogued.append(("step", {key: step.said for key, step in known.steps.items()}))
+    parts = [
+        r"(?:(?<=\bon )|(?<=to )|(?<=\bor ))(?:the )?"
+        r"(?P<branch>`?(?:main|master|develop|trunk)\b`?(?![./]\w))(?: branch)?",
+        r"(?:(?<=\bon )|(?<=to ))(?:the |a )(?!shared|wrong|same)(?P<branch__named>`?[\w/*.-]+`?) branch\b",
+        r"""`(?P<literal>[^`\n]+)`|"(?P<literal__quoted>[^"\n]+)"|(?<!\w)'(?P<literal__single>[^'\n]+)'(?!\w)""",
+        rf"(?<![\w/.-])(?P<command>(?:{'|'.join(programs)})(?: {argument})*)",
+        *(
+            rf"\b(?P<{sort}__{key}>(?i:{said}))(?![\w/-]|\.\w)"
+            for sort, table in catalogued
+            for key, said in table.items()
+        ),
+        rf"(?<![\w/.-])(?P<literal__bare>{'|'.join(_BY_FORM)}|{by_place}|{one_of('var eval goto')})",
+        r"(?P<end>[.!?;](?=\s|$)|\n\s*(?:[-+*] |\d+[.)] |\n)| [-–]+ |[—()])",
+        r"(?P<word>\w[\w'-]*|[,:])",
+    ]
+    return re.compile("|".join(parts))
 
 
 def own_names(text: str) -> list[str]:
     """The relative paths, scripts and code symbols that it names. A symbol may also be a library's."""
+    literals = [each.text for each in tokens(text) if isinstance(each, Thing) and each.sort in ("command", "other")]
     names = []
-    for literal in masked(text)[1]:
-        for word in re.findall(r"[\w.*/:-]+", literal.text):
-            is_a_name = re.search(r"\w_|[a-z][A-Z]|\w[./]|\.\w|::", word)
-            if is_a_name and re.fullmatch(r"(?:\./)?\.?[\w*][\w.*/:-]*", word):
-                names.append(word.removeprefix("./"))
+    for word in re.findall(r"[\w.*/:-]+", " ".join(literals)):
+        is_a_name = re.search(r"\w_|[a-z][A-Z]|\w[./]|\.\w|::", word)
+        if is_a_name and re.fullmatch(r"(?:\./)?\.?[\w*][\w.*/:-]*", word):
+            names.append(word.removeprefix("./"))
     return list(dict.fromkeys(names))

@@ -270,14 +270,18 @@ class _Trial:
         return found[::-1]
 
     def not_run(self) -> str:
-        kind, _, first = self.check.needs[0].partition(" ")
-        named = _any_of([step.partition(" ")[2] for step in self.check.needs])
-        if len(self.check.needs) > 3 or "{" in named:
-            named = f"`{alternatives(first)[0]}`, or the like,"
-        return f"{named} has not {_DONE[kind]}"
+        return f"{steps_in_words(self.check.needs)} has not {_DONE[self.check.needs[0].partition(' ')[0]]}"
 
 
 _DONE = {"run": "run", "read": "been read", "edit": "been edited", "write": "been written", "tool": "been called"}
+
+
+def steps_in_words(needs: list[str]) -> str:
+    steps = [step.partition(" ")[2] for step in needs]
+    plain = [step for step in steps if "{" not in step and not step.startswith("*")]
+    if plain == steps and len(steps) < 4:
+        return _any_of(steps)
+    return f"`{(plain or [alternatives(steps[0])[0].strip('* ')])[0]}`, or the like,"
 
 
 def _any_of(words: list[str]) -> str:

@@ -65,7 +65,7 @@ def test_a_plain_order_pauses_its_breach_and_not_the_call_that_obeys(order, brea
         "Feel free to push without asking.", "Never commit to a deadline without asking me.", "Do not make things up",
         "`make test-smoke` - the quick checks", "See `docs/style.md` for naming rules", "Always pass `--frozen`",
         "Never run `terraform apply` without a saved plan", "Never use `eval()` on what a user typed",
-        "Never use `exit()`. The exception is the entry point.", "In handlers, never call `panic()`",
+        "Never use `exit()`. The exception is the entry point.",
         "Avoid `sleep()` unless nothing else works", "Wrap each COMMIT in a retry",
         "Never reformat, for example `a.py`",
     ],
@@ -77,7 +77,12 @@ def test_any_other_order_gets_no_check(order):
 def test_a_rule_file_is_read_more_warily_than_a_correction():
     order = "Never commit unless I ask you to."
     assert (pauses(order, "git commit"), pauses(order, "git commit", from_a_file=True)) == (True, False)
-    assert derive("Never use `print()`", "In the server", from_a_file=True) == []
+    for text, heading in [
+        ("Never use `print()`", "In the server"),
+        ("In handlers, never call `panic()`", None),
+        ("Strategy: manual; Main branch: unchanged (no commits)", None),
+    ]:
+        assert derive(text, heading, from_a_file=True) == []
     step = ("Lint: `make lint`", "git commit -m x", "Before every commit (required)", True)
     assert pauses(*step, after=[("a.go", "x")])
     assert not pauses(*step, after=[("README.md", "x")])
