@@ -58,7 +58,8 @@ def _flat(schema: dict[str, Any]) -> dict[str, Any]:
         schema = schema | {"items": {"type": "object"}}
     if "description" in schema:
         schema = schema | {"description": " ".join(schema["description"].split())}
-    return {name: value for name, value in schema.items() if name not in ("title", "maxItems") and value is not None}
+    left_out = ("title", "maxItems") if schema.get("default") else ("title", "maxItems", "default")
+    return {name: value for name, value in schema.items() if name not in left_out}
 
 
 @cache
@@ -68,15 +69,12 @@ def tools() -> list[types.Tool]:
         if operation.face == "tool":
             schema = operation.request.model_json_schema()
             required = schema.get("required", [])
-            ordered = sorted(
-                schema["properties"].items(),
-                key=lambda field: (
-                    field[0] not in required,
-                    field[0] in (*Checking.model_fields, "quote"),
-                    field[0] == "quote",
-                ),
-            )
-            properties = {field: _flat(described) for field, described in ordered}
+            # The fields of a check come last, and only calibrate shows those for its examples.
+            last = [*Checking.model_fields, "quote"] if issubclass(operation.request, Checking) else ["quote"]
+            left_out = () if name == "calibrate" else ("breaks", "keeps")
+            fields = [field for field in schema["properties"] if field not in left_out]
+            fields.sort(key=lambda field: (field not in required, last.index(field) if field in last else -1))
+            properties = {field: _flat(schema["properties"][field]) for field in fields}
             flat = {"type": "object", "properties": properties, "additionalProperties": False}
             hints = {"read_only_hint": True} if operation.access == "read" else {"destructive_hint": False}
             listed.append(

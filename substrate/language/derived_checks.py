@@ -33,7 +33,7 @@ _ASKS = r"\b(?:ask\w*|permission|approval|confirm\w*|told|tells?|says?|request\w
 _EXCEPTS = r"\b(?:except|exceptions? (?:is|are)|unless|fine|ok|okay|allowed|acceptable)\b"
 _CONDITIONS = r"\b(?:if|unless|except|without|until|when|while|against|on|only|can|may|free|forget|skip|remove)\b"
 _HERE = r"\b(?:on|in|for) (?:this|our|the) (?:repo\w*|project|codebase|machine)\b|\bto (?:a |any )?shared branch\w*"
-_ASIDE = re.compile(r"(?<!\S)\([^()]*\)")
+_ASIDE = re.compile(r"(?<!\S)\((?:`[^`]*`|[^()`])*\)")
 # The only words that may stand beside the things in a rule file's clause.
 _PLAIN = (
     "a add again all always an and any anything anywhere at bare be before by calls code command commands directly "

@@ -66,7 +66,7 @@ class Checking(CheckFields):
     """A request that can give an order its checks."""
 
     when: Triggers = Field(default_factory=list)
-    """With the fields after it, a check: the calls to pause. See calibrate."""
+    """A check, as in calibrate."""
     checks: MoreChecks = Field(default_factory=list)
     breaks: Text | None = None
     keeps: Text | None = None
@@ -228,39 +228,37 @@ class Unforget(Request):
 
 
 class Calibrate(Checking, Quoting):
-    """When you are corrected or catch your own error, record what to do next time. Later sessions read it in their
-    briefing. If a tool call can show the breach, also give a check (when, and the fields after it), and such calls
-    are paused. A check describes the BREACH, never the topic or the right way: a call that obeys must not match.
-    Give none if only judgement can tell, or if the user often asks for that very call. All fields must hold; in a
-    field, any item. Examples: no trailers: when run git commit, containing Co-Authored-By. Lint before a commit:
-    when run git commit, needs run make lint, since **/*.go. Always pass --frozen: when run uv sync, unless --frozen.
+    """When you are corrected or catch your own error, record what to do next time. Later sessions are briefed on it.
+    If a tool call can show the breach, add a check (when, and the fields after it), and such calls are paused. A
+    check describes the BREACH, never the topic: a call that obeys must not match. Give none if it takes judgement, or
+    if the user often asks for that very call. All fields must hold; within one, any item. Lint before a commit: when
+    run git commit, needs run make lint, since **/*.go. Always pass --frozen: when run uv sync, unless --frozen.
     """
 
     principle: Text
     """What to do, as an instruction to your future self."""
     when: Triggers = Field(default_factory=list)
-    """The call: run git push --force (a program, then words that it has, in any command of the line); edit db/*.sql;
-    read .env; write time.sleep in tests/** (text that an edit adds); tool mcp__x__*; finish (your turn ends). Globs
-    and {a,b} work, regular expressions do not.
+    """The call: run git push --force (a program and words that it has); edit db/*.sql; read .env; write time.sleep
+    in tests/** (added text); tool mcp__x__*; finish (your turn ends). Globs and {a,b}, no regex.
     """
     containing: Phrases = Field(default_factory=list)
-    """Only if that command's text, with its message and here-documents, or that edit's, holds this. Any letter case."""
+    """Only if that command (its message too) or edit holds this text."""
     on: Phrases = Field(default_factory=list)
     """Only on this git branch."""
     unless: Phrases = Field(default_factory=list)
-    """Words in that same command or edit that show the order followed."""
+    """Text in that same command or edit that shows obedience."""
     outside: Globs = Field(default_factory=list)
-    """Files that are exempt, such as **/*_test.go."""
+    """Exempt files, such as **/*_test.go."""
     needs: Triggers = Field(default_factory=list)
     """A required step, written like when. A breach only if none of these has succeeded since the last change, so
-    list every command that would do. Two required steps are two checks.
+    list all that would do. Two steps are two checks.
     """
     since: Globs = Field(default_factory=list)
-    """The files whose change makes that step due. Default: any."""
+    """Files whose change makes that step due. Default: any."""
     checks: MoreChecks = Field(default_factory=list)
-    """Further checks, each an object of the fields from when to since."""
+    """More checks, each an object of when to since."""
     breaks: Text | None = None
-    """A command that breaks it, or such as: write print( in a.py. A check that misjudges it is refused."""
+    """A command that breaks it, to test the check."""
     keeps: Text | None = None
     """A like one that obeys."""
     domain: Text | None = None
@@ -290,8 +288,7 @@ class Tattoo(Request):
 
 class Mistake(Checking, Quoting):
     """Record an error of yours. The third of a pattern, in separate sessions, becomes a directive: a calibration
-    for you to word well. If a tool call can show the error, give a check as for calibrate: the directive will pause
-    such calls.
+    for you to word well. If a tool call can show the error, add a check.
     """
 
     pattern: Name

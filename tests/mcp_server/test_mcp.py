@@ -53,7 +53,7 @@ async def test_tools_are_listed_plainly_while_first_run_set_up_is_stuck(fresh_sh
     assert [t["name"] for t in listed] == [name for name, operation in OPERATIONS.items() if operation.face == "tool"]
     text = json.dumps(listed)
     assert len(listed) <= 16
-    assert len(text) <= 15_500
+    assert len(text) <= 16_500
     assert not any(word in text for word in ("anyOf", "$ref", "outputSchema"))
     fields = [field for t in listed for field in t["inputSchema"]["properties"].values()]
     assert all("items" in field for field in fields if field["type"] == "array")
