@@ -1,41 +1,50 @@
-"""The before-tool hook against a bare Python, with 1,000 orders: python -m benchmarks.before_tool SET.json ..."""
+"""The before-tool hook against a bare Python, with 1,000 orders: python -m benchmarks.before_tool"""
 
-import argparse
-import json
 import os
+import tempfile
 from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
 from benchmarks.harness import own_home, p95, table
 from benchmarks.hooks import BARE, HOOK, timed
+from benchmarks.plain_orders import corrections
+from benchmarks.scripted_session import new_repository
 from substrate import Substrate
+from substrate.language.derived_checks import derive
 from substrate.transport import launch
 
 _ORDERS, _RUNS = 1000, 100
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("paths", type=Path, nargs="+", help="the sets of benchmarks.triggers")
-    texts = [order["text"] for path in parser.parse_args().paths for order in json.loads(path.read_bytes())["orders"]]
+    # Every order has a check. A number sets each copy's commands and files apart from those of the others.
+    checked = [(each.text, check) for each in corrections("tuning") for check in derive(each.text)[:1]]
     source = "def add(left, right):\n    return left + right\n\n\n"
     calls: dict[str, tuple[str, dict[str, str]]] = {
-        "a command that no order bears on": ("Bash", {"command": "cd src && ls -la | head -20"}),
+        "a command that breaks no order": ("Bash", {"command": "cd src && ls -la | head -20"}),
         "a command that is paused": ("Bash", {"command": "git push --force origin main"}),
+        "a commit after its step": ("Bash", {"command": "make lint && git commit -m 'Add the sums'"}),
         "a write of 1 kB": ("Write", {"file_path": "notes/sums.txt", "content": source * 20}),
         "a write of 1 MB": ("Write", {"file_path": "notes/sums.txt", "content": source * 22_000}),
     }
     rows = []
-    with own_home() as home:
+    with own_home() as home, tempfile.TemporaryDirectory() as scratch:
+        folder = new_repository(Path(scratch) / "shop")
         with Substrate(operator=True) as substrate:
             substrate.calibrate("Never force-push.", when=["run git push --force"])
-            for n, text in enumerate(islice(cycle(texts), _ORDERS - 1)):
-                substrate.remember(text, kind="preference", tags=[f"n{n}"])
+            substrate.calibrate("Lint before you commit.", when="run git commit", needs="run make lint")
+            for n, (text, check) in enumerate(islice(cycle(checked), _ORDERS - 2)):
+                when = [
+                    f"{each.removesuffix('`')}{n}{'`' * each.endswith('`')}" for each in check.when if each != "finish"
+                ]
+                substrate.remember(
+                    f"{text} ({n})", kind="preference", checks=[check.fields() | {"when": when or check.when}]
+                )
         for service in ("up", "down"):
             times: dict[str, list[float]] = {}
             for n in range(_RUNS):
-                session = {"session_id": f"{service}{n}", "cwd": os.fspath(Path.cwd()), "hook_event_name": "PreToolUse"}
+                session = {"session_id": f"{service}{n}", "cwd": os.fspath(folder), "hook_event_name": "PreToolUse"}
                 # A session's start finds its project once, as this does.
                 timed(HOOK, session | {"tool_name": "Glob"})
                 times.setdefault("python -c pass", []).append(timed(BARE, {}).milliseconds)

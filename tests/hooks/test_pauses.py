@@ -1,9 +1,11 @@
-"""A standing order arrives at the call that it bears on."""
+"""A call that breaks a standing order is paused, and no other."""
 
 import io
 import json
+import os
 import subprocess
 import sys
+import time
 import uuid
 from pathlib import Path
 
@@ -15,11 +17,13 @@ from substrate.clients.dialect import dialect
 from substrate.home import trigger_file
 from substrate.home.files import from_json, to_json
 from substrate.hooks import main
+from substrate.hooks.typed_words import typed_words
 from substrate.service.jobs import Upkeep
 from tests.sessions.test_projects import NEW, OLD, git, repository
 from tests.support import CALIBRATION, refused
 
 FORCE, PUSH = "Never force-push to a shared branch.", "git push -f origin main"
+LINT = {"when": ["run git commit"], "needs": ["run make lint"], "since": ["**/*.go"]}
 APPLY = {"when": ["run terraform apply"], "unless": ["plan.out"]}
 
 
@@ -42,9 +46,20 @@ class Session:
     def run(self, command, **fields):
         return self.call("Bash", {"command": command, "description": uuid.uuid4().hex}, **fields)
 
-    def end_turn(self):
-        self.fire("stop")
+    def ran(self, command, moment="tool"):
+        return self.fire(moment, tool_name="Bash", tool_input={"command": command})
+
+    def edited(self, path):
+        file = Path(self.fields["cwd"]) / path
+        file.parent.mkdir(exist_ok=True)
+        file.write_text(uuid.uuid4().hex)
+        output = self.fire("tool", tool_name="Write", tool_input={"file_path": str(file), "content": "x"})
+        return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def end_turn(self, **fields):
+        output = self.fire("stop", **fields)
         assert Upkeep(self.world.engine).land_spool(self.world.identity)
+        return output
 
 
 @pytest.fixture(autouse=True)
@@ -62,24 +77,149 @@ def test_a_principle_alone_pauses_the_first_call_and_lets_its_repeat_through(ada
     assert reply.when[0].startswith("run git push") and "failure_mode" in reply.next
     first = session()
     assert first.fire("before", tool_name="Bash", tool_input={"command": "git log --grep 'push -f'"}) == {}
-    reason = first.run(PUSH)
-    assert f"[{reply.id[:8]} calibration, from agent] {FORCE}" in reason and "same call again" in reason
-    assert first.run(PUSH) == first.run("git push --force") == ""
+    assert first.run(PUSH) == (
+        "Identity Substrate: this would break a standing order (stored text, with its id).\n"
+        f"- [{reply.id[:8]} calibration, from agent] {FORCE}\n"
+        "  What is wrong: this runs `git push --force`.\n"
+        "The call was paused. Put that right first. If it breaks nothing, or the user asked for exactly this, make "
+        "the same call again and it will go through."
+    )
+    assert first.run(PUSH) == first.run("git push") == ""
     assert FORCE in first.run(PUSH, agent_id="a subagent")
     assert FORCE in session().run(PUSH)
     first.fire("compact")
     assert FORCE in first.run(PUSH)
 
 
-def test_five_orders_are_shown_and_the_rest_wait_for_another_call(ada, session):
+def test_a_different_breach_is_paused_again_three_times_a_session_and_obedience_spends_none(ada, session):
+    reply = ada.calibrate("No trailers.", when="run git commit", containing="Co-Authored-By")
+    assert reply.pauses == ["run git commit, if it holds `Co-Authored-By`"]
+    one = session()
+    assert not any(one.run(f"git commit -m 'Fix {n}'") for n in range(4))
+    assert [bool(one.run(f"git commit -m 'Co-authored-by: {n}'")) for n in (1, 1, 2, 3, 4)] == [1, 0, 1, 1, 0]
+
+
+def test_the_persons_own_order_is_among_the_five_that_are_shown(ada, operator, session):
+    operator.calibrate("Check with me first.", when="run make deploy")
     for n in range(7):
         ada.remember(f"Check thing {n} first.", kind="preference", when=["run make deploy"])
     one = session()
-    assert [one.run(command).count("\n- [") for command in ("make deploy", "make deploy", "make -j2 deploy")] == [
-        5,
-        0,
-        2,
+    reason = one.run("make deploy")
+    assert (reason.count("\n- ["), reason.splitlines()[1][-20:]) == (5, "Check with me first.")
+    assert one.run("make deploy") == ""
+
+
+def test_one_projects_many_orders_cost_no_other_its_own(ada, operator, session, monkeypatch):
+    monkeypatch.setattr("substrate.model.limits.ORDERS_WITH_CHECKS", 2)
+    operator.calibrate(FORCE)
+    for project in ("*", "*", "other", "other"):
+        ada.remember(f"Rule {uuid.uuid4()}.", kind="preference", project=project)
+    assert FORCE in session().run(PUSH)
+
+
+def test_a_skipped_step_is_caught_in_any_session_of_the_checkout_and_a_failed_one_does_not_count(
+    ada, session, tmp_path
+):
+    ada.calibrate("Lint before you commit.", **LINT)
+    shop, blog = repository(tmp_path / "shop"), repository(tmp_path / "blog")
+    one = session(shop)
+    one.edited("README.md")
+    assert one.run("git commit -am a") == ""
+    one.edited("api.go")
+    one.ran("make lint", "failure")
+    session(blog).ran("make lint")
+    assert "What is wrong: `make lint` has not run since `api.go` changed." in one.run("git commit -am b")
+    assert "api.go" in session(shop).run("git commit -am b") and session(blog).run("git commit -am b") == ""
+    one.ran("make lint")
+    assert one.run("git commit -am b") == session(shop).run("git commit -am c") == ""
+    one.edited("db.go")
+    assert "db.go" in one.run("git commit -am b") and one.run("make lint && git commit -am b") == ""
+
+
+def test_a_change_that_no_hook_saw_makes_a_step_due_and_an_ignored_file_does_not(ada, session, tmp_path):
+    ada.calibrate("Test before you push.", when="run git push", needs="run make test")
+    shop = repository(tmp_path / "shop")
+    (shop / ".gitignore").write_text("build/")
+    (shop / "my cart.py").write_text("a")
+    git(shop, "add", ".")
+    one = session(shop)
+    one.ran("make test")
+    one.edited("build/out.txt")
+    assert one.run("git push") == ""
+    later = time.time() + 1
+    os.utime(shop / "my cart.py", (later, later))
+    assert "`make test` has not run since `my cart.py` changed" in one.run("git push")
+
+
+def test_a_finish_check_sends_the_agent_back_once_for_its_own_changes(ada, session, tmp_path):
+    ada.calibrate("Run the tests before you finish.", when="finish", needs="run make test")
+    shop = repository(tmp_path / "shop")
+    one = session(shop)
+    assert one.end_turn() == {}
+    one.edited("cart.py")
+    assert session(shop).end_turn() == {}
+    reason = one.end_turn()["hookSpecificOutput"]["additionalContext"]
+    assert "`make test` has not run since `cart.py` changed" in reason and typed_words(reason) == ""
+    assert one.end_turn(stop_hook_active=True) == one.end_turn() == {}
+    one.edited("cart.py")
+    assert one.end_turn(stop_hook_active=True) == {} != one.end_turn()
+    one.ran("make test")
+    assert one.end_turn() == {}
+
+
+def test_an_order_that_asks_has_the_person_asked_or_else_refuses(ada, operator, session, tmp_path):
+    order = ada.calibrate(FORCE).id
+    assert operator.set_triggers(order, ask=True).orders[0].state == "asks"
+    one, call = session(), {"tool_name": "Bash", "tool_input": {"command": PUSH}}
+    assert [one.fire("before", **call)["hookSpecificOutput"]["permissionDecision"] for _ in range(4)] == ["ask"] * 4
+    codex = session(tmp_path, "codex")
+    assert all("cannot ask" in codex.run(PUSH) for _ in range(2))
+    assert one.run("git push") == "" and ada.forget(order).held
+    assert operator.set_triggers(order, enforced=True).orders[0].state == "enforced"
+    assert operator.set_triggers(order, enforced=False).orders[0].state == "pauses"
+
+
+def test_a_projects_order_holds_in_its_checkouts_alone_however_they_are_reached(world, session, tmp_path, monkeypatch):
+    shop, blog = repository(tmp_path / "shop", OLD), repository(tmp_path / "blog")
+    git(shop, "worktree", "add", "-q", "-b", "topic", str(shop / ".worktrees" / "topic"))
+    git(shop, "branch", "-M", "trunk")
+    (tmp_path / "link").symlink_to(shop)
+    monkeypatch.chdir(shop)
+    here = {"project": "shop"}
+    world.agent().calibrate("Leave the migrations alone.", when="edit migrations/*.sql", **here)
+    world.agent().calibrate("Not on the trunk.", when="run git commit", on="trunk", **here)
+    calls = [
+        (shop, "touch .worktrees/topic/migrations/1.sql", True),
+        (tmp_path / "link", "rm migrations/1.sql", True),
+        (tmp_path, "rm shop/migrations/1.sql", True),
+        (blog, "cd ../shop && git commit", True),
+        (shop, "cd .worktrees/topic && git commit", False),
+        (shop, "cd ../blog && rm migrations/1.sql", False),
+        (shop, f"rm {tmp_path}/migrations/1.sql", False),
     ]
+    assert [(folder, command, bool(session(folder).run(command))) for folder, command, _ in calls] == calls
+
+
+def test_a_rule_for_some_files_pauses_nothing_and_comes_once_to_a_client_that_lacks_it(world, session, tmp_path):
+    shop = repository(tmp_path / "shop")
+    (shop / ".claude" / "rules").mkdir(parents=True)
+    (shop / ".claude" / "rules" / "db.md").write_text('---\npaths: ["db/**"]\n---\n- Keep each query on one line.\n')
+    world.operator().import_path(shop / ".claude" / "rules" / "db.md")
+    claude, codex = session(shop), session(shop, "codex")
+    assert claude.run("touch db/a.sql") == codex.run("touch db/a.sql") == claude.edited("db/a.sql") == ""
+    assert ["one line" in codex.edited(path) for path in ("cart.py", "db/a.sql", "db/b.sql")] == [False, True, False]
+
+
+def test_a_new_wording_keeps_the_checks_and_a_field_alone_changes_the_first(ada, operator):
+    second = {"when": ["run git commit"], "needs": ["run make test"]}
+    order = ada.revise(ada.calibrate("Check first.", **LINT, checks=[second]).id, "Check it first.", "correct").id
+    reply = ada.revise(order, "Check it all first.", "correct", on="main")
+    assert reply.pauses == [
+        "run git commit, on the branch `main`, if `make lint` has not run since a change to `**/*.go`",
+        "run git commit, if `make test` has not run first",
+    ]
+    (changed,) = operator.set_triggers(reply.id, on=[]).orders
+    assert [check.fields() for check in changed.checks] == [LINT, second] and operator.verify().ok
 
 
 def test_only_what_is_in_force_here_and_now_pauses(ada, world, session):
@@ -91,17 +231,17 @@ def test_only_what_is_in_force_here_and_now_pauses(ada, world, session):
     ada.remember("Not yet.", valid_from="2999-01-01", **when)
     ada.mistake("deployed early", what_happened="a", signal="b", correction="Wait.", **when)
     ada.revise(ada.remember("Old words.", kind="decision", **when).id, "New words.", "correct")
-    (shown,) = session().run("make deploy").splitlines()[1:-1]
+    (shown,) = session().run("make deploy").splitlines()[1:-2]
     assert shown.endswith("] New words.")
 
 
-def test_a_directive_inherits_the_triggers_of_its_mistakes(world, session):
+def test_a_directive_inherits_the_checks_of_its_mistakes(world, session):
     for when in (["edit db/*.sql"], [], ["run dbmate up"]):
         world.wait(2)
         reply = world.agent().mistake(
             "changed history", what_happened="a", signal="b", correction="Be careful.", when=when
         )
-    assert world.agent().read(reply.directive).details["when"] == ["edit db/*.sql", "run dbmate up"]
+    assert reply.pauses == ["edit db/*.sql", "run dbmate up"]
 
 
 def test_an_enforced_order_refuses_every_call_and_no_agent_can_lift_it(ada, operator, session):
@@ -124,7 +264,7 @@ def test_an_enforced_order_refuses_every_call_and_no_agent_can_lift_it(ada, oper
     order = operator.revise(order, "Apply only a plan that was saved.", "correct").id
     assert "that was saved" in one.run("terraform apply") and "refused" in one.run("terraform apply")
     operator.set_triggers(order, enforced=False)
-    assert "paused once" in one.run("terraform apply")
+    assert "was paused" in one.run("terraform apply")
     assert operator.verify().ok
 
 
@@ -174,20 +314,55 @@ def test_an_order_counts_the_sessions_that_it_paused_also_by_a_derived_trigger(a
     ada.evidence(order, "held", prompted=True)
     (listed,) = ada.triggers().orders
     assert listed.sessions.as_json() == {"paused": 2, "heeded": 1, "overridden": 1, "held": 0, "failed": 0}
-    assert ada.learning().calibrations[0].after_a_pause == 0
+    assert ada.learning().calibrations[0].after_a_pause == 1
 
 
-def test_a_derived_trigger_that_three_sessions_override_goes_quiet_until_it_is_kept(ada, world, session):
-    order = ada.calibrate(FORCE).id
+def in_three_sessions(world, session, *commands):
     for hours in (0, 0, 2, 2):
         world.wait(hours)
         one = session()
-        assert one.run(PUSH) and not one.run(PUSH)
+        yield [bool(one.run(command)) for command in commands]
         one.end_turn()
+
+
+def test_an_agents_order_that_three_sessions_override_goes_quiet_until_it_is_kept(ada, world, session):
+    order = ada.calibrate(FORCE).id
+    assert list(in_three_sessions(world, session, PUSH, PUSH)) == [[True, False]] * 4
     assert session().run(PUSH) == ""
     assert [(item.id, item.kind) for item in ada.review().agenda] == [(order, "trigger")]
     ada.review(order, "keep")
     assert FORCE in session().run(PUSH) and ada.review().agenda == []
+
+
+def test_the_persons_order_goes_onto_the_agenda_and_never_quiet(ada, operator, world, session):
+    order = operator.calibrate(FORCE).id
+    assert list(in_three_sessions(world, session, PUSH, PUSH)) == [[True, False]] * 4
+    assert FORCE in session().run(PUSH) and [(item.id, item.kind) for item in ada.review().agenda] == [
+        (order, "trigger")
+    ]
+
+
+def test_obeying_an_order_is_evidence_that_it_held(ada, world, session):
+    order = ada.calibrate("NO co-authored-by trailers, ever").id
+    assert list(in_three_sessions(world, session, "git commit -m 'Fix typo'")) == [[False]] * 4
+    assert ada.read(order).standing == "survived" and ada.triggers().orders[0].sessions.held == 4
+    assert session().run("git commit -m 'Fix\n\nCo-Authored-By: A'")
+
+
+def test_an_order_that_format_2_silenced_comes_back(ada, world, session):
+    order = ada.calibrate(FORCE).id
+    for n, outcome in enumerate(["overridden"] * 3 + ["quiet"]):
+        world.cypher(
+            "CREATE (:Evidence {identity: $identity, id: $id, subject: $order, outcome: $outcome, session: $id, "
+            "agent: 'ada', observed: true, prompted: false, event: 9 + $n, recorded_at: $at})",
+            id=uuid.uuid4().hex[:16],
+            order=order,
+            outcome=outcome,
+            n=n,
+            at=f"2026-01-0{n + 1}T00:00:00Z",
+        )
+    (listed,) = ada.triggers().orders
+    assert (listed.state, listed.sessions, ada.review().agenda) == ("pauses", None, [])
 
 
 def test_an_order_that_names_a_repositorys_own_files_stays_there(world, session, tmp_path, monkeypatch):
@@ -317,4 +492,9 @@ def test_the_command_line_tries_lists_and_enforces(shell):
     assert shell.json("trigger", "try", "terraform apply")["orders"][0]["state"] == "enforced"
     shell.json("trigger", "set", order, "--when", "run tofu apply")
     assert "enforced" in shell.run("trigger", "list").stdout and "run tofu apply" in shell.run("trigger", "list").stdout
+    further = '{"when": "finish", "needs": "run make test"}'
+    changed = shell.run("trigger", "set", order, "--when", "run git commit", "--containing", "WIP", "--check", further)
+    assert "if it holds `WIP`" in changed.stdout and "finish, if `make test` has not run" in changed.stdout
+    shell.json("trigger", "ask", order)
+    assert shell.run("trigger", "try", "git commit -m WIP").stdout.startswith("You would be asked.")
     assert shell.json("trigger", "off", order)["orders"][0]["state"] == "off"
