@@ -8,7 +8,7 @@ from zlib import crc32
 
 from substrate.triggers import shell
 from substrate.triggers.globs import alternatives
-from substrate.triggers.judging import ITEM, steps_in_words
+from substrate.triggers.judging import ITEM, not_done
 from substrate.triggers.syntax import check_trigger, index_triggers, text_and_place, unquoted
 
 if TYPE_CHECKING:
@@ -44,9 +44,8 @@ class Check:
         if self.unless:
             parts.append(f"unless it holds {_any_of(self.unless)}")
         if self.needs:
-            steps = steps_in_words(self.needs)
             since = f"since a change to {_any_of(self.since)}" if self.since else "first"
-            parts.append(f"if {steps} has not run {since}")
+            parts.append(f"if {not_done(self.needs)} {since}")
         if self.outside:
             parts.append(f"except for {_any_of(self.outside)}")
         return ", ".join(parts)

@@ -234,7 +234,7 @@ class _Trial:
             # Such a step is about what the agent knows, so once a session is enough.
             if any(history[n].session == surroundings.session for n in runs):
                 return Verdict(check.order)
-            return Verdict(check.order, f"{self.not_run()} in this session")
+            return Verdict(check.order, f"{not_done(check.needs)} in this session")
         last_run = runs[-1] if runs else -1
         changes = self.changes(history[last_run + 1 :])
         if changes and not check.since:
@@ -246,12 +246,12 @@ class _Trial:
         if changes:
             last = changes[-1]
             cause = "" if last in pending else f"{last.what} {last.at}"
-            return Verdict(check.order, f"{self.not_run()} since `{last.what}` changed", cause)
+            return Verdict(check.order, f"{not_done(check.needs)} since `{last.what}` changed", cause)
         if runs:
             return Verdict(check.order) if self.changes(history[:last_run]) else None
         if check.since or check.outside or act.kind == "finish":
             return None
-        return Verdict(check.order, self.not_run())
+        return Verdict(check.order, not_done(check.needs))
 
     def changes(self, history: list[Happening]) -> list[Happening]:
         """Another session's count while they are recent and no such call has gone through, but never at a finish."""
@@ -269,19 +269,17 @@ class _Trial:
                 found.append(each)
         return found[::-1]
 
-    def not_run(self) -> str:
-        return f"{steps_in_words(self.check.needs)} has not {_DONE[self.check.needs[0].partition(' ')[0]]}"
-
 
 _DONE = {"run": "run", "read": "been read", "edit": "been edited", "write": "been written", "tool": "been called"}
 
 
-def steps_in_words(needs: list[str]) -> str:
-    steps = [step.partition(" ")[2] for step in needs]
+def not_done(needs: list[str]) -> str:
+    """Such as "`make lint` has not run"."""
+    steps, done = [step.partition(" ")[2] for step in needs], _DONE[needs[0].partition(" ")[0]]
     plain = [step for step in steps if "{" not in step and not step.startswith("*")]
     if plain == steps and len(steps) < 4:
-        return _any_of(steps)
-    return f"`{(plain or [alternatives(steps[0])[0].strip('* ')])[0]}`, or the like,"
+        return f"{_any_of(steps)} has not {done}"
+    return f"`{(plain or [alternatives(steps[0])[0].strip('* ')])[0]}`, or the like, has not {done}"
 
 
 def _any_of(words: list[str]) -> str:
