@@ -6,7 +6,7 @@ import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import date
 from pathlib import Path
-from typing import Any, Literal, Self, TypedDict, TypeVar, Unpack
+from typing import Any, Literal, Self, TypeVar
 
 from substrate import operations
 from substrate.citations.calls import CitingCalls
@@ -25,6 +25,7 @@ from substrate.transport.client import Client
 Time = str | date
 """ISO 8601 text, a date or a datetime. With no zone it is UTC."""
 Strings = str | Collection[str]
+Checks = Sequence[Mapping[str, Strings]]
 """One may be given bare."""
 AnyPath = str | os.PathLike[str]
 Class = TypeVar("Class", bound=type)
@@ -65,21 +66,6 @@ def _whole(path: AnyPath) -> str:
 
 
 @_refusing_by_name
-class CheckArguments(TypedDict, total=False):
-    """What a breach of an order looks like. `checks` holds further checks, each with the fields before it."""
-
-    when: Strings | None
-    containing: Strings | None
-    on: Strings | None
-    unless: Strings | None
-    outside: Strings | None
-    needs: Strings | None
-    since: Strings | None
-    checks: Sequence[Mapping[str, Strings]] | None
-    breaks: str | None
-    keeps: str | None
-
-
 class Substrate:
     """One session of one agent, or of the operator. The first call starts the service if it is down.
 
@@ -190,8 +176,17 @@ class Substrate:
         derived_from: Strings | None = None,
         about: Strings | None = None,
         files: Strings | None = None,
+        when: Strings | None = None,
+        containing: Strings | None = None,
+        on: Strings | None = None,
+        unless: Strings | None = None,
+        outside: Strings | None = None,
+        needs: Strings | None = None,
+        since: Strings | None = None,
+        checks: Checks | None = None,
+        breaks: str | None = None,
+        keeps: str | None = None,
         quote: str | None = None,
-        **check: Unpack[CheckArguments],
     ) -> replies.Remembered:
         return self._call(operations.REMEMBER, locals())
 
@@ -204,8 +199,17 @@ class Substrate:
         reason: str | None = None,
         valid_from: Time | None = None,
         title: str | None = None,
+        when: Strings | None = None,
+        containing: Strings | None = None,
+        on: Strings | None = None,
+        unless: Strings | None = None,
+        outside: Strings | None = None,
+        needs: Strings | None = None,
+        since: Strings | None = None,
+        checks: Checks | None = None,
+        breaks: str | None = None,
+        keeps: str | None = None,
         quote: str | None = None,
-        **check: Unpack[CheckArguments],
     ) -> replies.Revised:
         return self._call(operations.REVISE, locals())
 
@@ -285,8 +289,17 @@ class Substrate:
         source: str | None = None,
         corrects: str | None = None,
         project: str | None = None,
+        when: Strings | None = None,
+        containing: Strings | None = None,
+        on: Strings | None = None,
+        unless: Strings | None = None,
+        outside: Strings | None = None,
+        needs: Strings | None = None,
+        since: Strings | None = None,
+        checks: Checks | None = None,
+        breaks: str | None = None,
+        keeps: str | None = None,
         quote: str | None = None,
-        **check: Unpack[CheckArguments],
     ) -> replies.Calibrated:
         return self._call(operations.CALIBRATE, locals())
 
@@ -294,7 +307,21 @@ class Substrate:
         return self._call(operations.TRIGGERS, locals())
 
     def set_triggers(
-        self, id: str, *, enforced: bool | None = None, ask: bool | None = None, **check: Unpack[CheckArguments]
+        self,
+        id: str,
+        *,
+        when: Strings | None = None,
+        containing: Strings | None = None,
+        on: Strings | None = None,
+        unless: Strings | None = None,
+        outside: Strings | None = None,
+        needs: Strings | None = None,
+        since: Strings | None = None,
+        checks: Checks | None = None,
+        breaks: str | None = None,
+        keeps: str | None = None,
+        enforced: bool | None = None,
+        ask: bool | None = None,
     ) -> replies.Orders:
         """A `when` replaces the order's checks, and an empty one turns them off. Else what is left out stays."""
         return self._call(operations.SET_TRIGGERS, locals())
@@ -356,8 +383,17 @@ class Substrate:
         correction: str,
         domain: str | None = None,
         project: str | None = None,
+        when: Strings | None = None,
+        containing: Strings | None = None,
+        on: Strings | None = None,
+        unless: Strings | None = None,
+        outside: Strings | None = None,
+        needs: Strings | None = None,
+        since: Strings | None = None,
+        checks: Checks | None = None,
+        breaks: str | None = None,
+        keeps: str | None = None,
         quote: str | None = None,
-        **check: Unpack[CheckArguments],
     ) -> replies.MistakeCounted:
         return self._call(operations.MISTAKE, locals())
 
@@ -581,8 +617,7 @@ class Substrate:
         self, operation: Operation[Any, Answered], arguments: dict[str, Any], place: dict[str, Any] | None = None
     ) -> Answered:
         """A method whose parameters are its request's fields passes its `locals()`."""
-        fields = {name: value for name, value in arguments.items() if name not in ("self", "check")}
-        fields |= arguments.get("check", {})
+        fields = {name: value for name, value in arguments.items() if name != "self"}
         return operation.reply.model_validate(self._ask(operation.name, fields, place))
 
     def _calls(self, place: dict[str, Any] | None = None) -> CitingCalls:

@@ -219,7 +219,7 @@ def test_an_order_is_tried_enforced_and_given_other_triggers(page, start, ada):
         return page.locator("#verdict strong").text_content()
 
     assert verdict("terraform apply plan.out") == "It would go through."
-    assert verdict("cd infra && terraform apply") == "It would be paused, once."
+    assert verdict("cd infra && terraform apply") == "It would be paused."
     press(page, "Enforce")
     expect(page.locator("#verdict strong")).to_have_text("It would be refused.")
     press(page, "Stop enforcing")
@@ -227,7 +227,7 @@ def test_an_order_is_tried_enforced_and_given_other_triggers(page, start, ada):
         "terraform destroy": "must begin with run",
         "run terraform destroy\nedit *.tf": "saved",
     }.items():
-        page.get_by_text("Change its triggers").click()
+        page.get_by_text("Change its check").click()
         page.get_by_label("When").fill(when)
         press(page, "Save")
         expect(page.locator(".notice")).to_contain_text(answer)
