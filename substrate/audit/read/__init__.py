@@ -1,0 +1,1 @@
+"""From a transcript to its events, one client a file."""
