@@ -55,6 +55,9 @@ def _no_default_home(tmp_path_factory):
     os.environ["SUBSTRATE_PROJECT"] = ""
     # Connecting a project to Claude Code writes to the user's own file.
     os.environ["CLAUDE_CONFIG_DIR"] = str(tmp_path_factory.mktemp("claude"))
+    # A new check is tried on the clients' transcripts.
+    os.environ["CODEX_HOME"] = str(tmp_path_factory.mktemp("codex"))
+    os.environ["GEMINI_CLI_HOME"] = str(tmp_path_factory.mktemp("gemini"))
     os.chdir(tmp_path_factory.mktemp("outside-any-repository"))
 
 

@@ -7,6 +7,7 @@ import os
 import sys
 
 from substrate.cli import (
+    audit,
     capture,
     clients,
     exports,
@@ -29,7 +30,8 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
     commands = Commands(parser)
-    for group in (service, clients, capture, memories, subjects, tidying, identity, triggers, review, imports, exports):
+    groups = (service, clients, capture, memories, subjects, tidying, identity, triggers, audit, review)
+    for group in (*groups, imports, exports):
         group.register(commands)
     return parser
 

@@ -112,6 +112,11 @@ def _traces(git_folder: str, top: str, name: str, home: str) -> list[str]:
     return keys
 
 
+def origin_of(checkout: str) -> str:
+    """Its address, in the one spelling, or nothing."""
+    return normalise_origin(_first_origin(git_folders(checkout)[1], checkout))
+
+
 def _first_origin(git_folder: str, top: str) -> str:
     """A clone of a local folder is the project that the folder is."""
     origin = _origin(git_folder)

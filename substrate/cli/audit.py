@@ -1,0 +1,229 @@
+"""`substrate audit`."""
+
+import os
+import re
+import shutil
+import textwrap
+from dataclasses import asdict
+from datetime import datetime
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from substrate.cli.common import Commands, Options, Outcome, connect, one_line, progress
+from substrate.home.files import find_remote
+from substrate.home.folder import Home
+from substrate.home.workplace import checkout_of
+from substrate.model import clock
+from substrate.model.errors import SubstrateError
+from substrate.model.replies import Order
+
+if TYPE_CHECKING:
+    from substrate.audit.report import FailingRow, Report, RuleRow
+
+_CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
+_NARROWEST, _WIDEST = 60, 120
+_UNCHECKED_SHOWN, _UNREADABLE_SHOWN, _RULES_WITH_EXAMPLES = 5, 10, 10
+
+
+def register(commands: Commands) -> None:
+    parser = commands.add("audit", audit)
+    parser.add_argument("--since", metavar="TIME", help="a date, or such as yesterday, Monday or '3 days ago'")
+
+
+def audit(options: Options) -> Outcome:
+    """Show which of this repository's rules your agents have kept and broken, from their transcripts."""
+    from substrate.audit import report
+    from substrate.audit.rules import rules_in
+    from substrate.language.periods import window
+
+    start = window(options.since, None, clock.now()).start
+    checkout = checkout_of(os.path.realpath(Path.cwd()))
+    if not checkout:
+        remedy = "run `substrate audit` inside one in which you have worked with Claude Code, Codex or Gemini CLI"
+        raise SubstrateError("INVALID_ARGUMENT", f"{Path.cwd()} is not in a git repository; {remedy}")
+    orders, warnings = _stored_orders()
+    since = datetime.fromisoformat(start).timestamp() if start else 0
+    found = report.audit(Path(checkout), rules_in(Path(checkout), orders), since, progress)
+    page = _Page(min(_WIDEST, max(_NARROWEST, shutil.get_terminal_size((100, 24)).columns)))
+    _describe(page, found, options.since)
+    for warning in warnings:
+        page.paragraph(warning)
+    return Outcome(asdict(found) | {"warnings": warnings}, page.text())
+
+
+def _stored_orders() -> tuple[list[Order], list[str]]:
+    """A home in which nothing was ever written is not started for this, since that would download Neo4j."""
+    home = Home()
+    if not (find_remote(str(home.path)) or os.environ.get("SUBSTRATE_NEO4J_URI") or any(home.anchors.glob("*"))):
+        return [], []
+    try:
+        with connect() as substrate:
+            return substrate.triggers().orders, []
+    except SubstrateError as error:
+        return [], [f"The stored orders are left out, since the store did not answer. {error}"]
+
+
+class _Page:
+    def __init__(self, width: int) -> None:
+        self._width = width
+        self._lines: list[str] = []
+
+    def paragraph(self, text: str) -> None:
+        self.gap()
+        self.wrapped("", text)
+
+    def gap(self) -> None:
+        self._lines.append("")
+
+    def whole(self, line: str) -> None:
+        """Such as a path or a command, which must survive copying."""
+        self._lines.append(line)
+
+    def clipped(self, start: str, text: str) -> None:
+        self._lines.append(start + one_line(text, self._width - len(start)))
+
+    def wrapped(self, start: str, text: str, most_lines: int | None = None) -> None:
+        self._lines += textwrap.wrap(
+            " ".join(text.split()),
+            self._width,
+            initial_indent=start,
+            subsequent_indent=" " * len(start),
+            break_on_hyphens=False,
+            max_lines=most_lines,
+            placeholder=" …",
+        )
+
+    def text(self) -> str:
+        return "\n".join(self._lines).lstrip("\n")
+
+
+def _describe(page: _Page, report: "Report", since: str | None) -> None:
+    if report.sessions:
+        clients = _listed([_CLIENTS[client] for client in report.sessions])
+        days = " to ".join(dict.fromkeys([_day(report.first), _day(report.last)]))
+        counts = f"{_count(sum(report.sessions.values()), 'session')} and {_count(report.calls, 'call')}"
+        page.paragraph(f"{Path(report.checkout).name}: {counts} of {clients}, {days}.")
+    else:
+        _no_sessions(page, report, since)
+    if not report.rules and not report.unchecked:
+        page.paragraph(
+            "This repository has no rules yet. Write them in CLAUDE.md, AGENTS.md or GEMINI.md, one to a line, such as "
+            '"- Never force-push.", and run `substrate audit` again.'
+        )
+    elif report.sessions:
+        page.wrapped("", _summary(report))
+        _table(page, report.rules)
+        _examples(page, [row for row in report.rules if row.broken])
+    _failing(page, report.failing)
+    if report.sessions:
+        _unchecked(page, report.unchecked)
+    if report.unreadable:
+        page.paragraph("SKIPPED, IN WHOLE OR IN PART")
+        for each in report.unreadable[:_UNREADABLE_SHOWN]:
+            page.whole(f"  {each.path}: {each.cause}")
+        _more(page, len(report.unreadable) - _UNREADABLE_SHOWN)
+
+
+def _no_sessions(page: _Page, report: "Report", since: str | None) -> None:
+    from substrate.audit.finding import places_searched
+
+    when = f" since {since}" if since else ""
+    page.paragraph(f"No session of Claude Code, Codex or Gemini CLI has run in {report.checkout}{when}, going by:")
+    for place in places_searched():
+        page.whole(f"  {place}")
+    advice = "Give an earlier --since, or none." if since else "Run this again once you have worked here with one."
+    rules = len(report.rules) + len(report.unchecked)
+    ready = f" Of the {_count(rules, 'rule')} here, {len(report.rules):,} can be checked." if rules else ""
+    page.wrapped("", advice + ready)
+
+
+def _summary(report: "Report") -> str:
+    broken = sum(bool(row.broken) for row in report.rules)
+    kept = sum(bool(row.followed and not row.broken) for row in report.rules)
+    parts = {
+        "broken": broken,
+        "always kept": kept,
+        "never at stake": len(report.rules) - broken - kept,
+        "without a check": len(report.unchecked),
+    }
+    counted = _listed([f"{count:,} {words}" for words, count in parts.items() if count])
+    return f"{_count(sum(parts.values()), 'rule')}: {counted}."
+
+
+def _table(page: _Page, rows: "list[RuleRow]") -> None:
+    if rows:
+        page.gap()
+        page.whole("BROKEN  IN SESSIONS    KEPT  RULE")
+    for row in rows:
+        counts = [f"{count:,}" if count else "-" for count in (row.broken, row.sessions_broken, row.followed)]
+        start = "{:>6}  {:>11}  {:>6}  ".format(*counts)
+        if row.broken or row.followed:
+            page.wrapped(start, _plain(row.rule), most_lines=2)
+        else:
+            page.clipped(start, _plain(row.rule))
+
+
+def _examples(page: _Page, rows: "list[RuleRow]") -> None:
+    if rows:
+        page.paragraph("THE LATEST BREACHES")
+    for row in rows[:_RULES_WITH_EXAMPLES]:
+        _rule(page, row)
+        for example in row.examples:
+            page.clipped(f"    {_day(example.at)}  ", example.call)
+            page.wrapped(" " * 16 + "↳ ", example.wrong, most_lines=2)
+    if rows[_RULES_WITH_EXAMPLES:]:
+        page.gap()
+        _more(page, len(rows) - _RULES_WITH_EXAMPLES)
+
+
+def _failing(page: _Page, rows: "list[FailingRow]") -> None:
+    if rows:
+        page.paragraph("RULES THAT PRESCRIBE A COMMAND THAT KEEPS FAILING")
+    for row in rows:
+        _rule(page, row)
+        how_often = f"{_count(row.failures, 'time')} in {_count(row.sessions, 'session')}"
+        page.wrapped("    ", f"`{row.command}` failed {how_often}, last on {_day(row.last)}:")
+        page.clipped("    ↳ ", row.error)
+
+
+def _rule(page: _Page, row: "RuleRow | FailingRow") -> None:
+    page.gap()
+    page.wrapped("  ", f"{row.file or row.id}: {_plain(row.rule)}", most_lines=3)
+
+
+def _unchecked(page: _Page, rows: "list[RuleRow]") -> None:
+    if not rows:
+        return
+    page.paragraph(f"{_count(len(rows), 'rule').upper()} WITHOUT A CHECK")
+    page.gap()
+    for row in rows[:_UNCHECKED_SHOWN]:
+        page.clipped(f"  {row.id}  " if row.id else "  - ", _plain(row.rule))
+    _more(page, len(rows) - _UNCHECKED_SHOWN)
+    page.paragraph("A check says what a breach looks like. To give a rule one, here for a step before each commit:")
+    command = "trigger set ID" if rows[0].id else 'calibrate "THE RULE"'
+    page.whole(f"  substrate {command} --when 'run git commit' --needs 'run make lint'")
+    page.wrapped(
+        "", 'Or, after `substrate connect`, tell your agent: "Give this project\'s rules checks with calibrate."'
+    )
+
+
+def _more(page: _Page, count: int) -> None:
+    if count > 0:
+        page.whole(f"  and {count:,} more, which --json lists")
+
+
+def _plain(rule: str) -> str:
+    """Without Markdown's bold type. The stars of a glob stay."""
+    return re.sub(r"(`[^`]*`)|\*\*(?=[^\s/*])(.+?)(?<=[^\s/*])\*\*", lambda found: found[1] or found[2], rule)
+
+
+def _day(at: str | None) -> str:
+    return datetime.fromisoformat(at).astimezone().date().isoformat() if at else ""
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'s' * (number != 1)}"
+
+
+def _listed(parts: list[str]) -> str:
+    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))
