@@ -81,7 +81,7 @@ def store_orders(checkout: Path, rule_file: Path | None, checks: list[dict[str, 
         for given in checks:
             fields = {name: value for name, value in given.items() if name != "rule"}
             try:
-                substrate.calibrate(given["rule"], checks=fields.get("checks") or [fields])
+                substrate.calibrate(given["rule"], project="replayed", checks=fields.get("checks") or [fields])
             except SubstrateError as error:
                 print(f"Refused: {clipped(given['rule'], 80)}: {error}", file=sys.stderr)
         return {short(order.id): order.text for order in substrate.triggers().orders}
