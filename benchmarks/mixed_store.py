@@ -102,7 +102,7 @@ def fill(home: Home, notes: int) -> None:
         migrate(database)
         embedder = SummingEmbedder(sentences())
         engine, chance = assemble(home, Settings(), database, embedder), random.Random(0)
-        engine.followers.clear()
+        engine.derived = None
         sessions, started = notes // _IN_A_SESSION, time.monotonic()
         for n in range(sessions):
             engine.ledger.now = partial(clock.shift, clock.now(), (n / sessions - 1) * 365 * 86400)

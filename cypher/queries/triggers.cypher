@@ -26,6 +26,8 @@ CALL () {
   WHERE m.when IS NOT NULL AND m.kind <> 'mistake' RETURN m
 }
 WITH m WHERE m.status IN ['active', 'suspect', 'superseded'] AND $now < m.valid_until AND ($id IS NULL OR m.id = $id)
+  // One that has been replaced does not come back when the clock is set back.
+  AND (m.status <> 'superseded' OR m.valid_until > last(m.state_at))
 WITH m, #setting(m) AS setting
 ORDER BY setting IS NULL, NOT m.origin IN ['user', 'operator'], m.kind = 'instruction', m.event DESC, m.id
 // One project's flood of rules must cost no other its orders, and the person none of theirs.

@@ -28,9 +28,8 @@ if TYPE_CHECKING:
 # The smallest of the clients' caps, less room for the line that gives its age.
 _CACHED_BYTES = 7_600
 _AGENTS_RULES_BYTES = 2_000
-_CACHED_PROJECTS, _BRIEFED_AT_START = 12, 20
+_CACHED_PROJECTS = 12
 _NO_PROJECT: Place = None, None, ()
-_QUIET_SECONDS, _LONGEST_SECONDS = 1.5, 60
 
 
 class BriefingCache:
@@ -38,10 +37,11 @@ class BriefingCache:
         self._engine = engine
         self._home = str(engine.home.path)
         self._lock = threading.Lock()
-        self._stale: dict[str, tuple[float, float, set[Place]]] = {}
-        """When each identity's writes began and paused, and the projects that they were made in."""
+        self._places: dict[str, set[Place]] = {}
+        """The projects that each identity has worked in since its briefings were made."""
+        self._writes = Counter[str]()
 
-    def follow(self, change: Change) -> None:
+    def note(self, change: Change) -> None:
         caller = change.caller
         place = caller.project_key, caller.project_name, tuple(caller.other_keys)
         # A remote caller's hooks never read these files, so it only keeps those true that exist.
@@ -50,33 +50,32 @@ class BriefingCache:
             with self._lock:
                 cached_briefings.drop(self._home, caller.identity)
 
-    def recover(self) -> None:
-        database = self._engine.database
-        identities = database.unscoped("identities")
-        for identity in identities:
-            with side_work(f"checking the cached briefings of {identity}"):
-                outdated = cached_briefings.drop_outdated(self._home, identity)
-                cached = cached_briefings.every(self._home, identity)
-                ids = [identifier for briefing in cached for identifier in cached_briefings.ids(briefing)]
-                retired = database.scoped(identity).column("retired_among", ids=ids, current=CURRENT) if ids else []
-                if not cached and len(identities) <= _BRIEFED_AT_START:
-                    outdated.append(_NO_PROJECT)
-                if outdated or retired:
-                    self._mark(identity, set(outdated), set(retired))
+    def recover(self, identity: str, *, make_one: bool) -> bool:
+        """Take out what was retired while no service ran. Return whether they are to be made again."""
+        outdated = cached_briefings.drop_outdated(self._home, identity)
+        cached = cached_briefings.every(self._home, identity)
+        ids = [identifier for briefing in cached for identifier in cached_briefings.ids(briefing)]
+        graph = self._engine.database.scoped(identity)
+        retired = graph.column("retired_among", ids=ids, current=CURRENT) if ids else []
+        if not cached and make_one:
+            outdated.append(_NO_PROJECT)
+        self._mark(identity, set(outdated), set(retired))
+        return bool(outdated or retired)
 
-    def catch_up(self, *, at_once: bool = False) -> None:
-        now = time.monotonic()
+    def refresh(self, identity: str) -> bool:
+        """Return whether a write came meanwhile. It may have retired part of a briefing, which is then not saved."""
         with self._lock:
-            due = {
-                identity: self._stale.pop(identity)[2]
-                for identity, (first, last, _) in list(self._stale.items())
-                if at_once or now - last > _QUIET_SECONDS or now - first > _LONGEST_SECONDS
-            }
-        for identity, places in due.items():
-            with side_work(f"caching the briefings of {identity}"):
-                for place, used_at in self._wanted(identity, places):
-                    with side_work(f"caching a briefing of {identity}"):
-                        self._save(identity, _made(self._engine, identity, place, used_at))
+            places, writes = set(self._places.get(identity, ())), self._writes[identity]
+        for place, used_at in self._wanted(identity, places):
+            briefing = _made(self._engine, identity, place, used_at)
+            with self._lock:
+                if self._writes[identity] != writes:
+                    return True
+                cached_briefings.save(self._home, identity, briefing)
+        with self._lock:
+            if self._writes[identity] == writes:
+                self._places.pop(identity, None)
+        return False
 
     def _wanted(self, identity: str, written_in: set[Place]) -> list[tuple[Place, float]]:
         """The projects that were used last, each with when. A project has one file, so its latest place stands."""
@@ -86,18 +85,10 @@ class BriefingCache:
         places += [(place, time.time()) for place in written_in]
         return list({place[0] or place[1]: (place, used_at) for place, used_at in places if place[1] != "*"}.values())
 
-    def _save(self, identity: str, briefing: "CachedBriefing") -> None:
-        """Unless a write came while it was being made, which may have retired part of it."""
-        with self._lock:
-            if identity in self._stale:
-                self._stale[identity][2].add(cached_briefings.place_of(briefing))
-            else:
-                cached_briefings.save(self._home, identity, briefing)
-
     def _mark(self, identity: str, places: set[Place], retired: set[str]) -> None:
         with self._lock:
-            first, _, earlier = self._stale.get(identity, (time.monotonic(), 0, set()))
-            self._stale[identity] = first, time.monotonic(), earlier | places
+            self._places.setdefault(identity, set()).update(places)
+            self._writes[identity] += 1
             if retired:
                 with side_work(f"trimming the cached briefings of {identity}"):
                     cached_briefings.trim(self._home, identity, retired)

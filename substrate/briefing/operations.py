@@ -14,7 +14,6 @@ from substrate.briefing.render import Page, counted, lay_out, lay_out_within
 from substrate.briefing.sections import FOR_A_SUBAGENT, for_lane
 from substrate.briefing.working_tree import ChangedFiles
 from substrate.engine.call import Call
-from substrate.engine.writing import Change
 from substrate.graph.background import background, side_work
 from substrate.imports.following import Following
 from substrate.memory.recall import recall
@@ -119,7 +118,8 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     def note_briefed(seen: list[str]) -> None:
         # The context is new, so what was shown before may be shown again, and unhandled events must be.
         session.update(at, seen=seen, announced=0, briefed_at=at, process=request.process, machine=socket.gethostname())
-        engine.announce(Change(caller, arrival=True))
+        if engine.derived:
+            engine.derived.session_started(caller)
 
     if request.source in ("subagent", "doctor"):
         return Context(text=page_within(request.size).markdown)

@@ -39,17 +39,20 @@ class Catalog(NamedTuple):
     other_embedder: bool
 
 
-class Follower(Protocol):
-    """Keeps a copy outside the database in step."""
+class KeepsFresh(Protocol):
+    """What keeps derived things in step with the records: see service/derived.py."""
 
-    def follow(self, change: Change) -> None:
-        """After a commit, and before it is acknowledged."""
+    def after_commit(self, change: Change) -> None: ...
 
-    def recover(self) -> None:
-        """Before the service takes calls. The last one may have died after a commit, or been older."""
+    def session_started(self, caller: Caller) -> None: ...
 
-    def catch_up(self, *, at_once: bool = False) -> None:
-        """Off any caller's path."""
+    def refresh_checks(self, identity: str) -> None: ...
+
+    def recover(self) -> None: ...
+
+    def catch_up(self, *, at_once: bool = False) -> None: ...
+
+    def prepare_for_hooks(self) -> None: ...
 
 
 class Uses:
@@ -82,7 +85,8 @@ class Engine:
     embedder: Embedder
     judge: Judge
     reranker: Reranker | None = None
-    followers: list[Follower] = field(default_factory=list)
+    derived: KeepsFresh | None = None
+    """None where nothing lasts, as in the warm-up."""
     vector_copies: VectorCopies = field(default_factory=VectorCopies)
     shelves: Shelves = field(default_factory=Shelves)
     uses: Uses = field(default_factory=Uses)
@@ -98,8 +102,8 @@ class Engine:
     def announce(self, change: Change) -> None:
         if change.sweeping:
             self.shelves.discard(change.caller.identity)
-        for follower in self.followers:
-            follower.follow(change)
+        if self.derived:
+            self.derived.after_commit(change)
         if change.unembedded:
             self.chunks_wait.set()
 

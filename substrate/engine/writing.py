@@ -34,8 +34,6 @@ class Change(NamedTuple):
     unembedded: bool = False
     sweeping: bool = False
     """No list of records describes it: an erasure, or a history that was taken over."""
-    arrival: bool = False
-    """Nothing was written: a session has started, and will soon need the copies."""
 
 
 @dataclass

@@ -25,7 +25,7 @@ def from_json(text: str) -> "Any":
     """By the json module's own C code. The module imports `re`, which takes as long as Python takes to start."""
     try:
         return _json.make_scanner(_Decoding)(text.lstrip(), 0)[0]  # type: ignore[arg-type]
-    except (StopIteration, SystemError):
+    except (StopIteration, SystemError, RecursionError):
         raise ValueError("not JSON") from None
 
 
@@ -56,12 +56,16 @@ def write_private(path: "str | os.PathLike[str]", text: str, *, durable: bool = 
         os.makedirs(folder, mode=0o700, exist_ok=True)
     draft = os.path.join(folder, f".{name}.{os.urandom(4).hex()}")
     descriptor = os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
-    with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
-        file.write(text)
-        if durable:
-            file.flush()
-            os.fsync(descriptor)
-    os.replace(draft, path)
+    try:
+        with os.fdopen(descriptor, "w", encoding="utf-8", newline="") as file:
+            file.write(text)
+            if durable:
+                file.flush()
+                os.fsync(descriptor)
+        os.replace(draft, path)
+    except OSError:
+        os.unlink(draft)
+        raise
 
 
 def read_state(path: "str | os.PathLike[str]") -> "dict[str, Any]":
@@ -103,8 +107,16 @@ def is_loopback(host: str | None) -> bool:
 
 
 def add_to_spool(home: str, message: "dict[str, Any]") -> None:
-    name = f"{time.time_ns():020}-{message['key']}.json"
-    write_private(os.path.join(home, "spool", name), to_json(message), durable=False)
+    """After all that waits, also when the clock has been set back."""
+    last = max(
+        (int(name[:20]) for name in map(os.path.basename, spooled(home)[-1:]) if name[:20].isdecimal()), default=0
+    )
+    at = time.time_ns()
+    if at <= last:
+        at = last + 1000
+        if "sent_at" in message["arguments"]:
+            message = message | {"arguments": message["arguments"] | {"sent_at": at / 1e9}}
+    write_private(os.path.join(home, "spool", f"{at:020}-{message['key']}.json"), to_json(message), durable=False)
 
 
 def spooled(home: str) -> list[str]:

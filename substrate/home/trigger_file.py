@@ -2,8 +2,9 @@
 
 import os
 import time
+from zlib import crc32
 
-from substrate.home.files import file_name, read_state
+from substrate.home.files import file_name, from_json, to_json, write_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
         checks: Compiled
         orders: list[str]
         """An entry for each order of `checks`."""
+        unchecked: list[str]
+        """The ids of orders that are enforced or ask, but have no check."""
         scoped: list[ScopedRules]
         projects: dict[str, list[str]]
         """The keys of each."""
@@ -37,10 +40,10 @@ class Order:
     """One entry. They are kept as plain strings, and only those that match a call are ever split."""
 
     def __init__(self, entry: str) -> None:
-        self.id, self.state, self.project, self._start, self._end, self.label, self.line = entry.split("\t", 6)
+        self.id, self.state, self.project, self.start, self.end, self.label, self.line = entry.split("\t", 6)
 
     def holds_now(self) -> bool:
-        return self._start[:19] <= time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()) < self._end
+        return self.start[:19] <= time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()) < self.end
 
 
 def entry(id: str, state: str, project: str, start: str, end: str, label: str, line: str) -> str:
@@ -54,9 +57,35 @@ def path(home: str, identity: str) -> str:
     return os.path.join(home, "triggers", file_name(identity) + ".json")
 
 
+def paths(home: str, identity: str) -> tuple[str, str]:
+    """The file and its spare, which holds the same, so that damage to one lets no enforced order lapse."""
+    return path(home, identity), path(home, identity).removesuffix(".json") + ".spare"
+
+
+def write(home: str, identity: str, compiled: "CompiledFile") -> None:
+    """A checksum follows it on a line of its own, since damage may leave valid JSON."""
+    text = to_json(compiled)
+    text += f"\n{crc32(text.encode())}"
+    first, spare = paths(home, identity)
+    if load(first) != compiled or load(spare) != compiled:
+        write_private(first, text, durable=False)
+        write_private(spare, text)
+
+
 def read(home: str, identity: str) -> "CompiledFile | None":
-    compiled = read_state(path(home, identity))
-    return compiled if compiled.get("version") == VERSION else None  # type: ignore[return-value]
+    first, spare = paths(home, identity)
+    return load(first) or load(spare)
+
+
+def load(file_path: str) -> "CompiledFile | None":
+    """None if it is missing, damaged or of another version."""
+    try:
+        with open(file_path, "rb") as file:
+            text, _, checksum = file.read().rpartition(b"\n")
+        compiled: CompiledFile = from_json(text.decode()) if int(checksum) == crc32(text) else {}
+    except (OSError, ValueError):
+        return None
+    return compiled if compiled.get("version") == VERSION else None
 
 
 def projects_of(compiled: "CompiledFile", keys: list[str]) -> list[str]:

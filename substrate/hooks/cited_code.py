@@ -93,9 +93,7 @@ def _shown(name: str) -> str:
 
 def _note_shown(hook: Hook, name: str) -> bool:
     """Whether this hook is the first to."""
-    from substrate.hooks.pauses import mark_once
-
-    return mark_once(hook.pauses_folder(), _shown(name))
+    return hook.mark_once(_shown(name))
 
 
 def _checkout(hook: Hook) -> "Checkout":

@@ -4,16 +4,19 @@ import os
 import time
 
 from substrate.clients.dialect import Dialect
-from substrate.home.files import file_name, find_remote, read_state, to_json, write_private
+from substrate.home.files import add_to_spool, file_name, find_remote, read_state, to_json, write_private
 from substrate.home.workplace import checkout_of, is_ignored
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable
+    from typing import Any, TypeVar
 
     from substrate.transport.channel import Channel
     from substrate.transport.remote_channel import RemoteChannel
     from substrate.triggers.calls import ToolCall
+
+    Done = TypeVar("Done")
 _CONNECT_SECONDS, _REMOTE_CONNECT_SECONDS = 0.3, 0.8
 
 
@@ -25,7 +28,10 @@ def patience() -> float:
 class Hook:
     """One event of one session."""
 
-    def __init__(self, client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> None:
+    def __init__(
+        self, client: Dialect, event: "dict[str, Any]", home: str, identity: str | None, *, forgetful: bool = False
+    ) -> None:
+        """A `forgetful` one does without what the session's file holds."""
         self.client, self.event, self.given_home = client, event, home
         self.remote = find_remote(home)
         self.home = self.remote.folder if self.remote else home
@@ -36,7 +42,9 @@ class Hook:
         self.session = os.environ.get("SUBSTRATE_SESSION") or plain(client.session(event) or os.getppid(), 120)
         identity = identity or os.environ.get("SUBSTRATE_IDENTITY") or "default"
         self._file = os.path.join(self.home, "sessions", file_name(identity, self.session) + ".json")
-        self.kept = read_state(self._file)
+        self.kept = {} if forgetful else read_state(self._file)
+        # What it could not do, in words for the person.
+        self.trouble = ""
         agent = os.environ.get("SUBSTRATE_AGENT") or client.name
         self.caller: dict[str, Any] = {"identity": identity, "agent": agent, "session": self.session}
         self._call: ToolCall | None = None
@@ -73,7 +81,25 @@ class Hook:
     def keep(self, **fields: object) -> None:
         if self.kept | fields != self.kept:
             self.kept |= fields
-            write_private(self._file, to_json(self.kept), durable=False)
+            self.try_to(write_private, self._file, to_json(self.kept), durable=False)
+
+    def spool(self, message: "dict[str, Any]") -> None:
+        self.try_to(add_to_spool, self.home, message)
+
+    def try_to(self, write: "Callable[..., Done]", *arguments: object, **options: object) -> "Done | None":
+        """A full or read-only disk must not end a hook, which can still refuse a call and give a briefing."""
+        try:
+            return write(*arguments, **options)
+        except OSError as error:
+            self.trouble = (
+                f"nothing can be written in {self.home} ({error.strerror}), so this session is not recorded, and only "
+                "enforced orders stop a call"
+            )
+            return None
+
+    def mark_once(self, name: str, text: str = "") -> bool:
+        """Whether this hook is the first of its session to make the mark."""
+        return bool(self.try_to(_create, self.pauses_folder(), name, text))
 
     def pauses_folder(self) -> str:
         """A subagent has a context of its own, so it counts as a session of its own."""
@@ -88,6 +114,14 @@ class Hook:
         finally:
             channel.close()
 
+    def wake_service(self) -> None:
+        """Starts it, or the sender of a remote one's spool, and does not wait. A second service ends by itself."""
+        from substrate.transport.spawn import spawn, spawn_spool_sender
+
+        child = self.try_to(spawn_spool_sender, self.given_home) if self.remote else self.try_to(spawn, self.home)
+        if child:
+            child.returncode = 0
+
     def _open(self) -> "Channel | RemoteChannel":
         if self.remote:
             from substrate.transport.remote_channel import RemoteChannel
@@ -100,6 +134,18 @@ class Hook:
     def message(self, operation: str, **arguments: object) -> "dict[str, Any]":
         arguments["sent_at"] = self.sent_at
         return {"operation": operation, "arguments": arguments, "caller": self.caller, "key": os.urandom(16).hex()}
+
+
+def _create(folder: str, name: str, text: str) -> bool:
+    if not os.path.isdir(folder):
+        os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+    try:
+        with open(os.path.join(folder, name), "xb") as file:
+            file.write(text.encode())
+    except FileExistsError:
+        return False
+    return True
 
 
 def plain(value: object, most: int) -> str:

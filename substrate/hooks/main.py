@@ -9,30 +9,52 @@ import sys
 import time
 
 from substrate.clients.dialect import Dialect, dialect
-from substrate.home.files import HOOK_FAILURE, add_to_spool, from_json, home_path, to_json, write_private
+from substrate.home.files import HOOK_FAILURE, from_json, home_path, to_json, write_private
 from substrate.hooks.event import Hook, patience, plain
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_DEADLINE_SECONDS = 4
+# Clients allow ten seconds. Before a call nearly all are used, since giving up lets an enforced call through.
+_DEADLINE_SECONDS, _LONGER_BEFORE_A_CALL = 4, 5
 _STDIN_BYTES = 64 << 20
 
 
 def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> "dict[str, Any]":
     sender = client.sender(event)
-    if sender is None:
+    moment = _moment(sender, event) if sender else None
+    if not sender or not moment:
         return {}
-    client = sender
+    hook = Hook(sender, event, home, identity)
+    try:
+        output = _respond(hook, moment)
+    except (TypeError, KeyError, AttributeError):
+        # The session's file may be damaged, and all of it can be worked out again.
+        hook = Hook(sender, event, home, identity, forgetful=True)
+        output = _respond(hook, moment)
+    # Where no mark can be made, it is said at each prompt, and not at each call.
+    is_news = hook.trouble and (moment in ("start", "prompt") or hook.mark_once("trouble.shown"))
+    return output | _notice(sender, hook.trouble, output) if is_news else output
+
+
+def _moment(client: Dialect, event: "dict[str, Any]") -> str | None:
+    name = str(client.event_name(event)).lower()
+    moment = next((moment for known, moment in client.events if known.lower() == name), None)
+    return "subagent" if moment == "start" and event.get("agent_id") else moment
+
+
+def _notice(client: Dialect, trouble: str, output: "dict[str, Any]") -> "dict[str, Any]":
+    notice = " ".join(filter(None, [output.get("systemMessage"), f"Substrate: {trouble}."]))
+    return client.output("", "", None, notice)
+
+
+def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
+    client, event = hook.client, hook.event
     name = str(client.event_name(event))
-    moment = next((moment for known, moment in client.events if known.lower() == name.lower()), None)
     # A subagent's events bear its parent's session id. Only its tool calls are that session's work.
     in_subagent = bool(event.get("agent_id"))
-    if in_subagent and moment == "start":
-        moment = "subagent"
-    hook = Hook(client, event, home, identity)
-    if not moment or not hook.find_project(afresh=moment == "start"):
+    if not hook.find_project(afresh=moment == "start"):
         return {}
     if moment == "before":
         from substrate.hooks.pauses import before_tool
@@ -78,35 +100,53 @@ def _spool_tool(hook: Hook, *, failed: bool) -> None:
     is_known = failed or any(moment == "failure" for _, moment in hook.client.events)
     account = account_of(hook, failed=failed if is_known else None)
     account |= {"line": plain(account["line"], 400), "files": [plain(file, 300) for file in account["files"]]}
-    add_to_spool(hook.home, hook.message("tool_used", **account))
+    hook.spool(hook.message("tool_used", **account))
+
+
+class _Ending:
+    """What the hook prints if it fails or runs out of time."""
+
+    def __init__(self) -> None:
+        self.neutral = b""
+        # Set once the event is known to be a call that is about to run.
+        self.checked_for: Dialect | None = None
+
+    def unchecked(self, cause: str) -> bytes:
+        trouble = f"its hook {cause}, so this call was not checked against your orders; see `substrate doctor`"
+        notice = _notice(self.checked_for, trouble, {}) if self.checked_for else None
+        return to_json(notice).encode() + b"\n" if notice else self.neutral
+
+    def await_deadline(self) -> None:
+        time.sleep(_DEADLINE_SECONDS * patience())
+        if self.checked_for:
+            time.sleep(_LONGER_BEFORE_A_CALL * patience())
+        try:
+            os.write(1, self.unchecked("ran out of time"))
+        finally:
+            os._exit(0)
 
 
 def run(client: str, home: str | None, identity: str | None) -> int:
-    neutral = [b""]
-    _thread.start_new_thread(_end_at_the_deadline, (neutral,))
-    output = None
+    ending = _Ending()
+    _thread.start_new_thread(ending.await_deadline, ())
     try:
         text = sys.stdin.buffer.read(_STDIN_BYTES).decode(errors="replace").removeprefix("\ufeff")
         event = from_json(text)
         # Cursor runs Claude Code's hook before a tool, and takes silence there for a refusal.
         if "cursor_version" in event and str(event.get("hook_event_name")).lower() == "pretooluse":
-            neutral[0] = b"{}\n"
+            ending.neutral = b"{}\n"
+        elif _moment(dialect(client), event) == "before":
+            ending.checked_for = dialect(client)
         output = respond(dialect(client), event, home_path(home), identity)
+        printed = to_json(output).encode() + b"\n" if output else ending.neutral
     except Exception as error:
         _log(home, f"{client}: {type(error).__name__}")
+        printed = ending.unchecked("failed")
     try:  # noqa: SIM105 (the client may have gone)
-        os.write(1, to_json(output).encode() + b"\n" if output else neutral[0])
+        os.write(1, printed)
     except OSError:
         pass
     return 0
-
-
-def _end_at_the_deadline(neutral: list[bytes]) -> None:
-    time.sleep(_DEADLINE_SECONDS * patience())
-    try:
-        os.write(1, neutral[0])
-    finally:
-        os._exit(0)
 
 
 def _log(home: str | None, line: str) -> None:

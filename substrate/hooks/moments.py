@@ -8,7 +8,7 @@ from substrate.home.files import START_FAILURE
 from substrate.home.workplace import client_process, head_of, keys_of, record_session
 from substrate.hooks.cited_code import marked
 from substrate.hooks.event import Hook, plain
-from substrate.hooks.pauses import at_finish, note_briefed, settle, start_afresh
+from substrate.hooks.pauses import at_finish, note_briefed, settle, start_afresh, unchecked_orders
 from substrate.model.errors import SubstrateError
 
 TYPE_CHECKING = False
@@ -28,9 +28,7 @@ def handle(hook: Hook, moment: str) -> Said:
     said = _handle(hook, moment)
     # A remote service cannot see the spool, and a hook has no time to send it or to fetch the triggers.
     if hook.remote and (moment == "start" or files.spooled(hook.home)):
-        from substrate.transport.spawn import spawn_spool_sender as spawn_courier
-
-        spawn_courier(hook.given_home).returncode = 0
+        hook.wake_service()
     return said
 
 
@@ -84,14 +82,15 @@ def _start(hook: Hook) -> Said:
     if source in hook.client.unread_starts:
         hook.keep(unread_start=source)
         return None, None
-    return _brief(hook, source)
+    briefing, notice = _brief(hook, source)
+    return briefing, " ".join(filter(None, [notice, unchecked_orders(hook)])) or None
 
 
 def _make_current(hook: Hook) -> str | None:
     """Have the client's MCP server book its calls to this session. Return the client's process."""
     process = client_process()
     if process:
-        record_session(hook.home, process, hook.session, hook.folder)
+        hook.try_to(record_session, hook.home, process, hook.session, hook.folder)
     return process
 
 
@@ -112,7 +111,7 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
     note_briefed(hook, text)
     if source not in ("subagent", "doctor"):
         message["arguments"] |= {"served": " ".join(shown)}
-        files.add_to_spool(hook.home, message)
+        hook.spool(message)
     return text, notice
 
 
@@ -194,13 +193,13 @@ def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: boo
     from substrate.rules.secrets import redacted
 
     message["arguments"][words] = redacted(message["arguments"][words])
-    files.add_to_spool(hook.home, message)
+    hook.spool(message)
     return None
 
 
 def _leave(hook: Hook, message: "dict[str, Any]") -> None:
     """Clients allow these moments as little as a second, so they do not wait for the service."""
-    files.add_to_spool(hook.home, message)
+    hook.spool(message)
     if not hook.remote:
         _ask(hook, {"operation": "status", "arguments": {}}, _WAKE_SECONDS)
 
@@ -216,10 +215,7 @@ def _ask(hook: Hook, message: "dict[str, Any]", seconds: float) -> "tuple[dict[s
     except OSError:
         if hook.remote:
             return None, f"{hook.remote.url} does not answer"
-        from substrate.transport.spawn import spawn
-
-        # Nobody waits for the child, which is the point.
-        spawn(hook.home).returncode = 0
+        hook.wake_service()
         failed = os.path.exists(os.path.join(hook.home, START_FAILURE))
         return (
             None,

@@ -7,7 +7,6 @@ change is one step of the file system. Of a call, only a checksum is kept.
 import os
 
 from substrate.home import trigger_file
-from substrate.home.files import add_to_spool
 from substrate.home.trigger_file import Order
 from substrate.hooks.event import Hook, plain
 
@@ -82,7 +81,7 @@ def after_tool(hook: Hook, *, failed: bool) -> str | None:
     if compiled["checks"]["steps"] and not failed:
         from substrate.triggers.judging import record
 
-        record(compiled["checks"], hook.call(), _surroundings(hook, compiled))
+        hook.try_to(record, compiled["checks"], hook.call(), _surroundings(hook, compiled))
     if compiled["scoped"] and not failed:
         told += _scoped_rules(hook, compiled)
     return "\n".join(told) or None
@@ -113,11 +112,36 @@ def note_briefed(hook: Hook, briefing: str) -> None:
     """A rule that the briefing gave does not come again with a call."""
     ids = [line[3:11] for line in briefing.split("\n") if line.startswith("- [") and " instruction" in line[:30]]
     if ids:
-        mark_once(hook.pauses_folder(), "briefed.shown", " ".join(ids))
+        hook.mark_once("briefed.shown", " ".join(ids))
+
+
+def unchecked_orders(hook: Hook) -> str | None:
+    """For the person, at a session's start."""
+    compiled = trigger_file.read(hook.home, _identity(hook))
+    if not compiled or not compiled["unchecked"]:
+        return None
+    first = compiled["unchecked"][0]
+    return f"The order {first[:8]} is enforced, but has no check and so stops nothing; see `substrate trigger set`."
+
+
+def _identity(hook: Hook) -> str:
+    return "" if hook.remote else str(hook.caller["identity"])
 
 
 def _compiled(hook: Hook) -> "CompiledFile | None":
-    return trigger_file.read(hook.home, "" if hook.remote else hook.caller["identity"])
+    first, spare = trigger_file.paths(hook.home, _identity(hook))
+    compiled = trigger_file.load(first)
+    if compiled or not (os.path.exists(first) or os.path.exists(spare)):
+        return compiled
+    compiled = trigger_file.load(spare)
+    if not compiled:
+        hook.trouble = (
+            "its file of checks is damaged or from another version, so calls go unchecked until that is made again"
+        )
+    if hook.mark_once("mending.shown"):
+        hook.spool(hook.message("compiled_triggers") | {"arguments": {}})
+        hook.wake_service()
+    return compiled
 
 
 def _surroundings(hook: Hook, compiled: "CompiledFile") -> "OnDisk":
@@ -146,20 +170,20 @@ def _to_pause(hook: Hook, call: "ToolCall", breaches: "Judged", *, may_pause: bo
     paused: Judged = []
     if may_pause and not any(os.path.exists(os.path.join(folder, f"{name}.repeated")) for name in names):
         for name, breach in zip(names, breaches, strict=True):
-            if len(paused) < _SHOWN and _has_a_pause_left(folder, breach[0]) and mark_once(folder, f"{name}.paused"):
+            if len(paused) < _SHOWN and _has_a_pause_left(hook, breach[0]) and hook.mark_once(f"{name}.paused"):
                 paused.append(breach)
     for order, _ in breaches if not paused else ():
-        mark_once(folder, f"{order.id}.broken")
+        hook.mark_once(f"{order.id}.broken")
     return paused
 
 
-def _has_a_pause_left(folder: str, order: Order) -> bool:
-    return any(mark_once(folder, f"{order.id}.{n}.shown") for n in range(_PAUSES_A_SESSION))
+def _has_a_pause_left(hook: Hook, order: Order) -> bool:
+    return any(hook.mark_once(f"{order.id}.{n}.shown") for n in range(_PAUSES_A_SESSION))
 
 
 def _is_news(hook: Hook, order: Order, verdict: "Verdict") -> bool:
-    folder, name = hook.pauses_folder(), f"{order.id}.{_checksum(hook.call(), verdict)}.repeated"
-    return order.state != "pauses" or (mark_once(folder, name) and _has_a_pause_left(folder, order))
+    name = f"{order.id}.{_checksum(hook.call(), verdict)}.repeated"
+    return order.state != "pauses" or (hook.mark_once(name) and _has_a_pause_left(hook, order))
 
 
 def _note_followed(hook: Hook, judged: "Judged") -> None:
@@ -167,7 +191,7 @@ def _note_followed(hook: Hook, judged: "Judged") -> None:
     folder = hook.pauses_folder()
     for order, verdict in judged:
         reminders = (os.path.join(folder, f"{order.id}.{state}") for state in ("0.shown", "earlier"))
-        if not verdict.breach and not any(map(os.path.exists, reminders)) and mark_once(folder, f"{order.id}.held"):
+        if not verdict.breach and not any(map(os.path.exists, reminders)) and hook.mark_once(f"{order.id}.held"):
             _report(hook, order.id, order.label, "held")
 
 
@@ -182,7 +206,7 @@ def _scoped_rules(hook: Hook, compiled: "CompiledFile") -> list[str]:
         path = next((path for path in paths if in_scope(rules["scope"], path)), None)
         orders = list(map(Order, rules["orders"])) if path else []
         orders = [order for order in orders if surroundings.is_in_force(order, surroundings.checkout)]
-        if not orders or not mark_once(folder, f"{orders[0].id}.scoped.shown"):
+        if not orders or not hook.mark_once(f"{orders[0].id}.scoped.shown"):
             continue
         from substrate.home.loaded_rules import loaded_files
 
@@ -213,7 +237,7 @@ def _one_line(text: str) -> str:
 
 def _report(hook: Hook, identifier: str, label: str, outcome: str, *, prompted: bool = False) -> None:
     message = hook.message("trigger_observed", id=identifier, of_checks=label, outcome=outcome, prompted=prompted)
-    add_to_spool(hook.home, message)
+    hook.spool(message)
 
 
 def _checksum(call: "ToolCall", verdict: "Verdict") -> str:
@@ -227,24 +251,11 @@ def _checksum(call: "ToolCall", verdict: "Verdict") -> str:
     return f"{total:08x}"
 
 
-def mark_once(folder: str, name: str, text: str = "") -> bool:
-    """Whether this hook is the first to make the file."""
-    if not os.path.isdir(folder):
-        os.makedirs(os.path.dirname(folder), mode=0o700, exist_ok=True)
-        os.makedirs(folder, mode=0o700, exist_ok=True)
-    try:
-        with open(os.path.join(folder, name), "xb") as file:
-            file.write(text.encode())
-    except FileExistsError:
-        return False
-    return True
-
-
 def _rename(folder: str, name: str, renamed: str) -> bool:
     """Whether this hook is the one that did."""
     try:
         os.replace(os.path.join(folder, name), os.path.join(folder, renamed))
-    except FileNotFoundError:
+    except OSError:
         return False
     return True
 

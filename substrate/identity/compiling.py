@@ -1,16 +1,13 @@
 """Makes the file of checks that hooks read."""
 
-import json
 import threading
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from substrate.engine.projects import Projects
 from substrate.engine.writing import Change
-from substrate.graph.background import side_work
 from substrate.graph.database import Database
 from substrate.home import trigger_file
-from substrate.home.files import write_private
 from substrate.home.folder import Home
 from substrate.identity.orders import StandingOrder, standing_orders
 from substrate.language.terms import flat
@@ -25,58 +22,53 @@ if TYPE_CHECKING:
 
 SHOWN_CHARACTERS = 600
 CHANGES_CHECKS = ("triggers", "quiet", "keep")
-# With more identities than this, each gets its first file when a session of its own starts.
-_COMPILED_AT_START = 20
 
 
-class TriggerCompiler:
-    """Keeps each identity's compiled file. A write that changes it is acknowledged only once it is up to date."""
-
+class CheckCompiler:
     def __init__(self, home: Home, database: Database, ledger: Ledger, embedder: str) -> None:
-        self._home, self._database, self._ledger, self._embedder = home, database, ledger, embedder
+        self._home, self._database, self._ledger, self._embedder = str(home.path), database, ledger, embedder
         self._lock = threading.Lock()
-        self._doubtful: set[str] = set()
 
-    def follow(self, change: Change) -> None:
-        identity = change.caller.identity
-        if (
-            change.sweeping
-            or any(map(_changes_triggers, change.records))
-            or (any(isinstance(record, Project | Alias) for record in change.records) and self._has_a_file(identity))
-            or (change.arrival and trigger_file.read(str(self._home.path), identity) is None)
-        ):
-            self._compile(identity)
-        elif change.arrival:
-            # Another service on the same database may have stored an order.
-            self._doubtful.add(identity)
+    def is_changed_by(self, change: Change) -> bool:
+        names_a_project = any(isinstance(record, Project | Alias) for record in change.records)
+        is_of_an_order = change.sweeping or any(map(_changes_triggers, change.records))
+        return is_of_an_order or (names_a_project and self.has_a_file(change.caller.identity))
 
-    def recover(self) -> None:
-        identities = self._database.unscoped("identities")
-        self._doubtful |= {i for i in identities if len(identities) <= _COMPILED_AT_START or self._has_a_file(i)}
+    def has_a_file(self, identity: str) -> bool:
+        return any(Path(path).exists() for path in trigger_file.paths(self._home, identity))
 
-    def catch_up(self, *, at_once: bool = False) -> None:
-        for identity in list(self._doubtful):
-            self._doubtful.discard(identity)
-            self._compile(identity)
+    def is_sound(self, identity: str) -> bool:
+        return all(map(trigger_file.load, trigger_file.paths(self._home, identity)))
 
-    def _has_a_file(self, identity: str) -> bool:
-        return Path(trigger_file.path(str(self._home.path), identity)).exists()
-
-    def _compile(self, identity: str) -> None:
-        path, graph = trigger_file.path(str(self._home.path), identity), self._database.scoped(identity)
+    def compile(self, identity: str) -> None:
+        """If it fails, the file stays as it was, so that an enforced order holds through an outage."""
+        graph = self._database.scoped(identity)
         with self._lock:
-            with side_work(f"compiling the triggers of {identity}"):
-                orders = standing_orders(graph, self._ledger.now())
-                (catalog,) = graph.rows("catalog", embedder=self._embedder)
-                projects = Projects(Caller(session="triggers"), catalog["projects"], catalog["aliases"])
-                write_private(path, json.dumps(compiled_file(orders, projects)), durable=False)
-                # Format 2 kept its derived triggers beside the file, and they may be of an order that is now erased.
-                Path(f"{path}.derived").unlink(missing_ok=True)
-                return
-            # The old file may hold what was just retired. The next session's start makes a new one.
-            with side_work(f"removing the triggers of {identity}"):
-                for file in (path, f"{path}.derived"):
-                    Path(file).unlink(missing_ok=True)
+            orders = standing_orders(graph, self._ledger.now())
+            (catalog,) = graph.rows("catalog", embedder=self._embedder)
+            projects = Projects(Caller(session="triggers"), catalog["projects"], catalog["aliases"])
+            trigger_file.write(self._home, identity, compiled_file(orders, projects))
+            # Format 2 kept its derived triggers beside the file, and they may be of an order that is now erased.
+            Path(f"{trigger_file.path(self._home, identity)}.derived").unlink(missing_ok=True)
+
+    def trim(self, change: Change) -> None:
+        """Without the database. An erasure does not say which orders it took, so none keeps its words for now."""
+        identity = change.caller.identity
+        with self._lock:
+            compiled = trigger_file.read(self._home, identity)
+            if compiled and (change.retired or change.sweeping):
+                for entries in (compiled["orders"], *(rules["orders"] for rules in compiled["scoped"])):
+                    entries[:] = [_trimmed(trigger_file.Order(entry), change) or entry for entry in entries]
+                trigger_file.write(self._home, identity, compiled)
+
+
+def _trimmed(order: trigger_file.Order, change: Change) -> str | None:
+    is_retired = order.id in change.retired
+    if not is_retired and not change.sweeping:
+        return None
+    line = f"- [{short(order.id)}] (read it for its words)"
+    end = "" if is_retired else order.end
+    return trigger_file.entry(order.id, order.state, order.project, order.start, end, order.label, line)
 
 
 def _changes_triggers(record: Record) -> bool:
@@ -99,6 +91,7 @@ def compiled_file(orders: list[StandingOrder], projects: Projects) -> "CompiledF
         "version": trigger_file.VERSION,
         "checks": compile_checks([*((order.checks, order.scope) for order in applied), (probe, [])]),
         "orders": [*(_entry(order, projects) for order in applied), trigger_file.PROBE_ENTRY],
+        "unchecked": [order.memory.id for order in orders if order.state in ("enforced", "asks") and not order.checks],
         "scoped": list(scoped.values()),
         "projects": {project: [*projects.keys(project), *projects.name_keys(project)] for project in projects.all()},
     }
@@ -111,4 +104,6 @@ def _entry(order: StandingOrder, projects: Projects) -> str:
     source = flat(order.file).replace("]", "") if order.file else memory.origin
     line = f"- [{short(memory.id)} {memory.kind}, from {source}] {text}"
     project, label = projects.canonical(order.project), label_of(order.checks)
-    return trigger_file.entry(memory.id, order.state, project, memory.valid_from, memory.valid_until, label, line)
+    # An order that is in force stays so if the clock is set back.
+    start = memory.valid_from if memory.valid_from > memory.recorded_at else ""
+    return trigger_file.entry(memory.id, order.state, project, start, memory.valid_until, label, line)

@@ -5,7 +5,6 @@ import json
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
-from substrate.engine.writing import Change
 from substrate.home import trigger_file
 from substrate.home.surroundings import OnDisk
 from substrate.identity.compiling import CHANGES_CHECKS, SHOWN_CHARACTERS, compiled_file
@@ -23,8 +22,9 @@ from substrate.triggers.judging import Verdict, judge
 
 @operations.COMPILED_TRIGGERS.handler
 def compiled_triggers(call: Call, request: requests.Nothing) -> CompiledTriggers:
-    """For hooks on another machine, and for `doctor`."""
-    call.engine.announce(Change(call.caller, arrival=True))
+    """For hooks on another machine or with a damaged file, and for `doctor`."""
+    if call.engine.derived:
+        call.engine.derived.refresh_checks(call.caller.identity)
     return CompiledTriggers(file=json.dumps(trigger_file.read(str(call.engine.home.path), call.caller.identity)))
 
 

@@ -8,15 +8,12 @@ from substrate.citations import kept, mentions
 from substrate.engine.call import Call
 from substrate.engine.citing import TRACE_VERSION, save_traces
 from substrate.engine.projects import Projects
-from substrate.engine.writing import Change
 from substrate.graph.database import Graph
-from substrate.home.folder import Home
 from substrate.language.terms import flat
 from substrate.model import limits, requests
 from substrate.model.citations import Citations, CitationsOf, Cited, CitedFiles, Fingerprint, StoreTraces, Untraced
 from substrate.model.ids import SHORT
 from substrate.model.kinds import KINDS
-from substrate.model.records import Citation
 from substrate.model.replies import Reply
 
 _TRACED_KINDS = [kind for kind, row in KINDS.items() if row.about == "work" and row.claim]
@@ -74,25 +71,6 @@ def store_traces(call: Call, request: StoreTraces) -> Reply:
     if any(trace.citations for trace in traces):
         kept.drop_cited_files(str(call.engine.home.path), call.caller.identity)
     return Reply()
-
-
-class CitedFileLists:
-    """Hooks keep a list of each project's cited files. It is dropped when it may be out of date."""
-
-    def __init__(self, home: Home) -> None:
-        self._home = str(home.path)
-
-    def follow(self, change: Change) -> None:
-        if change.sweeping or any(isinstance(record, Citation) for record in change.records):
-            kept.drop_cited_files(self._home, change.caller.identity)
-        if change.sweeping:
-            kept.drop_answers(self._home)
-
-    def recover(self) -> None:
-        """The lists expire by themselves."""
-
-    def catch_up(self, *, at_once: bool = False) -> None:
-        """Hooks fetch them when they need them."""
 
 
 def _parameters(projects: Projects) -> dict[str, Any]:

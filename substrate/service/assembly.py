@@ -1,4 +1,4 @@
-"""Puts an engine together, with every operation and every copy that follows its writes."""
+"""Puts an engine together, with every operation and all that is derived from its writes."""
 
 # ruff: noqa: F401 (each of these modules marks its functions as the handlers of operations)
 import substrate.access.tokens
@@ -17,6 +17,7 @@ import substrate.identity.reports
 import substrate.identity.review
 import substrate.identity.triggers
 import substrate.imports.store.batch
+import substrate.memory.citations
 import substrate.memory.links
 import substrate.memory.read
 import substrate.memory.recall
@@ -30,27 +31,20 @@ import substrate.tidying.changing
 import substrate.tidying.listing
 import substrate.tidying.overview
 import substrate.tidying.undoing
-from substrate.briefing.cache import BriefingCache
 from substrate.engine.call import Engine
-from substrate.engine.settling import SubjectSettler
 from substrate.graph.database import Database
 from substrate.home.folder import Home
 from substrate.home.settings import OFF, Settings
-from substrate.identity.compiling import TriggerCompiler
 from substrate.language.embedder import Embedder
 from substrate.language.models import Judge, Reranker
 from substrate.ledger.chain import Ledger
 from substrate.ledger.keys import Anchors, Keyring
-from substrate.memory.citations import CitedFileLists
-from substrate.service.outdater import Outdater
+from substrate.service.derived import Derived
 
 
 def assemble(home: Home, settings: Settings, database: Database, embedder: Embedder) -> Engine:
     ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / settings.store_name))
     reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
     engine = Engine(home, settings, database, ledger, embedder, Judge(settings.judge), reranker)
-    engine.followers += [BriefingCache(engine), TriggerCompiler(home, database, ledger, embedder.name)]
-    engine.followers.append(SubjectSettler(database))
-    engine.followers.append(Outdater(engine))
-    engine.followers.append(CitedFileLists(home))
+    engine.derived = Derived(engine)
     return engine

@@ -47,8 +47,8 @@ class Upkeep:
             with side_work("tidying the home"):
                 self._tidy_home()
         engine.uses.save(engine.database)
-        for follower in engine.followers:
-            follower.catch_up(at_once=last)
+        if engine.derived:
+            engine.derived.catch_up(at_once=last)
 
     def land_spool(self, identity: str) -> bool:
         """Every call does this first, so it sees what its identity's hooks left. Return whether none of it waits."""

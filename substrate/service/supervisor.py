@@ -172,8 +172,8 @@ class Supervisor:
         engine = assemble(self.home, settings, database, self._embedder)
         engine.give_way = engine.vector_copies.give_way = partial(self.traffic.await_lull, _LONGEST_WAIT_SECONDS)
         self.upkeep = Upkeep(engine)
-        for follower in engine.followers:
-            follower.recover()
+        assert engine.derived
+        engine.derived.recover()
         return engine
 
     def _back_up(self, database: "Database") -> None:

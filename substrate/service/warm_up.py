@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
-from substrate.briefing.cache import BriefingCache
 from substrate.briefing.reading import Outline, Reader
 from substrate.engine.call import Call, Engine
 from substrate.engine.shelves import Shelf
@@ -57,10 +56,8 @@ def warm_up(engine: Engine, traffic: Traffic, stopping: threading.Event) -> None
 
         steps: list[Callable[[], object]] = [partial(perform, call(name), arguments) for name, arguments in _REHEARSED]
         list(threads.map(when_callers_are_served, [*steps, *_after_a_hit(call("recall"))]))
-    # A start hook that runs out of time must find a briefing to fall back on.
-    for follower in engine.followers:
-        if isinstance(follower, BriefingCache):
-            when_callers_are_served(follower.catch_up)
+    if engine.derived:
+        when_callers_are_served(engine.derived.prepare_for_hooks)
 
 
 def _after_a_hit(call: Call) -> list[Callable[[], object]]:

@@ -1,5 +1,6 @@
 """Carries a spool to its remote service, in order, and brings back its triggers. A hook starts it and does not wait."""
 
+import json
 import sys
 import time
 from contextlib import closing, suppress
@@ -8,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from substrate.home import files, trigger_file
-from substrate.home.files import read_state, write_private
+from substrate.home.files import read_state
 from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
 from substrate.transport.client import Client
@@ -20,9 +21,9 @@ _NOT_THE_CALLS_FAULT = ("UNAUTHORIZED", "BAD_REMOTE", "INSECURE_ADDRESS", "WRONG
 def send_spool(home: Home) -> None:
     with closing(Client(home, timeout=30)) as client:
         folder = Path(client.folder)
-        with suppress(Timeout), FileLock(folder / "courier.lock", timeout=10):
+        with suppress(Timeout), FileLock(folder / "sender.lock", timeout=10):
             for file in folder.glob("*/*.json"):
-                if time.time() - file.stat().st_mtime > _KEPT_SECONDS:
+                if file.parent.name != "triggers" and time.time() - file.stat().st_mtime > _KEPT_SECONDS:
                     file.unlink(missing_ok=True)
             waiting = files.spooled(str(folder))
             while waiting and all(_deliver(client, Path(path)) for path in waiting):
@@ -34,8 +35,9 @@ def send_spool(home: Home) -> None:
 def fetch_triggers(client: Client, identity: str) -> None:
     """A local service writes the compiled file itself. A remote one's is copied here, for its token's identity."""
     compiled = client.call("compiled_triggers", {}, {"identity": identity, "session": "triggers"})["file"]
-    if client.remote:
-        write_private(trigger_file.path(client.folder, ""), compiled, durable=False)
+    # A service that could not compile them sends null, and the copy here is then the better one.
+    if client.remote and (checks := json.loads(compiled)):
+        trigger_file.write(client.folder, "", checks)
 
 
 def _deliver(client: Client, file: Path) -> bool:

@@ -112,7 +112,7 @@ def test_an_erasure_that_is_cut_off_leaves_no_words_that_asking_again_cannot_rea
         agent._ask("prompted", {"text": f"the code is {WORD}", "sent_at": 2**40})
         words = f"The {session} code is {WORD}."
         versions.append((agent.revise(versions[0], words, "supersede") if versions else agent.remember(words)).id)
-    world.engine.followers[0].catch_up(at_once=True)
+    world.engine.derived.catch_up(at_once=True)
     assert WORD in str(cached_briefings.every(home, world.identity))
     committed, commit = [], Writer.commit
 

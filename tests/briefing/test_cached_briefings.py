@@ -8,10 +8,12 @@ import pytest
 
 from substrate.briefing.cache import BriefingCache
 from substrate.clients.dialect import dialect
+from substrate.graph.database import Database
 from substrate.home import files
 from substrate.home.files import file_name, read_state, write_private
 from substrate.hooks import moments
 from substrate.hooks.main import respond
+from substrate.service.derived import Derived
 from tests.support import CALIBRATION, InProcess
 
 
@@ -30,7 +32,16 @@ def cold(world, monkeypatch):
 
 
 def refresh(world):
-    world.engine.followers[0].catch_up(at_once=True)
+    world.engine.derived.catch_up(at_once=True)
+
+
+def restarted(world, monkeypatch):
+    """The run's other identities are left out."""
+    with monkeypatch.context() as patch:
+        patch.setattr(Database, "unscoped", lambda *_: [world.identity])
+        world.engine.derived = Derived(world.engine)
+        world.engine.derived.recover()
+    return world.engine.derived
 
 
 def test_each_agent_is_shown_its_own_rules_and_no_others(world, operator, cold):
@@ -63,21 +74,18 @@ def test_all_that_rests_on_a_retired_record_is_gone_when_the_write_returns(world
 def test_a_service_that_died_before_its_trim_is_made_good_by_the_next(world, ada, cold, monkeypatch):
     wrong = ada.remember("The heron is pink.").id
     refresh(world)
-    monkeypatch.setattr(world.engine.followers[0], "follow", lambda *_: None)
+    monkeypatch.setattr(world.engine.derived, "after_commit", lambda *_: None)
     ada.forget(wrong)
     assert "heron" in cold()
-    BriefingCache(world.engine).recover()
+    BriefingCache(world.engine).recover(world.identity, make_one=False)
     assert "heron" not in cold()
 
 
 def test_a_service_that_starts_with_nothing_cached_makes_a_briefing_to_fall_back_on(world, ada, cold, monkeypatch):
     ada.remember("The walrus is grey.", project="*")
-    monkeypatch.setattr("substrate.briefing.cache._BRIEFED_AT_START", 10**6)
-    started = BriefingCache(world.engine)
-    started.recover()
+    started = restarted(world, monkeypatch)
     assert "no briefing is loaded" in cold()
-    started._stale = {world.identity: started._stale[world.identity]}
-    started.catch_up(at_once=True)
+    started.prepare_for_hooks()
     assert "walrus" in cold()
 
 
@@ -96,7 +104,7 @@ def test_what_the_cache_showed_is_not_hinted_again_whichever_release_the_hook_is
     assert hinted == [False, False, True]
 
 
-def test_the_first_releases_files_are_not_served_and_are_made_again(world, ada, cold):
+def test_the_first_releases_files_are_not_served_and_are_made_again(world, ada, cold, monkeypatch):
     home, wrong = world.engine.home.path, ada.remember("The heron is pink.").id
     ada.remember("The walrus is grey.")
     files = {
@@ -108,7 +116,7 @@ def test_the_first_releases_files_are_not_served_and_are_made_again(world, ada, 
         write_private(file, json.dumps(place | {"markdown": markdown, "at": time.time()}))
     ada.forget(wrong)
     assert "no briefing is loaded" in cold()
-    world.engine.followers[0].recover()
+    restarted(world, monkeypatch)
     refresh(world)
     assert [("walrus" in file.read_text(), "heron" in file.read_text()) for file in files.values()] == [
         (True, False)

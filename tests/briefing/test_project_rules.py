@@ -94,7 +94,7 @@ def test_a_client_is_given_the_rules_that_it_does_not_load_and_a_subagent_all(wo
     for n in range(12):
         with chdir(api):
             world.agent().remember(f"Crate {n} weighs {n * 7} stone.")
-    world.engine.followers[0].catch_up(at_once=True)
+    world.engine.derived.catch_up(at_once=True)
     caller = describe_project(None, api, home) | {"identity": world.identity}
     for client, loaded in LOADS.items():
         cached, _ = cached_briefings.render(cached_briefings.read(home, caller), "ada", client, "", subagent=False)

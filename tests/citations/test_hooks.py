@@ -20,7 +20,7 @@ def test_a_files_notes_come_once_when_it_is_first_touched_and_under_its_old_name
 
 def test_the_briefing_its_cached_copy_and_a_prompts_notes_are_marked(world, repository):
     world.agent().remember(CAPPED)
-    world.engine.followers[0].catch_up(at_once=True)
+    world.engine.derived.catch_up(at_once=True)
     repository.replace(FILE, "60", "90")
     cold = Chat(world, repository)
     cold.is_served = False

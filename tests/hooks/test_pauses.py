@@ -65,6 +65,7 @@ class Session:
 @pytest.fixture(autouse=True)
 def _no_service(monkeypatch):
     monkeypatch.setattr("substrate.hooks.moments._ask", lambda *_: (None, "the service is starting"))
+    monkeypatch.setattr("substrate.hooks.event.Hook.wake_service", lambda _: None)
 
 
 @pytest.fixture
@@ -441,8 +442,7 @@ def test_a_hook_grants_nothing_whatever_it_is_given(ada, world, tmp_path, monkey
         printed = capfd.readouterr().out
         if "cursor_version" in extra and client == ("claude-code", "PreToolUse"):
             assert printed == "{}\n"
-        elif printed not in ("", "{}\n"):
-            output = json.loads(printed)
+        elif (output := json.loads(printed or "{}")).keys() - {"systemMessage"}:
             fields = output | output.pop("hookSpecificOutput", {})
             assert {fields.get("decision"), fields.get("permissionDecision")} == {"deny", None}
             assert not {"updatedInput", "tool_input", "continue"} & set(fields)

@@ -198,7 +198,7 @@ def test_a_handoff_and_a_cached_briefing_follow_the_project_to_its_new_address(a
     killed, later = at(folder), at(tmp_path)
     killed._ask("tool_used", {"sent_at": time.time(), "line": "Edit cart.py", "files": ["cart.py"]})
     killed._ask("session_started", {"sent_at": time.time(), "source": "resume", "size": 5000})
-    world.engine.followers[0].catch_up(at_once=True)
+    world.engine.derived.catch_up(at_once=True)
     assert "walrus" in str(cached_briefings.read(str(world.engine.home.path), killed._caller))
     later._ask("session_started", {"sent_at": time.time(), "source": "startup", "size": 5000})
     assert [(p.name, p.memories) for p in later.projects().projects] == [("shop", 2)]

@@ -19,8 +19,7 @@ def test_a_moved_order_keeps_its_id_and_standing_and_all_its_copies_follow(world
     shop, blog, operator = world.agent(project="shop"), world.agent(project="blog"), world.operator()
     order = shop.calibrate("Apply only a saved plan.", when="run terraform apply", **CALIBRATION).id
     shop.evidence(order, "held"), blog.remember("Posts are Markdown.")
-    for follower in world.engine.followers:
-        follower.catch_up(at_once=True)
+    world.engine.derived.catch_up(at_once=True)
     standing, home = shop.read(order).standing, str(world.engine.home.path)
 
     def reaches(agent):

@@ -1,0 +1,99 @@
+"""Everything that is derived from the records, and which change makes each stale. The worker makes them again."""
+
+from substrate.briefing.cache import BriefingCache
+from substrate.citations import kept
+from substrate.engine.call import Call, Engine
+from substrate.engine.worker import Job, Worker
+from substrate.engine.writing import Change
+from substrate.graph.background import side_work
+from substrate.identity.compiling import CheckCompiler
+from substrate.memory.outdating import compare_some, judge_some
+from substrate.model.ids import new_id
+from substrate.model.kinds import STATING
+from substrate.model.records import Citation, Memory
+from substrate.model.requests import Caller
+from substrate.search.new_subjects import settle_some
+
+# With more identities than this, each gets its first files when a session of its own starts.
+_PREPARED_AT_START = 20
+
+
+class Derived:
+    def __init__(self, engine: Engine) -> None:
+        self._engine, self._home = engine, str(engine.home.path)
+        self._cache = BriefingCache(engine)
+        self._compiler = CheckCompiler(engine.home, engine.database, engine.ledger, engine.embedder.name)
+        self.worker = Worker()
+        self.checks = Job("compiling the checks", self._compiler.compile)
+        self.briefings = Job("caching the briefings", self._cache.refresh, quiet_seconds=1.5)
+        # For these three the graph marks what is left to do, so they can stop at any point.
+        self.subjects = Job("settling the subjects", lambda identity: settle_some(engine.database.scoped(identity)))
+        self.comparing = Job("comparing the notes", self._compare, is_slow=True, can_run=lambda: engine.embedder.ready)
+        # A judge that fails most likely could not be fetched.
+        self.judging = Job("judging the notes", self._judge, is_slow=True, first_retry_seconds=150)
+
+    def after_commit(self, change: Change) -> None:
+        """What was retired leaves the files, and a changed order reaches hooks, before the write is acknowledged."""
+        identity, worker = change.caller.identity, self.worker
+        self._cache.note(change)
+        worker.ask(self.briefings, identity)
+        if self._compiler.is_changed_by(change) and not worker.do_now(self.checks, identity):
+            with side_work(f"trimming the checks of {identity}"):
+                self._compiler.trim(change)
+        if change.sweeping or any(isinstance(record, Citation) for record in change.records):
+            kept.drop_cited_files(self._home, identity)
+        if change.sweeping:
+            kept.drop_answers(self._home)
+        memories = [record for record in change.records if isinstance(record, Memory)]
+        if change.sweeping or memories:
+            worker.ask(self.subjects, identity)
+        if change.sweeping or any(memory.kind in STATING for memory in memories):
+            worker.ask(self.comparing, identity)
+
+    def session_started(self, caller: Caller) -> None:
+        """It will soon need the copies, and another service on the same database may have written meanwhile."""
+        self._cache.note(Change(caller))
+        self.refresh_checks(caller.identity)
+        for job in (self.briefings, self.subjects, self.comparing):
+            self.worker.ask(job, caller.identity)
+
+    def refresh_checks(self, identity: str) -> None:
+        if self._compiler.is_sound(identity):
+            self.worker.ask(self.checks, identity)
+        else:
+            self.worker.do_now(self.checks, identity)
+
+    def recover(self) -> None:
+        """Before the service takes calls. The last one may have died after a commit, or been older."""
+        identities = self._engine.database.unscoped("identities")
+        are_few = len(identities) <= _PREPARED_AT_START
+        for identity in identities:
+            with side_work(f"checking the cached briefings of {identity}"):
+                if self._cache.recover(identity, make_one=are_few):
+                    self.worker.ask(self.briefings, identity)
+            if are_few or self._compiler.has_a_file(identity):
+                self.worker.ask(self.checks, identity)
+            self.worker.ask(self.subjects, identity)
+            self.worker.ask(self.comparing, identity)
+
+    def catch_up(self, *, at_once: bool = False) -> None:
+        self.worker.run(at_once=at_once)
+
+    def prepare_for_hooks(self) -> None:
+        """Their checks, and a briefing for a start hook that runs out of time."""
+        for job in (self.checks, self.briefings):
+            self.worker.run(at_once=True, only=job)
+
+    def _compare(self, identity: str) -> bool:
+        call = Call(self._engine, Caller(identity=identity, session=new_id()), "reindex", new_id())
+        has_more = compare_some(call.finder, call.projects, self._engine.now())
+        self.worker.ask(self.judging, identity)
+        return has_more
+
+    def _judge(self, identity: str) -> bool:
+        # Its low priority is not enough: it still took a seventh of a busy service's cores.
+        self._engine.give_way()
+        has_judged = judge_some(self._engine.database.scoped(identity), self._engine.judge)
+        if has_judged:
+            self.worker.ask(self.briefings, identity)
+        return has_judged
