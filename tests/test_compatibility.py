@@ -1,15 +1,10 @@
 """What a release has promised: its public surface, and that what was stored with it still opens."""
 
-import subprocess
-import sys
 import tarfile
 
 import pyrage
 import pytest
 
-from substrate.home import files
-from substrate.runtime import launch as launch_by_its_old_name
-from substrate.transport import launch
 from tests.support import ROOT, eventually, refused, texts
 from tests.surface import PINNED, surface
 
@@ -18,9 +13,8 @@ NOW, THEN = "The API allows 100 requests a second.", "The API allows 10 requests
 
 
 def test_the_public_surface_is_the_pinned_one():
-    pinned, present = set(PINNED.read_text(encoding="utf-8").splitlines()), set(surface())
-    assert pinned - present == set(), "a released name is gone"
-    assert present - pinned == set(), "if these are meant to be public, run python -m tests.surface"
+    pinned = PINNED.read_text(encoding="utf-8").splitlines()
+    assert surface() == pinned, "if the change is meant, run python -m tests.surface"
     assert FORMATS
 
 
@@ -86,38 +80,3 @@ def test_its_store_and_its_backup_open(folder, fresh_shell):
         assert (agent.reindex().embedded, agent.verify().ok) == (0, True)
         assert texts(agent.recall("arctic sea mammal"))[0] == "The walrus sleeps on ice. 東京"
     assert fresh_shell.json("restore", folder / "backup.tar.gz.age")["identities"] == {"default": "already here"}
-
-
-def by_its_old_name(module, home):
-    return [sys.executable, "-P", "-m", module, str(home.path)]
-
-
-def test_a_running_client_of_the_first_release_starts_the_service_and_the_spools_sender(
-    fresh_shell, external, monkeypatch
-):
-    home = fresh_shell.home
-    home.create()
-    for name, value in (external | {"SUBSTRATE_EMBEDDER": "off"}).items():
-        monkeypatch.setenv(name, value)
-    with subprocess.Popen(by_its_old_name("mcp_server.service", home), cwd=home.path) as service:
-        try:
-            eventually(lambda: service.poll() is not None or home.address.exists())
-            assert launch.read_status(home)["service"]["pid"] == service.pid
-            caller = {"identity": home.path.parent.name, "session": "old"}
-            message = {"operation": "remember", "arguments": {"content": NOW}, "caller": caller, "key": "spooled"}
-            with fresh_shell.but(SUBSTRATE_IDENTITY=caller["identity"]).api() as agent:
-                assert texts(agent.recall()) == []
-                files.add_to_spool(str(home.path), message)
-                subprocess.run(by_its_old_name("substrate.runtime.courier", home), check=True)
-                assert files.spooled(str(home.path)) == []
-                eventually(lambda: texts(agent.recall()) == [NOW])
-        finally:
-            service.terminate()
-    launch_by_its_old_name.start(home)
-    assert launch.read_status(home)["service"]["running"]
-
-
-def test_the_remote_channel_loads_beside_the_first_releases_errors():
-    script = "import substrate.model.errors as errors; del errors.DownloadingError\n"
-    script += "from substrate.runtime.remote_channel import RemoteChannel"
-    subprocess.run([sys.executable, "-c", script], check=True)

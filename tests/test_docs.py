@@ -11,7 +11,7 @@ from substrate.home.settings import Settings
 from tests.references import PAGES
 from tests.support import ROOT
 
-MANUAL = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *(ROOT / "docs").glob("*.md")]
+MANUAL = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *(ROOT / "docs").glob("*.md")]
 
 
 def read(name):

@@ -12,7 +12,7 @@ from tests.support import ROOT
 LAYERS = [
     "triggers", "model", "operations", "home", "citations", "server", "transport", "graph", "ledger", "rules",
     "language", "search", "engine", "memory", "identity", "sessions", "curator", "imports", "briefing", "exports",
-    "tidying", "admin", "access", "analysis", "service", "runtime", "clients", "audit", "mcp_server", "api", "ui",
+    "tidying", "admin", "access", "analysis", "service", "clients", "audit", "mcp_server", "api", "ui",
     "hooks", "cli", "__main__", "__init__",
 ]  # fmt: skip
 SOURCES = [*(ROOT / "substrate").rglob("*.py"), *(ROOT / "mcp_server").rglob("*.py")]

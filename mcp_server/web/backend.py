@@ -41,7 +41,7 @@ class Backend:
 
     async def stored_size(self, identity: str) -> int:
         """It is slow, so it takes its turn among the calls."""
-        message = {"operation": "desk", "action": "stored_size", "arguments": {"identity": identity}}
+        message = {"operation": "grants", "action": "stored_size", "arguments": {"identity": identity}}
         return int((await self._send(message, self._call_turns, _CALL_SECONDS))["it"])
 
     async def register(self, client_id: str, metadata: str) -> str:
@@ -62,8 +62,8 @@ class Backend:
         await self._grants("revoke", identity=grant.identity, id=grant.id)
 
     async def _grants(self, action: str, /, **arguments: object) -> Any:
-        """Ask `substrate.access.grants.Grants`."""
-        message = {"operation": "desk", "action": action, "arguments": arguments}
+        """Ask `substrate.access.tokens.Grants`."""
+        message = {"operation": "grants", "action": action, "arguments": arguments}
         return (await self._send(message, self._grant_turns, _GRANT_SECONDS))["it"]
 
     async def is_ready(self) -> bool:

@@ -33,7 +33,7 @@ def serve(home: Home, options: WebOptions, report: Callable[[str], None], announ
     with _bound(options) as listener:
         with closing(Client(home, report=report)) as client:
             client.send({"operation": "ready"}, adopt_settings=True)
-            client.send({"operation": "desk", "action": "warm_up", "arguments": {}})
+            client.send({"operation": "grants", "action": "warm_up", "arguments": {}})
         log = options.access_log or str(home.path / "access.log")
         try:
             watch = Watch(log)

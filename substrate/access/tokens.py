@@ -62,7 +62,7 @@ class Grants:
     ledger: Ledger
 
     def answer(self, action: str, arguments: dict[str, Any]) -> object:
-        """The names are on the wire, and a `substrate serve` of release 0.1 may still be sending them."""
+        """What `substrate serve` asks of the service."""
         actions: dict[str, Callable[..., object]] = {
             "warm_up": self.warm_up,
             "find": self.find,

@@ -25,11 +25,11 @@ def find(description: Mapping[str, Any]) -> psutil.Process | None:
     return None
 
 
-def is_running(modules: tuple[str, ...], folder: Path) -> bool:
-    """Whether any process runs one of these Python modules in that folder."""
+def is_running(module: str, folder: Path) -> bool:
+    """Whether any process runs this Python module in that folder."""
     for process in psutil.process_iter():
         with contextlib.suppress(psutil.Error, OSError):
-            named = any(flag == "-m" and word in modules for flag, word in pairwise(process.cmdline()))
+            named = ("-m", module) in pairwise(process.cmdline())
             if named and folder.samefile(process.cwd()):
                 return True
     return False

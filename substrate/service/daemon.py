@@ -94,7 +94,7 @@ class Service(socketserver.ThreadingTCPServer):
         from substrate.model.requests import Caller
         from substrate.operations import perform
 
-        if message["operation"] == "desk":
+        if message["operation"] == "grants":
             return {"it": Grants(engine.database, engine.ledger).answer(message["action"], message["arguments"])}
         call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
         assert supervisor.upkeep

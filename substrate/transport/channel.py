@@ -10,8 +10,8 @@ import os
 import socket
 
 from substrate.home.files import read_state
-from substrate.model import errors, limits
-from substrate.model.errors import SubstrateError
+from substrate.model import limits
+from substrate.model.errors import DownloadingError, SubstrateError
 from substrate.model.version import __version__
 
 TYPE_CHECKING = False
@@ -72,8 +72,7 @@ class Channel:
             raise ConnectionResetError
         answer: dict[str, dict[str, Any]] = json.loads(line)
         if "error" in answer:
-            # Not imported by name: a process of release 0.1, whose `errors` lacks it, may load this module.
-            error = errors.DownloadingError if answer["error"].get("downloading") else SubstrateError
+            error = DownloadingError if answer["error"].get("downloading") else SubstrateError
             raise error(answer["error"]["code"], answer["error"]["message"])
         return answer["reply"]
 

@@ -16,7 +16,7 @@ from substrate.model.errors import SubstrateError
 from substrate.server import processes
 from substrate.server.neo4j import ManagedNeo4j
 from substrate.transport.channel import Channel
-from substrate.transport.spawn import SERVICE, SERVICE_OF_OLD_CLIENTS, spawn
+from substrate.transport.spawn import SERVICE, spawn
 
 _LISTEN_SECONDS = 60
 _NEO4J_FIELDS = ("uri", "user", "password_file", "pid", "browser_url")
@@ -52,7 +52,7 @@ def stop(home: Home) -> bool:
                 processes.end(address, grace=60)
                 was_running = True
             # A service that a hook has just woken takes a second to reach its lock and write its address.
-            elif _locked(home) or processes.is_running((SERVICE, SERVICE_OF_OLD_CLIENTS), home.path):
+            elif _locked(home) or processes.is_running(SERVICE, home.path):
                 time.sleep(0.05)
             else:
                 break

@@ -15,8 +15,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PLACE = ("session", "project_key", "project_name")
-_OF_A_CHECKOUT = ("other_keys", "branch", "commit", "other_paths")
+_PLACE = ("session", "project_key", "project_name", "other_keys", "branch", "commit", "other_paths", "citations")
 
 
 class RemoteChannel:
@@ -36,10 +35,6 @@ class RemoteChannel:
     def ask(self, message: dict[str, Any], timeout: float | None) -> dict[str, Any]:
         caller = message.get("caller", {})
         place = {name: caller.get(name) for name in _PLACE}
-        # A server of release 0.1 refuses these fields, and a client of that release may load this module.
-        place |= {name: caller[name] for name in _OF_A_CHECKOUT if caller.get(name)}
-        if caller.get("citations") is not None:
-            place["citations"] = caller["citations"]
         body = encode({"arguments": {}} | message | {"caller": place})
         connection = self._connection
         try:

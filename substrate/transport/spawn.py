@@ -4,7 +4,7 @@ import os
 import subprocess
 import sys
 
-SERVICE, SERVICE_OF_OLD_CLIENTS = "substrate.service.daemon", "mcp_server.service"
+SERVICE = "substrate.service.daemon"
 _LOG_BYTES = 4 << 20
 
 

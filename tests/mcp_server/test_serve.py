@@ -85,7 +85,7 @@ def test_without_a_token_a_caller_is_told_where_to_sign_in(http, header):
 
 def test_a_token_reaches_only_tools_and_hooks_and_cannot_say_who_it_is(serving, shell):
     with line(serving, new_token(shell, "operator").token) as remote:
-        for name in [*OPERATIONS, "desk", "status", "ready"]:
+        for name in [*OPERATIONS, "grants", "status", "ready"]:
             if name not in OPERATIONS or OPERATIONS[name].face != "tool":
                 with refused("UNKNOWN_TOOL"):
                     remote.tool(name)
