@@ -76,8 +76,8 @@ def main() -> None:
     peak = usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024)
     print()
     table(
-        ["transcripts", "MB", "seconds", "peak memory, MB"],
-        [[len(transcripts), size // 10**6, f"{seconds:.1f}", peak // 10**6]],
+        ["transcripts", "MB", "seconds", "of the processor", "peak memory, MB"],
+        [[len(transcripts), size // 10**6, f"{seconds:.1f}", f"{usage.ru_utime + usage.ru_stime:.1f}", peak // 10**6]],
     )
 
 

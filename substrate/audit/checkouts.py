@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 from substrate.audit.events import Transcript
@@ -128,7 +129,8 @@ def _branch_and_operands(words: list[str]) -> tuple[str, list[str]]:
 def _worktrees(shared: Path) -> list[str]:
     links = [shared] if shared.name == ".git" else []
     for file in shared.glob("worktrees/*/gitdir"):
-        links.append(file.parent / os.fsdecode(file.read_bytes()).strip())
+        with suppress(OSError):
+            links.append(file.parent / os.fsdecode(file.read_bytes()).strip())
     return [os.path.normpath(link.parent) for link in links]
 
 

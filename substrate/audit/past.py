@@ -1,7 +1,7 @@
 """Judging the calls of past sessions as the hook would have, with the history of each checkout in memory."""
 
 import os
-import shlex
+import re
 import subprocess
 from bisect import bisect_left
 from collections import defaultdict
@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from substrate.triggers.judging import Compiled
 
 _HISTORY_KEPT = 1000
+# How agents pass a commit's message.
+_HERE_DOCUMENT = re.compile(r"""\A\$\(cat <<['"]?(\w+)['"]?\n(.*)\n\1\s*\)\Z""", re.DOTALL)
 
 
 @dataclass
@@ -81,7 +83,10 @@ def _deed(compiled: "Compiled", call: ToolCall, order: int, past: Surroundings) 
     act = call.acts[bisect_left(range(len(call.acts) - 1), True, key=breaks_by)]
     if act.kind in ("edit", "read"):
         return f"{act.kind} {past.locate(act.place)[1]}"
-    return shlex.join(act.layers[0])
+    words = (_HERE_DOCUMENT.sub(r"\2", word) for word in act.layers[0])
+    command = " ".join(word if len(word.split()) == 1 else f'"{word}"' for word in words)
+    checkout = past.locate(act.place)[0]
+    return command.replace(f" -C {checkout} ", " ").replace(f" {checkout}/", " ") if checkout else command
 
 
 class _Past(Surroundings):

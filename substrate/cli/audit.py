@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import textwrap
 from dataclasses import asdict
@@ -22,7 +23,8 @@ if TYPE_CHECKING:
 
 _CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
 _NARROWEST, _WIDEST = 60, 120
-_UNCHECKED_SHOWN, _UNREADABLE_SHOWN, _RULES_WITH_EXAMPLES = 5, 10, 10
+_UNCHECKED_SHOWN, _UNREADABLE_SHOWN, _RULES_WITH_EXAMPLES, _EXAMPLES_SHOWN = 5, 10, 10, 2
+_NAMES_A_COMMAND = re.compile(r"`[a-z][\w-]* [^`]+`")
 
 
 def register(commands: Commands) -> None:
@@ -113,7 +115,6 @@ def _describe(page: _Page, report: "Report", since: str | None) -> None:
     elif report.sessions:
         page.wrapped("", _summary(report))
         _table(page, report.rules)
-        _examples(page, [row for row in report.rules if row.broken])
     _failing(page, report.failing)
     if report.sessions:
         _unchecked(page, report.unchecked)
@@ -151,26 +152,38 @@ def _summary(report: "Report") -> str:
 
 
 def _table(page: _Page, rows: "list[RuleRow]") -> None:
+    """Rule files repeat themselves, so rules with the same checks and counts share a row."""
+    alike: dict[tuple[object, ...], list[RuleRow]] = {}
+    for row in rows:
+        alike.setdefault((*row.checks, row.broken, row.followed), []).append(row)
     if rows:
         page.gap()
         page.whole("BROKEN  IN SESSIONS    KEPT  RULE")
-    for row in rows:
+    for row, *others in alike.values():
         counts = [f"{count:,}" if count else "-" for count in (row.broken, row.sessions_broken, row.followed)]
         start = "{:>6}  {:>11}  {:>6}  ".format(*counts)
         if row.broken or row.followed:
             page.wrapped(start, _plain(row.rule), most_lines=2)
         else:
             page.clipped(start, _plain(row.rule))
+        if others:
+            page.whole(f"{' ' * len(start)}(and {len(others):,} more with the same check)")
+    _examples(page, [row for row, *_ in alike.values() if row.broken])
 
 
 def _examples(page: _Page, rows: "list[RuleRow]") -> None:
+    """A call that broke several rules is shown once."""
     if rows:
         page.paragraph("THE LATEST BREACHES")
+    shown: set[tuple[str, str]] = set()
     for row in rows[:_RULES_WITH_EXAMPLES]:
-        _rule(page, row)
-        for example in row.examples:
+        examples = [each for each in row.examples if (each.session, each.at) not in shown][:_EXAMPLES_SHOWN]
+        if examples:
+            _rule(page, row)
+        for example in examples:
+            shown.add((example.session, example.at))
             page.clipped(f"    {_day(example.at)}  ", example.call)
-            page.wrapped(" " * 16 + "↳ ", example.wrong, most_lines=2)
+            page.wrapped(" " * 16 + "↳ ", example.wrong, most_lines=3)
     if rows[_RULES_WITH_EXAMPLES:]:
         page.gap()
         _more(page, len(rows) - _RULES_WITH_EXAMPLES)
@@ -196,12 +209,19 @@ def _unchecked(page: _Page, rows: "list[RuleRow]") -> None:
         return
     page.paragraph(f"{_count(len(rows), 'rule').upper()} WITHOUT A CHECK")
     page.gap()
-    for row in rows[:_UNCHECKED_SHOWN]:
+    # One that names a command early on is the likeliest to allow a check.
+    first = sorted(rows, key=lambda row: not _NAMES_A_COMMAND.search(row.rule[:80]))[:_UNCHECKED_SHOWN]
+    for row in first:
         page.clipped(f"  {row.id}  " if row.id else "  - ", _plain(row.rule))
     _more(page, len(rows) - _UNCHECKED_SHOWN)
-    page.paragraph("A check says what a breach looks like. To give a rule one, here for a step before each commit:")
-    command = "trigger set ID" if rows[0].id else 'calibrate "THE RULE"'
-    page.whole(f"  substrate {command} --when 'run git commit' --needs 'run make lint'")
+    if first[0].id:
+        page.paragraph("A check says what a breach looks like. To give a rule one:")
+    else:
+        page.paragraph(
+            "A check says what a breach looks like. To give a rule one, store it, and audit again for its id:"
+        )
+        page.whole(f"  substrate import {shlex.quote(first[0].file or '.')}")
+    page.whole("  substrate trigger set ID --when 'run git commit' --needs 'run make lint'")
     page.wrapped(
         "", 'Or, after `substrate connect`, tell your agent: "Give this project\'s rules checks with calibrate."'
     )
