@@ -14,6 +14,7 @@ from anyio.to_thread import run_sync
 from mcp.server.stdio import stdio_server
 
 from mcp_server.tools import Context, build_server, without_lone_surrogates
+from substrate.audit.trial import trying_new_checks
 from substrate.citations.calls import CitingCalls
 from substrate.home.folder import Home
 from substrate.home.workplace import client_process, describe_caller, describe_project, recorded_session
@@ -48,7 +49,7 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
         # A server that was started outside any project works where the hooks do.
         if not caller["project_name"] and "folder" in current:
             named |= project_at(None, current["folder"], home.path)
-        return CitingCalls(client.call, named, str(home.path), current.get("folder") or start)
+        return CitingCalls(trying_new_checks(client.call), named, str(home.path), current.get("folder") or start)
 
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         params = context.session.client_params

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal, Self, TypeVar
 
 from substrate import operations
+from substrate.audit.trial import trying_new_checks
 from substrate.citations.calls import CitingCalls
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller, describe_project
@@ -621,7 +622,8 @@ class Substrate:
         return operation.reply.model_validate(self._ask(operation.name, fields, place))
 
     def _calls(self, place: dict[str, Any] | None = None) -> CitingCalls:
-        return CitingCalls(self._client.call, self._caller | (place or {}), str(self._home.path), self._folder)
+        send = trying_new_checks(self._client.call)
+        return CitingCalls(send, self._caller | (place or {}), str(self._home.path), self._folder)
 
     def _ask(self, operation: str, arguments: dict[str, Any], place: dict[str, Any] | None = None) -> dict[str, Any]:
         request = OPERATIONS[operation].request.read(arguments)

@@ -24,7 +24,9 @@ class Outcome(NamedTuple):
     @classmethod
     def of(cls, reply: Reply, text: str, *, ok: bool = True) -> "Outcome":
         data = reply.as_json()
-        return cls(data, "\n".join([text, *filter(None, [data.get("held")]), *data.get("warnings", ())]), ok)
+        return cls(
+            data, "\n".join([text, *filter(None, [data.get("tried"), data.get("held")]), *data.get("warnings", ())]), ok
+        )
 
 
 class Commands:

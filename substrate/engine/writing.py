@@ -98,7 +98,9 @@ class Writer:
     def author(self, quote: str | None = None) -> Author:
         """The caller as the rules see it."""
         caller, heard_at = self.caller, self.heard_at(quote)
-        return Author(caller.author, caller.operator, self.operation, quote, heard_at, self.projects.canonical)
+        return Author(
+            caller.author, caller.operator, self.operation, quote, heard_at, self.projects.canonical, caller.trial
+        )
 
     def heard_at(self, quote: str | None) -> str | None:
         if quote and quote not in self._heard:

@@ -24,6 +24,8 @@ class Stored(Reply):
     warnings: list[str] | None = None
     pauses: list[str] | None = None
     """Of an order: what each of its checks, given or derived, would pause. It is not kept with the reply."""
+    tried: str | None = None
+    """Of a check that was given: what it would have paused in the caller's newest sessions."""
 
 
 class Checkpointed(Stored):

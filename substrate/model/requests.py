@@ -530,6 +530,19 @@ class Erase(Request):
     confirm: bool = False
 
 
+class Trial(Request):
+    """What a new check would have done in the caller's newest sessions."""
+
+    calls: int = Field(ge=1)
+    paused: int = Field(ge=0)
+    sent_back: int = Field(default=0, ge=0)
+
+    def in_words(self) -> str:
+        calls = f"{self.calls:,} calls" if self.calls > 1 else "call"
+        turns = f", and sent back {self.sent_back:,} turn{'s' * (self.sent_back > 1)}" if self.sent_back else ""
+        return f"In your last {calls} here it would have paused {f'{self.paused:,}' if self.paused else 'none'}{turns}."
+
+
 class Caller(Request):
     identity: Name = "default"
     agent: Name = "anonymous"
@@ -547,6 +560,8 @@ class Caller(Request):
     """Of the code that this call's text names. With none, the caller could not look."""
     other_paths: Names = Field(default_factory=list)
     """The other names under which the `file` of this call is cited, such as before it was moved."""
+    trial: Trial | None = None
+    """Of the check that this call gives. With none, the caller has no transcripts of this repository."""
     passphrase: str | None = Field(default=None, repr=False)
     remote: bool = False
 

@@ -12,6 +12,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
 from substrate.model.kinds import SUCCESSION
 from substrate.model.records import CURRENT, Checked, Evidence, Link, Memory, Proposal, Record, Rule
+from substrate.model.requests import Trial
 from substrate.rules.orders import risky_parts
 from substrate.rules.secrets import SECRET
 
@@ -31,6 +32,7 @@ _WORDS = {
 _NO_WORDS = {*Memory.model_fields, "thread", "thread_id", "pattern_id", "occasion_session", "occasion_at"}
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 DAMAGED = "damaged"
+_FEWEST_CALLS_TRIED, _SHARE_PAUSED = 200, 0.02
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Author:
     heard_at: str | None = None
     canonical: Callable[[str], str] = str
     """The project that a project was merged into."""
+    trial: Trial | None = None
 
 
 def in_force(stored: Iterable[Mapping[str, Any]], known_at: str = FOREVER) -> list[Rule]:
@@ -128,6 +131,7 @@ def enforce(draft: Draft, author: Author) -> Verdict:
     verdict = Verdict(warnings=[_cited(rule) for rule in broken if rule.action == "warn"])
     why = next((_cited(rule) for rule in broken if rule.action == "hold"), None)
     why = why or _lifts_an_enforced_order(draft, retired, author) or _overrules_the_person(retired, author)
+    why = why or _pauses_too_much(author)
     if why and _hold(draft, author, why):
         verdict.held = f"It waits for the operator's `substrate review`, and has no effect until then. {why}"
     return verdict
@@ -217,6 +221,19 @@ def _overrules_the_person(retired: list[Record], author: Author) -> str | None:
                 f"{short(memory.id)} came from the person, so changing it takes a quote of what they have just typed."
             )
     return None
+
+
+def _pauses_too_much(author: Author) -> str | None:
+    trial = author.trial
+    if not trial or author.operator or trial.calls < _FEWEST_CALLS_TRIED:
+        return None
+    interruptions = trial.paused + trial.sent_back
+    if interruptions <= _SHARE_PAUSED * trial.calls:
+        return None
+    return (
+        f"Its check would have interrupted {interruptions:,} times in the last {trial.calls:,} calls here, which is "
+        f"over {_SHARE_PAUSED:.0%}, so it may match calls that break nothing."
+    )
 
 
 def _hold(draft: Draft, author: Author, why: str) -> bool:
