@@ -2,11 +2,13 @@
 
 import json
 import os
+import subprocess
 import sys
 import tempfile
 import textwrap
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
+from pathlib import Path
 from typing import Any
 
 import anyio
@@ -66,6 +68,36 @@ class Agent:
         return dict(results[0]) if results else {"id": "", "text": "nothing", "score": 0}
 
 
+class HookedSession:
+    """Sends the real hook what Claude Code would, from a scratch repository. It runs none of the commands."""
+
+    def __init__(self, repository: Path) -> None:
+        self._repository = repository
+        # This much makes it a checkout, also where git is not installed.
+        for name in ("objects", "refs"):
+            (repository / ".git" / name).mkdir(parents=True)
+        (repository / ".git/HEAD").write_text("ref: refs/heads/main\n", encoding="utf-8")
+
+    def pause_of(self, command: str) -> str:
+        """Empty if the call is left alone."""
+        output = self._send("PreToolUse", "Bash", command=command)
+        return str(json.loads(output)["hookSpecificOutput"]["permissionDecisionReason"]) if output else ""
+
+    def report_success(self, command: str) -> None:
+        self._send("PostToolUse", "Bash", command=command)
+
+    def write(self, name: str, text: str) -> None:
+        path = self._repository / name
+        path.write_text(text, encoding="utf-8")
+        self._send("PostToolUse", "Write", file_path=str(path), content=text)
+
+    def _send(self, name: str, tool: str, **arguments: str) -> bytes:
+        event = {"hook_event_name": name, "session_id": "next", "cwd": str(self._repository)}
+        given = json.dumps(event | {"tool_name": tool, "tool_input": arguments}).encode()
+        hook = [sys.executable, "-P", "-m", "substrate", "hook", "claude-code"]
+        return subprocess.run(hook, input=given, capture_output=True, check=True).stdout
+
+
 @asynccontextmanager
 async def _agent(name: str) -> AsyncIterator[Agent]:
     command = mcp.StdioServerParameters(
@@ -122,7 +154,10 @@ async def _tell(story: Story) -> None:
         expected = await _first_session(story, ada, change["id"], earlier["id"])
     async with _agent("grace") as grace:
         await _second_session(story, grace, change["id"], expected)
-    await _correction_in_time(story)
+    with tempfile.TemporaryDirectory(prefix="substrate-demo-") as folder:
+        session = HookedSession(Path(folder))
+        await _correction_in_time(story, session)
+        await _skipped_step(story, session)
     story.step("The ledger proves it")
     with Substrate() as anyone:
         verdict = anyone.verify()
@@ -210,21 +245,34 @@ async def _second_session(story: Story, grace: Agent, change: str, expected: lis
     story.claim(then["id"] == change, f"recall, known_at just before: {then['text']}")
 
 
-async def _correction_in_time(story: Story) -> None:
+async def _correction_in_time(story: Story, session: HookedSession) -> None:
     story.step("A correction arrives when it is about to be broken")
     principle = "Never force-push to a shared branch."
     async with _agent("ada") as ada:
         await ada.call("calibrate", principle=principle)
-    story.say(f'ada is corrected once, stores "{principle}" with no trigger, and its session ends.')
-    command = "cd api && git push -f origin main"
-    event = {
-        "hook_event_name": "PreToolUse",
-        "session_id": "next",
-        "tool_name": "Bash",
-        "tool_input": {"command": command},
-    }
-    hook = [sys.executable, "-P", "-m", "substrate", "hook", "claude-code"]
-    first, second = [(await anyio.run_process(hook, input=json.dumps(event).encode())).stdout for _ in range(2)]
-    reason = json.loads(first)["hookSpecificOutput"]["permissionDecisionReason"] if first else "no pause"
-    story.claim(principle in reason, f"The next session is about to run `{command}`, and the hook pauses it:\n{reason}")
-    story.claim(not second, "Made again, the same call goes through.")
+    story.say(f'ada is corrected once, stores "{principle}" with no check, and its session ends.')
+    command = "git push -f origin main"
+    pause = session.pause_of(command)
+    story.claim(principle in pause, f"The next session is about to run `{command}`, and the hook pauses it:\n{pause}")
+    story.claim(not session.pause_of(command), "Made again, the same call goes through.")
+
+
+async def _skipped_step(story: Story, session: HookedSession) -> None:
+    story.step("A skipped step is caught, and an obedient call is left alone")
+    principle = "Run the linter before you commit Python."
+    async with _agent("ada") as ada:
+        await ada.call(
+            "calibrate", principle=principle, when=["run git commit"], needs=["run make lint"], since=["*.py"]
+        )
+    story.say(f'ada stores "{principle}" with a check: `git commit` needs `make lint` since `*.py` changed.')
+    session.write("api.py", "LIMIT = 2\n")
+    commit = "git commit -am 'Raise the limit'"
+    pause = session.pause_of(commit)
+    story.claim(
+        "`make lint` has not run since `api.py` changed" in pause,
+        f"The next session edits api.py and is about to run `{commit}`. The hook pauses it:\n{pause}",
+    )
+    session.report_success("make lint")
+    # The very same call would go through in any case, and so prove nothing.
+    commit = "git commit -am 'Raise the limit to 2'"
+    story.claim(not session.pause_of(commit), f"Once `make lint` has passed, `{commit}` is left alone.")

@@ -73,4 +73,6 @@ def test_the_demo_tells_its_story_and_ignores_the_users_settings(fresh_shell):
     done = fresh_shell.but(SUBSTRATE_NEO4J_URI="not-a-scheme://", SUBSTRATE_AGENT="someone").run("demo")
     assert done.returncode == 0, done.stdout + done.stderr
     assert all(text in done.stdout for text in ("REFLECTION_DEPTH_EXCEEDED", "ada, scout", "verify: OK"))
+    told = " ".join(done.stdout.split())
+    assert all(text in told for text in ("Never force-push", "has not run since `api.py` changed", "` is left alone."))
     assert not fresh_shell.home.path.exists()
