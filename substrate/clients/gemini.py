@@ -2,13 +2,14 @@
 
 import os
 
-from substrate.clients.dialect import Dialect, config_folder, dig
+from substrate.clients.dialect import Dialect, config_folder, dig, transcript_rows
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
 _BYTES_BETWEEN_COMPRESSIONS = 500_000
+_CANCELLED = ("Command was automatically cancelled", "Command was cancelled")
 
 
 class Gemini(Dialect):
@@ -40,22 +41,35 @@ class Gemini(Dialect):
     def denial(self, event: str, reason: str) -> "dict[str, Any]":
         return {"decision": "deny", "reason": reason}
 
-    def question(self, event: str, reason: str) -> "dict[str, Any]":
-        return {"decision": "ask", "reason": reason, "systemMessage": reason}
+    def question(self, event: str, reason: str) -> None:
+        """At `ask` a headless run waits for ever, and no event says whether it is one.
+
+        An `ask` also turns a refusal by the person's own policy into a question.
+        """
 
     def go_on(self, event: str, reason: str) -> "dict[str, Any]":
         return self.denial(event, reason)
 
     def failed(self, event: "dict[str, Any]") -> bool:
         """A command that ran is no error to it. Its exit code follows the output, unless it is 0."""
-        ending = str(dig(event, "tool_response", "llmContent"))[-200:].split("\n")[-4:]
-        exited = event.get("tool_name") == "run_shell_command" and any(
-            line.startswith("Exit Code: ") and line[11:12] in tuple("123456789") for line in ending
-        )
-        return exited or bool(dig(event, "tool_response", "error"))
+        if dig(event, "tool_response", "error"):
+            return True
+        if event.get("tool_name") != "run_shell_command":
+            return False
+        result = str(dig(event, "tool_response", "llmContent"))
+        if result[:200].removeprefix("<untrusted_context>\n").startswith(_CANCELLED):
+            return True
+        fields = (line.partition(": ") for line in result[-200:].split("\n")[-4:])
+        return any(name in ("Exit Code", "Signal") and value[:1] in tuple("123456789") for name, _, value in fields)
 
     def last_reply(self, event: "dict[str, Any]") -> str:
-        return str(event.get("prompt_response") or "").removeprefix("[no response text]")
+        """Of a prolonged turn it sends both replies as one, and the first has been captured."""
+        reply = str(event.get("prompt_response") or "").removeprefix("[no response text]")
+        if not self.was_sent_back(event):
+            return reply
+        said = (row.get("content") for row in transcript_rows(event, '"gemini"') if row.get("type") == "gemini")
+        last = next(said, None)
+        return last if last and isinstance(last, str) and reply.endswith(last) else reply
 
     def compacts(self, event: "dict[str, Any]", kept: "dict[str, Any]") -> "dict[str, Any] | None":
         """Gemini fires PreCompress before every model call, and only then decides whether to compress."""

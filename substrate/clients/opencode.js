@@ -83,7 +83,9 @@ export const IdentitySubstrate = async ({ client, directory }) => {
   }
 
   async function afterTool({ tool, sessionID, args }, result) {
-    const name = result.metadata?.exit ? "PostToolUseFailure" : "PostToolUse"
+    // A command that timed out or was stopped has null for its exit code.
+    const exit = result.metadata?.exit
+    const name = exit === undefined || exit === 0 ? "PostToolUse" : "PostToolUseFailure"
     const text = await contextFor(name, sessionOf(sessionID), { tool_name: tool, tool_input: args })
     if (!text) return
     // The result of an MCP tool is a list of blocks.

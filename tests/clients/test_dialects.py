@@ -9,7 +9,7 @@ import pytest
 
 from substrate.clients.claude_code_plugin import PLUGIN
 from substrate.clients.connections import Connection
-from substrate.clients.dialect import dialect
+from substrate.clients.dialect import NAMES, dialect
 from substrate.home.folder import Home
 from substrate.model.version import __version__
 from tests.import_samples import lines
@@ -44,6 +44,35 @@ def test_a_command_that_ran_and_failed_is_a_failure_in_every_client(tmp_path, co
     }
     assert {name: dialect(name).failed(event) for name, event in events.items()} == dict.fromkeys(events, bool(code))
     assert not any(dialect(name).failed({"transcript_path": None}) for name in events)
+
+
+@pytest.mark.parametrize(
+    ("result", "failed"),
+    [
+        ("Command was automatically cancelled because it exceeded the timeout of 5.0 minutes without output.", True),
+        ("Command was cancelled by user before it could complete. There was no output before it was cancelled.", True),
+        ("Output: (empty)\nSignal: 9\nProcess Group PGID: 7", True),
+        ("Output: Command was cancelled, as this test expects.\nProcess Group PGID: 7", False),
+    ],
+)
+def test_a_command_that_gemini_did_not_let_end_is_a_failure(result, failed):
+    response = {"llmContent": f"<untrusted_context>\n{result}\n</untrusted_context>"}
+    assert dialect("gemini").failed({"tool_name": "run_shell_command", "tool_response": response}) is failed
+
+
+def test_only_a_client_that_refuses_an_unanswered_question_is_given_one():
+    assert [name for name in NAMES if dialect(name).question("PreToolUse", "Allow it?")] == ["claude-code", "copilot"]
+
+
+def test_geminis_reply_in_a_prolonged_turn_does_not_repeat_the_one_before(tmp_path):
+    transcript, gemini = tmp_path / "session.jsonl", dialect("gemini")
+    first, second = ({"type": "gemini", "content": text} for text in ("Done.", "The tests pass."))
+    event = {"transcript_path": str(transcript), "prompt_response": "Done.\nThe tests pass.", "stop_hook_active": True}
+    transcript.write_text(lines(first, {"type": "user", "content": [{"text": "gemini"}]}, second, {"$set": {}}))
+    assert gemini.last_reply(event) == "The tests pass."
+    # Nothing is lost when the transcript lags.
+    transcript.write_text(lines(first))
+    assert gemini.last_reply(event) == event["prompt_response"]
 
 
 def test_copilots_last_reply_is_read_from_its_transcript_and_is_never_an_earlier_turns(tmp_path):
