@@ -9,6 +9,9 @@ from benchmarks.real_clients.stand_in import ERRAND, Call
 ROOT = Path(__file__).parents[2]
 URL = "<url>"
 """Stands for the stand-in's address."""
+FILE = "<file>"
+"""Stands for the path of the file that is edited."""
+OLD, NEW = "LIMIT = 1", "LIMIT = 2"
 
 
 @dataclass(frozen=True)
@@ -19,6 +22,14 @@ class Program:
     set_up: list[list[str]]
     recall_tool: str
     shell_tool: str
+    editing: list[Call]
+    """The calls of its own tools that change the file."""
+    permissions: list[str]
+    """The options that allow the script's calls."""
+    bypass: list[str]
+    """The options that allow everything."""
+    resuming: list[str] = field(default_factory=list)
+    """The options that continue the last session, if no hook can prolong a turn."""
     shell_field: str = "command"
     shell_arguments: dict[str, str] = field(default_factory=dict)
     takes_words: bool = False
@@ -42,6 +53,8 @@ def _connect(client: str) -> list[list[str]]:
 
 
 _ERRAND = {"description": "Count", "prompt": ERRAND}
+_EDIT = {"file_path": FILE, "old_string": OLD, "new_string": NEW}
+_PATCH = f"*** Begin Patch\n*** Update File: {FILE}\n@@\n-{OLD}\n+{NEW}\n*** End Patch\n"
 _PLUGIN = [
     ["claude", "plugin", "validate", str(ROOT / "plugin"), "--strict"],
     ["claude", "plugin", "marketplace", "add", str(ROOT)],
@@ -49,10 +62,13 @@ _PLUGIN = [
 ]
 _CLAUDE_CODE = Program(
     "@anthropic-ai/claude-code",
-    ["claude", "--allowedTools=Bash(git *),Bash(make *),mcp__substrate,mcp__plugin_substrate_substrate", "--print"],
+    ["claude", "--print"],
     _connect("claude-code"),
     "mcp__substrate__recall",
     "Bash",
+    editing=[Call("Read", {"file_path": FILE}), Call("Edit", _EDIT)],
+    permissions=["--allowedTools=Bash(git *),Bash(make *),Edit,mcp__substrate,mcp__plugin_substrate_substrate"],
+    bypass=["--permission-mode=bypassPermissions"],
     variables={
         "ANTHROPIC_BASE_URL": URL,
         "ANTHROPIC_API_KEY": "none",
@@ -65,8 +81,9 @@ _CLAUDE_CODE = Program(
     asks_for_summary="create a detailed summary of",
     transcripts=".claude/projects",
 )
+# A model that it does not know gets no edit tool.
 _CODEX_SETTINGS = f"""\
-model = "stand-in"
+model = "gpt-5.5"
 model_provider = "stand-in"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -101,11 +118,15 @@ PROGRAMS = {
     "plugin-and-connect": replace(_CLAUDE_CODE, set_up=[*_connect("claude-code"), *_PLUGIN]),
     "codex": Program(
         "@openai/codex",
-        # These are its flags for scripts. A person trusts the hooks in /hooks, and a sandbox would forbid the tag.
-        ["codex", "exec", "--dangerously-bypass-hook-trust", "--sandbox", "danger-full-access"],
+        # This is its flag for scripts. A person trusts the hooks in /hooks.
+        ["codex", "exec", "--dangerously-bypass-hook-trust"],
         _connect("codex"),
         "recall",
         "exec_command",
+        editing=[Call("apply_patch", {"input": _PATCH}, is_freeform=True)],
+        # A sandbox would forbid the tag.
+        permissions=["--sandbox", "danger-full-access"],
+        bypass=["--dangerously-bypass-approvals-and-sandbox"],
         shell_field="cmd",
         delegation=Call("spawn_agent", {"message": ERRAND}, "multi_agent_v1"),
         full_tokens=990_000,
@@ -115,10 +136,14 @@ PROGRAMS = {
     ),
     "gemini": Program(
         "@google/gemini-cli",
-        ["gemini", "--model", "gemini-2.5-flash", "--approval-mode", "yolo", "--prompt"],
+        ["gemini", "--model", "gemini-2.5-flash", "--prompt"],
         _connect("gemini"),
         "mcp_substrate_recall",
         "run_shell_command",
+        editing=[Call("replace", _EDIT | {"instruction": "Raise the limit."})],
+        # With `--allowed-tools` its policy still denies some of git's commands.
+        permissions=["--approval-mode=yolo"],
+        bypass=["--approval-mode=yolo"],
         # It compacts only whole turns, and this run has one.
         full_tokens=None,
         variables={"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
@@ -132,6 +157,13 @@ PROGRAMS = {
         "substrate_recall",
         "bash",
         shell_arguments={"description": "Runs git"},
+        editing=[
+            Call("read", {"filePath": FILE}),
+            Call("edit", {"filePath": FILE, "oldString": OLD, "newString": NEW}),
+        ],
+        permissions=[],
+        bypass=["--auto"],
+        resuming=["--continue"],
         takes_words=True,
         delegation=Call("task", _ERRAND | {"subagent_type": "general"}),
         variables={
@@ -144,11 +176,14 @@ PROGRAMS = {
     ),
     "copilot": Program(
         "@github/copilot",
-        ["copilot", "--allow-tool=shell(git:*)", "--allow-tool=shell(make:*)", "--allow-tool=substrate", "--prompt"],
+        ["copilot", "--prompt"],
         _connect("copilot"),
         "substrate-recall",
         "bash",
         shell_arguments={"description": "Runs git"},
+        editing=[Call("edit", {"path": FILE, "old_str": OLD, "new_str": NEW})],
+        permissions=[f"--allow-tool={tool}" for tool in ("shell(git:*)", "shell(make:*)", "write", "substrate")],
+        bypass=["--allow-all"],
         delegation=Call("task", _ERRAND | {"name": "counter", "agent_type": "explore", "mode": "sync"}),
         asks_for_summary="create a detailed summary of",
         variables={

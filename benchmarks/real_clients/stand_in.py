@@ -16,6 +16,8 @@ class Call(NamedTuple):
     namespace: str | None = None
     tokens: int = 1
     """How full the context is said to be, so that a client can be made to compact it."""
+    is_freeform: bool = False
+    """Its one argument, `input`, is sent as plain text."""
 
 
 Step = Call | str
@@ -111,7 +113,9 @@ def _anthropic(step: Step, id: str) -> Iterator[Json]:
 
 def _openai(step: Step, id: str) -> Iterator[Json]:
     item: Json = {"type": "message", "role": "assistant", "content": [{"type": "output_text", "text": step}]}
-    if isinstance(step, Call):
+    if isinstance(step, Call) and step.is_freeform:
+        item = {"type": "custom_tool_call", "call_id": f"call_{id}", "name": step.tool} | step.arguments
+    elif isinstance(step, Call):
         item = {"type": "function_call", "call_id": f"call_{id}", "name": step.tool, "namespace": step.namespace}
         item["arguments"] = json.dumps(step.arguments)
     yield {"type": "response.created", "response": {"id": f"resp_{id}"}}
