@@ -48,7 +48,7 @@ class StepsRun(Run):
         memory.calibrate("Test before you finish.", when=["finish"], needs=["run make test"], since=["*.py"])
         self.told: dict[str, list[str]] = {}
         prompts = [PROMPT]
-        self.prompt(PROMPT, self.program.permissions)
+        self.prompt(PROMPT, [*self.program.permissions, *self.program.for_editing])
         if self.program.resuming:
             prompts.append(NEXT_PROMPT)
             self.prompt(NEXT_PROMPT, self.program.resuming)

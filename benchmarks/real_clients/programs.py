@@ -28,6 +28,8 @@ class Program:
     """The options that allow the script's calls."""
     bypass: list[str]
     """The options that allow everything."""
+    for_editing: list[str] = field(default_factory=list)
+    """The options without which it has no edit tool."""
     resuming: list[str] = field(default_factory=list)
     """The options that continue the last session, if no hook can prolong a turn."""
     shell_field: str = "command"
@@ -81,9 +83,8 @@ _CLAUDE_CODE = Program(
     asks_for_summary="create a detailed summary of",
     transcripts=".claude/projects",
 )
-# A model that it does not know gets no edit tool.
 _CODEX_SETTINGS = f"""\
-model = "gpt-5.5"
+model = "stand-in"
 model_provider = "stand-in"
 check_for_update_on_startup = false
 analytics.enabled = false
@@ -124,6 +125,7 @@ PROGRAMS = {
         "recall",
         "exec_command",
         editing=[Call("apply_patch", {"input": _PATCH}, is_freeform=True)],
+        for_editing=["--model", "gpt-5.5"],
         # A sandbox would forbid the tag.
         permissions=["--sandbox", "danger-full-access"],
         bypass=["--dangerously-bypass-approvals-and-sandbox"],
