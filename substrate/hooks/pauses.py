@@ -156,6 +156,8 @@ def _judged(hook: Hook, call: "ToolCall", compiled: "CompiledFile | None" = None
     compiled = compiled or _compiled(hook)
     if compiled is None:
         return []
+    if call.is_cut and compiled["orders"][1:]:
+        hook.trouble = "this call is too long to read, so only its start was checked against your orders"
     verdicts = judge(compiled["checks"], call, _surroundings(hook, compiled))
     return [(Order(compiled["orders"][verdict.order]), verdict) for verdict in verdicts]
 

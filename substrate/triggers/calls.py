@@ -4,7 +4,7 @@ import os
 
 from substrate.triggers import powershell, shell
 
-MOST_FILES = 100
+MOST_FILES = 1000
 _LONGEST_PATH = 1000
 _CHANGED_LINES_READ = 64_000
 
@@ -64,8 +64,10 @@ class Act:
 
 
 class ToolCall:
-    def __init__(self, acts: list[Act]) -> None:
+    def __init__(self, acts: list[Act], *, is_cut: bool = False) -> None:
         self.acts = acts
+        # It does more than is read of one call.
+        self.is_cut = is_cut
 
     def commands(self) -> list[list[str]]:
         return [words for act in self.acts if act.kind == "run" for words in act.layers]
@@ -92,7 +94,7 @@ def read_call(tool_name: str, tool_input: object, folder: str) -> ToolCall:
         reader.read_reading(fields)
     elif name in _EDIT_TOOLS:
         reader.read_editing(fields)
-    return ToolCall([*reader.acts, tool])
+    return ToolCall([*reader.acts, tool], is_cut=reader.is_cut or not all(reader.files_left.values()))
 
 
 def finishing(reply: str, folder: str) -> ToolCall:
@@ -185,7 +187,7 @@ def short_path(path: str, root: str) -> str:
 class _Reader:
     def __init__(self, folder: str) -> None:
         self.acts: list[Act] = []
-        self.folder = folder
+        self.folder, self.is_cut = folder, False
         self.files_left = {"edit": MOST_FILES, "read": MOST_FILES}
         self.branches: dict[str, str] = {}
         self.new_repositories: list[str] = []
@@ -242,9 +244,10 @@ class _Reader:
             fields = task
         words = [word.replace("'", "'\\''") for word in _listed(fields, "command", "args") if isinstance(word, str)]
         line = " ".join([_first_text(fields, ("command", "cmd")), *(f"'{word}'" for word in words)])
-        commands = [] if is_powershell else shell.commands(line)
+        commands = shell.commands("" if is_powershell else line)
         if is_powershell or ("\\" in line and any(powershell.as_posix(command.words) for command in commands)):
             commands = shell.commands(shell.from_powershell(line))
+        self.is_cut = commands.is_cut
         start = full_path(self.folder, _first_text(fields, ("working_directory", "workdir", "dir_path", "directory")))
         for command in commands:
             self.folder = full_path(start, command.folder)

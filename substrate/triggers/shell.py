@@ -5,7 +5,7 @@ bashlex ten times as long, and shlex knows neither here-documents nor substituti
 """
 
 # Each character outside quotes is a step; a quoted stretch or a here-document is one, however long.
-MOST_STEPS = 6000
+MOST_STEPS = 60_000
 _DEEPEST = 20
 _ENDS_A_WORD = " \t\r\n;&|()<>"
 _SPECIAL = frozenset(_ENDS_A_WORD + "'\"\\$`")
@@ -73,16 +73,23 @@ class _TooLongError(Exception):
     pass
 
 
-def commands(line: str) -> list[Command]:
-    """Nothing if a shell would refuse the line. Of one that takes over `MOST_STEPS`, those up to there."""
+class Commands(list[Command]):
+    is_cut = False
+    """The line took over `MOST_STEPS`, and these are the commands up to there."""
+
+
+def commands(line: str) -> Commands:
+    """Nothing if a shell would refuse the line."""
     found: list[Command] = []
+    kept = Commands()
     try:
         _Parser(line, found, "", [], [MOST_STEPS], 0).read_list("")
     except _UnparsableError:
-        return []
+        return kept
     except _TooLongError:
-        pass
-    return [command for command in found if command.words or command.outputs]
+        kept.is_cut = True
+    kept += [command for command in found if command.words or command.outputs]
+    return kept
 
 
 def program_name(word: str) -> str:
@@ -280,7 +287,8 @@ class _Parser:
             if self.folder and not target.startswith(("/", "~", "$", "`")) and target[1:3] != ":/":
                 target = f"{self.folder}/{target}"
             self.folder, self.former_folder = target[:1000], self.folder
-        self.read_script(_inner_script(words), command.words[: -len(words)])
+        given = command.document if program_name(words[0]) in _SHELLS and len(words) == 1 else ""
+        self.read_script(_inner_script(words) or given, command.words[: -len(words)])
 
     def read_script(self, script: str, wrappers: list[str]) -> None:
         if script:

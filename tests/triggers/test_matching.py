@@ -106,6 +106,7 @@ def test_words_are_unquoted_as_the_standard_library_quotes_them(words):
         ("run git push", "ls # git push", False),
         ("run git push", "steps=(git push)", False),
         ("run git push", "echo `git push`", True),
+        ("run git push", "sh <<<'git push'", True),
         ("run git push", "bash <<EOF\ngit push\nEOF", True),
         ("run git push --force", "git push --force-with-lease", False),
         ("run git push main", "git push origin HEAD:main", True),
