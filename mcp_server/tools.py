@@ -75,7 +75,7 @@ def tools() -> list[types.Tool]:
             fields = [field for field in schema["properties"] if field not in left_out]
             fields.sort(key=lambda field: (field not in required, last.index(field) if field in last else -1))
             properties = {field: _flat(schema["properties"][field]) for field in fields}
-            flat = {"type": "object", "properties": properties, "additionalProperties": False}
+            flat = {"type": "object", "properties": properties}
             hints = {"read_only_hint": True} if operation.access == "read" else {"destructive_hint": False}
             listed.append(
                 types.Tool(

@@ -230,16 +230,18 @@ class Unforget(Request):
 class Calibrate(Checking, Quoting):
     """When you are corrected or catch your own error, record what to do next time. Later sessions are briefed on it.
     If a tool call can show the breach, add a check (when, and the fields after it), and such calls are paused. A
-    check describes the BREACH, never the topic: a call that obeys must not match. Give none if it takes judgement, or
-    if the user often asks for that very call. All fields must hold; within one, any item. Lint before a commit: when
-    run git commit, needs run make lint, since **/*.go. Always pass --frozen: when run uv sync, unless --frozen.
+    check describes the BREACH, never the topic, and every call that it matches must be plainly wrong. Give none if
+    that takes judgement, if the rule has exceptions that a call does not show, or if the user often asks for that
+    very call. All fields must hold; within one, any item. Lint before a commit: when run git commit, needs run make
+    lint, since **/*.go. Always pass --frozen: when run uv sync, unless --frozen.
     """
 
     principle: Text
     """What to do, as an instruction to your future self."""
     when: Triggers = Field(default_factory=list)
-    """The call: run git push --force (a program and words that it has); edit db/*.sql; read .env; write time.sleep
-    in tests/** (added text); tool mcp__x__*; finish (your turn ends). Globs and {a,b}, no regex.
+    """The call: run git push --force (any command of the line, also behind a wrapper, with these words); edit
+    db/*.sql; read .env; write time.sleep in tests/** (literal text that an edit adds); tool mcp__x__*; finish (your
+    turn ends). Globs and {a,b}, no regex.
     """
     containing: Phrases = Field(default_factory=list)
     """Only if that command (its message too) or edit holds this text."""
@@ -251,10 +253,10 @@ class Calibrate(Checking, Quoting):
     """Exempt files, such as **/*_test.go."""
     needs: Triggers = Field(default_factory=list)
     """A required step, written like when. A breach only if none of these has succeeded since the last change, so
-    list all that would do. Two steps are two checks.
+    list every command that does the job, also the bare tool, such as run go test. Two steps are two checks.
     """
     since: Globs = Field(default_factory=list)
-    """Files whose change makes that step due. Default: any."""
+    """Only a change to these files makes that step due. Default: any."""
     checks: MoreChecks = Field(default_factory=list)
     """More checks, each an object of when to since."""
     breaks: Text | None = None

@@ -59,6 +59,8 @@ class Act:
         self.layers: list[list[str]] = []
         # The branch that an earlier command of the line has switched to.
         self.branch = ""
+        # The files and folders whose changes a command of git takes back.
+        self.restores: list[str] = []
         # An edit that only takes what a program prints, such as a log.
         self.is_output = False
 
@@ -168,7 +170,7 @@ def full_path(folder: str, path: str) -> str:
 
 
 def is_inside(path: str, folder: str) -> bool:
-    is_on_a_drive = folder[2:3] == "/"
+    is_on_a_drive = folder[:1] == folder[2:3] == "/"
     if is_on_a_drive:
         path, folder = path.lower(), folder.lower()
     return f"{path}/".startswith(f"{folder}/")
@@ -273,11 +275,13 @@ class _Reader:
         act.layers, act.branch = layers, self.branches.get(act.place, "")
         self.acts.append(act)
         if bare[0] == "git":
-            self.read_git(bare[3:] if bare[1:2] == ["-C"] else bare[1:], act.place, start)
+            self.read_git(bare[3:] if bare[1:2] == ["-C"] else bare[1:], act, start)
 
-    def read_git(self, words: list[str], folder: str, start: str) -> None:
+    def read_git(self, words: list[str], act: Act, start: str) -> None:
         """What it changes for the commands after it."""
-        operands = [word for word in words[1:] if not word.startswith("-")]
+        folder, operands = act.place, [word for word in words[1:] if not word.startswith("-")]
+        if words[:2] == ["checkout", "--"] or words == ["restore", *operands]:
+            act.restores = [full_path(folder, operand) for operand in operands]
         if words[:1] == ["init"] and (operands or folder != start):
             self.new_repositories.append(folder if "-b" in words else full_path(folder, "".join(operands[:1])))
         elif words[:1] in (["checkout"], ["switch"]) and operands and not {"--", "."} & set(words):

@@ -1,7 +1,7 @@
 """What has happened in a checkout, as far as required steps go."""
 
-CHANGED, RAN, PASSED = "changed", "ran", "passed"
-"""A file changed, a step ran without failing, or a call went through that a check asks a step of."""
+CHANGED, RESTORED, RAN, PASSED = "changed", "restored", "ran", "passed"
+"""A file changed, git took its changes back, a step ran without failing, or a call that needs a step went through."""
 
 
 class Happening:

@@ -4,7 +4,7 @@ import time
 
 from substrate.triggers.calls import UNKNOWN, Act, ToolCall, full_path, is_inside, short_path
 from substrate.triggers.globs import alternatives, folder_in_scope, in_scope, name_matches, path_matches
-from substrate.triggers.history import CHANGED, PASSED, RAN, Happening
+from substrate.triggers.history import CHANGED, PASSED, RAN, RESTORED, Happening
 from substrate.triggers.matching import Run, matches, occurrences
 
 TYPE_CHECKING = False
@@ -133,6 +133,7 @@ def _happenings(compiled: "Compiled", acts: list[Act], surroundings: Surrounding
         noted = []
         if act.kind == "edit" and checkout and path and not act.is_output and not path.startswith(".git/"):
             noted.append((CHANGED, path))
+        noted += [(RESTORED, surroundings.locate(place)[1]) for place in act.restores]
         noted += [(RAN, step) for step in matches(compiled["steps"], act, path)]
         checks = [CompiledCheck(compiled["checks"][int(label)]) for label in matches(compiled["when"], act, path)]
         noted += [(PASSED, check.label) for check in checks if check.needs]
@@ -257,7 +258,12 @@ class _Trial:
         """Another session's count while they are recent and no such call has gone through, but never at a finish."""
         found, others_count = [], self.act.kind != "finish"
         since = self.surroundings.now() - _RECENT_SECONDS
+        restored = []
         for each in reversed(history):
+            if each.kind == RESTORED:
+                restored.append(each.what)
+            elif each.kind == CHANGED and any(not path or is_inside(each.what, path) for path in restored):
+                continue
             if each.kind == PASSED and each.what == self.check.label:
                 others_count = False
             is_own = each.session == self.surroundings.session
