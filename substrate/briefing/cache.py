@@ -5,18 +5,22 @@ What is retired leaves them before its write is acknowledged. They are made afre
 
 import threading
 import time
-from collections import Counter
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from substrate.briefing.gather import Gatherer
+from substrate.briefing.project_rules import ClientFiles
 from substrate.briefing.render import lay_out_within
-from substrate.briefing.sections import FOR_A_SUBAGENT, WHO_YOU_ARE, Item, Material, rule_item
+from substrate.briefing.sections import FOR_A_SUBAGENT, PROJECT_RULES, WHO_YOU_ARE, Entry, Item, Material, rule_item
 from substrate.engine.call import Call, Engine
 from substrate.engine.writing import Change
 from substrate.graph.background import side_work
 from substrate.home import cached_briefings
 from substrate.home.cached_briefings import Place
 from substrate.identity.rulebook import rules_of
+from substrate.language.terms import flat
 from substrate.memory.citations import citations_of
 from substrate.model.ids import new_id, short
 from substrate.model.records import CURRENT, Rule
@@ -29,6 +33,7 @@ if TYPE_CHECKING:
 _CACHED_BYTES = 7_600
 _AGENTS_RULES_BYTES = 2_000
 _CACHED_PROJECTS = 12
+_AROUND_RULES = len(f"\n\n## {PROJECT_RULES}\n{cached_briefings.MORE_RULES}")
 _NO_PROJECT: Place = None, None, ()
 
 
@@ -109,28 +114,69 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
     material = Gatherer.of(call).gather(call.scope(), None, _CACHED_BYTES)
     own_rules, reserved = _take_agents_rules(rules_of(call.graph, engine.ledger) or [], material)
 
-    def page_for(client: str | None) -> "CachedPage":
-        page = lay_out_within(material.for_client(client), call.projects.label(None), _CACHED_BYTES - reserved)
-        sections = {name: [_cached_item(*item) for item in shown.items()] for name, shown in page.sections.items()}
+    files, project = ClientFiles(caller, call.projects, None), call.projects.label(None)
+    told, size = files.left_to_tell(material), _CACHED_BYTES - reserved
+    entries = [*material.notes, *(entry for group in material.groups.values() for entry in group)]
+    sources = {entry.memory.id: file for entry in entries if (file := files.file_of(entry.memory))}
+    rules = [entry for entry in told.groups["instruction"] if not entry.item.describes]
+    # Which rules a reader lacks is known only to its hook, which fills them in.
+    bare = replace(
+        told,
+        groups=told.groups | {"instruction": []},
+        totals=told.totals | {"instruction": 0},
+        loaded=len(material.groups["instruction"]),
+    )
+
+    def page_within(size: int) -> "CachedPage":
+        page = lay_out_within(bare, project, size)
+        sections = {
+            name: [_cached_item(item, text, files=[sources.get(item.id or "")]) for item, text in shown.items()]
+            for name, shown in page.sections.items()
+        }
         sections.setdefault(WHO_YOU_ARE, []).extend(own_rules)
         return {"header": page.header, "sections": sections, "footer": page.footer}
 
-    loaders = {client for entry in material.groups["instruction"] for client in entry.loaded_by}
+    whole = page_within(size)
     briefing: CachedBriefing = {
         "at": time.time(),
         "used_at": used_at,
         "project_key": key,
         "project_name": name,
         "other_keys": list(other_keys),
-        **page_for(None),
-        "by_client": {client: page_for(client) for client in sorted(loaders)},
+        "header": whole["header"],
+        "sections": whole["sections"],
+        "footer": whole["footer"],
         "for_a_subagent": [section.name for section in FOR_A_SUBAGENT],
         "cited": [],
     }
+    if rules:
+        shown = lay_out_within(told, project, size - _AROUND_RULES).sections[PROJECT_RULES]
+        room = sum(len(text.encode()) + 1 for item, text in shown.items() if not item.describes)
+        briefing["project_rules"] = {
+            "section": PROJECT_RULES,
+            "page": page_within(size - _AROUND_RULES - room),
+            "room": room,
+            "items": _cached_rules(rules, material.groups["instruction"], sources, room),
+        }
     if key:
         cited = citations_of(call.graph, call.projects, sorted(cached_briefings.ids(briefing)))
         briefing["cited"] = [each.model_dump(mode="json", exclude={"untraced"}, exclude_none=True) for each in cited]
     return briefing
+
+
+def _cached_rules(rules: list[Entry], every: list[Entry], sources: dict[str, str], room: int) -> list["CachedItem"]:
+    """Of each file a little more than there is room for. A rule is tagged with every file that has its words."""
+    files = defaultdict(list)
+    for entry in every:
+        files[flat(entry.memory.content)].append(sources.get(entry.memory.id))
+    items, sizes = [], Counter[tuple[str | None, ...]]()
+    for entry in rules:
+        item, holders = entry.item, files[flat(entry.memory.content)]
+        text = item.full if len(item.full) <= _CACHED_BYTES / 8 else item.smallest
+        if sizes[tuple(holders)] <= room:
+            sizes[tuple(holders)] += len(text.encode()) + 1
+            items.append(_cached_item(item, text, files=holders))
+    return items
 
 
 def _take_agents_rules(rules: list[Rule], material: Material) -> tuple[list["CachedItem"], int]:
@@ -153,7 +199,9 @@ def _agents_that_write_as(author: str) -> list[str]:
     return [name for name in sorted(names) if Caller.model_construct(session="", agent=name).author == author]
 
 
-def _cached_item(item: Item, text: str, agents: list[str] | None = None) -> "CachedItem":
+def _cached_item(
+    item: Item, text: str, agents: list[str] | None = None, files: Sequence[str | None] = ()
+) -> "CachedItem":
     rests_on = [identifier for identifier in (item.id, *item.also_from) if identifier]
-    seen = short(item.id) if item.id and item.kind != "instruction" else None
-    return {"text": text, "id": seen, "rests_on": rests_on, "agents": agents}
+    seen = short(item.id) if item.id else None
+    return {"text": text, "id": seen, "rests_on": rests_on, "agents": agents, "files": list(filter(None, files))}

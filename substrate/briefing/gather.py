@@ -12,16 +12,14 @@ from substrate.engine.citing import TRACE_VERSION
 from substrate.engine.projects import Projects
 from substrate.engine.shelves import Shelf, Shelves
 from substrate.graph.background import background
-from substrate.home.loaded_rules import usually_loads
 from substrate.identity.rulebook import rules_of
 from substrate.language.embedder import Vector
 from substrate.language.repeats import are_repeats, wording
 from substrate.ledger.chain import Ledger
 from substrate.memory.recall import WEAK_FIT
 from substrate.model import clock
-from substrate.model.records import EVERYWHERE, Checkpoint, Memory
+from substrate.model.records import Checkpoint, Memory
 from substrate.model.requests import Caller
-from substrate.model.rule_files import CLIENTS
 from substrate.rules.enforce import DEFAULTS, describe
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
@@ -74,18 +72,12 @@ class Gatherer:
 
     def _marked(self, entries: list[Entry], scope: Scope, contradicted: set[str]) -> list[Entry]:
         """With what this reader should know of each."""
-        own, marked = self.projects.chosen(None), []
+        marked = []
         for entry in entries:
-            memory = entry.memory
-            # A revision has no key, and is not what the file says.
-            from_a_file = memory.kind == "instruction" and memory.import_key
-            is_loaded = from_a_file and self.projects.canonical(memory.project) == own != EVERYWHERE
-            loaders = [c for c in CLIENTS if usually_loads(c, memory.ref or "")] if is_loaded else []
-            elsewhere, in_conflict = learned_elsewhere(memory, self.projects, scope), memory.id in contradicted
-            is_plain = not (loaders or elsewhere or in_conflict)
-            marked.append(
-                entry if is_plain else replace(entry, contradicted=in_conflict, learned_in=elsewhere, loaded_by=loaders)
-            )
+            elsewhere = learned_elsewhere(entry.memory, self.projects, scope)
+            in_conflict = entry.memory.id in contradicted
+            is_plain = not (elsewhere or in_conflict)
+            marked.append(entry if is_plain else replace(entry, contradicted=in_conflict, learned_in=elsewhere))
         return marked
 
     def _rules(self, reader: Reader) -> dict[str, str]:

@@ -10,11 +10,13 @@ from typing import NamedTuple
 
 from substrate import operations
 from substrate.briefing.gather import DAMAGED, Gatherer
+from substrate.briefing.project_rules import ClientFiles
 from substrate.briefing.render import Page, counted, lay_out, lay_out_within
-from substrate.briefing.sections import FOR_A_SUBAGENT, for_lane
+from substrate.briefing.sections import FOR_A_SUBAGENT, SECTIONS, for_lane
 from substrate.briefing.working_tree import ChangedFiles
 from substrate.engine.call import Call
 from substrate.graph.background import background, side_work
+from substrate.home.loaded_rules import gives_subagent_its_files
 from substrate.imports.following import Following
 from substrate.memory.recall import recall
 from substrate.model import hook_events, limits, replies, requests
@@ -57,7 +59,8 @@ def _page(gatherer: Gatherer, scope: Scope, request: requests.Briefing) -> Page:
     caller, projects = gatherer.caller, gatherer.projects
     is_here = projects.chosen(None) in scope.projects
     material = gatherer.gather(scope, request.task, request.budget, ChangedFiles(caller.checkout if is_here else None))
-    return lay_out(material.for_client(client_of(caller.agent)), projects.label(request.project), request.budget)
+    files = ClientFiles(caller, projects, client_of(caller.agent))
+    return lay_out(files.left_to_tell(material), projects.label(request.project), request.budget)
 
 
 @operations.BRIEFING_LINES.handler
@@ -81,7 +84,8 @@ def lane(call: Call, request: requests.Lane) -> replies.Briefing:
     else:
         budget = _PLAIN_CHARACTERS if request.lane == "plain" else limits.BRIEFING_CHARACTERS
         gatherer = Gatherer.of(call)
-        material = gatherer.gather(call.scope(), request.task, budget).for_client(client_of(call.caller.agent))
+        files = ClientFiles(call.caller, call.projects, client_of(call.caller.agent))
+        material = files.left_to_tell(gatherer.gather(call.scope(), request.task, budget))
         if request.lane == "plain":
             material.rules = {}
         context = lay_out(material, None, budget, for_lane(request.lane)).markdown
@@ -103,10 +107,11 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
 
     def page_within(size: int) -> Page:
         material = Gatherer.of(call).gather(call.scope(), None, size, changed)
-        project = call.projects.label(None)
+        client, sections = client_of(request.client or caller.agent), SECTIONS
         if request.source == "subagent":
-            return lay_out_within(material.for_client(None), project, size, FOR_A_SUBAGENT)
-        return lay_out_within(material.for_client(client_of(request.client or caller.agent)), project, size)
+            client, sections = client if gives_subagent_its_files(client) else None, FOR_A_SUBAGENT
+        files = ClientFiles(caller, call.projects, client, request.loaded)
+        return lay_out_within(files.left_to_tell(material), call.projects.label(None), size, sections)
 
     def follow_rule_files() -> Future[None]:
         # The file is nobody's work in this session, and whoever changed it is not known to be the operator.
@@ -139,8 +144,7 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
         note_briefed(_SHORT_ID.findall(request.served or ""))
         return Context()
     page = page_within(request.size - _SPARE)
-    # A project's rule comes again with a prompt that it bears on, as it does to a client that loaded its file.
-    note_briefed([short(item.id) for item in page.items if item.id and item.kind != "instruction"])
+    note_briefed([short(item.id) for item in page.items if item.id])
     unhandled = len(session.state(notices=100).notices)
     (news,) = call.graph.typed(_News, "news", at=at, session=caller.session, **call.scope().parameters())
     inbox = f"\nInbox: {unhandled} unhandled; the inbox tool gives them.\n" if unhandled else ""

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from substrate import operations
 from substrate.briefing.bearing import ORDERS, OrderFinder
 from substrate.briefing.gather import learned_elsewhere
+from substrate.briefing.project_rules import ClientFiles
 from substrate.briefing.sections import Entry, memory_item, word
 from substrate.engine.call import Call
 from substrate.graph.background import background
@@ -21,6 +22,7 @@ from substrate.model.ids import short
 from substrate.model.kinds import KINDS
 from substrate.model.records import Calibration, Memory, Note
 from substrate.model.replies import Context, InboxEvent
+from substrate.model.rule_files import client_of
 from substrate.rules import orders
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
@@ -94,9 +96,9 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
     try:
         if not request.answered:
             return Context()
-        lines = _whats_new(
-            session, OrderFinder(call.finder, call.engine.home, call.scope()), call.gap, request.text, at
-        )
+        files = ClientFiles(call.caller, call.projects, client_of(call.caller.agent), request.loaded)
+        order_finder = OrderFinder(call.finder, call.engine.home, call.scope())
+        lines = _whats_new(session, order_finder, files, call.gap, request.text, at)
     finally:
         recording.result()
         told = storing.result() if storing else []
@@ -107,12 +109,14 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
     return Context(text="\n".join([*lines, *told]) or None)
 
 
-def _whats_new(session: Session, order_finder: OrderFinder, gap: float, prompt: str, at: str) -> list[str]:
+def _whats_new(
+    session: Session, order_finder: OrderFinder, loaded: ClientFiles, gap: float, prompt: str, at: str
+) -> list[str]:
     """The session keeps how far it has been told, so that nothing comes twice."""
     looking = background.submit(_state_and_files, session, at)
-    bearing = _bearing(order_finder, prompt[:2000])
+    bearing = _bearing(order_finder, loaded, prompt[:2000])
     state, changed = looking.result()
-    memories = _unseen(order_finder.finder, order_finder.scope, bearing, state.seen, session.caller.session)
+    memories = _unseen(order_finder.finder, order_finder.scope, loaded, bearing, state.seen)
     lines = [_memory_line(session, order_finder.scope, memory, gap) for memory in memories]
     told: dict[str, object] = {}
     if memories:
@@ -145,14 +149,18 @@ def _state_and_files(session: Session, at: str) -> tuple[SessionState, list[_Cha
     return state, changed
 
 
-def _bearing(order_finder: OrderFinder, text: str) -> list[str]:
+def _bearing(order_finder: OrderFinder, loaded: ClientFiles, text: str) -> list[str]:
     """Orders first. For notes meaning decides: words are asked only about identifiers, or with no vectors."""
     exact = identifiers(text)
     if len(query_terms(text)) < (1 if _ASKS_FOR_A_FACT.match(text) else 2) and not exact:
         return []
     finder, scope = order_finder.finder, replace(order_finder.scope, kinds=ORDERS + _NOTES)
     vector = finder.embedder.query(text)
-    ids = order_finder.bearing_on(text, vector)[:_EACH]
+    ids = order_finder.bearing_on(text, vector)
+    if len(ids) > _EACH:
+        # What will not be told must not take the place of what would.
+        worthy = {memory.id for memory in load(finder.graph, ids) if loaded.is_worth_a_hint(memory)}
+        ids = [identifier for identifier in ids if identifier in worthy][:_EACH]
     if vector is not None:
         # Messages are looked for apart, since there may be ten of them for each note.
         for kinds in (_DELIBERATE, ["message"]):
@@ -167,11 +175,12 @@ def _bearing(order_finder: OrderFinder, text: str) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def _unseen(finder: Finder, scope: Scope, ids: list[str], seen: list[str], session: str) -> list[Memory]:
+def _unseen(finder: Finder, scope: Scope, loaded: ClientFiles, ids: list[str], seen: list[str]) -> list[Memory]:
     """Neither shown before, nor written in this session, nor another wording of one that was."""
     if all(short(identifier) in seen for identifier in ids):
         return []
-    memories = _worth_bringing(_present(finder.graph, scope, ids), session)
+    session = loaded.caller.session
+    memories = _worth_bringing(list(filter(loaded.is_worth_a_hint, _present(finder.graph, scope, ids))), session)
     known = [m for m in memories if short(m.id) in seen or m.session == session]
     new: list[Memory] = []
     for memory in (memory for memory in memories if memory not in known):

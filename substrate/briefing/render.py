@@ -88,6 +88,8 @@ def counted(count: int, kind: str) -> str:
 def fit(sections: dict[Section, list[Item]], budget: int) -> dict[Item, str]:
     """The text of each item that has a place. An item costs its line, and a section its heading and a gap."""
     room = _Room(list(sections), budget)
+    descriptions = [(section, item) for section, items in sections.items() for item in items if item.describes]
+    sections = {section: [item for item in items if not item.describes] for section, items in sections.items()}
     everything = [(section, item) for section, items in sections.items() for item in items]
 
     def first_form(item: Item, long: float) -> str:
@@ -123,6 +125,8 @@ def fit(sections: dict[Section, list[Item]], budget: int) -> dict[Item, str]:
         if item not in room.texts:
             room.put(section, item, first_form(item, budget / 8))
     lengthen(budget)
+    for section, item in descriptions:
+        room.put(section, item, item.full)
     return room.texts
 
 

@@ -19,9 +19,11 @@ from substrate.model.ids import short
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, KINDS
 from substrate.model.records import Calibration, Checkpoint, Memory, Mistake, Note, Reflection, Standing, Tattoo
 from substrate.model.replies import AgendaItem
+from substrate.model.rule_files import describes, scope_of
 
 WHO_YOU_ARE = "Who you are"
 OPEN_ITEMS = "Open items"
+PROJECT_RULES = "Project rules"
 _EXCERPT, _SHORT_NOTE = 200, 500
 
 
@@ -40,8 +42,6 @@ class Entry:
     contradicted: bool = False
     learned_in: str | None = None
     """The name of that project, if it is another than the reader's."""
-    loaded_by: list[str] = field(default_factory=list)
-    """The clients that read it in its file, where the reader stands."""
     outdated_by: str | None = None
     reason: str = ""
     """What a note is worth a line for."""
@@ -74,19 +74,7 @@ class Material:
     decided: list[Entry]
     """The decisions that the handoff's session stored."""
     loaded: int = 0
-    """How many of the project's rules the reader has from their files. They are neither shown nor left out."""
-
-    def for_client(self, client: str | None) -> "Material":
-        """Without the rules that it loads by itself, and with one of a rule that stands in several files."""
-        entries = self.groups["instruction"]
-        known = {flat(entry.memory.content) for entry in entries if client in entry.loaded_by}
-        kept: dict[tuple[str, ...], Entry] = {}
-        for entry in entries:
-            if flat(entry.memory.content) not in known:
-                kept.setdefault((flat(entry.memory.content), *(entry.memory.when or ())), entry)
-        groups = self.groups | {"instruction": list(kept.values())}
-        totals = self.totals | {"instruction": self.totals["instruction"] - len(entries) + len(kept)}
-        return replace(self, groups=groups, totals=totals, loaded=len(known))
+    """How many memories the reader has from their files, or has no use for. They are neither shown nor left out."""
 
     @property
     def empty(self) -> bool:
@@ -108,6 +96,8 @@ class Item:
     """Why it is in the briefing."""
     binding: str | None = None
     """Of an order, an open item or what is pinned, which no note may push out: its shortest whole line."""
+    describes: bool = False
+    """A line of a rule file that orders nothing. It gets only the room that all else leaves."""
 
     @cached_property
     def smallest(self) -> str:
@@ -181,11 +171,11 @@ def _with_sessions_and_agenda(material: Material, process: list[Item]) -> list[I
 
 
 # A kind of memory names its section in model/kinds.py.
-SECTIONS = (
+SECTIONS: tuple[Section, ...] = (
     Section("Pinned", 0.25, "pinned", subagent=True, lanes={"factual": 0}),
     Section(WHO_YOU_ARE, 0.14, "all", _with_rules, subagent=True, lanes={"plain": 1}),
     Section("Calibrations", 0.20, "by bearing", subagent=True, lanes={"plain": 2, "factual": 3}),
-    Section("Project rules", 0.15, "by bearing", subagent=True),
+    Section(PROJECT_RULES, 0.15, "by bearing", subagent=True),
     Section("Writing rules", 0.05, "by bearing"),
     Section("Active work", 0.20, "by bearing", _with_handoff_and_tensions),
     Section(OPEN_ITEMS, 0.25, "by bearing"),
@@ -250,7 +240,8 @@ def memory_item(entry: Entry, *marks: str) -> Item:
         pointer = f"{lead}{shortened(text, _EXCERPT)} ({entry.length:,} characters; read it)"
     # A text that was fetched only in part must never be shown as if it were whole.
     is_whole = entry.length == len(memory.content)
-    binds = memory.is_order or memory.kind in ("tattoo", "todo", "proposed_order")
+    is_description = memory.kind == "instruction" and not memory.pinned and describes(memory.content, memory.title)
+    binds = (memory.is_order and not is_description) or memory.kind in ("tattoo", "todo", "proposed_order")
     is_a_note = memory.kind in counted_kinds()["note"]
     # With no title, a short note's pointer would take a line and say nothing.
     is_worth_pointing_to = not is_a_note or title or entry.length > _SHORT_NOTE
@@ -262,6 +253,7 @@ def memory_item(entry: Entry, *marks: str) -> Item:
         id=memory.id,
         reason=entry.reason or _reason(entry),
         binding=whole if binds and is_whole else None,
+        describes=is_description,
     )
 
 
@@ -313,8 +305,8 @@ def _text(memory: Memory) -> str:
         return f"{text} ({flat(memory.domain)})" if len(memory.domain) <= 60 else text
     if isinstance(memory, Mistake):
         return f"{text} Correction: {flat(memory.correction)}"
-    if memory.kind == "instruction" and memory.when:
-        return f"{text} (when you {_joined(memory.when)})"
+    if scope := scope_of(memory):
+        return f"{text} (for {flat(', '.join(scope))})"
     if isinstance(memory, Reflection) and memory.next_actions:
         return f"{text} Next: {_joined(memory.next_actions)}"
     if isinstance(memory, Note) and memory.author:

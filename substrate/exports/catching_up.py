@@ -154,7 +154,9 @@ class CatchUp:
 
     def states(self, ids: list[str], draft: Draft) -> Imported:
         """What was archived, brought back, doubted, promoted or amended there. Succession goes by its links."""
+        done = Imported()
         for memory in self._memories(draft, ids).values():
+            was_current = memory.status in CURRENT
             theirs = self.incoming.states[memory.id]
             amended_at, values = self.incoming.amended.get(memory.id, ("", {}))
             if not self.projects and amended_at > max((a.at for a in read_amendments(memory.amendments)), default=""):
@@ -167,7 +169,8 @@ class CatchUp:
                     draft.change(memory, status="archived")
             elif movable and not rejected_here and self._changed_later(memory):
                 draft.change(memory, status=theirs.status, tier=theirs.tier)
-        return Imported()
+            done.count("archived", was_current and draft.state(memory).status == "archived")
+        return done
 
     def _memories(self, draft: Draft, ids: list[str]) -> dict[str, Memory]:
         found = (memory for memory in known(draft.graph, list(set(ids))).values() if isinstance(memory, Memory))

@@ -1,6 +1,7 @@
 """The last briefing of each identity and project, on disk, for a start hook that finds the service cold.
 
-Only this module knows the files. Each holds sections of items, so that one can be left out by its ids or its agents.
+Only this module knows the files. Each holds sections of items, so that one can be left out by its ids, its agents
+or the files that it is from.
 """
 
 import json
@@ -10,6 +11,7 @@ from substrate.home.files import file_name, read_state, write_private
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Container
     from typing import Any, NotRequired, TypedDict
 
     class CachedItem(TypedDict):
@@ -20,11 +22,20 @@ if TYPE_CHECKING:
         """It goes when any of these is retired."""
         agents: list[str] | None
         """Their names, case folded, if it is not for every agent."""
+        files: list[str]
+        """A client that has loaded one of these is not told it."""
 
     class CachedPage(TypedDict):
         header: str
         sections: dict[str, list[CachedItem]]
         footer: str
+
+    class CachedRules(TypedDict):
+        section: str
+        page: CachedPage
+        """The briefing, made shorter by `room` bytes for those of the rules that its reader lacks."""
+        room: int
+        items: list[CachedItem]
 
     class CachedBriefing(CachedPage):
         at: float
@@ -34,8 +45,7 @@ if TYPE_CHECKING:
         other_keys: list[str]
         for_a_subagent: list[str]
         """The names of the sections that it is given."""
-        by_client: NotRequired[dict[str, CachedPage]]
-        """For each client that loads some of the project's rules by itself, the page without those."""
+        project_rules: NotRequired[CachedRules]
         cited: NotRequired[list[Any]]
         """The citations of its memories, which the hook checks against the working tree."""
 
@@ -44,7 +54,8 @@ Place = tuple[str | None, str | None, tuple[str, ...]]
 """A project's key, its name and its other keys."""
 
 # A file of any other version is never served.
-_VERSION = 3
+_VERSION = 4
+MORE_RULES = "- [more rules were left out]"
 
 
 def read(home: str, caller: "dict[str, Any]") -> "CachedBriefing | None":
@@ -61,19 +72,40 @@ def place_of(briefing: "CachedBriefing") -> Place:
 
 
 def render(
-    briefing: "CachedBriefing", agent: str, client: str, remark: str, *, subagent: bool
+    briefing: "CachedBriefing", agent: str, loaded: "Container[str]", remark: str, *, subagent: bool
 ) -> tuple[str, list[str]]:
-    """The text for this agent, and the ids that it shows."""
-    page = briefing if subagent else briefing.get("by_client", {}).get(client, briefing)
+    """The text for this agent, whose client has loaded these files, and the ids that it shows."""
+
+    def is_news(item: "CachedItem") -> bool:
+        is_for_it = item["agents"] is None or agent.casefold() in item["agents"]
+        return is_for_it and not any(file in loaded for file in item["files"])
+
+    page: CachedPage = briefing
+    sections, rules = page["sections"], briefing.get("project_rules")
+    if rules and (lacking := list(filter(is_news, rules["items"]))):
+        page = rules["page"]
+        sections = page["sections"] | {rules["section"]: _within(lacking, rules["room"])}
     blocks, ids = [f"{page['header']}\n{remark}"], []
-    for name, items in page["sections"].items():
-        shown = [item for item in items if item["agents"] is None or agent.casefold() in item["agents"]]
+    for name, items in sections.items():
+        shown = list(filter(is_news, items))
         if shown and (name in briefing["for_a_subagent"] or not subagent):
             blocks.append("\n".join([f"## {name}", *(item["text"] for item in shown)]))
             ids += [item["id"] for item in shown if item["id"]]
     if page["footer"] and not subagent:
         blocks.append(page["footer"])
     return "\n\n".join(blocks) + "\n", ids
+
+
+def _within(rules: "list[CachedItem]", room: int) -> "list[CachedItem]":
+    shown = []
+    for rule in rules:
+        size = len(rule["text"].encode()) + 1
+        if size <= room:
+            shown.append(rule)
+            room -= size
+    if len(shown) < len(rules):
+        shown.append({"text": MORE_RULES, "id": None, "rests_on": [], "agents": None, "files": []})
+    return shown
 
 
 def save(home: str, identity: str, briefing: "CachedBriefing") -> None:
@@ -119,8 +151,10 @@ def drop_outdated(home: str, identity: str) -> "list[Place]":
 
 
 def _sections(briefing: "CachedBriefing") -> "list[list[CachedItem]]":
-    pages = [briefing, *briefing.get("by_client", {}).values()]
-    return [items for page in pages for items in page["sections"].values()]
+    sections = list(briefing["sections"].values())
+    if rules := briefing.get("project_rules"):
+        sections += [rules["items"], *rules["page"]["sections"].values()]
+    return sections
 
 
 def _folder(home: str, identity: str) -> str:

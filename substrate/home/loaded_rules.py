@@ -32,6 +32,14 @@ def loaded_files(client: str, checkout: str, folder: str) -> set[str]:
     return {file for file, cut in loaded_parts(client, checkout, folder).items() if cut is None}
 
 
+def loaded_by(client: str, checkout: str | None, folder: str) -> Loaded:
+    """The checkout's files, and by its full path the user's own."""
+    loaded = loaded_parts(client, checkout, folder) if checkout else {}
+    if own := users_rule_file(client):
+        loaded[os.path.realpath(own).replace(os.sep, "/")] = None
+    return {file: cut for file, cut in loaded.items() if file.isprintable()}
+
+
 def loaded_parts(client: str, checkout: str, folder: str) -> Loaded:
     if client not in _USUAL:
         return {}

@@ -14,6 +14,8 @@ from substrate.model.errors import SubstrateError
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+
+    from substrate.home.loaded_rules import Loaded
 Said = tuple[str | None, str | None]
 """Text for the agent, and a line for the person."""
 _WAKE_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
@@ -100,14 +102,15 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
         hook.keep(compacted=False, unread_start=None)
         process = _make_current(hook)
     size = max(1000, hook.client.briefing_bytes - taken)
-    message = hook.message("session_started", source=source, size=size, process=process)
+    loaded = _find_loaded_files(hook, source)
+    message = hook.message("session_started", source=source, size=size, process=process, loaded=loaded)
     if hook.caller["agent"] != hook.client.name:
         message["arguments"]["client"] = hook.client.name
     reply, trouble = _ask(hook, message, _START_SECONDS)
     if reply is not None:
         note_briefed(hook, reply.get("text") or "")
         return marked(hook, reply.get("text") or "", size) or None, reply.get("notice")
-    text, notice, shown = _from_the_cache(hook, source, trouble, size)
+    text, notice, shown = _from_the_cache(hook, source, trouble, size, loaded)
     note_briefed(hook, text)
     if source not in ("subagent", "doctor"):
         message["arguments"] |= {"served": " ".join(shown)}
@@ -115,7 +118,29 @@ def _brief(hook: Hook, source: str, taken: int = 0) -> Said:
     return text, notice
 
 
-def _from_the_cache(hook: Hook, source: str, trouble: str, size: int) -> tuple[str, str, list[str]]:
+def _find_loaded_files(hook: Hook, source: str) -> "Loaded":
+    """They depend on where the session started, so that is kept, and so are they for its prompts."""
+    from substrate.home.loaded_rules import gives_subagent_its_files, loaded_by
+
+    if source == "subagent" and not gives_subagent_its_files(hook.client.name, hook.event.get("agent_type")):
+        return {}
+    start = _start_in_this_project(hook) if source in ("compact", "subagent") else {}
+    checkout = hook.caller.get("checkout")
+    folder = start["folder"] if start and start["checkout"] == checkout else hook.folder
+    loaded = loaded_by(hook.client.name, checkout, folder)
+    if source not in ("subagent", "doctor"):
+        hook.keep(
+            start={"project": hook.caller["project_key"], "checkout": checkout, "folder": folder, "loaded": loaded}
+        )
+    return loaded
+
+
+def _start_in_this_project(hook: Hook) -> "dict[str, Any]":
+    start = hook.kept.get("start") or {}
+    return start if start.get("project") == hook.caller["project_key"] else {}
+
+
+def _from_the_cache(hook: Hook, source: str, trouble: str, size: int, loaded: "Loaded") -> tuple[str, str, list[str]]:
     from substrate.home import cached_briefings
 
     caller = hook.caller
@@ -125,9 +150,7 @@ def _from_the_cache(hook: Hook, source: str, trouble: str, size: int) -> tuple[s
         return text, f"Substrate: no briefing yet; {trouble}.", []
     age = _age(time.time() - cached["at"])
     mark = f"This is a cached briefing, {age} old. The briefing tool gives the present one in a moment."
-    text, shown = cached_briefings.render(
-        cached, caller["agent"], hook.client.name, mark, subagent=source == "subagent"
-    )
+    text, shown = cached_briefings.render(cached, caller["agent"], loaded, mark, subagent=source == "subagent")
     text = marked(hook, text, size, cached.get("cited", []))
     return text, f"Substrate: loaded a cached briefing, {age} old; {trouble}.", shown
 
@@ -155,7 +178,8 @@ def _prompt(hook: Hook) -> str | None:
         hook.keep(private_turn=not words)
     if prompt.strip() and not words:
         return None
-    text = _ask_or_spool(hook, hook.message("prompted", text=_cut(words), **_capture(hook)), "text")
+    loaded = _start_in_this_project(hook).get("loaded")
+    text = _ask_or_spool(hook, hook.message("prompted", text=_cut(words), loaded=loaded, **_capture(hook)), "text")
     return text and marked(hook, text, hook.client.briefing_bytes)
 
 

@@ -199,8 +199,12 @@ class _Repositories:
             for other in reached[1:]:
                 file = file_at(top / other, valid(other))
                 self._through.setdefault(file.source, within)
-                if file.source not in given:
+                if file.source in given:
+                    continue
+                if other in self._scopes[top]:
                     imported[file.source] = file
+                else:
+                    troubles.append(f"{within}: @{other} was not followed, as it holds no rules; import it by name.")
         return list(imported.values()), troubles
 
     def rules(self, file: File) -> Iterator[Record] | None:

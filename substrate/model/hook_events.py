@@ -21,12 +21,16 @@ class SessionStarted(HookEvent):
     """Text that holds the short ids in the cached briefing that was shown in its place."""
     client: Name | None = None
     """Whose hook it is, if the agent has another name."""
+    loaded: dict[str, int | None] | None = None
+    """The rule files that the client has loaded, each with the byte at which it cut it off, if it did."""
 
 
 class Prompted(HookEvent):
     text: str = ""
     capture: bool = False
     """Whether the person has chosen to have this project's turns stored."""
+    loaded: dict[str, int | None] | None = None
+    """As at the session's start."""
 
 
 class ToolUsed(HookEvent):

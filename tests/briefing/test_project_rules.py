@@ -3,11 +3,19 @@
 import re
 from contextlib import chdir
 
+import pytest
+
+from substrate.clients.dialect import dialect
 from substrate.home import cached_briefings
+from substrate.home.loaded_rules import loaded_files
 from substrate.home.workplace import describe_project
+from substrate.hooks import moments
+from substrate.hooks.main import respond
+from tests.import_samples import write
 from tests.imports.test_import_scope import repository
 from tests.imports.test_rule_files import _patient, hook, start  # noqa: F401 (a fixture)
 from tests.sessions.test_projects import git
+from tests.support import InProcess
 
 FILES = {
     "CLAUDE.md": "- Rule amber.\n- Rule shared.",
@@ -88,7 +96,28 @@ def named(text):
     return sorted(re.findall(r"Rule (\w+)\.", text))
 
 
-def test_a_client_is_given_the_rules_that_it_does_not_load_and_a_subagent_all(world, operator, tmp_path):
+@pytest.fixture
+def client(world, monkeypatch):
+    """What a client's hook tells its agent, from the service or else from the cache."""
+
+    def say(name, folder, event="SessionStart", *, cold=False, **fields):
+        def ask(hook, message, _):
+            arguments = message["arguments"] | {"answered": True}
+            return None if cold else InProcess(world.engine).call(message["operation"], arguments, hook.caller), "cold"
+
+        monkeypatch.setattr(moments, "_ask", ask)
+        monkeypatch.setattr("substrate.home.files.add_to_spool", lambda *_: None)
+        monkeypatch.setattr("substrate.home.loaded_rules._GIT_SECONDS", 300)
+        if cold:
+            world.engine.derived.catch_up(at_once=True)
+        fields = {"hook_event_name": event, "session_id": name, "cwd": str(folder)} | fields
+        output = respond(dialect(name), fields, str(world.engine.home.path), world.identity)
+        return output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    return say
+
+
+def test_a_client_is_given_the_rules_that_it_does_not_load_and_so_is_its_subagent(world, operator, tmp_path):
     api, home = repository(tmp_path / "api", FILES), str(world.engine.home.path)
     operator.import_path(api)
     for n in range(12):
@@ -97,35 +126,107 @@ def test_a_client_is_given_the_rules_that_it_does_not_load_and_a_subagent_all(wo
     world.engine.derived.catch_up(at_once=True)
     caller = describe_project(None, api, home) | {"identity": world.identity}
     for client, loaded in LOADS.items():
-        cached, _ = cached_briefings.render(cached_briefings.read(home, caller), "ada", client, "", subagent=False)
+        files, lacking = loaded_files(client, str(api), ""), [rule for rule in ALL if rule not in loaded]
+        cached, _ = cached_briefings.render(cached_briefings.read(home, caller), "ada", files, "", subagent=False)
         renamed = hook(world, api, "session_started", {"source": "startup", "size": 9000, "client": client}, agent="x")
-        for briefing in (start(world, api, agent=client), cached, renamed):
-            assert named(briefing) == [rule for rule in ALL if rule not in loaded]
+        for briefing in (
+            start(world, api, agent=client),
+            cached,
+            renamed,
+            start(world, api, agent=client, checkout=None),
+        ):
+            assert named(briefing) == lacking
             assert "instruction" not in briefing.partition("Left out")[2]
-        assert named(start(world, api, "subagent", agent=client)) == ALL
+        inherits = client in ("claude-code", "codex")
+        assert named(start(world, api, "subagent", agent=client)) == (lacking if inherits else ALL)
     operator.forget(operator.recall("Rule dune.", project="api").results[0].id)
     assert "dune" not in str(cached_briefings.read(home, caller))
 
 
-def test_the_rules_that_find_no_room_are_counted_and_those_that_were_loaded_are_not(world, operator, tmp_path):
+@pytest.mark.parametrize("cold", [False, True])
+def test_the_hook_says_what_its_client_loaded_from_where_it_started(operator, client, tmp_path, cold):
+    files = {
+        "CLAUDE.md": "@AGENTS.md",
+        "AGENTS.md": "- Rule amber.",
+        "web/AGENTS.md": "- Rule birch.",
+        ".cursor/rules/a.mdc": "---\nalwaysApply: false\n---\nRule manual.",
+    }
+    api = repository(tmp_path / "api", files)
+    operator.import_path(api)
+    assert named(client("claude-code", api, cold=cold)) == ["birch"]
+    assert named(client("claude-code", api, "SubagentStart", cold=cold, agent_type="reviewer")) == ["birch"]
+    assert named(client("claude-code", api, "SubagentStart", cold=cold, agent_type="Explore")) == ["amber", "birch"]
+    assert "Rule birch. (for web/**)" in client("codex", api, cold=cold)
+    assert named(client("codex", api / "web", cold=cold)) == []
+    assert named(client("codex", api, cold=cold, source="compact")) == []
+
+
+@pytest.mark.parametrize("cold", [False, True])
+def test_the_users_own_rule_file_is_not_repeated_to_its_client(operator, client, tmp_path, monkeypatch, cold):
+    settings = write(tmp_path / "settings", {"CLAUDE.md": "## Shell\nRule amber. The shell here is fish."})
+    monkeypatch.setenv("CLAUDE_CONFIG_DIR", str(settings))
+    operator.import_path(settings / "CLAUDE.md")
+    assert [named(client(name, tmp_path, cold=cold)) for name in ("claude-code", "codex")] == [[], ["amber"]]
+
+
+def test_codex_is_given_the_end_of_a_file_that_it_cuts_off(world, operator, tmp_path):
+    text = f"- Rule amber.\n\n<!-- {'x' * 33_000} -->\n\n- Rule birch."
+    api = repository(tmp_path / "api", {"AGENTS.md": text})
+    operator.import_path(api)
+    assert named(start(world, api, agent="codex")) == ["birch"]
+
+
+def test_rules_come_in_their_files_order_and_no_description_pushes_one_out(world, operator, client, tmp_path):
+    listed = "".join(f"- `part{n}.py` - {'the ledger ' * 9}\n" for n in range(90))
+    rules = [f"Rule n{n}." for n in range(30)]
+
+    def file():
+        return {"CLAUDE.md": listed + "".join(f"- {rule} Keep it {'very ' * 20}short.\n" for rule in rules)}
+
+    def order(briefing):
+        return re.findall(r"Rule \w+\.", briefing)
+
+    api = repository(tmp_path / "api", file())
+    operator.import_path(api)
+    assert order(start(world, api, checkout=None, remote=True)) == rules
+    rules = ["Rule new.", *reversed(rules)]
+    briefing = start(world, write(api, file()))
+    assert order(briefing) == order(client("codex", api, cold=True)) == rules
+    assert briefing.index("Rule n0.") < briefing.index("part0.py")
+
+
+def test_the_rules_that_find_no_room_are_counted_and_those_that_were_loaded_are_not(world, operator, client, tmp_path):
     api = repository(tmp_path / "api", {"CLAUDE.md": "".join(f"- Rule n{n}. {'word ' * 20}\n" for n in range(90))})
     operator.import_path(api)
     briefing, loading = start(world, api), start(world, api, agent="claude-code")
     assert f"Left out: {90 - len(named(briefing))} instructions." in briefing
     assert ("instruction" in loading, "Nothing is stored" in loading) == (False, False)
+    cached = client("codex", api, cold=True)
+    assert (cached_briefings.MORE_RULES in cached, "Rule n0." in cached, len(cached) < 7_800) == (True, True, True)
+    assert "Nothing is stored" not in client("claude-code", api, cold=True)
 
 
 def test_a_prompt_brings_the_rule_that_it_runs_into_and_an_unrelated_one_nothing(world, operator, tmp_path):
     api = repository(tmp_path / "api", {"CLAUDE.md": RULES})
     operator.import_path(api)
-    brought = {
-        text: hook(world, api, "prompted", {"text": text}, agent="claude-code") for text in [*BRINGS, *UNRELATED]
-    }
+    brought = {text: hook(world, api, "prompted", {"text": text}, agent="codex") for text in [*BRINGS, *UNRELATED]}
     assert {text: brought[text] for text, rule in BRINGS.items() if rule not in brought[text]} == {}
     assert {text: brought[text] for text in UNRELATED if brought[text]} == {}
-    assert "Ask Dana" in start(world, api, session="one")
     asked = [hook(world, api, "prompted", {"text": "add a new dependency"}, session="one") for _ in range(2)]
     assert ["Ask Dana" in text for text in asked] == [True, False]
+
+
+def test_a_prompt_brings_no_rule_that_was_loaded_or_briefed_and_no_description(world, operator, client, tmp_path):
+    api = repository(tmp_path / "api", {"CLAUDE.md": RULES, "GEMINI.md": RULES})
+    operator.import_path(api / "GEMINI.md")
+    assert "mkdocs" not in hook(world, api, "prompted", {"text": "preview the docs with mkdocs serve"})
+    assert ["Ask Dana" in client(name, api) for name in ("claude-code", "codex")] == [False, True]
+    for name in ("claude-code", "codex"):
+        assert [client(name, api, "UserPromptSubmit", prompt=text) for text in BRINGS] == [""] * len(BRINGS)
+    with chdir(api):
+        world.agent().calibrate("Pin each new dependency to an exact version.")
+    told = client("claude-code", api, "UserPromptSubmit", prompt="add a new dependency")
+    assert ("exact version" in told, "Ask Dana" in told) == (True, False)
 
 
 def test_a_prompt_says_where_an_order_was_learned_and_leaves_another_repositorys_out(world, tmp_path):

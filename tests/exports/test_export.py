@@ -135,7 +135,7 @@ def test_a_second_laptop_catches_up(world, ada, operator, new_world, tmp_path):
     operator.export(file)
     assert laptop.operator().import_path(file, dry_run=True).stored == 5
     done = laptop.operator().import_path(file)
-    assert (done.read, done.stored, done.skipped, done.waiting) == (12, 5, 7, 1)
+    assert (done.read, done.stored, done.skipped, done.waiting, done.archived) == (12, 5, 7, 1, 1)
     assert {*ids(bob.recall(kind="note", project="*"))} == {revised, theirs, ours, right, new, built}
     assert (bob.read(new).project, bob.read(new).agent, bob.read(built).status) == ("shop", "ada", "suspect")
     assert [(t.content, t.status) for t in bob.tattoos().tattoos] == [

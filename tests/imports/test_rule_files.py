@@ -10,6 +10,7 @@ from substrate.home import trigger_file
 from substrate.home.workplace import describe_project
 from substrate.imports import following
 from substrate.imports.read.rule_files import rules_in
+from substrate.imports.store import entries
 from tests.import_samples import write
 from tests.imports.test_import_scope import another_checkout, repository
 from tests.support import InProcess, refused
@@ -207,3 +208,72 @@ def test_sections_for_everywhere_are_known_by_their_rules_after_an_unseen_rename
     by_section(operator, api, monkeypatch)
     operator.import_path(another_checkout(api, "renamed"))
     assert stored(world, "kind") == {SCHEMA: "instruction", TERSE: "instruction"}
+
+
+def test_an_import_follows_what_the_file_imports_and_says_so(world, operator, tmp_path):
+    files = {"CLAUDE.md": "@AGENTS.md\n@docs/rules.md\n@gone.md", "AGENTS.md": TERSE, "docs/rules.md": SCHEMA}
+    api = repository(tmp_path / "api", files)
+    reply = operator.import_path(api / "CLAUDE.md")
+    assert (reply.stored, reply.skipped, reply.followed) == (2, 0, ["AGENTS.md", "docs/rules.md"])
+    assert reply.warnings == ["CLAUDE.md: @gone.md was not followed, as there is no such file."]
+    assert stored(world, "ref") == {TERSE: "AGENTS.md", SCHEMA: "docs/rules.md"}
+    assert [operator.import_path(path).stored for path in (api, api / "AGENTS.md", api / "docs/rules.md")] == [0] * 3
+
+
+def test_a_start_follows_imports_as_they_come_change_and_go(world, operator, tmp_path):
+    api = repository(tmp_path / "api", {"CLAUDE.md": "@docs/a.md", "docs/a.md": TERSE, "docs/b.md": SCHEMA})
+    operator.import_path(api / "CLAUDE.md")
+    for change, rules in [
+        ({"docs/a.md": "Be kind."}, {"Be kind."}),
+        ({"CLAUDE.md": "@docs/a.md\n@docs/b.md\n\nGo."}, {"Be kind.", SCHEMA, "Go."}),
+        ({"CLAUDE.md": "@docs/b.md"}, {SCHEMA}),
+        ({"CLAUDE.md": "@docs/a.md"}, {"Be kind."}),
+    ]:
+        start(world, write(api, change))
+        assert set(stored(world)) == rules
+    assert operator.verify().ok
+
+
+def test_a_linked_file_is_followed_under_its_targets_name_with_the_links_scope(world, operator, tmp_path):
+    api = repository(tmp_path / "api", {"docs/web.md": TERSE, "web/app.js": ""})
+    (api / "web/CLAUDE.md").symlink_to("../docs/web.md")
+    operator.import_path(api / "web/CLAUDE.md")
+    start(world, write(api, {"docs/web.md": SCHEMA}))
+    assert (stored(world, "ref"), stored(world, "paths")) == ({SCHEMA: "docs/web.md"}, {SCHEMA: ["web/**"]})
+
+
+def test_a_merge_conflict_is_named_and_ends_no_rule(world, operator, tmp_path):
+    api = repository(tmp_path / "api", {"CLAUDE.md": FILE})
+    operator.import_path(api)
+    before, conflict = stored(world), "<<<<<<< HEAD\n- Be terse.\n=======\n- Be kind.\n>>>>>>> feature"
+    start(world, write(api, {"CLAUDE.md": FILE.replace("- Be terse.", conflict)}))
+    (rejection,) = operator.import_path(api).rejections
+    assert (rejection.place, "merge conflict" in rejection.cause, stored(world)) == ("CLAUDE.md: line 3", True, before)
+    with refused("BAD_FILE", "front matter is in a merge conflict"):
+        operator.import_path(write(api, {"CLAUDE.md": f"---\n{conflict}\n---\nGo."}) / "CLAUDE.md")
+
+
+def test_rules_whose_globs_were_triggers_keep_what_the_operator_decided(world, operator, tmp_path, monkeypatch):
+    name, rules = ".claude/rules/db.md", f"---\npaths: db/**\n---\n- {SCHEMA}\n- {TERSE}"
+    api, stated = repository(tmp_path / "api", {name: rules}), entries._stated
+    with monkeypatch.context() as as_in_0_2_0:
+        as_in_0_2_0.setattr("substrate.imports.read.rule_scopes._globs", lambda _: [])
+        as_in_0_2_0.setattr(entries, "_stated", lambda entry: stated(entry) | {"when": ["edit db/**"]})
+        operator.import_path(api)
+    before = stored(world)
+    operator.set_triggers(before[SCHEMA], when=["edit db/schema.sql"]), operator.forget(before.pop(TERSE))
+    start(world, api)
+    assert stored(world) == before
+    start(world, write(api, {name: rules.replace("db/**", "db/**, !db/old/**")}))
+    assert stored(world, "paths") == {SCHEMA: ["db/**", "!db/old/**"]}
+    setting = "MATCH (e:Evidence {identity: $identity, subject: $id}) RETURN e.when"
+    assert world.cypher(setting, id=stored(world)[SCHEMA]) == [["edit db/schema.sql"]]
+
+
+def test_an_import_that_is_not_for_rules_is_named_and_left_as_it_is(world, operator, tmp_path):
+    api = repository(tmp_path / "api", {"CLAUDE.md": f"@USER.md\n\n{TERSE}", "USER.md": "I row."})
+    (warning,) = operator.import_path(api / "CLAUDE.md").warnings
+    operator.import_path(api / "USER.md"), start(world, api)
+    assert ("@USER.md was not followed" in warning, stored(world, "kind")["I row."]) == (True, "profile")
+    loose = write(tmp_path / "loose", {"CLAUDE.md": "@mine.md\n\nLoose."})
+    assert "@mine.md was not followed" in operator.import_path(loose / "CLAUDE.md").warnings[0]

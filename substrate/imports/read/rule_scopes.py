@@ -8,6 +8,7 @@ from pathlib import Path
 
 from substrate.home.rule_search import real_file, rule_files_in, with_imports
 from substrate.imports.read import markdown
+from substrate.imports.read.formats import identity
 from substrate.imports.read.records import Fields
 from substrate.imports.read.sources import File, file_at
 from substrate.model.errors import SubstrateError
@@ -27,7 +28,8 @@ def scopes_in(checkout: Path, also: Iterable[str] = ()) -> dict[str, list[str]]:
                 matter = _front_matter(file_at(checkout / real, real))
             scope = _scope(path, matter)
             for file in with_imports(top, [real])[0]:
-                routes[file].append(scope)
+                if file == real or not identity.is_no_rule_file(Path(file).name):
+                    routes[file].append(scope)
     return {file: _joined(scopes) for file, scopes in routes.items()}
 
 

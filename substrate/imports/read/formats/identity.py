@@ -6,10 +6,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
+from substrate.home.rule_search import MARKDOWN, imports_in
 from substrate.imports import vault_pages
 from substrate.imports.read import markdown
 from substrate.imports.read.markdown import WIKI_LINK, Page
-from substrate.imports.read.records import Record, Skipped, Whole, clipped, guarded, read_time
+from substrate.imports.read.records import Record, Remark, Skipped, Whole, clipped, guarded, read_time
 from substrate.imports.read.sources import File
 from substrate.model.imports import record_key
 
@@ -52,6 +53,12 @@ def document(name: str) -> str | None:
     return f"identity {_stem(name)}" if _stem(name) in _KINDS else None
 
 
+def is_no_rule_file(name: str) -> bool:
+    """SOUL.md or USER.md stays what it is, though a rule file imports it. `docs/state.md` may be on anything."""
+    stem = _stem(name)
+    return _KINDS.get(stem) in _PERSONAL or (stem in ("harness", "memory") and name.startswith(stem.upper()))
+
+
 def without_comments(body: str) -> str:
     return _COMMENT.sub("", body)
 
@@ -79,6 +86,9 @@ def read(file: File, page: Page) -> Iterator[Record]:
             yield file.entry(title[:80], key, **shared | fields, title=shown, text=part)
 
     yield Whole(whole)
+    for written in imports_in(page.body):
+        if written.lower().endswith(MARKDOWN):
+            yield Remark(f"@{written} was not followed, as this is no repository's rule file; import it by name.")
     body = without_comments(page.body)
     line = _AGENTS_PART.search(body) if usual == "tattoo" else None
     # The heading, if it is one, stays with the agent's part.
