@@ -82,7 +82,9 @@ def load(file_path: str) -> "CompiledFile | None":
     try:
         with open(file_path, "rb") as file:
             text, _, checksum = file.read().rpartition(b"\n")
-        compiled: CompiledFile = from_json(text.decode()) if int(checksum) == crc32(text) else {}
+        if int(checksum) != crc32(text):
+            return None
+        compiled: CompiledFile = from_json(text.decode())
     except (OSError, ValueError):
         return None
     return compiled if compiled.get("version") == VERSION else None

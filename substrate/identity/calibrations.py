@@ -52,8 +52,9 @@ _RESEMBLES = 0.3
 
 @operations.CALIBRATE.handler
 def calibrate(call: Call, request: requests.Calibrate) -> Calibrated:
-    place = where_learned(request.principle, request.project, call.projects, call.caller.checkout)
-    checks = check_properties(request.checks_after())
+    given = request.checks_after()
+    place = where_learned(request.principle, given, request.project, call.projects, call.caller.checkout)
+    checks = check_properties(given)
     told = request.model_dump(include=set(_UNTOLD), exclude_none=True)
     pattern = _pattern_corrected_by(call.finder, call.scope(request.project), request.principle)
 
@@ -116,8 +117,8 @@ def evidence(call: Call, request: requests.Evidence) -> EvidenceTaken:
 def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
     project = call.projects.chosen(request.project or EVERYWHERE)
     scope = call.scope(request.project)
-    place = where_learned(request.correction, request.project, call.projects, call.caller.checkout)
     checks = request.checks_after()
+    place = where_learned(request.correction, checks, request.project, call.projects, call.caller.checkout)
     lesson = "\n".join([request.pattern, request.signal, request.correction])
     by_meaning, resembles = pattern_by_meaning(call.finder, scope, request.pattern, lesson)
     ignored = calibrations_saying(call.finder, scope, request.correction)

@@ -41,7 +41,7 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     checks = request.checks_after()
     of_an_order = check_properties(checks)
     if request.kind in STANDING_ORDERS:
-        of_an_order |= where_learned(request.content, request.project, call.projects, call.caller.checkout)
+        of_an_order |= where_learned(request.content, checks, request.project, call.projects, call.caller.checkout)
 
     def note(authorship: dict[str, Any], sources: list[Memory]) -> Note:
         now = authorship["at"]

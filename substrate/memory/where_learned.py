@@ -6,7 +6,9 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from substrate.engine.projects import Projects
+from substrate.language.derived_checks import derive
 from substrate.language.literals import own_names
+from substrate.triggers.checks import Check
 
 # Most repositories have these, so to name one says nothing of this repository.
 _COMMON = re.compile(
@@ -16,15 +18,22 @@ _COMMON = re.compile(
     | build | dist | vendor | migrations | config | workflows | \*+) (?:\.\w+)?""",
     re.VERBOSE | re.IGNORECASE,
 )
+# Another repository has no such task or file, so there the step could never be taken.
+_OWN_STEP = re.compile(
+    r"run (?:make|just|task|mise|rake|npm|pnpm|yarn|bun|turbo|nx|poe|hatch|composer|\S*/\S+)\b|read|edit"
+)
 _DEFINES = "def|class|function|func|fn|struct|enum|trait|interface|type|const"
 _MOST_NAMES = 20
 
 
-def where_learned(text: str, argument: str | None, projects: Projects, checkout: str | None) -> dict[str, Any]:
+def where_learned(
+    text: str, checks: list[Check], argument: str | None, projects: Projects, checkout: str | None
+) -> dict[str, Any]:
     """The fields of a new order. One that is given a project, or is told to apply everywhere, needs none."""
     if argument or not projects.label(None):
         return {}
-    only_there = bool(checkout and _names_its_own(text, checkout))
+    steps = [step for check in checks or derive(text) for step in check.needs[:1]]
+    only_there = any(map(_OWN_STEP.match, steps)) or bool(checkout and _names_its_own(text, checkout))
     return {"learned_in": projects.chosen(None), "only_there": only_there or None}
 
 

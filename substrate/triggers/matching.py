@@ -16,6 +16,8 @@ _LEAST_SEARCHED = 8000
 _MOST_OCCURRENCES = 200
 
 SCRIPT_RUNNERS = frozenset(["npm", "pnpm", "yarn", "bun"])
+BUNS_OWN = frozenset(["test", "build"])
+"""`bun test` is bun's own runner, where `npm test` is `npm run test`."""
 # Their first operand says what they do, so `git stash push` is no `git push`.
 WITH_SUBCOMMANDS = SCRIPT_RUNNERS | frozenset(
     """apt apt-get aws az brew bundle cargo cdk composer conda dart deno docker dotnet flutter gcloud gem gh git glab go
@@ -117,6 +119,8 @@ class Run:
             wanted = "*/" + trigger.path
             if not name_matches(wanted, "/" + self.path):
                 return False
+        if self.program == "bun" and BUNS_OWN & set(trigger.operands[:1]) and "run" in self.operands[: self.leading]:
+            return False
         asks_for_help = "--help" in self.flags or (self.flags == {"--version"} and not self.operands)
         if not trigger.flags <= self.flags or (asks_for_help and not trigger.flags & {"--help", "--version"}):
             return False

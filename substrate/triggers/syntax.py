@@ -2,7 +2,15 @@
 
 from substrate.triggers import shell
 from substrate.triggers.globs import MOST_ALTERNATIVES, alternatives, is_literal
-from substrate.triggers.matching import LONGEST_TRIGGER, SCRIPT_RUNNERS, WITH_SUBCOMMANDS, Index, Run, tool_name
+from substrate.triggers.matching import (
+    BUNS_OWN,
+    LONGEST_TRIGGER,
+    SCRIPT_RUNNERS,
+    WITH_SUBCOMMANDS,
+    Index,
+    Run,
+    tool_name,
+)
 
 _EXAMPLES = {
     "run": "run git push --force",
@@ -144,7 +152,12 @@ def _entries(trigger: str) -> list[tuple[str, list[str]]]:
 def _usual_spelling(words: list[str]) -> list[str]:
     if words[1:] and words[0] == "docker-compose":
         return ["docker", "compose", *words[1:]]
-    if words[2:] and words[0] in SCRIPT_RUNNERS and words[1] == "run":
+    if (
+        words[2:]
+        and words[0] in SCRIPT_RUNNERS
+        and words[1] == "run"
+        and not (words[0] == "bun" and words[2] in BUNS_OWN)
+    ):
         return [words[0], *words[2:]]
     return words
 

@@ -375,11 +375,13 @@ def test_an_order_that_names_a_repositorys_own_files_stays_there(world, session,
     own = ["Run tests with scripts/test, never bare pytest.", "Mirror every change in AsyncClient."]
     for principle in (*own, FORCE, "Never commit .env or edit package.json by hand."):
         world.agent().calibrate(principle)
+    world.agent().calibrate("Check it first.", when="run git tag", needs="run make lint")
     git(shop, "remote", "set-url", "origin", NEW)
     assert own[0] in session(shop / "scripts").run("pytest -x") and all(
         text in world.agent().briefing() for text in own
     )
     assert session(blog).run("pytest -x") == "" and FORCE in session(blog).run(PUSH)
+    assert (bool(session(shop).run("git tag v1")), session(blog).run("git tag v1")) == (True, "")
     monkeypatch.chdir(blog)
     elsewhere = world.agent().briefing()
     assert not any(text in elsewhere for text in own) and elsewhere.count("learned in shop]") == 2
