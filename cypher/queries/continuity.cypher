@@ -79,20 +79,27 @@ RETURN session.id AS session, COLLECT {
   MATCH (t:Tombstone {identity: $identity}) WHERE t.import_key STARTS WITH session.document RETURN t.import_key
 } AS erased
 
+// name: captured_between
+UNWIND $windows AS window
+MATCH (m:Memory {identity: $identity, kind: 'message'}) USING INDEX m:Memory(identity, kind, at)
+WHERE m.at >= window[0] AND m.at <= window[1] AND m.captured
+RETURN DISTINCT m.at AS at, m.author AS author, m.content AS content
+
 // name: current_of_kind
 // In some projects, the newest first.
 MATCH (m:Memory {identity: $identity, kind: $kind}) WHERE m.status IN ['active', 'suspect'] AND m.project IN $projects
 RETURN properties(m) ORDER BY m.at DESC LIMIT $limit
 
-// name: proposals_and_later_orders
-// Each order that a session's person proposed, with the orders that its agent has stored since.
-MATCH (p:Memory {identity: $identity, kind: 'proposed_order'}) USING INDEX p:Memory(identity, kind)
+// name: proposals_and_later_memories
+// Each proposal that a session's prompts made, with what has been stored in that session since, of the kinds that grant it.
+UNWIND keys($granting) AS kind
+MATCH (p:Memory {identity: $identity, kind: kind}) USING INDEX p:Memory(identity, kind)
 WHERE p.session = $session AND p.status = 'active'
 RETURN properties(p) AS proposal, COLLECT {
   MATCH (m:Memory {identity: $identity, session: $session})
-  WHERE m.kind IN $orders AND m.status = 'active' AND m.event > p.event
+  WHERE m.kind IN $granting[kind] AND m.status = 'active' AND m.event > p.event
   RETURN left(m.content, 2000) + ' ' + left(coalesce(m.quote, ''), 2000)
-} AS orders
+} AS later
 
 // name: unfinished_sessions
 MATCH (s:Session {identity: $identity, ended: false}) WHERE s.id <> $session

@@ -128,6 +128,10 @@ CALL () {
   MATCH (m:Memory {identity: $identity, kind: 'proposed_order'}) USING INDEX m:Memory(identity, kind)
   RETURN m, 'proposed' AS kind, null AS other
   UNION ALL
+  UNWIND CASE WHEN $unconfirmed THEN ['unconfirmed_fact', 'unconfirmed_order'] ELSE [] END AS asked
+  MATCH (m:Memory {identity: $identity, kind: asked}) USING INDEX m:Memory(identity, kind)
+  RETURN m, 'unconfirmed' AS kind, null AS other
+  UNION ALL
   UNWIND $projects AS project
   CALL (project) {
     MATCH (m:Memory {identity: $identity, project: project, kind: 'todo'}) USING INDEX m:Memory(identity, project, kind, at)
@@ -142,7 +146,7 @@ WITH m, kind, other WHERE kind = 'candidate' OR #visible(m)
 RETURN m.id AS id, kind, other, left(m.content, 300) + coalesce(head(COLLECT {
   MATCH (b:Memory {identity: $identity, id: other}) RETURN '\nagainst: ' + left(b.content, 300)
 }), '') AS text
-ORDER BY coll.indexOf(['proposed', 'directive', 'suspect', 'conflict', 'trigger', 'idle', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
+ORDER BY coll.indexOf(['proposed', 'directive', 'suspect', 'conflict', 'trigger', 'unconfirmed', 'idle', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
 
 // name: hear
 CREATE (:Heard {identity: $identity, at: $at, marks: $marks})

@@ -85,13 +85,14 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
     at = happened_at(request, call.engine.now())
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
     activity = prompt_activity(request.text, at, call.key, captured=request.capture)
+    typed = request.text if request.typed else ""
 
     def record(graph: Graph) -> None:
-        orders.hear(graph, call.engine.ledger.keys, request.text, at)
+        orders.hear(graph, call.engine.ledger.keys, typed, at)
         replace(session, graph=graph).record(activity)
 
     recording = background.submit(call.graph.transaction, record)
-    wishes = wishes_in(storable(request.text)) if may_hold_a_wish(request.text) else []
+    wishes = wishes_in(storable(typed)) if may_hold_a_wish(typed) else []
     storing = background.submit(store_wishes, call.writer.part("wishes"), wishes, at) if wishes else None
     try:
         if not request.answered:
@@ -104,7 +105,7 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
         told = storing.result() if storing else []
     if lines:
         lines.insert(0, HEADING)
-    if reads_as_correction(request.text):
+    if reads_as_correction(typed):
         lines.append(_CORRECTION)
     return Context(text="\n".join([*lines, *told]) or None)
 

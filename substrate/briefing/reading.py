@@ -156,7 +156,10 @@ class Reader:
         return self.keep("extras", read)
 
     def agenda(self) -> list[AgendaItem]:
-        return self.keep("agenda", lambda: agenda(self.graph, self.scope, 1)) if self.scope.lens.present else []
+        """Without what may have been pasted, which must not reach an agent unasked."""
+        if not self.scope.lens.present:
+            return []
+        return self.keep("agenda", lambda: agenda(self.graph, self.scope, 1, unconfirmed=False))
 
     def _parameters(self, **own: Any) -> dict[str, Any]:
         return self.scope.parameters() | {"characters": self.budget, "embedder": self.embedder} | own

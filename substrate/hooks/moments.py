@@ -164,7 +164,7 @@ def _age(seconds: float) -> str:
 
 def _prompt(hook: Hook) -> str | None:
     from substrate.home.private_text import without_private
-    from substrate.hooks.typed_words import typed_words
+    from substrate.home.typed_words import is_approved_plan, typed_words
 
     # One process may hold many conversations, and going back to one fires no start.
     _make_current(hook)
@@ -176,10 +176,13 @@ def _prompt(hook: Hook) -> str | None:
     if typed and (not words or hook.kept.get("private_turn")):
         # The reply to a prompt that is private as a whole would give it away.
         hook.keep(private_turn=not words)
-    if prompt.strip() and not words:
+    said = {"text": _cut(words), **_capture(hook)}
+    if is_approved_plan(prompt):
+        said = {"text": _cut(without_private(prompt)), "typed": False}
+    elif prompt.strip() and not words:
         return None
     loaded = _start_in_this_project(hook).get("loaded")
-    text = _ask_or_spool(hook, hook.message("prompted", text=_cut(words), loaded=loaded, **_capture(hook)), "text")
+    text = _ask_or_spool(hook, hook.message("prompted", loaded=loaded, **said), "text")
     return text and marked(hook, text, hook.client.briefing_bytes)
 
 

@@ -32,6 +32,8 @@ _WHY = {
     "it pauses nothing now. Revise it with a better check (see calibrate), or keep it as it is.",
     "proposed": "The user typed this as a lasting order. If they meant it so, keep it and it becomes a preference; "
     "distil it to word it better; else archive it.",
+    "unconfirmed": "A longer prompt asked for this to be kept, and the words may have been pasted from someone else. "
+    "It has no effect. Keep it only if the user says that it is theirs; else archive it.",
     "idle": "An open item that nobody has touched for a month. Archive it if it is done or dropped; else keep it.",
     "candidate": "A proposed tattoo, not yet part of you. Back it with the tattoo tool only if this session shows it.",
     "inquiry": "Its reading has swung back and forth. When there is time, ask what is unsettled.",
@@ -42,9 +44,9 @@ _WHY = {
 }
 
 
-def agenda(graph: Graph, scope: Scope, limit: int) -> list[AgendaItem]:
+def agenda(graph: Graph, scope: Scope, limit: int, *, unconfirmed: bool = True) -> list[AgendaItem]:
     month_ago = clock.shift(scope.lens.as_of, -_IDLE_SECONDS)
-    rows = graph.rows("agenda", limit=limit, month_ago=month_ago, **scope.parameters())
+    rows = graph.rows("agenda", limit=limit, month_ago=month_ago, unconfirmed=unconfirmed, **scope.parameters())
     items = [AgendaItem(**row, why=_WHY[row["kind"]]) for row in rows]
     if len(items) < limit:
         for identifier, kind, ids, texts in graph.rows("suggestions", limit=limit, **scope.parameters()):
@@ -75,7 +77,7 @@ def review(call: Call, request: requests.Review) -> Reviewed:
         if decision == "tension":
             draft.graph.rows("drop_outdating", ids=[memory.id])
         done: Stored
-        if memory.kind == "proposed_order" and decision in ("keep", "distil"):
+        if memory.kind in proposed_orders.BECOMES and decision in ("keep", "distil"):
             done = Stored(id=proposed_orders.accept(draft, memory, request.content).id)
         elif request.content:
             revision = requests.Revise(id=memory.id, content=request.content, mode="supersede")

@@ -19,6 +19,7 @@ _SENTENCES = re.compile(
     r"|This reads as a correction\. If it is, calibrate.*"
     r"|Identity Substrate is not ready, so no briefing.*"
     r"|Identity Substrate stores what the user just asked.*"
+    r"|Identity Substrate has not taken this prompt's request.*"
     r"|Inbox: \d+ unhandled; the inbox tool gives them\."
 )
 _FOOTER = re.compile(r"Left out: .*any other notes\.|(?:Left out: [^.]*\. )?Use recall \(by query or kind\)")

@@ -27,6 +27,8 @@ class SessionStarted(HookEvent):
 
 class Prompted(HookEvent):
     text: str = ""
+    typed: bool = True
+    """A plan that the person approved is the session's task, but is not their words."""
     capture: bool = False
     """Whether the person has chosen to have this project's turns stored."""
     loaded: dict[str, int | None] | None = None

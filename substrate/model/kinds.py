@@ -8,8 +8,9 @@ NoteKind = Literal[
     "journal", "stance", "experiment", "dream",
 ]  # fmt: skip
 Kind = Literal[
-    NoteKind, "instruction", "proposed_order", "tattoo", "calibration", "reflection", "mistake", "checkpoint"
-]
+    NoteKind, "instruction", "proposed_order", "unconfirmed_fact", "unconfirmed_order", "tattoo", "calibration",
+    "reflection", "mistake", "checkpoint",
+]  # fmt: skip
 Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
 
@@ -41,6 +42,8 @@ KINDS: dict[Kind, KindOfMemory] = {
     "message": _WORK._replace(claim=False, shared=False),
     "todo": KindOfMemory("Note", "work", "Open items", merges="never", prompted="as a note"),
     "proposed_order": KindOfMemory("Note", "user", "The user", merges="never"),
+    "unconfirmed_fact": KindOfMemory("Note", "work", merges="never"),
+    "unconfirmed_order": KindOfMemory("Note", "user", merges="never"),
     "profile": KindOfMemory("Note", "user", "The user", claim=True, order=True, prompted="as a note"),
     "preference": KindOfMemory("Note", "user", "The user", claim=True, order=True, prompted="as an order"),
     "style": KindOfMemory("Note", "user", "Writing rules", claim=True, order=True),

@@ -11,10 +11,11 @@ from typing import Any
 from substrate import operations
 from substrate.engine.writing import Writer
 from substrate.graph.database import Graph
+from substrate.home.typed_words import is_approved_plan
 from substrate.language.terms import flat
 from substrate.ledger.chain import Draft
 from substrate.ledger.keys import Keyring
-from substrate.model import requests
+from substrate.model import clock, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 from substrate.model.imports import Entry, document_key, record_key
@@ -30,6 +31,9 @@ _IMPORTANCE = 3
 _FILES = 30
 _OPENING, _TELLING_PART = 500, 40
 _TASK_TURNS = 5
+_SAME_MOMENT_SECONDS = 120
+_FORKING = document_key("claude-transcript")
+"""A fork in Claude Code repeats its parent's lines under its own session's id, and may not name the parent."""
 
 
 @dataclass
@@ -154,7 +158,7 @@ def _key(keys: Keyring, session: str, author: str | None, text: str) -> str:
 class CapturedTurns:
     """Which messages of an import were captured already. A transcript names its thread by the session's id."""
 
-    def __init__(self, graph: Graph, keys: Keyring, entries: Iterable[Entry]) -> None:
+    def __init__(self, graph: Graph, keys: Keyring, entries: list[Entry]) -> None:
         self._keys = keys
         self._said: dict[str, list[tuple[str, str]]] = {}
         self._erased: dict[str, set[str]] = {}
@@ -164,18 +168,45 @@ class CapturedTurns:
             if said or erased:
                 self._said[session] = [(author, flat(content)) for author, content in said]
                 self._erased[session] = set(erased)
+        windows = _around(entry.at for entry in entries if entry.at and entry.key.startswith(_FORKING))
+        rows = graph.rows("captured_between", windows=windows) if windows else ()
+        self._in_any_session = [(at, author, flat(content)) for at, author, content in rows]
 
     def hold(self, entry: Entry) -> bool:
         """Or held, until it was erased. Of a session that was erased whole, nothing comes back."""
-        if entry.kind != "message" or entry.thread is None or entry.thread not in self._said:
+        if entry.kind != "message" or entry.thread is None:
             return False
-        said, text = self._said[entry.thread], storable(entry.text)
-        if not said or _key(self._keys, entry.thread, entry.author, text) in self._erased[entry.thread]:
+        said = self._said.get(entry.thread, []) + self._said_at_its_time(entry)
+        if entry.thread in self._said and not self._said[entry.thread]:
+            return True
+        if not said:
+            return False
+        # Release 0.2.0 captured a plan as the user's.
+        text, speaker = storable(entry.text), "user" if is_approved_plan(entry.text) else entry.author
+        if _key(self._keys, entry.thread, speaker, text) in self._erased.get(entry.thread, ()):
             return True
         # Some clients give a hook all of a turn's messages as one.
         opening = flat(text)[:_OPENING]
         is_telling_part = len(opening) >= _TELLING_PART
         return any(
-            author == entry.author and (opening in content if is_telling_part else opening == content)
+            author == speaker and (opening in content if is_telling_part else opening == content)
             for author, content in said
         )
+
+    def _said_at_its_time(self, entry: Entry) -> list[tuple[str, str]]:
+        if not (self._in_any_session and entry.at and entry.key.startswith(_FORKING)):
+            return []
+        ((start, end),) = _around([entry.at])
+        return [(author, content) for at, author, content in self._in_any_session if start <= at <= end]
+
+
+def _around(times: Iterable[str]) -> list[list[str]]:
+    """Spans that do not overlap. A hook notes a message a moment after the transcript does."""
+    spans: list[list[str]] = []
+    for at in sorted(set(times)):
+        start, end = clock.shift(at, -_SAME_MOMENT_SECONDS), clock.shift(at, _SAME_MOMENT_SECONDS)
+        if spans and start <= spans[-1][1]:
+            spans[-1][1] = end
+        else:
+            spans.append([start, end])
+    return spans

@@ -6,7 +6,7 @@ from substrate.language.repeats import are_repeats
 from substrate.language.wishes import Wish
 from substrate.language.work_reports import subject_terms
 from substrate.ledger.chain import Draft
-from substrate.model.kinds import STANDING_ORDERS
+from substrate.model.kinds import STANDING_ORDERS, STATING
 from substrate.model.records import Note
 from substrate.model.replies import Reply
 from substrate.rules.enforce import screen
@@ -16,11 +16,19 @@ from substrate.sessions.capture import commit_unasked
 
 _IMPORTANCE = 6
 _OF_ANY_ORDER = subject_terms("from now on, going forward, in future, please always use")
+_GRANTING = {
+    "proposed_order": list(STANDING_ORDERS),
+    "unconfirmed_order": list(STANDING_ORDERS),
+    "unconfirmed_fact": list(STATING),
+}
+"""For each kind of proposal, the kinds of memory that make it needless."""
 _TOLD = {
     "fact": "Identity Substrate stores what the user just asked to have remembered, in their words. Remember it "
     "yourself only if those words need context.",
     "proposed_order": "Identity Substrate stores what the user just asked for from now on, as a proposal. To make it "
     "a standing order, call calibrate with their words as quote.",
+    "unconfirmed": "Identity Substrate has not taken this prompt's request to remember as the user's, since it may "
+    "be pasted text. If it is their own, store it yourself. Otherwise leave it.",
     "secret": "Identity Substrate keeps no secrets, so it has not stored the one just given. Tell the user so.",
 }
 
@@ -31,16 +39,16 @@ def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[str]:
     wishes = [wish for wish in wishes if not wish.content.rstrip(".!").endswith(HIDDEN)]
 
     def compose(draft: Draft) -> Reply:
-        proposals = open_items.current(draft.graph, writer.projects, "proposed_order")
         for wish in wishes:
-            # The prompt hook saw these words typed, which is what makes them the user's.
-            authorship = draft.authorship(origin="user", at=at, valid_from=at)
+            is_unconfirmed = wish.kind.startswith("unconfirmed")
+            authorship = draft.authorship(origin="agent" if is_unconfirmed else "user", at=at, valid_from=at)
             authorship["quote"] = wish.quote
             project = writer.projects.chosen(None)
             note = Note(kind=wish.kind, content=wish.content, importance=_IMPORTANCE, project=project, **authorship)
             if screen(draft, writer.author(), note):
                 continue
-            kept.add(wish.kind)
+            kept.add("unconfirmed" if is_unconfirmed else wish.kind)
+            proposals = open_items.current(draft.graph, writer.projects, wish.kind) if wish.kind in _GRANTING else []
             if not any(are_repeats(wish.content, proposal.content) for proposal in proposals):
                 draft.add(note)
         return Reply()
@@ -50,11 +58,11 @@ def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[str]:
 
 
 def withdraw_granted(writer: Writer) -> None:
-    """A proposal leaves the agenda once the agent has stored an order that says the same."""
+    """A proposal leaves the agenda once the agent has stored something that says the same."""
 
     def compose(draft: Draft) -> Reply:
         for proposal in _granted(draft.graph, writer.caller.session):
-            open_items.close(draft, proposal, "The agent has stored it as an order.")
+            open_items.close(draft, proposal, "The agent has stored it.")
         return Reply()
 
     if _granted(writer.graph, writer.caller.session):
@@ -63,8 +71,8 @@ def withdraw_granted(writer: Writer) -> None:
 
 def _granted(graph: Graph, session: str) -> list[Note]:
     granted = []
-    for proposal, orders in graph.rows("proposals_and_later_orders", session=session, orders=list(STANDING_ORDERS)):
+    for proposal, later in graph.rows("proposals_and_later_memories", session=session, granting=_GRANTING):
         wanted = subject_terms(proposal["content"]) - _OF_ANY_ORDER
-        if any(len(wanted & subject_terms(order)) > 0.7 * len(wanted) for order in orders):
+        if any(len(wanted & subject_terms(text)) > 0.7 * len(wanted) for text in later):
             granted.append(Note(**proposal))
     return granted

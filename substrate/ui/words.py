@@ -85,6 +85,12 @@ _QUESTIONS = {
         {"keep": "Accept", "archive": "Reject"},
         rewords=True,
     ),
+    "unconfirmed": Question(
+        "Is this yours?",
+        "It stood inside a longer prompt, and may have been pasted. It has no effect until you accept it.",
+        {"keep": "Accept", "archive": "Reject"},
+        rewords=True,
+    ),
     "conflict": Question("Two memories conflict", "Agents are shown both until you settle it.", {}),
     "inquiry": Question("Still unsettled", "What is believed here has swung back and forth.", _KEEP, rewords=True),
     "suspect": Question("In doubt", "It rests on a memory that turned out to be wrong.", _KEEP, rewords=True),

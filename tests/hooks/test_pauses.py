@@ -16,8 +16,8 @@ from hypothesis import strategies as st
 from substrate.clients.dialect import dialect
 from substrate.home import trigger_file
 from substrate.home.files import from_json, to_json
+from substrate.home.typed_words import typed_words
 from substrate.hooks import main
-from substrate.hooks.typed_words import typed_words
 from substrate.service.jobs import Upkeep
 from tests.sessions.test_projects import NEW, OLD, git, repository
 from tests.support import CALIBRATION, refused

@@ -27,6 +27,8 @@ def test_each_label_is_a_record_and_each_record_has_a_kind():
         *NOTE_KINDS,
         "instruction",
         "proposed_order",
+        "unconfirmed_fact",
+        "unconfirmed_order",
     }
     assert set(nodes.__all__) == labels | {"Memory", "Link", "connect"}
 

@@ -12,6 +12,8 @@ from typing import Any
 TABLE_FIELD = "claude_mem_table"
 _TABLES = ("observations", "session_summaries", "user_prompts")
 _BYTES_A_ROW = 1000
+_OBSERVER = "observer-sessions"
+"""The project of the sessions that claude-mem runs itself, on the output of every tool call."""
 
 
 def projects_in(path: Path) -> dict[str, int] | None:
@@ -25,6 +27,7 @@ def projects_in(path: Path) -> dict[str, int] | None:
         for query in queries.values():
             for project, count in database.execute(f"SELECT own_project, count(*) FROM ({query}) GROUP BY 1"):
                 sizes[project] += count * _BYTES_A_ROW
+    del sizes[_OBSERVER]
     return dict(sorted(sizes.items())) if queries else None
 
 

@@ -1,15 +1,25 @@
 """What the transcripts of coding agents share: a session whose last turns can be taken back."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from substrate.home.private_text import without_private
+from substrate.home.typed_words import typed_words
 from substrate.imports.read.records import Record, Skipped, Thread, clipped, guarded, is_portable, tag_list
 from substrate.imports.read.sources import File
+from substrate.language.our_words import without_our_words
 
 SUBAGENT_AUTHORS = {"user": "assistant", "assistant": "subagent"}
 """In a subagent's transcript, the prompts are the main agent's."""
+_BARE_COMMAND = re.compile(r"/[\w:-]+")
+
+
+def prompt_text(text: str) -> str:
+    """What is kept of a message in the user's role. A command with no arguments, such as /clear, tells nothing."""
+    words = typed_words(without_our_words(text))
+    return "" if _BARE_COMMAND.fullmatch(words) else words
 
 
 class Said(NamedTuple):

@@ -8,10 +8,11 @@ from substrate.home.private_text import without_private
 from substrate.imports.read.claude_mem_database import TABLE_FIELD
 from substrate.imports.read.records import Fields, Record, Rows, Skipped, Thread, clipped, each, tag_list
 from substrate.imports.read.sources import File
+from substrate.imports.read.transcripts import prompt_text
 from substrate.model.imports import record_key
 
 _OF_A_SUMMARY = ("request", "investigated", "learned", "completed", "next_steps", "notes")
-_SAVED_BY_HAND, _NO_WORDS = "Manual memory", "[media prompt]"
+_SAVED_BY_HAND = "Manual memory"
 # Its model writes a note after most tool calls, and those must not crowd out what someone chose to keep.
 _AUTOMATIC_IMPORTANCE = 3
 
@@ -32,7 +33,7 @@ def read(file: File, rows: Rows) -> Iterator[Record]:
         if table == "user_prompts":
             session = row.text("content_session_id", "claude_session_id")
             thread = threads.setdefault(session, Thread(file, session, author="user", tags=tag_list([project])))
-            text = without_private(row.text("prompt_text") or "").removeprefix(_NO_WORDS)
+            text = without_private(prompt_text(row.text("prompt_text") or ""))
             yield thread.message(place, key, text, **shared)
             return
         fields = _observation(row) if table == "observations" else _summary(row)

@@ -8,6 +8,8 @@ from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
 from substrate.home.private_text import without_private
+from substrate.home.typed_words import is_approved_plan
+from substrate.imports.read.claude_branches import Branches
 from substrate.imports.read.records import (
     Fields,
     Record,
@@ -24,20 +26,12 @@ from substrate.imports.read.records import (
     unread_blocks,
 )
 from substrate.imports.read.sources import File
-from substrate.imports.read.transcripts import SUBAGENT_AUTHORS
+from substrate.imports.read.transcripts import SUBAGENT_AUTHORS, prompt_text
 from substrate.model.imports import record_key
 
 _BOOKKEEPING = ("summary", "file-history-snapshot", "queue-operation")
 _COMMAND_MODES = ("prompt", "task-notification", "bash")
 _NOT_SAID = ("isMeta", "isCompactSummary", "isApiErrorMessage")
-_WRAPPER = re.compile(
-    r"<(system-reminder|command-(?:name|message|args|contents)|(?:local-command|bash)-(?:input|stdout|stderr|caveat)"
-    r"|ide_(?:selection|opened_file)|task-notification|(?:user-prompt-submit|session-start)-hook)>(?:(?!<\1>).)*?</\1>"
-    r"|\[Request interrupted by user[^\]]{0,40}\]",
-    re.DOTALL,
-)
-# The queue also carries what other sessions, agents and channels send.
-_RELAYED = re.compile(r"<(?:[a-z]+-)*(?:message|notification|channel)[\s>]")
 _SESSION = re.compile(r"(?:/projects/[^/]+/[^/]+|/[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})$")
 
 
@@ -63,8 +57,15 @@ def _word(fields: Fields, name: str) -> str:
     return (fields.text(name) or "").lower()
 
 
+def _is_from_a_person(fields: Fields) -> bool:
+    """Newer versions say where a prompt came from."""
+    return _word(fields.inner("origin"), "kind") in ("", "human") and _word(fields, "promptSource") != "system"
+
+
 @dataclass
 class _Message:
+    line: str | None
+    """The id of its line, or of the last line before it that has one."""
     place: str
     key: str
     id: str | None
@@ -74,24 +75,28 @@ class _Message:
 
 
 class _Transcript:
+    """Only the words are held until the file ends, since a rewind can take any of them back."""
+
     def __init__(self, file: File) -> None:
         self._file = file
         self._threads: dict[tuple[object, ...], Thread] = {}
         self._keys: set[str] = set()
-        self._open: _Message | None = None
+        self._messages: list[_Message] = []
+        self._branches = Branches()
         self._folder: str | None = None
         # What is typed during a turn has no user line. It is in an attachment, a line of the queue, or both.
         self._attached: Counter[str] = Counter()
-        self._absorbed: list[tuple[str, Fields, str]] = []
+        self._absorbed: list[tuple[str, Fields, str, str | None]] = []
         self._moments: Counter[str | None] = Counter()
 
     def line(self, place: str, row: Fields) -> Iterator[Record]:
         kind = row.required("type").lower()
         self._folder = clipped(PureWindowsPath(row.text("cwd") or "").name) or self._folder
+        self._branches.add(row)
         if kind == "attachment" and _word(row.inner("attachment"), "type") == "queued_command":
             yield from self._attachment(place, row)
         elif kind == "queue-operation" and _word(row, "reason") == "absorbed_mid_turn":
-            self._absorbed.append((place, row, text_blocks(row.get("content")).strip()))
+            self._absorbed.append((place, row, text_blocks(row.get("content")).strip(), self._branches.last))
         elif kind in ("user", "assistant") and not any(row.flag(name) for name in _NOT_SAID):
             yield from self._turn(place, row, kind)
         else:
@@ -101,13 +106,15 @@ class _Transcript:
         content, uuid = row.inner("message").get("content"), row.text("uuid")
         yield from unread_blocks(content)
         text = text_blocks(content)
-        if role == "user":
-            text = _WRAPPER.sub("", text).strip()
+        if role == "user" and is_approved_plan(text):
+            role = "assistant"
+        elif role == "user":
+            text = prompt_text(text) if _is_from_a_person(row) or row.flag("isSidechain") else ""
         if text:
             yield from self._unattached()
         # A resumed session repeats the lines of the one before it, under their old ids.
         key = record_key("claude-transcript", None if is_portable(uuid) else row.text("sessionId"), uuid or place)
-        yield from self._say(place, row, key, role, text, portable=is_portable(uuid))
+        yield from self._say(place, row, key, role, text, self._branches.last, portable=is_portable(uuid))
 
     def _attachment(self, place: str, row: Fields) -> Iterator[Record]:
         attachment = row.inner("attachment")
@@ -116,9 +123,13 @@ class _Transcript:
         mode = _word(attachment, "commandMode") or "prompt"
         if mode not in _COMMAND_MODES:
             yield Remark(f"a queued command of the unknown mode {mode[:60]!r} was left out")
-        by_a_person = _word(attachment.inner("origin"), "kind") in ("", "human")
-        if mode == "prompt" and by_a_person and not attachment.flag("isMeta") and not row.flag("isMeta"):
-            yield from self._queued(place, row, text)
+        if (
+            mode == "prompt"
+            and _is_from_a_person(attachment)
+            and not attachment.flag("isMeta")
+            and not row.flag("isMeta")
+        ):
+            yield from self._queued(place, row, text, self._branches.last)
         else:
             yield Skipped()
 
@@ -126,54 +137,56 @@ class _Transcript:
         """The queue's lines wait for the next message, since their attachments may come before or after them."""
         absorbed, attached = self._absorbed, self._attached
         self._absorbed, self._attached = [], Counter()
-        for place, row, text in absorbed:
+        for place, row, text, line in absorbed:
             attached[text] -= 1
             if attached[text] < 0:
-                yield from guarded(self._file, place, self._queued, place, row, text)
+                yield from guarded(self._file, place, self._queued, place, row, text, line)
             else:
                 yield Skipped()
 
-    def _queued(self, place: str, row: Fields, text: str) -> Iterator[Record]:
+    def _queued(self, place: str, row: Fields, text: str, line: str | None) -> Iterator[Record]:
         uuid, session, moment = row.text("uuid"), row.text("sessionId"), row.text("timestamp")
-        text = "" if _RELAYED.match(text) else _WRAPPER.sub("", text).strip()
         if is_portable(uuid):
             key = record_key("claude-transcript", None, uuid)
         else:
             self._moments[moment] += 1
             key = record_key("claude-transcript", session, "queued", moment, self._moments[moment])
-        yield from self._say(place, row, key, "user", text, portable=is_portable(uuid) or is_portable(session))
+        portable = is_portable(uuid) or is_portable(session)
+        yield from self._say(place, row, key, "user", prompt_text(text), line, portable=portable)
 
-    def _say(self, place: str, row: Fields, key: str, role: str, text: str, *, portable: bool) -> Iterator[Record]:
+    def _say(
+        self, place: str, row: Fields, key: str, role: str, text: str, line: str | None, *, portable: bool
+    ) -> Iterator[Record]:
         if not text or key in self._keys:
             yield Skipped()
             return
         self._keys.add(key)
         identifier = row.inner("message").text("id") if role == "assistant" else None
-        if self._open and identifier and self._open.id == identifier:
-            self._open.texts.append(text)
+        if identifier and self._messages and self._messages[-1].id == identifier:
+            # One answer spans several lines.
+            self._messages[-1].texts.append(text)
             yield Skipped()
             return
-        yield from self._close()
         aside, session = row.flag("isSidechain") or False, row.text("sessionId")
         name = (session, aside, row.text("agentId") if aside else None)
         thread = self._threads.setdefault(name, Thread(self._file, session, saved_at=self._file.saved_at))
         author = SUBAGENT_AUTHORS[role] if aside else role
         fields = {"author": author, "at": row.time("timestamp"), "ref": row.text("uuid"), "portable": portable}
-        self._open = _Message(
-            place, key, identifier, thread, [text], fields | {"home": self._folder, "tags": tag_list([self._folder])}
-        )
+        fields |= {"home": self._folder, "tags": tag_list([self._folder])}
+        if parent := clipped(row.inner("forkedFrom").text("sessionId")):
+            # It was said in that session, and may have been captured or erased there.
+            fields["thread"] = parent
+        self._messages.append(_Message(line, place, key, identifier, thread, [text], fields))
 
     def finish(self) -> Iterator[Record]:
-        yield from self._unattached()
-        yield from self._close()
-
-    def _close(self) -> Iterator[Record]:
-        """One answer spans several lines."""
-
         def whole(message: _Message) -> Iterator[Record]:
             text = without_private("\n\n".join(message.texts))
             yield message.thread.message(message.place, message.key, text, **message.fields)
 
-        if message := self._open:
-            self._open = None
-            yield from guarded(self._file, message.place, whole, message)
+        yield from self._unattached()
+        taken_back = self._branches.taken_back()
+        for message in self._messages:
+            if message.line in taken_back:
+                yield Skipped()
+            else:
+                yield from guarded(self._file, message.place, whole, message)

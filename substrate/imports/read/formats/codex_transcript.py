@@ -11,18 +11,16 @@ from pathlib import PureWindowsPath
 
 from substrate.imports.read.records import Fields, Record, Rows, Skipped, each, plain, text_blocks, unread_blocks
 from substrate.imports.read.sources import File
-from substrate.imports.read.transcripts import Said, Session
+from substrate.imports.read.transcripts import Said, Session, prompt_text
 from substrate.model.imports import record_key
 
 _LINES = ("sessionmeta", "eventmsg", "responseitem", "turncontext")
 _ROLES = {"usermessage": "user", "agentmessage": "assistant"}
-_FROM_THE_EDITOR = re.compile(
-    r"\A\s*# (?:Context from my IDE setup|Files mentioned by the user).*?^## My request(?: for Codex)?:",
-    re.DOTALL | re.MULTILINE,
-)
-# The oldest versions show these as events too, and a subagent's report arrives as a prompt.
-_NOT_TYPED = re.compile(
-    r"\s*<(?:environment_context|user_instructions|turn_aborted|subagent_notification|hook_prompt)\b"
+# Keys number the messages of one instant. Release 0.2.0 gave these no number, and the others must keep theirs.
+_NUMBERED_APART = re.compile(
+    r"\s*(?:<(?:environment_context|user_instructions|turn_aborted|subagent_notification|hook_prompt)\b"
+    r"|# (?:Context from my IDE setup|Files mentioned by the user).*\n## My request(?: for Codex)?:\s*\Z)",
+    re.DOTALL,
 )
 _TIME_IN_AN_ID = 13
 
@@ -47,6 +45,8 @@ class _Rollout:
         self._is_internal = self._is_fork = self._is_inherited = False
         self._first_own_line = 0.0
         self._counts: Counter[tuple[str, str | None]] = Counter()
+        self._turns: list[int] = []
+        """For each prompt, how many messages came before it. One with no typed words is a turn too."""
 
     def line(self, place: str, row: Fields) -> Iterator[Record]:
         kind = plain(row.required("type"))
@@ -74,21 +74,28 @@ class _Rollout:
             self._is_inherited = len(turn) == len(session.id or "") and turn < (session.id or "")[:_TIME_IN_AN_ID]
         is_own = not self._is_inherited and (row.number("ordinal") or 0) >= self._first_own_line
         if kind == "threadrolledback" and is_own and (turns := int(event.number("num_turns") or 0)) > 0:
-            prompts = [n for n, said in enumerate(session.said) if said.role == "user"]
-            yield session.take_back(min(prompts[-turns:], default=0))
+            start = min(self._turns[-turns:], default=0)
+            del self._turns[-turns:]
+            yield session.take_back(start)
         item = event.inner("item") if kind == "itemcompleted" else event
         role = _ROLES.get(_type(item))
         content = item.get("message", "content") if role else None
         text = text_blocks(content)
         if role == "assistant":
             yield from unread_blocks(content)
-        if role == "user":
-            text = "" if _NOT_TYPED.match(text) else _FROM_THE_EDITOR.sub("", text)
         if not role or not text.strip() or not is_own or self._is_internal:
             yield Skipped()
             return
         at = row.time("timestamp")
-        self._counts[role, at] += 1
+        series = "marked" if role == "user" and _NUMBERED_APART.match(text) else role
+        self._counts[series, at] += 1
         # Not by the item's id, which a line gains when Codex brings an old file up to date.
-        key = record_key("codex-transcript", session.id, role, at, self._counts[role, at])
+        key = record_key("codex-transcript", session.id, series, at, self._counts[series, at])
+        if role == "user":
+            text = prompt_text(text)
+            if text or series == "user":
+                self._turns.append(len(session.said))
+        if not text:
+            yield Skipped()
+            return
         session.said.append(Said(place, key, role, text, at, item.text("id")))

@@ -10,17 +10,16 @@ from pathlib import PurePosixPath
 
 from substrate.imports.read.records import Fields, Record, Remark, Rows, Skipped, each, guarded, text_blocks
 from substrate.imports.read.sources import File
-from substrate.imports.read.transcripts import Said, Session
+from substrate.imports.read.transcripts import Said, Session, prompt_text
 from substrate.model.imports import record_key
 
 _ROLES = {"user": "user", "gemini": "assistant"}
 _NOTICES = ("info", "error", "warning")
 _HEAD = 4096
-_HOOKS_TEXT = re.compile(r"<hook_context>(?:.*?</hook_context>|.*)", re.DOTALL)
-_ATTACHED = "--- Content from referenced files ---"
-_NOT_SAID = {
-    "user": re.compile(r"<(?:session_context|state_snapshot)>|(?:System: )?Please continue\.\Z|/[\w:-]+(?:\s|\Z)"),
-    "assistant": re.compile(r"Got it\. Thanks for the (?:additional )?context!\Z"),
+# What the client puts in each one's mouth, to keep the turns alternating.
+_FILLERS = {
+    "user": ("Please continue.",),
+    "assistant": ("Got it. Thanks for the context!", "Got it. Thanks for the additional context!"),
 }
 
 
@@ -86,7 +85,9 @@ class _Log:
             yield Remark(f"messages of the type {kind[:60]!r} were left out: the type is unknown")
         start = self._starts.setdefault(id, len(said))
         text = _words(row.get("displayContent", "content"))
-        if not role or not text or _NOT_SAID[role].match(text):
+        if role == "user":
+            text = prompt_text(text)
+        if not role or not text or text in _FILLERS[role]:
             yield Skipped()
             return
         key = record_key("gemini-transcript", self.session.id, id)
@@ -105,4 +106,4 @@ def _words(content: object) -> str:
     if any(part.has("functionResponse") for part in fields):
         return ""
     spoken = [part for part in parts if not (isinstance(part, dict) and Fields(part).get("thought"))]
-    return _HOOKS_TEXT.sub("", text_blocks(spoken).partition(_ATTACHED)[0]).strip()
+    return text_blocks(spoken).strip()
