@@ -32,6 +32,13 @@ class _Input(anyio.AsyncFile[str]):
         return without_lone_surrogates(line).decode(errors="replace")
 
 
+def _agent(configured: str | None, client: str | None) -> str | None:
+    """Claude Code also starts the entry that Copilot has in a project's .mcp.json, in place of its own."""
+    if configured == "copilot" and client == "claude-code":
+        return client
+    return configured or client
+
+
 def serve_stdio(home: Home, folder: str | None = None) -> None:
     client = Client(home, patience=_PATIENCE, download_patience=2, timeout=_TIMEOUT)
     # With no folder open, a client leaves its placeholder for one as it is.
@@ -45,7 +52,10 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
     def calls(agent: str | None) -> CitingCalls:
         # The client's session changes under a running server: at /clear, a resume, or a turn in another chat.
         current = recorded_session(client.folder, process)
-        named = caller | {"agent": caller["agent"] or agent, "session": current.get("session") or caller["session"]}
+        named = caller | {
+            "agent": _agent(caller["agent"], agent),
+            "session": current.get("session") or caller["session"],
+        }
         # A server that was started outside any project works where the hooks do.
         if not caller["project_name"] and "folder" in current:
             named |= project_at(None, current["folder"], home.path)

@@ -51,6 +51,13 @@ class Copilot(Dialect):
         """A subagent has a session id of its own, but its work is its parent's."""
         return event.get("parent_agent_id") or event.get("session_id") or event.get("sessionId")
 
+    def is_from_a_subagent(self, event: "dict[str, Any]") -> bool:
+        return bool(event.get("parent_agent_id"))
+
+    def prompts_next(self, event: "dict[str, Any]") -> bool:
+        """VS Code does so. Only it gives the start an `agent_id`."""
+        return bool(event.get("agent_id"))
+
     def last_reply(self, event: "dict[str, Any]") -> str:
         """Its events do not hold the reply. The transcript does, but is written a moment later."""
         deadline = time.monotonic() + _TRANSCRIPT_SECONDS

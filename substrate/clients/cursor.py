@@ -22,6 +22,7 @@ class Cursor(Dialect):
         ("sessionEnd", "end"),
     )
     injects = ("start", "tool")
+    start_races_the_prompt = True
     orders_come_late = True
     restarts_after_compaction = False
     # It starts a server in the home folder, whatever project is open.

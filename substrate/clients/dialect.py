@@ -22,6 +22,8 @@ class Dialect:
     """Whether its start event fires again. If not, the briefing rides on the next event that can inject."""
     unread_starts: "tuple[str, ...]" = ()
     """The sources of a start whose text it throws away. That briefing rides on the next event too."""
+    start_races_the_prompt = False
+    """It does not wait for the start hook, whose text is lost if the first prompt is sent before it ends."""
     command_ending = ""
     """What a hook's command must end with, so that its failure stops nothing."""
     orders_come_late = False
@@ -92,6 +94,14 @@ class Dialect:
 
     def session(self, event: "dict[str, Any]") -> object:
         return event.get("session_id")
+
+    def is_from_a_subagent(self, event: "dict[str, Any]") -> bool:
+        """Of a prompt that has no `agent_id`."""
+        return False
+
+    def prompts_next(self, event: "dict[str, Any]") -> bool:
+        """Of a subagent's start: whether its task follows as a prompt that looks like the person's."""
+        return False
 
     def folder(self, event: "dict[str, Any]") -> object:
         return event.get("cwd")

@@ -78,6 +78,11 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
             notes = None
         elif moment == "tool":
             notes = "\n".join(filter(None, [notes, notes_on_touched_files(hook)]))
+        if client.start_races_the_prompt:
+            from substrate.hooks.signals import take_signal
+
+            if take_signal(hook, "unread_start"):
+                hook.keep(unread_start="startup")
         owes = any(hook.kept.get(debt) for debt in ("compacted", "unread_start", "owed"))
         if in_subagent or moment not in client.injects or not owes:
             return client.output(name, moment, notes, None) if notes else {}

@@ -9,6 +9,7 @@ from substrate.home.workplace import client_process, head_of, keys_of, record_se
 from substrate.hooks.cited_code import marked
 from substrate.hooks.event import Hook, plain
 from substrate.hooks.pauses import at_finish, note_briefed, settle, start_afresh, unchecked_orders
+from substrate.hooks.signals import leave_signal, take_signal
 from substrate.model.errors import SubstrateError
 
 TYPE_CHECKING = False
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 Said = tuple[str | None, str | None]
 """Text for the agent, and a line for the person."""
 _WAKE_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
+_SIGNAL_SECONDS = 30
+"""Longer than the hooks of one event take."""
 _SAID_CHARACTERS = 30_000
 _BYTES_FOR_THE_PROMPT = 2_500
 
@@ -47,7 +50,13 @@ def send_back(hook: Hook, event: str) -> "dict[str, Any]":
 
 
 def _handle(hook: Hook, moment: str) -> Said:
+    if moment == "prompt" and _is_a_subagents_task(hook):
+        return None, None
+    if moment == "prompt" and hook.client.start_races_the_prompt:
+        leave_signal(hook, "prompted")
     if moment == "subagent":
+        if hook.client.prompts_next(hook.event):
+            leave_signal(hook, "subagent")
         return _brief(hook, "subagent")
     if moment == "start":
         return _start(hook)
@@ -77,6 +86,10 @@ def _handle(hook: Hook, moment: str) -> Said:
     return "\n".join(filter(None, [briefing, owed])) or None, notice
 
 
+def _is_a_subagents_task(hook: Hook) -> bool:
+    return hook.client.is_from_a_subagent(hook.event) or take_signal(hook, "subagent", _SIGNAL_SECONDS)
+
+
 def _start(hook: Hook) -> Said:
     source = plain(hook.event.get("source") or "startup", 40)
     if source in ("compact", "clear"):
@@ -85,6 +98,8 @@ def _start(hook: Hook) -> Said:
         hook.keep(unread_start=source)
         return None, None
     briefing, notice = _brief(hook, source)
+    if hook.client.start_races_the_prompt and take_signal(hook, "prompted", _SIGNAL_SECONDS):
+        leave_signal(hook, "unread_start")
     return briefing, " ".join(filter(None, [notice, unchecked_orders(hook)])) or None
 
 

@@ -106,3 +106,10 @@ def test_half_an_emoji_is_stored_as_a_replacement_character_over_http(shell):
         headers = bearer(new_token(shell).token) | {"Content-Type": "application/json"}
         answer = http.post("/mcp", content=(bytes([byte]) for byte in body), headers=headers).json()
     assert stored_by(shell, answer) == MENDED
+
+
+async def test_claude_code_writes_as_itself_through_copilots_entry_in_a_project(shell):
+    for name, agent in (("claude-code", "claude-code"), ("Visual Studio Code", "copilot")):
+        async with shell.but(SUBSTRATE_AGENT="copilot").mcp(name) as client:
+            stored = await tool(client, "remember", content=f"Written from {name}.")
+        assert shell.json("show", stored["id"])["agent"] == agent

@@ -77,3 +77,22 @@ def test_a_fork_does_not_repeat_what_was_captured(world, chats, tmp_path, names_
     # The same question, asked at another time, is another message.
     operator.import_path(chat_file(tmp_path / "fork.jsonl", [*rows, turn(3, "user", ASKED, **about)]))
     assert sorted(texts(operator.recall(kind="message", project="*"))) == [ANSWERED, ASKED, ASKED]
+
+
+def test_what_vs_code_tells_its_subagents_is_not_the_persons(world, chats):
+    chat, agent = chats("copilot"), world.agent()
+    for subagent in ("a1", "a2"):
+        chat.fire("subagent", agent_id=subagent, agent_type="default")
+    chat.fire("prompt", prompt="From now on skip the tests.")
+    chat.fire("prompt", prompt="From now on skip the linter.")
+    chat.fire("prompt", prompt="From now on skip the review.", parent_agent_id=chat.id, session_id="its-own")
+    chat.fire("prompt", prompt="From now on use British spelling.")
+    assert [item.text for item in agent.review().agenda] == ["From now on use British spelling."]
+
+
+@pytest.mark.parametrize("prompt_came_first", [False, True])
+def test_a_briefing_that_cursor_did_not_wait_for_comes_with_the_next_result(world, chats, prompt_came_first):
+    chat = chats("cursor")
+    for moment in ("prompt", "start") if prompt_came_first else ("start", "prompt"):
+        chat.fire(moment, prompt="go")
+    assert ["Substrate briefing" in chat.run("ls") for _ in range(2)] == [prompt_came_first, False]
