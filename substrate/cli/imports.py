@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable, progress
-from substrate.clients.found import Found, Place, find_all, find_here
+from substrate.clients.found import Found, Place, count_compressed, find_all, find_here
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Imported
 from substrate.model.records import EVERYWHERE
@@ -80,13 +80,19 @@ def _import_found(options: Options) -> Outcome:
         options.parser.error("--found chooses each project and format; leave out --project and --format")
     found = find_all()
     data: dict[str, Any] = {"found": [_described(number, item) for number, item in enumerate(found, 1)]}
+    passed_over = []
+    if compressed := count_compressed():
+        data["compressed"] = compressed
+        passed_over = [f"Transcripts left out, as Codex has compressed them: {compressed:,}. `unzstd` unpacks them."]
     if not found:
-        return Outcome(data, "No client on this machine keeps rule files, memory or transcripts that can be imported.")
+        nothing = "No client on this machine keeps rule files, memory or transcripts that can be imported."
+        return Outcome(data, "\n".join([nothing, *passed_over]))
+    listing = "\n".join([_listing(found), *passed_over])
     picks = options.found
     if not picks and (options.json or not sys.stdin.isatty()):
-        return Outcome(data, f"{_listing(found)}\n\n`substrate import --found PICK ...` imports some. {_PICKS}")
+        return Outcome(data, f"{listing}\n\n`substrate import --found PICK ...` imports some. {_PICKS}")
     if not picks:
-        print(printable(f"{_listing(found)}\n\n{_PICKS}\nImport which? [none] "), end="", file=sys.stderr, flush=True)
+        print(printable(f"{listing}\n\n{_PICKS}\nImport which? [none] "), end="", file=sys.stderr, flush=True)
         picks = sys.stdin.readline().split()
     lines, data["imported"] = [], []
     for number in _picked(found, picks):
@@ -97,7 +103,7 @@ def _import_found(options: Options) -> Outcome:
         if item.kind == "rules" and item.keeper != "repository":
             told.append("A client's own rules become notes, and pause nothing. `substrate calibrate` makes one hold.")
         lines += [f"{number}. {item.place.project or 'everywhere'}: {_what(item)}", *(f"  {line}" for line in told)]
-    return Outcome(data, "\n".join(lines) or "Nothing was imported.")
+    return Outcome(data, "\n".join([*(lines or ["Nothing was imported."]), *passed_over]))
 
 
 def _described(number: int, item: Found) -> dict[str, Any]:

@@ -32,7 +32,7 @@ class ClaudeCode(Dialect):
 
     def servers_parents(self, project: str | None) -> tuple[str, ...]:
         """A project's private servers are in the user's file, under the path of its repository."""
-        return ("projects", _repository_root(project).replace(os.sep, "/")) if project else ()
+        return ("projects", repository_root(project).replace(os.sep, "/")) if project else ()
 
     def former_files(self, project: str | None) -> tuple[str, ...]:
         if not project:
@@ -67,7 +67,7 @@ class ClaudeCode(Dialect):
         return None if other.has_our_hooks(event) else other
 
 
-def _repository_root(folder: str) -> str:
+def repository_root(folder: str) -> str:
     """The main worktree, or the folder itself outside a repository."""
     import subprocess
 

@@ -12,7 +12,8 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from substrate.clients.claude_code import ClaudeCode
+from substrate.clients.claude_code import ClaudeCode, repository_root
+from substrate.clients.dialect import dig
 from substrate.home.files import home_path, read_state
 from substrate.home.loaded_rules import settings_folder, users_rule_file
 from substrate.home.rule_search import rule_files_in
@@ -21,6 +22,7 @@ from substrate.imports.read.claude_mem_database import projects_in
 from substrate.model import rule_files
 
 KINDS = ("rules", "memory", "transcripts")
+_CODEX_FOLDERS = ("sessions", "archived_sessions")
 _HEAD_LINES, _LINE_BYTES = 50, 1 << 20
 
 
@@ -47,8 +49,10 @@ def find_here(client: str, folder: Path) -> list[Found]:
     place = Place(describe_project(None, folder)["project_name"], folder)
     found = [_rules_in(folder, place, nested=False)]
     if client == "claude-code":
-        memory = settings_of(client) / "projects" / _claudes_name(folder) / "memory"
-        found.append(Found(place, "memory", client, _with_text([memory])))
+        # Worktrees and subfolders share the main checkout's.
+        names = map(_claudes_name, (folder, repository_root(str(folder))))
+        usual = [settings_of(client) / "projects" / name / "memory" for name in names]
+        found.append(Found(place, "memory", client, _with_text([*usual, *_moved_memory(folder)])))
     found += [item for item in _of_the_user() if item.keeper == client]
     return [item for item in found if item.paths]
 
@@ -59,13 +63,16 @@ def find_all() -> list[Found]:
     places.of(str(Path.cwd()))
     found = [*_of_the_user(), *_of_claude_code(places), *_of_codex(places), *_of_gemini(places)]
     found += _of_claude_mem(places)
+    for folder, place in places.by_folder.items():
+        moved = _moved_memory(place.checkout or Path(folder))
+        found.append(Found(place, "memory", "claude-code", _with_text(moved)))
     found += [_rules_in(place.checkout, place, nested=True) for place in places.seen() if place.checkout]
     joined: dict[tuple[Place, str, str], list[Path]] = defaultdict(list)
     for item in found:
         if item.paths and item.place not in places.left_out:
             joined[item.place, item.kind, item.keeper] += item.paths
     return sorted(
-        (Found(*key, paths) for key, paths in joined.items()),
+        (Found(*key, list(dict.fromkeys(paths))) for key, paths in joined.items()),
         key=lambda item: (item.place.project or "", str(item.place.checkout), KINDS.index(item.kind), item.keeper),
     )
 
@@ -111,6 +118,9 @@ def _of_the_user() -> Iterator[Found]:
         paths = [Path(file)] if (file := users_rule_file(client)) else []
         paths += [settings_of(client) / "rules"] if client == "claude-code" else []
         yield Found(Place(), "rules", client, _with_text(paths))
+    yield Found(
+        Place(), "memory", "claude-code", _with_text(_memory_named_in(settings_of("claude-code") / "settings.json"))
+    )
     yield Found(Place(), "memory", "codex", _with_text([settings_of("codex") / "memories"]))
 
 
@@ -132,6 +142,23 @@ def _with_text(paths: Iterable[Path]) -> list[Path]:
             if (path.is_file() and path.stat().st_size) or any(path.rglob("*.md*")):
                 found.setdefault(path.resolve(), path)
     return list(found.values())
+
+
+def _moved_memory(project: Path) -> list[Path]:
+    """A project's own. Its shared settings are passed over, since a cloned repository could name any folder."""
+    return _memory_named_in(project / ".claude" / "settings.local.json")
+
+
+def _memory_named_in(settings: Path) -> list[Path]:
+    folder = os.path.expanduser(str(_read_settings(settings).get("autoMemoryDirectory")))
+    return [Path(folder)] if _is_folder(folder) else []
+
+
+def _read_settings(path: Path) -> dict[str, Any]:
+    with suppress(OSError, ValueError, RecursionError):
+        if isinstance(settings := json.loads(path.read_bytes()), dict):
+            return settings
+    return {}
 
 
 def _claudes_name(folder: object) -> str:
@@ -157,11 +184,17 @@ def _by_claudes_name(name: str, places: _Places) -> Place:
 
 
 def _of_codex(places: _Places) -> Iterator[Found]:
-    for kept in ("sessions", "archived_sessions"):
+    for kept in _CODEX_FOLDERS:
         for transcript in sorted((settings_of("codex") / kept).rglob("rollout-*.jsonl")):
             meta = next(_first_rows(transcript), {}).get("payload")
             if isinstance(meta, dict) and _is_folder(meta.get("cwd")):
                 yield Found(places.of(meta["cwd"]), "transcripts", "codex", [transcript])
+
+
+def count_compressed() -> int:
+    """Codex can compress its old transcripts, and those are not read."""
+    folders = (settings_of("codex") / kept for kept in _CODEX_FOLDERS)
+    return sum(1 for folder in folders for _ in folder.rglob("rollout-*.jsonl.zst"))
 
 
 def _of_gemini(places: _Places) -> Iterator[Found]:
@@ -173,12 +206,14 @@ def _of_gemini(places: _Places) -> Iterator[Found]:
             folder = os.fsdecode((kept / ".project_root").read_bytes()).strip()
         place = places.of(folder) if folder and _is_folder(folder) else Place(f"gemini-{kept.name[:12]}")
         transcripts = sorted(path for path in kept.glob("chats/**/*") if path.suffix in (".json", ".jsonl"))
+        yield Found(place, "memory", "gemini", _with_text([kept / "memory"]))
         yield Found(place, "transcripts", "gemini", transcripts)
 
 
 def _claude_mems_folder() -> Path:
     usual, variable = Path.home() / ".claude-mem", "CLAUDE_MEM_DATA_DIR"
-    chosen = os.environ.get(variable) or read_state(usual / "settings.json").get(variable)
+    settings = _read_settings(usual / "settings.json")
+    chosen = os.environ.get(variable) or dig(settings, "env", variable) or settings.get(variable)
     return Path(str(chosen or usual)).expanduser().absolute()
 
 
