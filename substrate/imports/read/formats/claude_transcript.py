@@ -171,8 +171,8 @@ class _Transcript:
         name = (session, aside, row.text("agentId") if aside else None)
         thread = self._threads.setdefault(name, Thread(self._file, session, saved_at=self._file.saved_at))
         author = SUBAGENT_AUTHORS[role] if aside else role
-        fields = {"author": author, "at": row.time("timestamp"), "ref": row.text("uuid"), "portable": portable}
-        fields |= {"home": self._folder, "tags": tag_list([self._folder])}
+        fields: dict[str, Any] = {"author": author, "at": row.time("timestamp"), "ref": row.text("uuid")}
+        fields |= {"portable": portable, "home": self._folder, "tags": tag_list([self._folder])}
         if parent := clipped(row.inner("forkedFrom").text("sessionId")):
             # It was said in that session, and may have been captured or erased there.
             fields["thread"] = parent
