@@ -554,9 +554,10 @@ class Substrate:
         session: str | None = None,
         project: str | None = None,
         everything: bool = False,
+        secrets: bool = False,
         confirm: bool = False,
     ) -> replies.Erased:
-        """Without `confirm=True` it only says what it would erase."""
+        """Without `confirm=True` it only says what it would erase. With `secrets` each memory keeps its other words."""
         return self._call(operations.ERASE, locals())
 
     def import_path(

@@ -6,6 +6,7 @@ itself as the `handler` of its row, once the service has loaded it.
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import TYPE_CHECKING, Any, Generic, Literal, TypeVar
 
 from substrate.model import (
@@ -142,5 +143,8 @@ def perform(call: "Call", arguments: object) -> Reply:
         raise SubstrateError("UNKNOWN_OPERATION", f"there is no operation {call.operation!r}")
     if operation.access == "operator" and not call.caller.operator:
         raise SubstrateError("OPERATOR_ONLY", f"only the operator may {call.operation}; use the command line")
-    reply: Reply = operation.function(call, operation.request.read(arguments))
-    return reply
+    work: Callable[[], Reply] = partial(operation.function, call, operation.request.read(arguments))
+    # The one gives a new secret on purpose. The other's reply is a file, whose lines are hidden as it is made.
+    if operation in (CREATE_TOKEN, COMPILED_TRIGGERS):
+        return work()
+    return call.engine.old_secrets.of(call.graph).answer(work)

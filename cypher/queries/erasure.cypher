@@ -27,7 +27,7 @@ RETURN DISTINCT m.id
 // name: glimpses
 UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})
-RETURN m {.id, .kind, .event, .session, .import_key, text: left(m.content, 200)}
+RETURN m {.id, .kind, .event, .session, .import_key, .needs, text: left(m.content, 200)}
 
 // name: heir_ids
 UNWIND $ids AS id
@@ -91,3 +91,33 @@ DELETE old
 MATCH (i:Identity {identity: $identity})
 WITH i, COLLECT { MATCH (m:Note {identity: $identity}) WHERE m.author IS NOT NULL RETURN DISTINCT m.author } AS left
 SET i.authors = [author IN coalesce(i.authors, []) WHERE author IN left]
+
+// name: beside_the_erased
+// For each session that loses something: the messages and the other texts that go, and what else it stored.
+// An imported transcript's thread is named by the session that it was.
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id}) WHERE m.kind <> 'checkpoint'
+UNWIND coll.distinct([m.session, coalesce(m.thread, m.session)]) AS session
+WITH session, collect(m) AS erased
+WITH erased, COLLECT {
+  MATCH (n:Memory {identity: $identity, session: session})
+  WHERE n.kind <> 'message' AND n.imported_from IS NULL AND NOT n.id IN $ids RETURN properties(n)
+} AS others
+WHERE others <> []
+RETURN [m IN erased WHERE m.kind = 'message' | m.content] AS said,
+  [m IN erased WHERE m.kind <> 'message' | m.content] AS stored, others
+
+// name: secret_holders
+// Null for a store that has not been looked through. One that is empty needs no look.
+OPTIONAL MATCH (i:Identity {identity: $identity})
+RETURN CASE WHEN i.seq > 0 THEN i.secret_holders ELSE [] END
+
+// name: note_secret_holders
+MATCH (i:Identity {identity: $identity}) SET i.secret_holders = $holders
+
+// name: all_activity
+MATCH (a:Activity {identity: $identity}) RETURN properties(a)
+
+// name: change_activity
+UNWIND $changes AS change
+MATCH (a:Activity {identity: $identity, key: change.key}) SET a += change.fields

@@ -18,6 +18,8 @@ RETURN coalesce(i.seq, 0) AS seq, i.head AS hash, i.at AS at, i.operator AS oper
 MATCH (i:Identity {identity: $identity})
 SET i.seq = last($events).seq, i.head = last($events).hash, i.at = last($events).at, i.operator = $operator,
   i.rules_seal = $seal, i.adopting = null
+// All that a new identity is given goes through the secret filter, so it need never be looked through.
+SET i.secret_holders = CASE WHEN head($events).seq = 1 THEN [] ELSE i.secret_holders END
 FOREACH (event IN $events | CREATE (e:Event) SET e = event, e.identity = $identity)
 CREATE (:Receipt {identity: $identity, key: $call, reply: $reply, at: i.at})
 MERGE (session:Session {identity: $identity, id: $session})
@@ -62,7 +64,7 @@ SET l += change.state
 MATCH (i:Identity {identity: $identity}) RETURN i.seq AS seq, i.head AS hash
 
 // name: acceptances
-MATCH (e:Event {identity: $identity}) WHERE e.seq > $after AND e.operation = 'accept' RETURN properties(e) ORDER BY e.seq DESC
+MATCH (e:Event {identity: $identity}) WHERE e.seq > $after AND e.operation IN ['accept', 'erase'] RETURN properties(e) ORDER BY e.seq DESC
 
 // name: hold_writers
 MATCH (i:Identity {identity: $identity}) SET i.locked = true REMOVE i.locked

@@ -50,6 +50,7 @@ def log(call: Call, request: requests.Log) -> replies.Log:
                 changed=[f"{entry['change']} {entry['state'][0]}" for entry in entries if "change" in entry]
                 + [f"{entry['amend']} {', '.join(entry['after'])}" for entry in entries if "amend" in entry],
                 erased=[entry["erase"] for entry in entries if "erase" in entry] or None,
+                redacted=[entry["redact"] for entry in entries if "redact" in entry] or None,
                 accepted=[entry["accept"] for entry in entries if "accept" in entry] or None,
                 refused=[entry["refused"] for entry in entries if "refused" in entry] or None,
             )

@@ -5,12 +5,14 @@ from functools import partial
 from typing import NamedTuple
 
 from substrate import operations
+from substrate.admin.echoes import Echoes, echoes_of
+from substrate.admin.redacting import redact
 from substrate.engine.call import Call
+from substrate.engine.old_secrets import Found, records_with
 from substrate.engine.projects import Projects
-from substrate.engine.writing import Change
+from substrate.engine.writing import Change, Writer
 from substrate.graph.database import Graph, batches
-from substrate.home import folder
-from substrate.home.files import read_state
+from substrate.home import folder, working_files
 from substrate.language.names import key_of
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load_one
@@ -18,6 +20,8 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import Tombstone
 from substrate.model.replies import Erased, Glimpse, Reply
 from substrate.model.requests import Erase
+from substrate.rules.hiding import hidden_fields, texts_in
+from substrate.rules.secrets import HIDDEN
 from substrate.search.new_subjects import decisions
 from substrate.search.subjects import untie
 
@@ -39,35 +43,52 @@ class _Doomed(NamedTuple):
     event: int
     session: str
     import_key: str | None
+    needs: list[str] | None
 
 
 @operations.ERASE.handler
 def erase(call: Call, request: Erase) -> Erased:
     graph, chosen = call.graph, _chosen(call.projects, request)
+    in_files = working_files.Erasure(graph.identity, {request.session} if request.session else set(), set())
 
     def sweep() -> None:
         """What the service holds outside the database. The spool itself was landed before this call."""
         call.engine.announce(Change(call.caller, sweeping=True))
         call.engine.vector_copies.discard(graph.identity)
-        _drop_refused(call.engine.home, graph.identity)
+        call.engine.old_secrets.discard(graph.identity)
+        working_files.erase_from(call.engine.home.path, in_files)
 
+    if request.secrets:
+        found = call.engine.old_secrets.look_again(graph)
+        listed = _listed(graph, call.engine.home, found, erased=request.confirm)
+        if request.confirm:
+            _erase_secrets(call.writer, found)
+            sweep()
+        return listed
     if request.id:
         ids = _closure(graph, "with_versions", [load_one(graph, request.id).id])
     else:
         ids = graph.column("memories_of", **chosen._asdict())
     if request.project:
         ids = _closure(graph, "imported_before", ids)
-    ids = _closure(graph, "curated_from", ids)
+    echoes = Echoes() if request.everything else echoes_of(graph, ids)
+    ids = _closure(graph, "curated_from", [*ids, *_closure(graph, "with_versions", echoes.items)])
+    partly = dict.fromkeys(echoes.partly.keys() - set(ids), "Memory")
     others = [] if request.id else graph.column("records_of", **chosen._asdict())
     if not ids and not others and not (request.session and graph.rows("session_activity", session=request.session)):
         raise SubstrateError(
             "NOT_FOUND", "there is nothing of that to erase; check its spelling, and SUBSTRATE_IDENTITY"
         )
     glimpses = graph.typed(_Doomed, "glimpses", ids=ids)
-    derived = graph.typed(_Doomed, "glimpses", ids=_closure(graph, "heir_ids", ids)[len(ids) :])
+    heirs = dict.fromkeys([*_closure(graph, "heir_ids", ids), *echoes.others])
+    derived = graph.typed(_Doomed, "glimpses", ids=list(heirs)[len(ids) :])
+    in_files.steps.update(step for glimpse in glimpses for step in glimpse.needs or ())
+    if request.project or request.everything:
+        in_files.sessions.update(glimpse.session for glimpse in glimpses)
     first_event = min((glimpse.event for glimpse in glimpses), default=1)
     backups = folder.backups_holding(call.engine.home, graph.identity, first_event)
     if request.confirm:
+        redact(call.writer, partly, echoes.changes)
         # The memory that was named goes last, so an erasure that is cut off can be asked for again.
         for n, batch in reversed(list(enumerate(batches(ids, _TOGETHER))) or [(0, [])]):
             call.writer.part(str(n)).commit(
@@ -80,13 +101,40 @@ def erase(call: Call, request: Erase) -> Erased:
         memories=[Glimpse(id=g.id, kind=g.kind, text="" if request.confirm else g.text) for g in glimpses[:_SHOWN]],
         derived=[Glimpse(id=g.id, kind=g.kind, text=g.text) for g in derived],
         backups=backups,
+        redacted=[
+            Glimpse(id=g.id, kind=g.kind, text=g.text) for g in graph.typed(_Doomed, "glimpses", ids=list(partly))
+        ]
+        or None,
     )
 
 
+def _listed(graph: Graph, home: folder.Home, found: Found, *, erased: bool) -> Erased:
+    """Each record is shown by the words around its first secret."""
+    records = [record for _, record in records_with(graph, found.labels)]
+    glimpses = []
+    for record in records:
+        texts = texts_in(list(hidden_fields(record, found.known.hide).values()))
+        before, _, after = next((text for text in texts if HIDDEN in text), "").partition(HIDDEN)
+        kind = record.get("kind") or found.labels[record["id"]].lower()
+        glimpses.append(Glimpse(id=record["id"], kind=kind, text=f"{before[-50:]}{HIDDEN}{after[:30]}"))
+    events = [record.get("event", 1) for record in records]
+    backups = folder.backups_holding(home, graph.identity, min(events)) if events else []
+    return Erased(erased=erased, count=len(records), memories=glimpses, derived=[], backups=backups)
+
+
+def _erase_secrets(writer: Writer, found: Found) -> None:
+    graph, changes = writer.graph, partial(hidden_fields, hide=found.known.hide)
+    activity = [{"key": event["key"], "fields": changes(event)} for event in graph.column("all_activity")]
+    graph.write("change_activity", changes=[change for change in activity if change["fields"]])
+    graph.write("drop_working_state", **_Chosen(None, [], everything=False)._asdict())
+    redact(writer, found.labels, changes)
+    graph.write("note_secret_holders", holders=[])
+
+
 def _chosen(projects: Projects, request: Erase) -> _Chosen:
-    if sum(map(bool, (request.id, request.session, request.project, request.everything))) != 1:
+    if sum(map(bool, (request.id, request.session, request.project, request.everything, request.secrets))) != 1:
         raise SubstrateError(
-            "INVALID_ARGUMENT", "name one thing to erase: a memory, a session, a project or an identity"
+            "INVALID_ARGUMENT", "name one thing to erase: a memory, a session, a project, an identity or the secrets"
         )
     members = projects.members(projects.existing(request.project)) if request.project else []
     return _Chosen(request.session, members, request.everything)
@@ -128,9 +176,3 @@ def _spellings_of(graph: Graph, gone: set[str]) -> list[dict[str, str]]:
     """What the operator said of a name goes with the last memory that held it."""
     named = (d for d in decisions(graph) if gone & {key_of(d.name), key_of(d.other), f"={d.name}", f"={d.other}"})
     return [{"label": "Spelling", "id": decision.id} for decision in named]
-
-
-def _drop_refused(home: folder.Home, identity: str) -> None:
-    for file in home.path.glob("spool/*.refused"):
-        if (read_state(file).get("caller", {}).get("identity") or "default") == identity:
-            file.unlink(missing_ok=True)

@@ -161,7 +161,7 @@ def _made(engine: Engine, identity: str, place: Place, used_at: float) -> "Cache
     if key:
         cited = citations_of(call.graph, call.projects, sorted(cached_briefings.ids(briefing)))
         briefing["cited"] = [each.model_dump(mode="json", exclude={"untraced"}, exclude_none=True) for each in cited]
-    return briefing
+    return engine.old_secrets.of(call.graph).withheld(briefing)
 
 
 def _cached_rules(rules: list[Entry], every: list[Entry], sources: dict[str, str], room: int) -> list["CachedItem"]:

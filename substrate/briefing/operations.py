@@ -148,12 +148,12 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     unhandled = len(session.state(notices=100).notices)
     (news,) = call.graph.typed(_News, "news", at=at, session=caller.session, **call.scope().parameters())
     inbox = f"\nInbox: {unhandled} unhandled; the inbox tool gives them.\n" if unhandled else ""
-    notice = _summary(page, news, unhandled)
+    notice = _summary(page, news, unhandled, len(engine.old_secrets.of(call.graph).labels))
     hint = call.projects.is_new() and call.projects.namesake_hint()
     return Context(text=page.markdown + inbox, notice=f"{notice} {hint}" if hint else notice)
 
 
-def _summary(page: Page, news: _News, unhandled: int) -> str:
+def _summary(page: Page, news: _News, unhandled: int, with_secrets: int) -> str:
     parts = [_loaded(page)]
     if news.new:
         parts.append(f"{news.new} new since the last session")
@@ -163,6 +163,8 @@ def _summary(page: Page, news: _News, unhandled: int) -> str:
         parts.append(f"{news.waiting} to decide with `substrate review`")
     if any(item.id == DAMAGED for item in page.items):
         parts.append("the rules are damaged, see `substrate verify`")
+    if with_secrets:
+        parts.append(f"secrets are withheld from {counted(with_secrets, 'record')}, see `substrate erase --secrets`")
     return f"Substrate: {'; '.join(parts)}."
 
 

@@ -195,12 +195,16 @@ def _store(home: Home) -> Iterator[Check]:
         verdict = substrate.verify()
         needs_reindex = substrate.recall("doctor", limit=1).needs_reindex
         namesake = substrate.projects().note
+        with_secrets = substrate.overview(counts=False).with_secrets
     if namesake:
         yield Check("project", True, namesake)
     if verdict.ok:
         yield Check("ledger", True, f"{verdict.events:,} events verify")
     else:
         yield Check("ledger", False, verdict.problems[0].message, "`substrate verify` lists all that is wrong")
+    if with_secrets:
+        detail = f"an earlier release stored some, and agents are not shown them; records: {with_secrets:,}"
+        yield Check("secrets", False, detail, "`substrate erase --secrets` lists them, and with --yes erases them")
     if needs_reindex:
         yield Check("vectors", False, "some were made by another embedder", "run `substrate reindex`")
 

@@ -31,6 +31,7 @@ def register(commands: Commands) -> None:
     what.add_argument("--session")
     what.add_argument("--project")
     what.add_argument("--identity")
+    what.add_argument("--secrets", action="store_true", help="those that an earlier release stored; other words stay")
     parser.add_argument("--yes", action="store_true", help="do not ask first")
     parser.add_argument("--purge", action="store_true", help="also rewrite the managed store; alone, only that")
     commands.add("reindex", reindex)
@@ -77,16 +78,18 @@ def restore(options: Options) -> Outcome:
 
 
 def erase(options: Options) -> Outcome:
-    """Erase a memory, a session, a project or an identity for good. It first shows what was derived from it."""
+    """Erase a memory, a session, a project, an identity or stored secrets for good. It first shows what goes."""
     from substrate.admin.purge import purge, require_managed
 
     chosen = given(options, "id", "session", "project", "identity")
-    if not all(name.strip() for name in chosen.values()) or not (chosen or options.purge):
-        options.parser.error("name a memory, or give --session, --project or --identity a name")
+    if not all(name.strip() for name in chosen.values()) or not (chosen or options.secrets or options.purge):
+        options.parser.error("name a memory, or give --session, --project or --identity a name, or give --secrets")
     if options.purge:
         require_managed(Home())
+    outcome = _erase_secrets(options) if options.secrets else Outcome({}, "")
     try:
-        outcome = _erase(options, chosen) if chosen else Outcome({}, "")
+        if chosen:
+            outcome = _erase(options, chosen)
     except SubstrateError as error:
         if error.code == "NOT_FOUND" and options.purge:
             raise SubstrateError(
@@ -104,20 +107,46 @@ def _erase(options: Options, chosen: dict[str, Any]) -> Outcome:
     with connect(operator=True, identity=identity) as substrate:
         preview = substrate.erase(**chosen, everything=bool(identity))
         lines = [f"Memories to erase: {preview.count:,}", *map(_line, preview.memories[:20]), *_what_stays(preview)]
-        if not options.yes:
-            if options.json or not sys.stdin.isatty():
-                return Outcome.of(preview, "\n".join([*lines, "Nothing was erased. Add --yes to erase it."]), ok=False)
-            if input(printable("\n".join([*lines, "This cannot be undone. Type yes to erase: "]))).strip() != "yes":
-                return Outcome.of(preview, "Nothing was erased.", ok=False)
+        if declined := _declined(options, preview, lines):
+            return declined
         reply = substrate.erase(**chosen, everything=bool(identity), confirm=True)
-    lines = [*_what_stays(reply), f"Memories erased: {reply.count:,}."]
-    if not options.purge:
-        lines.append("Neo4j's files may hold the text until `substrate erase --purge`.")
-    return Outcome.of(reply, "\n".join(lines))
+    return _done(options, reply, [f"Memories erased: {reply.count:,}."])
+
+
+def _erase_secrets(options: Options) -> Outcome:
+    with connect(operator=True) as substrate:
+        if not options.yes:
+            preview = substrate.erase(secrets=True)
+            if not preview.count:
+                return Outcome.of(preview, "No secret was found in the store.")
+            heading = f"Records that hold a secret, and will keep their other words: {preview.count:,}"
+            if declined := _declined(options, preview, [heading, *map(_line, preview.memories), *_what_stays(preview)]):
+                return declined
+        reply = substrate.erase(secrets=True, confirm=True)
+    advice = ["Change those secrets where they are used, since agents may have been shown them."] if reply.count else []
+    return _done(
+        options, reply, [*map(_line, reply.memories), f"Records whose secrets were erased: {reply.count:,}.", *advice]
+    )
+
+
+def _declined(options: Options, preview: Erased, lines: list[str]) -> Outcome | None:
+    if options.yes:
+        return None
+    if options.json or not sys.stdin.isatty():
+        return Outcome.of(preview, "\n".join([*lines, "Nothing was erased. Add --yes to erase it."]), ok=False)
+    if input(printable("\n".join([*lines, "This cannot be undone. Type yes to erase: "]))).strip() != "yes":
+        return Outcome.of(preview, "Nothing was erased.", ok=False)
+    return None
+
+
+def _done(options: Options, reply: Erased, lines: list[str]) -> Outcome:
+    lingers = [] if options.purge else ["Neo4j's files may hold the text until `substrate erase --purge`."]
+    return Outcome.of(reply, "\n".join([*_what_stays(reply), *lines, *lingers]))
 
 
 def _what_stays(reply: Erased) -> list[str]:
     stays = {
+        "Handoffs and open items that lose the lines which repeat them:": list(map(_line, reply.redacted or ())),
         "Derived from them, and kept; these may repeat their words:": list(map(_line, reply.derived)),
         "Backups that still hold the text:": [f"  {path}" for path in reply.backups],
     }

@@ -100,7 +100,12 @@ def log(options: Options) -> Outcome:
 
 
 def _entries(event: LoggedEvent) -> str:
-    marked = {"erased": event.erased, "accepted": event.accepted, "refused by": event.refused}
+    marked = {
+        "erased": event.erased,
+        "took words from": event.redacted,
+        "accepted": event.accepted,
+        "refused by": event.refused,
+    }
     return ", ".join([*(f"{how} {i}" for how, ids in marked.items() for i in ids or ()), *event.added, *event.changed])
 
 

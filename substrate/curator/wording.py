@@ -27,6 +27,7 @@ from substrate.model import requests
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 from substrate.model.records import Memory
+from substrate.rules.hiding import hidden
 from substrate.rules.orders import risky_parts
 
 _MOST_TOKENS = 4000
@@ -69,7 +70,7 @@ def word_clusters(run: Run) -> None:
     model = fingerprint(settings.llm_url, settings.llm_model)
     for kind, ids in run.graph.rows("clusters", model=model, limit=_IN_A_RUN):
         sources = load(run.graph, ids)
-        text, cut_off = _ask(settings, _ASKED[kind], [claim(source)[:JUDGED_CHARACTERS] for source in sources])
+        text, cut_off = _ask(settings, _ASKED[kind], [claim(hidden(s))[:JUDGED_CHARACTERS] for s in sources])
         sound = _merges if kind == "merge" else _reflects
         if text and _invents_nothing(text, sources) and sound(run, text, sources):
             run.step(kind, ids, partial(_apply, kind, text, run.projects(), settings.evidence_gap))

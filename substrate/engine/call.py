@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
+from substrate.engine.old_secrets import OldSecrets
 from substrate.engine.projects import Projects
 from substrate.engine.shelves import Shelves
 from substrate.engine.writing import Change, Writer
@@ -89,6 +90,7 @@ class Engine:
     """None where nothing lasts, as in the warm-up."""
     vector_copies: VectorCopies = field(default_factory=VectorCopies)
     shelves: Shelves = field(default_factory=Shelves)
+    old_secrets: OldSecrets = field(default_factory=OldSecrets)
     uses: Uses = field(default_factory=Uses)
     chunks_wait: threading.Event = field(default_factory=threading.Event)
     give_way: Callable[[], None] = field(default=lambda: None)

@@ -17,7 +17,8 @@ from substrate.model.records import CURRENT, Alias, Memory, Project, Record
 from substrate.model.replies import Reply
 from substrate.model.requests import Caller, Remember
 from substrate.rules import orders
-from substrate.rules.enforce import Author, enforce
+from substrate.rules.enforce import Author, enforce, gives_a_key
+from substrate.rules.hiding import hidden
 from substrate.search.indexing import Indexer
 from substrate.search.refiling import refile
 
@@ -56,7 +57,7 @@ class Writer:
         A write identical to the session's previous one gets that one's reply, unless it is `repeatable`: one that
         finds out for itself what is left to do.
         """
-        author = self.author(getattr(request, "quote", None))
+        author = replace(self.author(getattr(request, "quote", None)), gave_a_key=gives_a_key(request))
         change = Change(self.caller)
 
         def composed(draft: Draft) -> str:
@@ -67,6 +68,8 @@ class Writer:
             cite_new_memories(draft, self.projects, request.files if isinstance(request, Remember) else ())
             self._record_projects(draft)
             fields = answer.model_dump(mode="json", exclude_none=True)
+            if verdict.hid_a_secret:
+                fields = hidden(fields)
             if verdict.held:
                 fields |= {"held": verdict.held, "status": "candidate" if draft.memories else "active"}
             if verdict.warnings:

@@ -21,10 +21,12 @@ from substrate.graph.database import Graph, batches
 from substrate.home.settings import OFF
 from substrate.language.embedder import Embedder
 from substrate.ledger.chain import store
+from substrate.ledger.redaction import redaction
 from substrate.ledger.verify import Properties, stored_records
 from substrate.model.errors import SubstrateError
 from substrate.model.records import LINK, NODE_LABELS, STATE_PROPERTIES, Memory, Record, state_properties
 from substrate.model.replies import Exported
+from substrate.rules.hiding import hidden_fields
 from substrate.search.indexing import Indexer
 
 _UNVERIFIED = (
@@ -92,10 +94,13 @@ def is_empty(graph: Graph) -> bool:
     return not graph.rows("export_head")
 
 
-def adopt(writer: Writer, path: Path) -> None:
-    """The file has been verified. It may be larger than a transaction, so one that is cut off starts again."""
+def adopt(writer: Writer, path: Path) -> int:
+    """Return how many records had a secret hidden.
+
+    The file has been verified. It may be larger than a transaction, so one that is cut off starts again.
+    """
     graph, handled = writer.graph, read_header(path).get("inbox_handled")
-    writer.ledger.keys.operator(writer.caller.passphrase)
+    operator = writer.ledger.keys.operator(writer.caller.passphrase)
     begun = graph.write("begin_adoption", inbox_handled=handled if isinstance(handled, int) else 0)
     if not begun:
         raise SubstrateError("NOT_EMPTY", f"{graph.identity!r} was written to meanwhile; import again to merge")
@@ -107,13 +112,20 @@ def adopt(writer: Writer, path: Path) -> None:
     for lines in batches(read_lines(path, "event")):
         graph.write("add_events", events=[line.value for line in lines])
         last = lines[-1].value
+    redactions: list[dict[str, str]] = []
     for lines in batches(read_lines(path, "node", "link")):
+        for labels, properties in map(parts_of, lines):
+            if changes := hidden_fields(properties):
+                done = redaction(labels, properties, changes)
+                properties.update(done.changes)
+                redactions.append(done.entry)
         graph.transaction(partial(_add, lines))
     for lines in batches(read_lines(path, "use")):
         graph.write("count_uses", uses=[line.value for line in lines])
     graph.write("void_catalog")
-    writer.ledger.take_over(graph, last)
+    writer.ledger.take_over(graph, last, (operator, redactions) if redactions else None)
     writer.announce(Change(writer.caller, sweeping=True, unembedded=True))
+    return len(redactions)
 
 
 def _add(lines: list[Line], graph: Graph) -> None:

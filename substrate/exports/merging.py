@@ -31,6 +31,7 @@ from substrate.model.records import (
     Tombstone,
 )
 from substrate.rules.enforce import any_rule_stops
+from substrate.rules.hiding import hidden
 
 T = TypeVar("T")
 _FROM_A_TEAM = "It came with a project's export, and would be a standing order."
@@ -110,7 +111,7 @@ class Merge:
             changes |= {"session": self._writer.caller.session, "imported_from": str(self._path), "import_key": None}
         if isinstance(memory, Tattoo):
             changes["core"] = False
-        return afresh(memory).model_copy(update=changes)
+        return hidden(afresh(memory)).model_copy(update=changes)
 
     def _memories(self, memories: list[Memory], draft: Draft, *, held: bool = False) -> Imported:
         done = Imported()

@@ -5,6 +5,7 @@ from pathlib import Path
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.old_secrets import Found
 from substrate.engine.projects import Projects
 from substrate.engine.writing import Writer
 from substrate.exports.agents_file import export_agents_file
@@ -12,27 +13,34 @@ from substrate.exports.graphml import export_graphml
 from substrate.exports.identity import adopt, export_identity, is_empty
 from substrate.exports.lines import absolute, blaming, damaged, parts_of, read_header, read_lines, verify_file
 from substrate.exports.merging import Merge
-from substrate.exports.project import export_project, select
+from substrate.exports.project import Selection, export_project, select
 from substrate.exports.vault import export_vault
 from substrate.graph.database import Graph
 from substrate.model.errors import SubstrateError
-from substrate.model.imports import Imported
+from substrate.model.imports import SECRETS_HIDDEN, Imported
 from substrate.model.records import EVERYWHERE
 from substrate.model.replies import Exported
 from substrate.model.requests import Export, ImportExport, implied_format
 from substrate.search.candidates import Scope
+
+_HOLDS_SECRETS = "This export is lossless, so it holds the secrets that `substrate erase --secrets` lists."
 
 
 @operations.EXPORT.handler
 def export(call: Call, request: Export) -> Exported:
     path, project = absolute(request.path), None if request.project == EVERYWHERE else request.project
     format = implied_format(path.name, request.format)
+    secrets = call.engine.old_secrets.of(call.graph)
     if format == "agents":
-        return _export_orders(call.graph, call.projects, call.scope(project), request.project, path)
+        return _export_orders(call.graph, call.projects, secrets, call.scope(project), request.project, path)
     if format == "jsonl" and not project:
         call.engine.uses.save(call.engine.database)
-        return export_identity(call.graph, path)
-    selection = select(call.graph, call.projects, project)
+        done = export_identity(call.graph, path)
+        if secrets.labels:
+            done.warnings = [*(done.warnings or ()), _HOLDS_SECRETS]
+        return done
+    memories, links = select(call.graph, call.projects, project)
+    selection = Selection(secrets.withheld_from(memories), secrets.withheld_from(links))
     if format == "markdown":
         return export_vault(call.projects, selection.current(), path)
     if format == "graphml":
@@ -40,7 +48,9 @@ def export(call: Call, request: Export) -> Exported:
     return export_project(call.projects, selection, str(project), path)
 
 
-def _export_orders(graph: Graph, projects: Projects, scope: Scope, project: str | None, path: Path) -> Exported:
+def _export_orders(
+    graph: Graph, projects: Projects, secrets: Found, scope: Scope, project: str | None, path: Path
+) -> Exported:
     chosen = projects.chosen(project)
     if chosen == EVERYWHERE:
         raise SubstrateError(
@@ -52,7 +62,7 @@ def _export_orders(graph: Graph, projects: Projects, scope: Scope, project: str 
         )
     memories = [m for m in select(graph, projects, project or chosen).memories if m.is_order or m.kind == "decision"]
     standing = set(graph.column("standing_among", ids=[memory.id for memory in memories], **scope.parameters()))
-    return export_agents_file([memory for memory in memories if memory.id in standing], path)
+    return export_agents_file(secrets.withheld_from([m for m in memories if m.id in standing]), path)
 
 
 @operations.IMPORT_EXPORT.handler
@@ -93,6 +103,6 @@ def take_in(writer: Writer, path: Path, events: int, *, dry_run: bool = False) -
     for project, number in projects.items():
         done.count("stored", number)
         done.place(names.get(project, project), number)
-    if not dry_run:
-        adopt(writer, path)
+    if not dry_run and adopt(writer, path):
+        done.warn(SECRETS_HIDDEN)
     return done

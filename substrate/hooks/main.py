@@ -99,12 +99,22 @@ def _owe(hook: Hook, text: str | None) -> None:
         hook.keep(owed="\n".join(filter(None, [hook.kept.get("owed"), text])))
 
 
+def _kept(text: str, most: int) -> str:
+    """A tool may take an address for a path. The filter is loaded only for what is more than plain names."""
+    names = text.replace("/", " ").replace("\\", " ").split()
+    if "@" in text or "=" in text or any(len(name) > 30 and any(map(str.isdigit, name)) for name in names):
+        from substrate.rules.secrets import redacted
+
+        text = redacted(text)
+    return plain(text, most)
+
+
 def _spool_tool(hook: Hook, *, failed: bool) -> None:
     from substrate.hooks.tool_calls import account_of
 
     is_known = failed or any(moment == "failure" for _, moment in hook.client.events)
     account = account_of(hook, failed=failed if is_known else None)
-    account |= {"line": plain(account["line"], 400), "files": [plain(file, 300) for file in account["files"]]}
+    account |= {"line": _kept(account["line"], 400), "files": [_kept(file, 300) for file in account["files"]]}
     hook.spool(hook.message("tool_used", **account))
 
 

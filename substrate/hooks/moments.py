@@ -23,6 +23,7 @@ _WAKE_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
 _SIGNAL_SECONDS = 30
 """Longer than the hooks of one event take."""
 _SAID_CHARACTERS = 30_000
+_ANSWERED = "answered"
 _BYTES_FOR_THE_PROMPT = 2_500
 
 
@@ -77,6 +78,11 @@ def _handle(hook: Hook, moment: str) -> Said:
         # It is said at the next moment that can inject.
         hook.keep(owed=owed and owed[-_BYTES_FOR_THE_PROMPT * 2 :])
         return None, None
+    if owed and hook.kept.get("owed"):
+        from substrate.rules.secrets import redacted
+
+        # It may have waited since before an upgrade.
+        owed = redacted(owed)
     briefing, notice, taken = None, None, len((owed or "").encode()) + 1
     if hook.kept.get("unread_start"):
         briefing, notice = _brief(hook, hook.kept["unread_start"], taken)
@@ -188,8 +194,8 @@ def _prompt(hook: Hook) -> str | None:
         prompt = ""
     typed = typed_words(prompt)
     words = without_private(typed).strip()
-    if typed and (not words or hook.kept.get("private_turn")):
-        # The reply to a prompt that is private as a whole would give it away.
+    if typed and (not words or hook.kept.get("private_turn") == _ANSWERED):
+        # The reply to a prompt that is private as a whole would give it away, also if another prompt comes before it.
         hook.keep(private_turn=not words)
     said = {"text": _cut(words), **_capture(hook)}
     if is_approved_plan(prompt):
@@ -202,6 +208,8 @@ def _prompt(hook: Hook) -> str | None:
 
 
 def _stop(hook: Hook) -> str | None:
+    if hook.kept.get("private_turn"):
+        hook.keep(private_turn=_ANSWERED)
     # A turn that a stop hook has already prolonged must be let end.
     return _end_turn(hook, hook.client.last_reply(hook.event), ask=not hook.client.was_sent_back(hook.event))
 

@@ -15,6 +15,7 @@ from substrate.ledger.chain import Ledger
 from substrate.model.ids import short
 from substrate.model.records import Alias, Evidence, Memory, Project, Record
 from substrate.model.requests import Caller
+from substrate.rules.secrets import redacted
 from substrate.triggers.checks import Check, compile_checks, label_of
 
 if TYPE_CHECKING:
@@ -98,7 +99,7 @@ def compiled_file(orders: list[StandingOrder], projects: Projects) -> "CompiledF
 
 
 def _entry(order: StandingOrder, projects: Projects) -> str:
-    memory, text = order.memory, flat(order.memory.content)
+    memory, text = order.memory, flat(redacted(order.memory.content))
     if len(text) > SHOWN_CHARACTERS:
         text = f"{text[:SHOWN_CHARACTERS]}… (read {short(memory.id)} for the rest)"
     source = flat(order.file).replace("]", "") if order.file else memory.origin

@@ -242,13 +242,20 @@ class Ledger:
             _log.exception("the write is committed, but its anchor could not be saved")
         return reply
 
-    def take_over(self, graph: Graph, last: Mapping[str, Any]) -> None:
-        """Go on from the `last` event of a chain that another home wrote, with this home's keys."""
+    def take_over(
+        self, graph: Graph, last: Mapping[str, Any], redactions: tuple[Signer, list[dict[str, str]]] | None = None
+    ) -> None:
+        """Go on from the `last` event of a chain that another home wrote, with this home's keys.
+
+        `redactions` are the operator's key, and the entries for the records that came here without their secrets.
+        """
         keys = self.keys
 
         def work(tx: Graph) -> Anchor:
             tail = _Tail(last["seq"], last["hash"], last["at"], self.now())
             tail.append(keys.service, ADOPT, [self._root()], "")
+            if redactions:
+                tail.append(redactions[0], "erase", redactions[1], "")
             tx.rows("hold_writers")
             sealed = seal_rules(keys, graph.identity, tx.rows("rulebook")[0]["rules"])
             marks = {"call": tail.head.hash, "session": ADOPT, "request": None, "reply": "{}", "agent": ADOPT}

@@ -114,7 +114,7 @@ def _take_entry(state: Replay, entry: Properties, event: Properties) -> str | No
     if "refused" in entry or "undoes" in entry:
         return None
     by_operator = event["key"] == state.operator
-    if "erase" in entry or "accept" in entry:
+    if "erase" in entry or "accept" in entry or "redact" in entry:
         return _take_attested(state, entry, event)
     if "amend" in entry:
         state.promises[entry["amend"]].amendments += (Amendment(event["at"], entry["before"], entry["after"]),)
@@ -140,6 +140,10 @@ def _take_attested(state: Replay, entry: Properties, event: Properties) -> str |
         return "erases or accepts without the operator's signature"
     if "erase" in entry:
         state.promises.pop(entry["erase"], None)
+    elif "redact" in entry:
+        promise = state.promises.get(entry["redact"])
+        if promise and promise.digest == entry["was"]:
+            promise.digest = entry["digest"]
     else:
         timeline = [(at, State(*values)) for at, values in entry["timeline"]]
         state.promises[entry["accept"]] = Promise(entry["type"], event["seq"], entry["digest"], timeline, True)

@@ -12,6 +12,7 @@ from substrate.model.records import Tier
 from substrate.model.replies import Reply
 
 DOCUMENT_LENGTH, KEY_LENGTH = 10, 30
+SECRETS_HIDDEN = "What looked like a secret was stored as [secret], with the rest of its text."
 Key = Annotated[str, Field(pattern=rf"^[0-9a-f]{{{KEY_LENGTH}}}$")]
 
 

@@ -418,6 +418,7 @@ class LoggedEvent(Reply):
     added: list[str]
     changed: list[str]
     erased: list[str] | None = None
+    redacted: list[str] | None = None
     accepted: list[str] | None = None
     refused: list[str] | None = None
     hash: str
@@ -546,3 +547,5 @@ class Erased(Reply):
     derived: list[Glimpse]
     """What was derived from them. It stays, and may repeat their words."""
     backups: list[str]
+    redacted: list[Glimpse] | None = None
+    """The handoffs and open items that repeat their words. They stay, without those lines."""

@@ -529,6 +529,7 @@ class Erase(Request):
     session: Name | None = None
     project: Name | None = None
     everything: bool = False
+    secrets: bool = False
     confirm: bool = False
 
 

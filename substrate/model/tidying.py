@@ -172,3 +172,5 @@ class Overview(Reply):
     archived: int | None = None
     waiting: int | None = None
     events: int | None = None
+    with_secrets: int | None = None
+    """How many records hold a secret that an earlier release stored."""

@@ -9,12 +9,15 @@ from typing import Any
 from substrate.ledger.chain import Draft
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
+from substrate.model.fields import Request
 from substrate.model.ids import short
+from substrate.model.imports import ImportBatch
 from substrate.model.kinds import SUCCESSION
 from substrate.model.records import CURRENT, Checked, Evidence, Link, Memory, Proposal, Record, Rule
 from substrate.model.requests import Trial
+from substrate.rules.hiding import hidden_fields
 from substrate.rules.orders import risky_parts
-from substrate.rules.secrets import SECRET
+from substrate.rules.secrets import HIDDEN, holds_a_well_known_key
 
 DEFAULTS = (
     Rule(id="secrets", action="refuse", check="secrets"),
@@ -33,6 +36,7 @@ _NO_WORDS = {*Memory.model_fields, "thread", "thread_id", "pattern_id", "occasio
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 DAMAGED = "damaged"
 _FEWEST_CALLS_TRIED, _SHARE_PAUSED = 200, 0.02
+_WAS_HIDDEN = f"What looked like a secret was stored as {HIDDEN}. Store where a secret is kept, not its value."
 
 
 @dataclass(frozen=True)
@@ -45,6 +49,8 @@ class Author:
     canonical: Callable[[str], str] = str
     """The project that a project was merged into."""
     trial: Trial | None = None
+    gave_a_key: bool = False
+    """Its request holds a well-known key. Only then is there someone to refuse, who can write again without it."""
 
 
 def in_force(stored: Iterable[Mapping[str, Any]], known_at: str = FOREVER) -> list[Rule]:
@@ -59,7 +65,15 @@ def words_of(record: Record, *without: str) -> str:
     own = type(record).model_fields.keys() - _NO_WORDS if isinstance(record, Memory) else ()
     fields = record.model_dump(include=_WORDS.union(own).difference(without), exclude_none=True)
     texts = ([value] if isinstance(value, str) else value for value in fields.values() if isinstance(value, str | list))
-    text = "\n".join(part for parts in texts for part in parts)
+    return _as_it_reads("\n".join(part for parts in texts for part in parts))
+
+
+def gives_a_key(request: Request) -> bool:
+    """An import is nobody's own wording, and must not lose a message for one secret."""
+    return not isinstance(request, ImportBatch) and holds_a_well_known_key(_as_it_reads(request.model_dump_json()))
+
+
+def _as_it_reads(text: str) -> str:
     return _INVISIBLE.sub("", unicodedata.normalize("NFKC", text))
 
 
@@ -84,7 +98,7 @@ def applies(rule: Rule, author: Author, record: Record, *, added: bool = True) -
 
 def _fails(check: str, author: Author, record: Record) -> bool:
     if check == "secrets":
-        return not isinstance(record, Rule) and bool(SECRET.search(words_of(record)))
+        return author.gave_a_key and not isinstance(record, Rule) and holds_a_well_known_key(words_of(record))
     if not isinstance(record, Memory) or not (record.is_order or record.kind == "tattoo"):
         return False
     # A true quote vouches only for the links and commands that are in it.
@@ -117,10 +131,14 @@ class Verdict:
     refusal: SubstrateError | None = None
     held: str | None = None
     warnings: list[str] = field(default_factory=list)
+    hid_a_secret: bool = False
 
 
 def enforce(draft: Draft, author: Author) -> Verdict:
-    """A refused draft is emptied but for the refusal. A held one keeps its memories, as candidates."""
+    """A refused draft is emptied but for the refusal. A held one keeps its memories, as candidates.
+
+    What is let through has its secrets hidden, whichever rules are in force.
+    """
     if not draft.added and not draft.changed:
         return Verdict()
     if draft.rules is None and not author.operator:
@@ -129,12 +147,24 @@ def enforce(draft: Draft, author: Author) -> Verdict:
     if rule := next((rule for rule in broken if rule.action == "refuse"), None):
         return _refuse(draft, rule.id, _refusal(rule))
     verdict = Verdict(warnings=[_cited(rule) for rule in broken if rule.action == "warn"])
+    verdict.hid_a_secret = _hide_secrets(draft)
+    if verdict.hid_a_secret and DEFAULTS[0] in _rules(draft):
+        verdict.warnings.append(_WAS_HIDDEN)
     why = next((_cited(rule) for rule in broken if rule.action == "hold"), None)
     why = why or _lifts_an_enforced_order(draft, retired, author) or _overrules_the_person(retired, author)
     why = why or _pauses_too_much(author)
     if why and _hold(draft, author, why):
         verdict.held = f"It waits for the operator's `substrate review`, and has no effect until then. {why}"
     return verdict
+
+
+def _hide_secrets(draft: Draft) -> bool:
+    """Return whether it had any."""
+    changes = [(record, hidden_fields(vars(record))) for record in draft.added]
+    for record, fields in changes:
+        for name, value in fields.items():
+            setattr(record, name, value)
+    return any(fields for _, fields in changes)
 
 
 def require_allowed(draft: Draft, author: Author) -> None:

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import shutil
 import threading
 import time
 from pathlib import Path
@@ -12,8 +11,8 @@ from substrate.admin.backups import back_up_if_due
 from substrate.curator import curate
 from substrate.engine.call import Call, Engine
 from substrate.graph.background import side_work
+from substrate.home import working_files
 from substrate.home.files import read_state, spooled
-from substrate.home.workplace import is_alive
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
@@ -45,7 +44,7 @@ class Upkeep:
                 for identity in engine.database.unscoped("identities"):
                     self._tidy(identity)
             with side_work("tidying the home"):
-                self._tidy_home()
+                working_files.tidy(engine.home.path)
         engine.uses.save(engine.database)
         if engine.derived:
             engine.derived.catch_up(at_once=last)
@@ -96,21 +95,6 @@ class Upkeep:
             graph.write("drop_old_activity", before=day_ago)
             graph.write("drop_old_sessions", before=month_ago)
             graph.write("drop_old_working_state", heard=clock.shift(now, -orders.HEARD_SECONDS), receipts=month_ago)
-
-    def _tidy_home(self) -> None:
-        home = self._engine.home.path
-        for file in home.glob("processes/[0-9]*.json"):
-            with side_work(f"removing {file.name}"):
-                if not is_alive(file.stem):
-                    file.unlink(missing_ok=True)
-        for folder in home.glob("pauses/*"):
-            with side_work(f"removing {folder.name}"):
-                if time.time() - folder.stat().st_mtime > 7 * _DAY:
-                    shutil.rmtree(folder)
-        for file in (*home.glob("sessions/*.json"), *home.glob("spool/*.refused"), *home.glob("steps/*")):
-            with side_work(f"removing {file.name}"):
-                if time.time() - file.stat().st_mtime > 7 * _DAY:
-                    file.unlink(missing_ok=True)
 
 
 def back_up_and_curate(engine: Engine) -> None:

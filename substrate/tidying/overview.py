@@ -22,6 +22,7 @@ def overview(call: Call, request: AskOverview) -> Overview:
         projects=dict(sorted(names.items(), key=lambda pair: pair[1].casefold())),
         project=own if own in names else None,
         agents=sorted(call.catalog.agents),
+        with_secrets=len(call.engine.old_secrets.of(call.graph).labels) or None,
     )
     if request.counts:
         ((stored, others, events),) = call.graph.rows("count_memories", kinds=list(KINDS))

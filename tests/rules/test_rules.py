@@ -27,11 +27,12 @@ def test_a_secret_is_refused_in_any_field_and_the_refusal_is_an_event(world, ada
     assert ada.verify().ok
 
 
-def test_an_import_rejects_only_the_message_with_the_secret(ada, tmp_path):
+def test_an_import_keeps_the_message_and_hides_its_secret(ada, tmp_path):
     reply = ada.import_path(
         chat_file(tmp_path / "c.jsonl", [{"text": "One."}, {"text": SECRETS[1]}, {"text": "Three."}])
     )
-    assert (reply.read, reply.stored, [r.place for r in reply.rejections]) == (3, 2, ["line 2"])
+    assert (reply.read, reply.stored, reply.rejections) == (3, 3, None)
+    assert "[secret]" in reply.warnings[0]
 
 
 def test_a_rule_binds_its_agent_and_project_loads_with_the_briefing_and_can_be_retired(world, operator):

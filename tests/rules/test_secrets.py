@@ -1,5 +1,8 @@
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from benchmarks.secret_forms import samples
 from substrate.home.private_text import without_private
 from substrate.rules.secrets import redacted
 
@@ -47,3 +50,29 @@ def test_ordinary_talk_of_code_is_kept(text):
 def test_private_tags_nest_take_any_case_and_need_no_end():
     texts = ["a<private>b<private>c</private>d</private>e", "a<PRIVATE>b</Private>e", "ae<private>b"]
     assert [without_private(text) for text in texts] == ["ae"] * 3
+
+
+@pytest.mark.parametrize("tag", ["<private reason='x'>", "<private >", "<Private\n>", "< private>"])
+def test_a_private_tag_may_have_attributes_and_spaces(tag):
+    assert without_private(f"a{tag}b</private >e") == "ae"
+
+
+def test_other_tags_are_not_private():
+    text = "<private-key>a</private-key> <privateer> b</private>"
+    assert without_private(text) == text
+
+
+def test_every_form_of_the_tuning_set_is_read_rightly():
+    assert [sample.text for sample in samples("tuning", draws=3) if not sample.is_right()] == []
+
+
+PARTS = ["password", "DB_PASS", "token", "key", " is ", "=", ": ", " ", "\n", '"', "'", "`", "|", ",", "@", "://", "/"]
+PARTS += ["admin", "Plum77tree", KEY, "plum", "-p", "mysql", "[secret]", "İ", "<", ">", "</", "(", ")", "\\", "密码"]
+
+
+@given(st.lists(st.sampled_from(PARTS), max_size=25).map("".join))
+def test_hiding_twice_changes_nothing_more_and_adds_nothing_but_the_mark(text):
+    hidden = redacted(text)
+    assert redacted(hidden) == hidden
+    rest = iter(text)
+    assert all(character in rest for character in hidden.replace("[secret]", ""))

@@ -127,3 +127,19 @@ def test_a_question_of_one_word_brings_its_answer(world, chats):
     chat.start()
     world.agent().remember("My dentist is Dr. Amara Osei.")
     assert "Osei" in str(chat.fire("prompt", prompt="who is my dentist?"))
+
+
+def test_a_second_prompt_does_not_let_in_the_reply_to_a_private_one(world, chats):
+    chat = chats()
+    chat.fire("prompt", prompt="<private reason='health'>Is my biopsy result bad?</private>")
+    chat.turn("and keep it short", "The biopsy result looks benign.")
+    chat.turn(ASKED, ANSWERED)
+    assert messages(world.agent()) == ["and keep it short", ASKED, ANSWERED]
+
+
+def test_an_address_that_a_tool_takes_for_a_path_is_spooled_without_its_password(chats):
+    chat = chats()
+    chat.is_served = False
+    chat.fire("tool", tool_name="mcp__sftp__get", tool_input={"path": "sftp://bob:Gecko77swim@host/report.csv"})
+    on_disk = "".join(path.read_text() for path in Path(chat.home, "spool").iterdir())
+    assert "report.csv" in on_disk and "Gecko77swim" not in on_disk

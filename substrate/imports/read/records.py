@@ -12,12 +12,13 @@ from typing import Any, NamedTuple
 
 from dateutil import parser
 
+from substrate.home.private_text import is_wholly_private, without_private
 from substrate.imports.read.sources import File, mended
 from substrate.language.our_words import without_our_words
 from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, ImportedLink, Rejection
-from substrate.rules.secrets import SECRET
+from substrate.rules.hiding import hidden_in_an_id
 
 _DEFAULTS = (datetime(2001, 1, 1), datetime(2002, 2, 2))
 _UNIQUE_ANYWHERE = 16
@@ -248,9 +249,23 @@ class Keys:
 class Thread:
     def __init__(self, file: File, name: str | None, **shared: Any) -> None:
         self._file = file
-        # The rules judge a message by its words, and the name of its thread is not among them.
-        self._shared = shared | {"thread": clipped(name and SECRET.sub("[secret]", name))}
+        # Before it is cut, since half of a secret would not be known for one.
+        self._shared = shared | {"thread": clipped(name and hidden_in_an_id(name))}
         self._last: str | None = None
+        self._is_private = self._was_answered = False
+
+    def turn(self, place: str, key: str, text: str, *, mid_turn: bool = False, **fields: Any) -> Entry | Skipped:
+        """A message of a coding session, where private text is left out as capture leaves it out.
+
+        The answer to a wholly private prompt goes with it, also if another prompt came before that answer ended.
+        """
+        if (self._shared | fields).get("author") == "user" and text.strip():
+            still_private = self._is_private and (mid_turn or not self._was_answered)
+            self._is_private, self._was_answered = still_private or is_wholly_private(text), False
+        elif self._is_private:
+            self._was_answered = True
+            return Skipped()
+        return self.message(place, key, without_private(text), **fields)
 
     def message(self, place: str, key: str, text: str, **fields: Any) -> Entry | Skipped:
         if not (text := without_our_words(text).strip()):

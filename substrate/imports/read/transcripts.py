@@ -5,7 +5,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from substrate.home.private_text import without_private
 from substrate.home.typed_words import typed_words
 from substrate.imports.read.records import Record, Skipped, Thread, clipped, guarded, is_portable, tag_list
 from substrate.imports.read.sources import File
@@ -53,8 +52,7 @@ class Session:
 
         def message(said: Said) -> Iterator[Record]:
             author = SUBAGENT_AUTHORS[said.role] if self.is_subagent else said.role
-            text = without_private(said.text)
-            yield thread.message(said.place, said.key, text, author=author, at=said.at, ref=said.ref)
+            yield thread.turn(said.place, said.key, said.text, author=author, at=said.at, ref=said.ref)
 
         for said in self.said:
             yield from guarded(self.file, said.place, message, said)

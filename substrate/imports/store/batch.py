@@ -28,10 +28,11 @@ from substrate.ledger.chain import Draft, Write
 from substrate.memory import links
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.imports import KEY_LENGTH, Entry, ImportBatch, Imported, ImportedLink, tie_mark
+from substrate.model.imports import KEY_LENGTH, SECRETS_HIDDEN, Entry, ImportBatch, Imported, ImportedLink, tie_mark
 from substrate.model.kinds import LINEAGE
 from substrate.model.records import CURRENT, Link, Memory, Reason, Tattoo, memory_from
 from substrate.rules.enforce import Author, applies, in_force, screen
+from substrate.rules.hiding import hidden_fields
 from substrate.search.candidates import Scope
 
 _OF_ONE_LINK = ("CYCLE", "REFLECTION_DEPTH_EXCEEDED", "PROTECTED")
@@ -58,11 +59,20 @@ class Batch:
     everywhere: Scope
     gap: float
 
+    def __post_init__(self) -> None:
+        # Before they are compared with what is stored, or every import would take them for changed.
+        self._given = self.request
+        self.request = self.request.model_copy(
+            update=hidden_fields({"entries": self._given.entries, "ties": self._given.ties})
+        )
+
     def preview(self) -> list[Memory]:
         return self._placing(self._unstored(), self.request.entries).preview()
 
     def store(self) -> Imported:
         total = Imported()
+        if self.request != self._given:
+            total.warn(SECRETS_HIDDEN)
         if self.request.entries:
             self._store_entries(total)
         if self.request.ties:

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from pathlib import PurePosixPath, PureWindowsPath
 from typing import Any
 
-from substrate.home.private_text import without_private
 from substrate.home.typed_words import is_approved_plan
 from substrate.imports.read.claude_branches import Branches
 from substrate.imports.read.records import (
@@ -173,6 +172,7 @@ class _Transcript:
         author = SUBAGENT_AUTHORS[role] if aside else role
         fields: dict[str, Any] = {"author": author, "at": row.time("timestamp"), "ref": row.text("uuid")}
         fields |= {"portable": portable, "home": self._folder, "tags": tag_list([self._folder])}
+        fields["mid_turn"] = _word(row, "type") not in ("user", "assistant")
         if parent := clipped(row.inner("forkedFrom").text("sessionId")):
             # It was said in that session, and may have been captured or erased there.
             fields["thread"] = parent
@@ -180,8 +180,8 @@ class _Transcript:
 
     def finish(self) -> Iterator[Record]:
         def whole(message: _Message) -> Iterator[Record]:
-            text = without_private("\n\n".join(message.texts))
-            yield message.thread.message(message.place, message.key, text, **message.fields)
+            text = "\n\n".join(message.texts)
+            yield message.thread.turn(message.place, message.key, text, **message.fields)
 
         yield from self._unattached()
         taken_back = self._branches.taken_back()

@@ -1,0 +1,79 @@
+"""Finds the words of what is being erased in the handoffs and open items of its session."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from typing import Any
+
+from substrate.graph.database import Graph
+from substrate.ledger.verify import Properties
+from substrate.model.records import Checkpoint
+from substrate.rules.hiding import texts_in
+
+ERASED = "[erased]"
+_RUN = 4
+_WORD = re.compile(r"[\u3040-\u9fff]|[^\W_]+")
+_FIELDS = ("content", "title", *(name for name in Checkpoint.told if name != "files"))
+
+
+class Words:
+    """A handoff shortens a message and picks from it, so a line repeats it if they share a run of words."""
+
+    def __init__(self, texts: Iterable[str]) -> None:
+        self._runs: set[int] = set()
+        self._whole: set[int] = set()
+        for text in texts:
+            self._runs.update(_runs(_words(text)))
+            parts = [text, *re.split(r"\n|(?<=[.!?:])\s", text)]
+            self._whole.update(hash(words) for part in parts if (words := _words(part)))
+
+    def are_in(self, line: str) -> bool:
+        words = _words(line)
+        return line != ERASED and (hash(words) in self._whole or not self._runs.isdisjoint(_runs(words)))
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(_WORD.findall(text.casefold()))
+
+
+def _runs(words: tuple[str, ...]) -> Iterable[int]:
+    return (hash(words[n : n + _RUN]) for n in range(len(words) - _RUN + 1))
+
+
+@dataclass
+class Echoes:
+    items: list[str] = field(default_factory=list)
+    """Open items that are nothing but such words, and go whole."""
+    partly: dict[str, Words] = field(default_factory=dict)
+    """Handoffs and open items that lose some lines."""
+    others: list[str] = field(default_factory=list)
+    """What someone chose to store. It stays."""
+
+    def changes(self, memory: Properties) -> dict[str, Any]:
+        return _without(memory, self.partly[memory["id"]])
+
+
+def echoes_of(graph: Graph, ids: list[str]) -> Echoes:
+    found = Echoes()
+    for said, stored, neighbours in graph.rows("beside_the_erased", ids=ids):
+        messages, anything = Words(said), Words([*said, *stored])
+        for memory in neighbours:
+            # An agent's own checkpoint is no copy of its notes, though it may quote what was said.
+            words = anything if memory.get("automatic") or memory.get("captured") else messages
+            if memory["kind"] == "todo" and words.are_in(memory["content"]):
+                found.items.append(memory["id"])
+            elif memory["kind"] in ("checkpoint", "todo") and _without(memory, words):
+                found.partly[memory["id"]] = words
+            elif any(map(messages.are_in, texts_in([memory["content"], memory.get("quote")]))):
+                found.others.append(memory["id"])
+    return found
+
+
+def _without(memory: Properties, words: Words) -> dict[str, Any]:
+    changes: dict[str, Any] = {}
+    for name in _FIELDS:
+        value = memory.get(name)
+        if any(map(words.are_in, texts_in(value))):
+            emptied = ERASED if name == "content" else None
+            changes[name] = [line for line in value if not words.are_in(line)] if isinstance(value, list) else emptied
+    return changes
