@@ -52,7 +52,7 @@ RETURN properties(m) ORDER BY m.at, m.id
 // name: resting_on_the_personal
 UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})
-WHERE EXISTS { MATCH (m)-[:DERIVED_FROM|SUPERSEDES*1..8]->(source) WHERE source.kind IN $personal OR 'private' IN source.tags }
+WHERE EXISTS { MATCH (m)-[:DERIVED_FROM|SUPERSEDES*1..8]->(source) WHERE source.kind IN $personal OR any(tag IN source.tags WHERE ltrim(tag, '# ') = 'private') }
 RETURN m.id
 
 // name: standing_among

@@ -1,6 +1,8 @@
 // fragment: asked_for
 // Of $kinds and $tags, and within the filters in $only, if there are any. A merged memory counts for all its authors.
-(($kinds IS NULL OR _.kind IN $kinds) AND all(tag IN $tags WHERE tag IN _.tags) AND ($only IS NULL OR (
+// An older store may hold a tag with its hash.
+(($kinds IS NULL OR _.kind IN $kinds)
+  AND all(tag IN $tags WHERE any(own IN _.tags WHERE tag IN [own, ltrim(own, '# ')])) AND ($only IS NULL OR (
   _.at >= $only.start AND _.at < $only.end
   AND ($only.session IS NULL OR _.session = $only.session)
   AND ($only.agents IS NULL OR _.agent IN $only.agents

@@ -10,7 +10,9 @@ OPTIONAL MATCH (receipt:Receipt {identity: $identity, key: $call})
 OPTIONAL MATCH (session:Session {identity: $identity, id: $session})
 RETURN coalesce(i.seq, 0) AS seq, i.head AS hash, i.at AS at, i.operator AS operator, i.adopting AS adopting,
   anchored.hash AS anchored,
-  coalesce(receipt.reply, CASE WHEN session.last_request = $request THEN session.last_reply END) AS reply,
+  receipt.reply AS reply,
+  CASE WHEN session.last_request = $request AND session.last_seq IS NOT NULL AND session.last_reply IS NOT NULL
+    THEN [session.last_seq, session.last_reply] END AS repeated,
   EXISTS { (:Agent {identity: $identity, id: $signer}) } AS enrolled,
   i.rules_seal AS seal, #rules(r) AS rules
 
@@ -24,7 +26,20 @@ FOREACH (event IN $events | CREATE (e:Event) SET e = event, e.identity = $identi
 CREATE (:Receipt {identity: $identity, key: $call, reply: $reply, at: i.at})
 MERGE (session:Session {identity: $identity, id: $session})
 ON CREATE SET session.started_at = i.at, session.agent = $agent, session.watermark = coalesce(i.inbox_handled, 0)
-SET session.last_at = i.at, session.last_request = $request, session.last_reply = $reply
+SET session.last_at = i.at, session.last_request = $request, session.last_reply = $reply, session.last_seq = i.seq
+
+// name: left_as_they_were
+// Whether some of $ids are memories, no event after $seq names any of them, and no later note may outdate them.
+WITH COLLECT { UNWIND $ids AS id MATCH (m:Memory {identity: $identity, id: id}) RETURN m } AS memories
+RETURN size(memories) > 0
+  AND none(m IN memories WHERE EXISTS { (m)<-[:OUTDATES|LIKELY_OUTDATES|MAY_OUTDATE]-() })
+  AND NOT EXISTS { MATCH (e:Event {identity: $identity}) WHERE e.seq > $seq AND any(id IN $ids WHERE e.entries CONTAINS id) }
+
+// name: chosen_by_call
+MATCH (r:Receipt {identity: $identity, key: $key}) RETURN r.reply
+
+// name: keep_choice_of_call
+MERGE (r:Receipt {identity: $identity, key: $key}) ON CREATE SET r.reply = $choice, r.at = $at
 
 // name: add_records
 UNWIND $records AS record

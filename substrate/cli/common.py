@@ -142,6 +142,7 @@ def _remarks(result: Result) -> list[str]:
         result.code == "changed" and "! the code that it cites has changed since",
         result.code == "gone" and "! the code that it cites is gone",
         result.branch and f"! written on the branch {result.branch}, which this checkout does not contain",
+        result.also_titled and f"also under: {'; '.join(result.also_titled)}",
         result.via and f"found through {result.via}",
     ]
     return [remark for remark in remarks if isinstance(remark, str)]

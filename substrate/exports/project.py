@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 from substrate.engine.projects import Projects
 from substrate.exports.lines import replacing, write_header, write_line
 from substrate.graph.database import Graph
+from substrate.model.fields import bare_tag
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, SHARED_KINDS, SUCCESSION
 from substrate.model.records import CURRENT, STATE_PROPERTIES, Link, Memory, Note, Record, memory_from
 from substrate.model.replies import Exported
@@ -49,7 +50,7 @@ def select(graph: Graph, projects: Projects, project: str | None) -> Selection:
 
 def _is_private(memory: Memory) -> bool:
     is_captured = isinstance(memory, Note) and memory.captured
-    return bool(is_captured) or "private" in memory.tags or "<private>" in memory.content.lower()
+    return bool(is_captured) or "private" in map(bare_tag, memory.tags) or "<private>" in memory.content.lower()
 
 
 def export_project(projects: Projects, selection: Selection, project: str, path: Path) -> Exported:

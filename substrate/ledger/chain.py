@@ -1,6 +1,8 @@
 """Drafting a write and appending it to an identity's hash chain. `Ledger.commit` is the only writer of history."""
 
+import json
 import logging
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -20,6 +22,9 @@ from substrate.model.requests import Caller
 R = TypeVar("R", bound=Record)
 _SHOWN_BY_THE_LINK_ITSELF = ("relation", "source", "target")
 FORMAT = 1
+_ID = re.compile(r'"([0-9a-f]{16})"')
+_EVENTS_SEARCHED, _IDS_SOUGHT = 200, 100
+"""Past either, a repeated write is simply made again."""
 _log = logging.getLogger(__name__)
 
 
@@ -177,6 +182,18 @@ class _Tail:
         self.events.append(event | {"hash": self.head.hash, "signature": signer.sign(EVENT, self.head.hash)})
 
 
+def _is_still_true(graph: Graph, seq: int, reply: str, head: int) -> bool:
+    """Whether the reply to the write of event `seq` holds: nothing that it wrote or named has changed since."""
+    if seq == head:
+        return True
+    if not 0 < head - seq <= _EVENTS_SEARCHED:
+        return False
+    ids = set(_ID.findall(reply))
+    for _, entries in graph.rows("entries_of_events", seqs=[seq]):
+        ids |= {entry[verb] for entry in json.loads(entries) for verb in ("add", "change", "amend") if verb in entry}
+    return len(ids) <= _IDS_SOUGHT and bool(graph.value("left_as_they_were", ids=sorted(ids), seq=seq))
+
+
 class Ledger:
     def __init__(self, keys: Keyring, anchors: Anchors, now: Callable[[], str] = clock.now) -> None:
         self.keys = keys
@@ -192,7 +209,8 @@ class Ledger:
     ) -> str:
         """Store what `compose` drafts, its event and its reply in one transaction, and return the reply.
 
-        `index` runs in that transaction once the records exist. A repeated write gets its first reply.
+        `index` runs in that transaction once the records exist. A retry gets its first reply, and so does a write that
+        is identical to the session's previous one, while that reply is still true.
         """
         caller = write.caller
         signer = self.keys.operator(caller.passphrase) if caller.operator else self.keys.agent(caller.author)
@@ -208,6 +226,10 @@ class Ledger:
             (head,) = tx.rows("lock_head", anchored=anchor.seq if anchor else 0, signer=signer.public, **marks)
             if head["reply"] is not None:
                 return head["reply"], None
+            if head["repeated"]:
+                seq, first_reply = head["repeated"]
+                if _is_still_true(tx, seq, first_reply, head["seq"]):
+                    return first_reply, None
             if head["adopting"]:
                 raise SubstrateError(
                     "ADOPTION_UNFINISHED",
@@ -241,6 +263,15 @@ class Ledger:
         except OSError:
             _log.exception("the write is committed, but its anchor could not be saved")
         return reply
+
+    def choice(self, graph: Graph, key: str) -> str | None:
+        """What an earlier attempt at the call with this key set out to do."""
+        choice: str | None = graph.value("chosen_by_call", key=self.keys.blind(f"{key}/choice"))
+        return choice
+
+    def keep_choice(self, graph: Graph, key: str, choice: str) -> None:
+        """For a call that picks its own target, and whose writes change what it would pick if it were retried."""
+        graph.write("keep_choice_of_call", key=self.keys.blind(f"{key}/choice"), choice=choice, at=self.now())
 
     def take_over(
         self, graph: Graph, last: Mapping[str, Any], redactions: tuple[Signer, list[dict[str, str]]] | None = None

@@ -30,7 +30,7 @@ _NO_SUCH_PROJECT = "No project has that name, so only what applies everywhere wa
 _NOT_A_CURSOR = "cursor is not one that recall gave; leave it out to start again"
 _USED = 3
 """A result further down was offered, not used."""
-_LINKS_SHOWN = 4
+_LINKS_SHOWN, _TITLES_SHOWN = 4, 8
 _REPLY_CHARACTERS = 45_000
 
 
@@ -130,6 +130,7 @@ class _Search:
         scored = [(found.passage, round(found.score, 2)) for found in answer.found]
         results = _results(self.finder.graph, self.scope, self.reader, scored)
         for result, found in zip(results, answer.found, strict=False):
+            result.also_titled = [first_line(title) for title in found.other_titles[:_TITLES_SHOWN]] or None
             if found.hop:
                 result.via = f"{found.hop.name}, named in {short(found.hop.source)}"
             if explained:

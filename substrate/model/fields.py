@@ -93,6 +93,11 @@ def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def bare_tag(tag: str) -> str:
+    """People write a tag with its hash or without, and mean the same one."""
+    return tag.lstrip("# ").lower() or tag
+
+
 Content = Annotated[str, AfterValidator(partial(_check_text, limits.CONTENT_BYTES))]
 Query = Annotated[str, AfterValidator(partial(_check_text, limits.QUERY_BYTES))]
 Text = Annotated[str, AfterValidator(partial(_check_text, limits.FIELD_BYTES))]
@@ -106,7 +111,7 @@ Confidence = Annotated[float, Field(ge=0, le=1)]
 Texts = Annotated[list[Text], BeforeValidator(partial(_as_list, None))]
 Ids = Annotated[list[Id], BeforeValidator(partial(_as_list, ",")), AfterValidator(_distinct)]
 Tags = Annotated[
-    list[Annotated[Name, AfterValidator(str.lower)]],
+    list[Annotated[Name, AfterValidator(bare_tag)]],
     BeforeValidator(partial(_as_list, ",")),
     AfterValidator(_distinct),
 ]

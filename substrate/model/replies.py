@@ -108,6 +108,8 @@ class Result(Reply):
     parts: dict[str, float] | None = None
     via: str | None = None
     """The subject by which a hop led here, and the result that named it."""
+    also_titled: list[str] | None = None
+    """Other titles under which the same text is stored."""
     outdated_by: str | None = None
     """The later memory that gives another value for the same thing."""
     code: Code | None = None

@@ -62,7 +62,8 @@ class Scope:
         groups = [
             ("project", self.projects),
             ("kind", self.kinds),
-            *(("tag", [tag]) for tag in self.tags[:8]),
+            # Until they are remade, the chunks of an older store hold a tag as it was written.
+            *(("tag", [tag, f"#{tag}"]) for tag in self.tags[:8]),
         ]
         return " ".join(
             f"+scope:({' '.join(scope_term(identity, facet, value) for value in values)})^0"

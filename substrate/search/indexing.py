@@ -15,6 +15,7 @@ from substrate.language.chat import MOST_AUTHORS, read_cues, without_names
 from substrate.language.chunks import Chunk, cut
 from substrate.language.embedder import Embedder
 from substrate.language.terms import index_terms
+from substrate.model.fields import bare_tag
 from substrate.model.ids import fingerprint
 from substrate.model.kinds import CURATED, STATING
 from substrate.model.records import Memory, Note, State, memory_from
@@ -27,7 +28,7 @@ PENDING = ""
 _EMBEDDED_WITH_THE_WRITE = 24
 _BATCH = 128
 # Raise it when a stored memory would give other chunks: after a change to `cut`, `_properties` or what they call.
-_FORMAT = 4
+_FORMAT = 5
 MADE_BY = " ".join(
     [
         f"chunks/{_FORMAT}",
@@ -221,11 +222,12 @@ class Indexer:
 
 
 def _properties(identity: str, memory: Memory, chunks: list[Chunk]) -> list[dict[str, Any]]:
+    tags = list(dict.fromkeys(map(bare_tag, memory.tags)))
     facets = [
         ("identity", ""),
         ("project", memory.project),
         ("kind", memory.kind),
-        *(("tag", tag) for tag in memory.tags),
+        *(("tag", tag) for tag in tags),
     ]
     scope = " ".join(scope_term(identity, *facet) for facet in facets)
     labels = " ".join([*memory.tags, (memory.author or "") if isinstance(memory, Note) else ""])
@@ -260,7 +262,7 @@ def _card(memory: Memory, index: int, chunk: Chunk, *, whole: bool) -> str:
         position=position,
         importance=memory.importance,
         confidence=memory.confidence,
-        tags=memory.tags[:16],
+        tags=[bare_tag(tag) for tag in memory.tags[:16]],
         size=chunk.end - chunk.start,
         cues=read_cues(chunk.text, whole=whole),
     ).card()

@@ -13,8 +13,8 @@ from substrate.language.embedder import Embedder, Vector
 from substrate.language.intents import Intent, by_meaning, read_intent
 from substrate.language.models import Reranker
 from substrate.language.periods import named_period
-from substrate.language.repeats import are_repeats
-from substrate.language.terms import identifiers, query_terms
+from substrate.language.repeats import are_repeats, wording
+from substrate.language.terms import identifiers, index_terms, query_terms
 from substrate.model.kinds import STATING
 from substrate.model.records import memory_from
 from substrate.search.candidates import Indexes, Passage, Scope, Shortlist
@@ -30,6 +30,8 @@ _SPARE = 5
 _LEAST_COSINE = 0.12
 _FIELD_CHARACTERS = 1600
 _BY_A_HOP = 0.1
+_STANDS_ALONE = 8
+"""A text of this many words says something without its title."""
 _SUPPORTING = ("link", "tag", "thread", "period", "asked", "subject", "hop", "newer")
 
 
@@ -38,6 +40,8 @@ class Found(NamedTuple):
     score: float
     parts: dict[str, float]
     hop: Hop | None = None
+    other_titles: Sequence[str] = ()
+    """Of the copies of its text, which take no place of their own."""
 
 
 class Answer(NamedTuple):
@@ -82,7 +86,7 @@ class Searcher:
             passages = {passage.id: passage for passage in shortlist.passages}
             ranked = ranker.present_first(hops.lifted(ranker.ranked()), shortlist.newer, shortlist.likely)
             offered = [candidate for candidate in ranked if candidate.hit.id in passages and _has_support(candidate)]
-            kept = _without_repeats(offered, passages, wanted)
+            kept, titles = _without_repeats(offered, passages, wanted, question.terms)
             if len(kept) == wanted or len(offered) < room:
                 break
             room *= 4
@@ -91,7 +95,7 @@ class Searcher:
             _show_what_was_asked(passages[candidate.hit.id], question.intent)
         # Ranking is relative, so the best is given its fit and the rest follow in proportion.
         scale = fit / max(kept[0].score, 0.01) if kept else 0.0
-        found = [_found(c, passages[c.hit.id], scale, hops.taken.get(c.hit.id)) for c in kept]
+        found = [_found(c, passages[c.hit.id], scale, hops.taken.get(c.hit.id), titles[c.hit.id]) for c in kept]
         lacks_identifier = bool(question.exact) and not ranker.holds_an_identifier(kept)
         return Answer(self._reranked(text, found)[:limit], fit, embed(), lacks_identifier)
 
@@ -185,11 +189,11 @@ def _show_what_was_asked(passage: Passage, intent: Intent) -> None:
         passage.aside = properties, start, start + min(len(lines), _FIELD_CHARACTERS)
 
 
-def _found(candidate: Candidate, passage: Passage, scale: float, hop: Hop | None) -> Found:
+def _found(candidate: Candidate, passage: Passage, scale: float, hop: Hop | None, titles: list[str]) -> Found:
     parts = {name: part * scale for name, part in candidate.parts.items()}
     # A memory that its own words would have brought did not come by the hop.
     came_by = hop if candidate.parts.get("hop", 0) > _BY_A_HOP * candidate.score else None
-    return Found(passage, max(0.0, candidate.score) * scale, parts, came_by)
+    return Found(passage, max(0.0, candidate.score) * scale, parts, came_by, titles)
 
 
 def _supported(ranked: list[Candidate], most: int) -> list[Candidate]:
@@ -207,19 +211,37 @@ def _said(passage: Passage) -> str:
     return ": ".join(filter(None, [passage.author, passage.title, passage.text]))
 
 
-def _without_repeats(candidates: list[Candidate], passages: dict[str, Passage], limit: int) -> list[Candidate]:
+def _without_repeats(
+    candidates: list[Candidate], passages: dict[str, Passage], limit: int, asked: Sequence[str]
+) -> tuple[list[Candidate], dict[str, list[str]]]:
+    """The best that say something new, and by the id of each, the other titles under which its text was found."""
     kept: list[Candidate] = []
+    titles: dict[str, list[str]] = {}
     for candidate in candidates:
         passage = passages[candidate.hit.id]
-        if not any(_repeats(passage, passages[other.hit.id]) for other in kept):
+        shown = (passages[other.hit.id] for other in kept)
+        original = next((other for other in shown if _repeats(passage, other, asked)), None)
+        if original is None and len(kept) == limit:
+            break
+        if original is None:
             kept.append(candidate)
-            if len(kept) == limit:
-                break
-    return kept
+            titles[passage.id] = []
+        elif passage.title and passage.title not in (original.title, *titles[original.id]):
+            titles[original.id].append(passage.title)
+    return kept, titles
 
 
-def _repeats(first: Passage, second: Passage) -> bool:
-    shorter, longer = sorted((first.length, second.length))
-    if first.author != second.author or shorter < 0.7 * longer:
+def _repeats(passage: Passage, shown: Passage, asked: Sequence[str]) -> bool:
+    shorter, longer = sorted((passage.length, shown.length))
+    if passage.author != shown.author or shorter < 0.7 * longer:
         return False
-    return are_repeats(_said(first), _said(second))
+    if are_repeats(_said(passage), _said(shown)):
+        return True
+    if passage.title == shown.title or not are_repeats(passage.text, shown.text):
+        return False
+    title = set(index_terms(passage.title or ""))
+    if title.intersection(asked) - set(index_terms(_said(shown))):
+        return False
+    # "Runs on port 80." under the names of two servers is two facts.
+    names_its_subject = not title.isdisjoint(query_terms(passage.text))
+    return names_its_subject or len(wording(passage.text).stems) >= _STANDS_ALONE

@@ -145,8 +145,11 @@ def changes(call: Call, request: ListChanges) -> PastChanges:
 
 @operations.UNDO.handler
 def undo(call: Call, request: Undo) -> Undone:
-    history = _History(call.graph, call.projects, call.engine.ledger.keys.operator_public)
-    seq = request.event or next((change.event for change in history.latest() if not change.undone), None)
+    ledger = call.engine.ledger
+    history = _History(call.graph, call.projects, ledger.keys.operator_public)
+    # If the first attempt landed and only its reply was lost, "the latest change" is another one by now.
+    begun = int(ledger.choice(call.graph, call.key) or 0)
+    seq = begun or request.event or next((change.event for change in history.latest() if not change.undone), None)
     if not seq:
         raise SubstrateError("NOT_FOUND", "none of your latest changes is left to undo; `substrate log` names others")
     events = history.around(seq)
@@ -157,9 +160,13 @@ def undo(call: Call, request: Undo) -> Undone:
             f"event {seq} ({events[0].operation}) changed nothing that undo takes back; "
             "`substrate undo --list` shows what it can",
         )
+    if begun:
+        described.undone = False
+    elif described.undone:
+        return Undone(change=described)
+    elif not request.dry_run:
+        ledger.keep_choice(call.graph, call.key, str(seq))
     reversal, total = _Reversal(call.graph, events), Undone(change=described)
-    if described.undone:
-        return total
 
     def write(name: str, operation: str, event: _Event | None, *, last: bool) -> None:
         compose = partial(reversal.compose, event, last)
