@@ -24,7 +24,7 @@ from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
 from substrate.transport.client import Client
 
 Time = str | date
-"""ISO 8601 text, a date or a datetime. With no zone it is UTC."""
+"""ISO 8601 text, a date or a datetime. With no zone it is local time."""
 Strings = str | Collection[str]
 Checks = Sequence[Mapping[str, Strings]]
 """One may be given bare."""

@@ -49,6 +49,7 @@ def test_the_tutorial_and_the_readme_show_real_output(shell, tmp_path):
     # Other tests share the database, so the scratch identity takes the fixture's name.
     identity = shell.variables["SUBSTRATE_IDENTITY"]
     environment = shell.environment | {"PATH": f"{Path(COMMAND).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment["TZ"] = "UTC"
     ids, outputs, wrong = {}, {}, []
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
     with subprocess.Popen(["bash"], env=environment, cwd=tmp_path, **pipes) as bash:

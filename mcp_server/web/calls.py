@@ -20,7 +20,7 @@ from substrate.model import clock, limits
 from substrate.model.access import Grant
 from substrate.model.citations import Commit, Fingerprints
 from substrate.model.errors import SubstrateError
-from substrate.model.fields import Name, Names, Request, Text, Texts
+from substrate.model.fields import Name, Names, Request, Text, Texts, Zone
 from substrate.model.ids import fingerprint, new_id
 from substrate.operations import OPERATIONS
 
@@ -50,6 +50,7 @@ class Place(Request):
     commit: Commit | None = None
     citations: Fingerprints | None = None
     other_paths: Names = []  # noqa: RUF012
+    zone: Zone | None = None
 
 
 class RemoteCall(Request):

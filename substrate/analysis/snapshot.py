@@ -34,8 +34,10 @@ class Snapshot:
 
     def __repr__(self) -> str:
         lens = self._view.lens
-        known = "" if lens.known_at == clock.FOREVER else f", known at {lens.known_at[:16]}"
-        return f"<Snapshot of {self.identity}: {len(self._view.shown):,} memories as of {lens.as_of[:16]}{known}>"
+        known = "" if lens.known_at == clock.FOREVER else f", known at {clock.minute(lens.known_at)}"
+        return (
+            f"<Snapshot of {self.identity}: {len(self._view.shown):,} memories as of {clock.minute(lens.as_of)}{known}>"
+        )
 
     def at(self, *, as_of: object = None, known_at: object = None) -> "Snapshot":
         """The same identity at another time. Nothing is read again."""
@@ -119,7 +121,7 @@ class Snapshot:
 
 def _instant(name: str, value: object) -> str | None:
     try:
-        return None if value is None else clock.parse(value)
+        return None if value is None else clock.parse_local(value)
     except ValueError as error:
         raise SubstrateError("INVALID_ARGUMENT", f"{name}: {error}") from None
 

@@ -5,6 +5,7 @@ import re
 import socket
 from collections import Counter
 from concurrent.futures import Future, wait
+from datetime import tzinfo
 from pathlib import Path
 from typing import NamedTuple
 
@@ -19,7 +20,7 @@ from substrate.graph.background import background, side_work
 from substrate.home.loaded_rules import gives_subagent_its_files
 from substrate.imports.following import Following
 from substrate.memory.recall import recall
-from substrate.model import hook_events, limits, replies, requests
+from substrate.model import clock, hook_events, limits, replies, requests
 from substrate.model.briefing_lines import BriefingLine, BriefingLines
 from substrate.model.ids import SHORT, new_id, short
 from substrate.model.replies import Context
@@ -80,7 +81,7 @@ def briefing_lines(call: Call, request: requests.Briefing) -> BriefingLines:
 @operations.LANE.handler
 def lane(call: Call, request: requests.Lane) -> replies.Briefing:
     if request.lane == "verbatim":
-        context = _stored_words(recall(call, requests.Recall(query=request.task)))
+        context = _stored_words(recall(call, requests.Recall(query=request.task)), call.caller.time_zone)
     else:
         budget = _PLAIN_CHARACTERS if request.lane == "plain" else limits.BRIEFING_CHARACTERS
         gatherer = Gatherer.of(call)
@@ -92,10 +93,10 @@ def lane(call: Call, request: requests.Lane) -> replies.Briefing:
     return replies.Briefing(markdown=f"{_MANNER[request.lane]}\n\n{context}")
 
 
-def _stored_words(recalled: replies.Recalled) -> str:
+def _stored_words(recalled: replies.Recalled, zone: tzinfo) -> str:
     results = [result for result in recalled.results if result.kind not in _INTERPRETED]
     # As JSON strings the words stay exact, and cannot pose as anything else.
-    lines = [f"- [{short(r.id)} {r.at[:10]}] {json.dumps(r.text, ensure_ascii=False)}" for r in results]
+    lines = [f"- [{short(r.id)} {clock.day(r.at, zone)}] {json.dumps(r.text, ensure_ascii=False)}" for r in results]
     return "\n".join(lines) or "Nothing is stored on this."
 
 

@@ -223,7 +223,7 @@ def _worth_bringing(memories: list[Memory], session: str) -> list[Memory]:
 
 
 def _memory_line(session: Session, scope: Scope, memory: Memory, gap: float) -> str:
-    entry = Entry(memory, len(memory.content), memory.status == "suspect")
+    entry = Entry(memory, len(memory.content), memory.status == "suspect", zone=scope.zone)
     entry.learned_in = learned_elsewhere(memory, session.projects, scope)
     if memory.kind in ORDERS:
         entry.outdated_by = session.graph.rows("what_outdates", ids=[memory.id], **scope.parameters())[0]["later"]

@@ -75,7 +75,8 @@ class Reader:
         return 100 + self.budget // LEAD
 
     def keep(self, key: Hashable, read: Callable[[], T]) -> T:
-        return self.shelf.keep((key, tuple(self.scope.projects), self.embedder, self.budget), read)
+        scope = self.scope
+        return self.shelf.keep((key, tuple(scope.projects), scope.zone, self.embedder, self.budget), read)
 
     def entries(self, ids: Sequence[str]) -> list[Entry]:
         known: dict[str, Entry] = self.keep("entries", dict)
@@ -170,7 +171,7 @@ class Reader:
     def _entry(self, properties: dict[str, Any], length: int, outdated_by: str | None) -> Entry:
         memory = memory_from(properties)
         suspect = memory.state_known_at(self.scope.lens.known_at).status == "suspect"
-        return Entry(memory, length, suspect, outdated_by=outdated_by)
+        return Entry(memory, length, suspect, outdated_by=outdated_by, zone=self.scope.zone)
 
 
 def earning_a_line(entries: Iterable[Entry]) -> list[Entry]:

@@ -7,6 +7,7 @@ as another item or as another's words.
 import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
 from functools import cache, cached_property
 from itertools import zip_longest
 from typing import Literal
@@ -15,6 +16,7 @@ from substrate.language.embedder import Vector
 from substrate.language.terms import flat
 from substrate.language.work_reports import shortened
 from substrate.memory.lookup import first_line
+from substrate.model import clock
 from substrate.model.ids import short
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, KINDS
 from substrate.model.records import Calibration, Checkpoint, Memory, Mistake, Note, Reflection, Standing, Tattoo
@@ -43,6 +45,8 @@ class Entry:
     learned_in: str | None = None
     """The name of that project, if it is another than the reader's."""
     outdated_by: str | None = None
+    zone: tzinfo = UTC
+    """The reader's."""
     reason: str = ""
     """What a note is worth a line for."""
     items: dict[tuple[object, ...], "Item"] = field(default_factory=dict, repr=False)
@@ -287,16 +291,16 @@ def _facts(entry: Entry) -> list[str]:
         others = [f"said {entry.other_wordings + 1} ways"] if entry.other_wordings else []
         return [entry.standing, *directive, f"from {memory.origin}", *others]
     if memory.kind in ABOUT_THE_AGENT:
-        return [memory.kind, memory.at[:10], "process, not a trait"]
+        return [memory.kind, clock.day(memory.at, entry.zone), "process, not a trait"]
     if memory.kind == "todo":
-        return [f"open since {memory.at[:10]}"]
+        return [f"open since {clock.day(memory.at, entry.zone)}"]
     if memory.kind in ABOUT_THE_USER:
         return [memory.kind.replace("_", " "), f"from {memory.origin}"]
     if memory.kind == "instruction":
         return [f"from {word(memory.ref or memory.origin)}"]
     if isinstance(memory, Checkpoint):
-        return [word(memory.agent), memory.at[:16].replace("T", " ")]
-    return [memory.kind, memory.at[:10], *["from user"] * (memory.origin == "user")]
+        return [word(memory.agent), clock.minute(memory.at, entry.zone)]
+    return [memory.kind, clock.day(memory.at, entry.zone), *["from user"] * (memory.origin == "user")]
 
 
 def _text(memory: Memory) -> str:

@@ -16,6 +16,7 @@ from substrate.home.folder import Home
 from substrate.home.workplace import checkout_of
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
+from substrate.model.local_zone import local_zone
 from substrate.model.replies import Order
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ def audit(options: Options) -> Outcome:
     from substrate.audit.rules import rules_in
     from substrate.language.periods import window
 
-    start = window(options.since, None, clock.now()).start
+    start = window(options.since, None, clock.now(), clock.read_zone(local_zone())).start
     checkout = checkout_of(os.path.realpath(Path.cwd()))
     if not checkout:
         remedy = "run `substrate audit` inside one in which you have worked with Claude Code, Codex or Gemini CLI"

@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from substrate.api import Substrate
+from substrate.model.clock import day, local, minute
 from substrate.model.records import EVERYWHERE
 from substrate.model.replies import LinkView, MemoryView, Recalled, Reply, Result
 
@@ -110,15 +111,11 @@ def one_line(text: str, width: int = 160) -> str:
     return text if len(text) <= width else text[: width - 1] + "…"
 
 
-def minute(at: str) -> str:
-    return at[:16].replace("T", " ")
-
-
 def results_text(reply: Recalled) -> str:
     lines = []
     for result in reply.results:
         score = "" if result.score is None else f"{result.score:.2f}"
-        facts = [result.id, score, result.at[:10], result.kind, result.status, _whose(result)]
+        facts = [result.id, score, day(result.at), result.kind, result.status, _whose(result)]
         facts.append("pinned" if getattr(result, "pinned", None) else None)
         lines += ["  ".join(filter(None, [*facts, one_line(result.title, 60)])), f"    {one_line(result.text, 300)}"]
         lines += [f"    {one_line(remark, 300)}" for remark in _remarks(result)]
@@ -167,7 +164,7 @@ def memory_text(view: MemoryView) -> str:
         "learned in": view.learned_in,
         "by": f"{', '.join(view.agents)} (origin {view.origin}, event {view.event})",
         "true": f"from {minute(view.valid_from)}" + (f" until {minute(view.valid_until)}" if view.valid_until else ""),
-        "recorded": view.recorded_at,
+        "recorded": local(view.recorded_at).isoformat(),
         "weight": f"importance {view.importance}, confidence {view.confidence:g}, tier {view.tier}, depth {view.depth}",
         "tags": ", ".join(view.tags),
         "quote": view.quote,

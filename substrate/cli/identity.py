@@ -4,7 +4,8 @@ import argparse
 import getpass
 import sys
 
-from substrate.cli.common import Commands, Options, Outcome, connect, given, minute, one_line, text_or_stdin
+from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, text_or_stdin
+from substrate.model.clock import minute
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import LoggedEvent, Rules
 
@@ -174,7 +175,7 @@ def diff(options: Options) -> Outcome:
     with connect() as substrate:
         reply = substrate.diff(options.since, options.until)
     start = "the beginning" if options.since == _BEGINNING else minute(reply.since)
-    lines = [f"From {start} to {minute(reply.until)} UTC:{'' if reply.changes else ' no change.'}"]
+    lines = [f"From {start} to {minute(reply.until)}:{'' if reply.changes else ' no change.'}"]
     for change in reply.changes:
         lines.append(f"{change.change} {change.kind} {one_line(change.name or change.id)}")
         lines += [

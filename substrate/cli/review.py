@@ -6,7 +6,8 @@ from collections import Counter
 
 from substrate.api import Substrate
 from substrate.cli import common
-from substrate.cli.common import Commands, Options, Outcome, connect, minute, one_line, printable
+from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable
+from substrate.model.clock import minute
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import AgendaItem, Ancestor, Reply, Reviewed, RunReport, Step
 

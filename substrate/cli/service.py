@@ -6,10 +6,11 @@ import sys
 from contextlib import closing
 from typing import Any
 
-from substrate.cli.common import Commands, Options, Outcome, connect, given, minute, one_line, printable, progress
+from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, printable, progress
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller
 from substrate.model.access import TokenView
+from substrate.model.clock import minute
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.model.tidying import Overview

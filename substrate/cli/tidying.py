@@ -8,9 +8,10 @@ from pathlib import Path
 from typing import Any, get_args
 
 from substrate.api import Substrate
-from substrate.cli.common import Commands, Options, Outcome, connect, given, minute, one_line, printable, results_text
+from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, printable, results_text
 from substrate.home.files import find_remote
 from substrate.home.folder import Home
+from substrate.model.clock import day, minute, time_of_day
 from substrate.model.records import EVERYWHERE
 from substrate.model.tidying import (
     TIMELINE_KINDS,
@@ -150,8 +151,8 @@ def timeline(options: Options) -> Outcome:
     with connect() as substrate:
         reply = substrate.list_memories(where, **given(options, "limit", "cursor"))
     lines = []
-    for day, memories in groupby(reply.results, lambda memory: memory.at[:10]):
-        lines += [f"{day} (UTC)", *(f"  {memory.at[11:16]}  {_line(memory)}" for memory in memories)]
+    for date, memories in groupby(reply.results, lambda memory: day(memory.at)):
+        lines += [date, *(f"  {time_of_day(memory.at)}  {_line(memory)}" for memory in memories)]
     if reply.cursor:
         lines.append(f"More: add --cursor {reply.cursor}")
     return Outcome.of(reply, "\n".join(lines) or "No handoff, decision or correction is stored for this time.")

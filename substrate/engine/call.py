@@ -162,7 +162,8 @@ class Call:
         return self.engine.settings.evidence_gap
 
     def scope(self, project: str | None = None, *, as_of: str | None = None, known_at: str | None = None) -> Scope:
-        return Scope(Lens.of(self.engine.now(), as_of, known_at), self.projects.readable(project))
+        lens = Lens.of(self.engine.now(), as_of, known_at)
+        return Scope(lens, self.projects.readable(project), zone=self.caller.time_zone)
 
     @cached_property
     def _versions(self) -> list[Any]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from substrate.exports.lines import unwritable
 from substrate.language.junk import is_junk
+from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.exported_block import BEGIN, END, marks_in
 from substrate.model.records import Memory
@@ -32,7 +33,7 @@ def export_agents_file(memories: Sequence[Memory], path: Path) -> Exported:
     if orders:
         lines += ["", "## Standing orders", "", *(f"- {_one_line(memory)}" for memory in orders)]
     if decisions:
-        lines += ["", "## Decisions", "", *(f"- {_one_line(memory)} ({memory.at[:10]})" for memory in decisions)]
+        lines += ["", "## Decisions", "", *(f"- {_one_line(memory)} ({clock.day(memory.at)})" for memory in decisions)]
     try:
         _write(path, _with_block(_read(path), [*lines, "", END], path))
     except OSError as error:

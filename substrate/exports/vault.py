@@ -105,7 +105,7 @@ def _slug(text: str) -> str:
 
 
 def _section(memory: Memory, links: list[str]) -> str:
-    said = f"{memory.author or 'Someone'}, {memory.at[:16]}" if isinstance(memory, Note) and memory.thread_id else None
+    said = f"{memory.author or 'Someone'}, {memory.at[:16]}Z" if isinstance(memory, Note) and memory.thread_id else None
     heading = memory.name if isinstance(memory, Tattoo) else said or memory.title or memory.kind.capitalize()
     # A heading in the text would pose as another section.
     text = re.sub(r"^( {0,3})(#{1,2})(?=\s)", r"\1##\2", memory.content, flags=re.MULTILINE)

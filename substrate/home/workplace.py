@@ -7,6 +7,7 @@ An origin that changed before this home saw the checkout is looked for in its ot
 import os
 
 from substrate.home.files import file_name, home_path, read_state, to_json, write_private
+from substrate.model.local_zone import local_zone
 
 _KEYS_KEPT = 32
 _UNKNOWN = "unknown"
@@ -44,6 +45,7 @@ def describe_caller(
         "identity": identity or os.environ.get("SUBSTRATE_IDENTITY"),
         "agent": agent or os.environ.get("SUBSTRATE_AGENT"),
         "session": session or os.environ.get("SUBSTRATE_SESSION") or os.urandom(8).hex(),
+        "zone": local_zone(),
     }
 
 

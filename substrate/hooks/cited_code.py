@@ -73,12 +73,15 @@ def _first_touched(hook: Hook, top: str) -> list[str]:
 def _told(hook: Hook, checkout: "Checkout", files: list[str], memories: "list[Cited]") -> str | None:
     if not memories:
         return None
+    from datetime import datetime
+
     from substrate.citations.marks import in_words, marks_of, safe_name
 
     marks, lines = marks_of(checkout, memories), list[str]()
     for memory in sorted(memories, key=lambda memory: marks.get(memory["id"], {}).get("code") == "gone"):
         if len(lines) < _NOTES and _note_shown(hook, memory["id"]):
-            facts = [memory["kind"], memory["at"][:10], in_words(marks.get(memory["id"], {}))]
+            day = datetime.fromisoformat(memory["at"]).astimezone().date().isoformat()
+            facts = [memory["kind"], day, in_words(marks.get(memory["id"], {}))]
             lines.append(f"- [{memory['id'][:8]} {', '.join(filter(None, facts))}] {memory['text']}")
     if not lines:
         return None

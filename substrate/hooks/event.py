@@ -6,6 +6,7 @@ import time
 from substrate.clients.dialect import Dialect
 from substrate.home.files import add_to_spool, file_name, find_remote, read_state, to_json, write_private
 from substrate.home.workplace import checkout_of, is_ignored
+from substrate.model.local_zone import local_zone
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -47,6 +48,7 @@ class Hook:
         self.trouble = ""
         agent = os.environ.get("SUBSTRATE_AGENT") or client.name
         self.caller: dict[str, Any] = {"identity": identity, "agent": agent, "session": self.session}
+        self.caller["zone"] = local_zone()
         self._call: ToolCall | None = None
 
     def call(self) -> "ToolCall":

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
+from datetime import tzinfo
 from typing import get_args
 
 from substrate import operations
@@ -33,8 +33,8 @@ def _visible(graph: Graph, scope: Scope, kinds: list[str]) -> dict[str, Memory]:
 
 @operations.DIFF.handler
 def diff(call: Call, request: requests.Diff) -> replies.Diff:
-    now = call.engine.now()
-    since, until = _moment(request.since, now, "since"), _moment(request.until or now, now, "until")
+    now, zone = call.engine.now(), call.caller.time_zone
+    since, until = _moment(request.since, now, zone, "since"), _moment(request.until or now, now, zone, "until")
     if until < since:
         raise SubstrateError("INVALID_WINDOW", "the second date is before the first; swap them")
     then, later = (call.scope(EVERYWHERE, known_at=at) for at in (since, until))
@@ -54,11 +54,11 @@ def diff(call: Call, request: requests.Diff) -> replies.Diff:
     return replies.Diff(since=since, until=until, changes=changes, more=len(notes) > _MOST_NOTES or None)
 
 
-def _moment(text: str, now: str, argument: str) -> str:
+def _moment(text: str, now: str, zone: tzinfo, argument: str) -> str:
     """A date is its first instant. A time in words, such as yesterday, is included whole at either end."""
     with suppress(ValueError):
-        return clock.parse(text)
-    period = read_time(text, datetime.fromisoformat(now), argument)
+        return clock.parse(text, zone)
+    period = read_time(text, clock.local(now, zone), argument)
     return clock.instant(period.start) if argument == "since" else min(now, clock.instant(period.end))
 
 

@@ -1,11 +1,14 @@
-"""The time that a query or an argument names, such as "last March", "in 2023" or "yesterday". Days are UTC's."""
+"""The time that a query or an argument names, such as "last March", "in 2023" or "yesterday".
+
+Days are those of the zone that `now` is given in.
+"""
 
 import math
 import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
 from typing import NamedTuple
 
 from dateutil.relativedelta import relativedelta
@@ -70,15 +73,15 @@ class Window(NamedTuple):
     end: str = clock.FOREVER
 
 
-def window(since: str | None, until: str | None, now: str) -> Window:
+def window(since: str | None, until: str | None, now: str, zone: tzinfo = UTC) -> Window:
     """From the start of `since` to the end of `until`, so that a day or a week at either end is included whole."""
-    moment, found = datetime.fromisoformat(now), Window()
+    moment, found = clock.local(now, zone), Window()
     if since:
         found = found._replace(start=clock.instant(read_time(since, moment, "since").start))
     if until:
         found = found._replace(end=clock.instant(read_time(until, moment, "until").end))
     if found.start >= found.end:
-        span = f"since ({found.start[:19]}Z) is after until ({until})"
+        span = f"since ({clock.minute(found.start, zone)}) is after until ({until})"
         raise SubstrateError("INVALID_ARGUMENT", f"{span}; swap them, or leave one out")
     return found
 
@@ -100,12 +103,12 @@ def read_time(text: str, now: datetime, argument: str) -> Period:
 
 def _iso_time(text: str, now: datetime) -> Period:
     if re.fullmatch(_YEAR, text):
-        start = datetime(int(text), 1, 1, tzinfo=UTC)
+        start = datetime(int(text), 1, 1, tzinfo=now.tzinfo)
         return Period(start, start + _UNITS["year"])
     with suppress(ValueError):
         day = date.fromisoformat(text)
-        return _calendar(day.year, day.month, str(day.day))
-    moment = now if text == "now" else datetime.fromisoformat(clock.parse(text))
+        return _calendar(day.year, day.month, str(day.day), now)
+    moment = now if text == "now" else datetime.fromisoformat(clock.parse(text, now.tzinfo))
     return Period(moment, moment + _TICK)
 
 
@@ -116,9 +119,14 @@ def _time_ago(text: str, now: datetime) -> Period | None:
         return None
     unit, count = _ABBREVIATED.get(found[2], found[2]), _count(found[1])
     if unit in _SHORT_UNITS:
-        moment = now - _SHORT_UNITS[unit] * count
+        moment = _earlier(now, unit, count)
         return Period(moment, moment + _TICK)
     return _back("day", 0, now - _UNITS[unit] * count)
+
+
+def _earlier(now: datetime, unit: str, count: int) -> datetime:
+    """Hours are counted in UTC, where none is skipped or comes twice."""
+    return now.astimezone(UTC) - _SHORT_UNITS[unit] * count
 
 
 def _time_in_words(text: str, now: datetime) -> Period | None:
@@ -162,35 +170,35 @@ def named_period(query: str, now: datetime) -> Period | None:
     return None
 
 
-def _calendar(year: int, month: int, day: str | None, any_year: bool = False) -> Period:
-    start = datetime(year, month, int(day or 1), tzinfo=UTC)
+def _calendar(year: int, month: int, day: str | None, now: datetime, any_year: bool = False) -> Period:
+    start = datetime(year, month, int(day or 1), tzinfo=now.tzinfo if 1 < year < 9999 else UTC)
     return Period(start, start + _UNITS["day" if day else "month"], any_year)
 
 
 def _iso(found: re.Match[str], now: datetime) -> Period:
-    return _calendar(int(found[1]), int(found[2]), found[3])
+    return _calendar(int(found[1]), int(found[2]), found[3], now)
 
 
 def _written(found: re.Match[str], now: datetime) -> Period | None:
     month = [name[:3] for name in _MONTHS].index(found["month"][:3]) + 1
     day = found["before"] or found["after"]
     if found["year"]:
-        return _calendar(int(found["year"]), month, day)
+        return _calendar(int(found["year"]), month, day, now)
     if found["lead"] == "last":
-        return _calendar(now.year - (month >= now.month), month, day)
+        return _calendar(now.year - (month >= now.month), month, day, now)
     # "May" and "march" are verbs too, so a bare month needs a word that makes it a date.
     if not found["lead"] and not day:
         return None
-    return _calendar(now.year, month, day, any_year=found["lead"] != "this")
+    return _calendar(now.year, month, day, now, any_year=found["lead"] != "this")
 
 
 def _season(found: re.Match[str], now: datetime) -> Period:
-    start = datetime(int(found[2]), _SEASONS[found[1]], 1, tzinfo=UTC)
+    start = datetime(int(found[2]), _SEASONS[found[1]], 1, tzinfo=now.tzinfo)
     return Period(start, start + relativedelta(months=3))
 
 
 def _year(found: re.Match[str], now: datetime) -> Period:
-    start = datetime(int(found[1]), 1, 1, tzinfo=UTC)
+    start = datetime(int(found[1]), 1, 1, tzinfo=now.tzinfo)
     return Period(start, start + _UNITS["year"])
 
 
@@ -218,7 +226,7 @@ def _ago(found: re.Match[str], now: datetime) -> Period:
 def _past(found: re.Match[str], now: datetime) -> Period:
     count, unit = _count(found[1] or "1"), found[2]
     today = _back("day", 0, now)
-    start = now - _SHORT_UNITS[unit] * count if unit in _SHORT_UNITS else today.start - _UNITS[unit] * count
+    start = _earlier(now, unit, count) if unit in _SHORT_UNITS else today.start - _UNITS[unit] * count
     return replace(today, start=start)
 
 

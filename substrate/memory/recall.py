@@ -85,7 +85,7 @@ def narrowed(
     return filtered(
         graph,
         replace(scope, kinds=kinds, tags=request.tags),
-        window(request.since, request.until, now),
+        window(request.since, request.until, now, scope.zone),
         agents_called(request.agent, agents) if request.agent else None,
         request.session,
         files,

@@ -1,12 +1,18 @@
 """The two clocks.
 
-An instant is UTC text of fixed width, so it sorts, hashes and reads the same in Python, Cypher and JSON.
+An instant is UTC text of fixed width, so it sorts, hashes and reads the same in Python, Cypher and JSON. People write
+and read times in their own zone. Where a function is given no `zone`, it takes this process's.
 """
 
+import re
+from contextlib import suppress
 from dataclasses import dataclass
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta, tzinfo
+from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
 FOREVER = "9999-12-31T23:59:59.999999Z"
+_FIRST_YEAR, _LAST_YEAR = 1, 9999
+"""In these years times stay in UTC, since an offset could take them off the calendar."""
 
 
 def instant(moment: datetime) -> str:
@@ -20,15 +26,68 @@ def now() -> str:
     return instant(datetime.now(UTC))
 
 
-def parse(value: object) -> str:
+def parse(value: object, zone: tzinfo | None = UTC) -> str:
+    """A date, or a time that names no zone, is read in `zone`."""
     try:
-        if isinstance(value, datetime):
-            return instant(value)
         if isinstance(value, str | date):
-            return instant(datetime.fromisoformat(str(value).strip().upper()))
+            # A time that `minute` showed can be typed back.
+            moment = datetime.fromisoformat(re.sub(r" UTC([+-].*)?$", _offset, str(value).strip().upper()))
+            if not moment.tzinfo and _FIRST_YEAR < moment.year < _LAST_YEAR:
+                moment = moment.replace(tzinfo=zone) if zone else _in_this_zone(moment)
+            return instant(moment)
     except (ValueError, OverflowError):
         pass
     raise ValueError(f"{str(value)[:40]!r} is not an ISO 8601 time; write 2026-03-04 or 2026-03-04T09:30:00Z")
+
+
+def _offset(found: re.Match[str]) -> str:
+    return found[1] or "Z"
+
+
+def parse_local(value: object) -> str:
+    return parse(value, None)
+
+
+def read_zone(text: str) -> tzinfo:
+    """The zone that `local_zone` described."""
+    found = re.fullmatch(r"([+-]\d\d:\d\d)(?:\[(.+)\])?", text)
+    if found and found[2]:
+        with suppress(ZoneInfoNotFoundError, ValueError, OSError):
+            return ZoneInfo(found[2])
+    with suppress(ValueError):
+        if found and (zone := datetime.fromisoformat(f"2000-01-01T00:00{found[1]}").tzinfo):
+            return zone
+    raise ValueError(f"{text[:40]!r} is not a time zone; write +13:00 or +13:00[Pacific/Auckland]")
+
+
+def local(at: str, zone: tzinfo | None = None) -> datetime:
+    moment = datetime.fromisoformat(at)
+    if not _FIRST_YEAR < moment.year < _LAST_YEAR:
+        return moment
+    return moment.astimezone(zone) if zone else _in_this_zone(moment)
+
+
+def _in_this_zone(moment: datetime) -> datetime:
+    try:
+        return moment.astimezone()
+    except (OSError, OverflowError):
+        # Windows knows no local time before 1970, nor in the far future.
+        return moment.replace(tzinfo=UTC)
+
+
+def day(at: str, zone: tzinfo | None = None) -> str:
+    return local(at, zone).date().isoformat()
+
+
+def time_of_day(at: str, zone: tzinfo | None = None) -> str:
+    """As "02:09 UTC+13:00". Abbreviations such as CST stand for several zones."""
+    moment = local(at, zone)
+    offset = f"{moment:%z}"
+    return f"{moment:%H:%M} UTC{offset[:3]}:{offset[3:5]}" if moment.utcoffset() else f"{moment:%H:%M} UTC"
+
+
+def minute(at: str, zone: tzinfo | None = None) -> str:
+    return f"{day(at, zone)} {time_of_day(at, zone)}"
 
 
 def shift(at: str, seconds: float) -> str:

@@ -93,6 +93,11 @@ def _lowered(value: object) -> object:
     return value.strip().lower() if isinstance(value, str) else value
 
 
+def _checked_zone(text: str) -> str:
+    clock.read_zone(text)
+    return text
+
+
 def bare_tag(tag: str) -> str:
     """People write a tag with its hash or without, and mean the same one."""
     return tag.lstrip("# ").lower() or tag
@@ -103,7 +108,9 @@ Query = Annotated[str, AfterValidator(partial(_check_text, limits.QUERY_BYTES))]
 Text = Annotated[str, AfterValidator(partial(_check_text, limits.FIELD_BYTES))]
 Name = Annotated[str, AfterValidator(partial(_check_text, limits.NAME_BYTES)), AfterValidator(str.strip)]
 Id = Annotated[Name, AfterValidator(lambda text: text.strip("[]").lower())]
-Time = Annotated[str, BeforeValidator(clock.parse)]
+Time = Annotated[str, BeforeValidator(clock.parse_local)]
+"""A request is first read on its caller's side, so a time that names no zone is in the caller's."""
+Zone = Annotated[Name, AfterValidator(_checked_zone)]
 When = Annotated[Name, BeforeValidator(lambda value: value.isoformat() if isinstance(value, date) else value)]
 """A time or a period, which may be given in words."""
 Importance = Annotated[int, Field(ge=1, le=10)]

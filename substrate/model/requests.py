@@ -2,11 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import tzinfo
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
-from substrate.model import limits
+from substrate.model import clock, limits
 from substrate.model.citations import Commit, Fingerprints
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import (
@@ -29,8 +30,10 @@ from substrate.model.fields import (
     Time,
     Triggers,
     When,
+    Zone,
 )
 from substrate.model.kinds import DRAWN, Kind, NoteKind
+from substrate.model.local_zone import local_zone
 from substrate.model.records import Decision, Origin, Tier
 from substrate.triggers.checks import Check
 from substrate.triggers.faults import require_examples_judged, require_sound
@@ -567,6 +570,12 @@ class Caller(Request):
     """Of the check that this call gives. With none, the caller has no transcripts of this repository."""
     passphrase: str | None = Field(default=None, repr=False)
     remote: bool = False
+    zone: Zone | None = None
+
+    @property
+    def time_zone(self) -> tzinfo:
+        """The service's own, for a caller that names none."""
+        return clock.read_zone(self.zone or local_zone())
 
     @property
     def author(self) -> str:

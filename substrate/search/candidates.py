@@ -3,6 +3,7 @@
 import json
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from datetime import UTC, tzinfo
 from typing import Any, NamedTuple
 
 from substrate.graph.background import background
@@ -38,6 +39,8 @@ class Scope:
     kinds: list[str] | None = None
     tags: list[str] = field(default_factory=list)
     filters: Filters = field(default_factory=Filters)
+    zone: tzinfo = UTC
+    """The reader's, in which days are told and times are shown."""
 
     @property
     def plain(self) -> bool:

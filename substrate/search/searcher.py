@@ -15,6 +15,7 @@ from substrate.language.models import Reranker
 from substrate.language.periods import named_period
 from substrate.language.repeats import are_repeats, wording
 from substrate.language.terms import identifiers, index_terms, query_terms
+from substrate.model import clock
 from substrate.model.kinds import STATING
 from substrate.model.records import memory_from
 from substrate.search.candidates import Indexes, Passage, Scope, Shortlist
@@ -61,7 +62,7 @@ class Searcher:
 
     def search(self, text: str, limit: int, now: str) -> Answer:
         bare = without_names(text, self.authors)
-        question = _question(text, bare, datetime.fromisoformat(now), self.agents)
+        question = _question(text, bare, clock.local(now, self.indexes.scope.zone), self.agents)
         if "text" not in self.signals:
             question = replace(question, terms=(), exact=frozenset(), names=frozenset())
         narrowed = replace(self, indexes=_of_the_named_agents(self.indexes, question.intent))

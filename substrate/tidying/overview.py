@@ -38,7 +38,7 @@ def overview(call: Call, request: AskOverview) -> Overview:
 
 @operations.SESSIONS.handler
 def sessions(call: Call, request: ListSessions) -> Sessions:
-    span = window(request.since, request.until, call.engine.now())
+    span = window(request.since, request.until, call.engine.now(), call.caller.time_zone)
     found = call.graph.typed(
         SessionView,
         "latest_sessions",

@@ -15,7 +15,17 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_PLACE = ("session", "project_key", "project_name", "other_keys", "branch", "commit", "other_paths", "citations")
+_PLACE = (
+    "session",
+    "project_key",
+    "project_name",
+    "other_keys",
+    "branch",
+    "commit",
+    "other_paths",
+    "citations",
+    "zone",
+)
 
 
 class RemoteChannel:

@@ -199,7 +199,7 @@ def timeline(visit: Visit) -> Response:
     listing = owner.list_memories({"kind": TIMELINE_KINDS}, limit=_ROWS, cursor=visit["cursor"])
     return visit.render(
         "timeline",
-        days={day: list(entries) for day, entries in groupby(listing.results, lambda entry: entry.at[:10])},
+        days={day: list(entries) for day, entries in groupby(listing.results, lambda entry: words.weekday(entry.at))},
         cursor=listing.cursor,
         work=owner.list_memories({"kind": ["todo", "work"]}, limit=_ASIDE),
         sessions=owner.sessions(limit=_ASIDE, until=visit["cursor"].partition("/")[0]).sessions,

@@ -1,9 +1,9 @@
 """The store's terms in a person's words. Replies are worded for agents, and name their tools."""
 
 import json
-from datetime import date
 from typing import NamedTuple
 
+from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS, STANDING_ORDERS
 from substrate.model.replies import MemoryView, Order
@@ -144,16 +144,20 @@ def counted(count: int, one: str = "memory", many: str = "memories") -> str:
 
 
 def day(at: str) -> str:
-    when = date.fromisoformat(at[:10])
+    when = clock.local(at)
     return f"{when.day} {when:%b %Y}"
 
 
 def weekday(at: str) -> str:
-    return f"{date.fromisoformat(at[:10]):%A}, {day(at)}"
+    return f"{clock.local(at):%A}, {day(at)}"
 
 
 def minute(at: str) -> str:
-    return f"{day(at)}, {at[11:16]}"
+    return f"{day(at)}, {time_of_day(at)}"
+
+
+def time_of_day(at: str) -> str:
+    return clock.time_of_day(at)
 
 
 def problem(error: SubstrateError) -> str:
