@@ -15,7 +15,7 @@ from substrate.graph.migrations import migrate
 from substrate.home.folder import Home
 from substrate.home.settings import DEFAULT_EMBEDDER, DEFAULT_JUDGE, Settings
 from substrate.language.embedder import Embedder
-from substrate.language.models import Judge
+from substrate.language.models import Judge, fetch
 from substrate.server import jars
 from substrate.server.neo4j import ManagedNeo4j
 from substrate.service.assembly import assemble
@@ -31,6 +31,7 @@ settings.load_profile("seeded")
 for name in [name for name in os.environ if name.startswith("SUBSTRATE_")]:
     if name not in ("SUBSTRATE_CACHE", "SUBSTRATE_MAVEN_MIRROR"):
         del os.environ[name]
+os.environ["_SUBSTRATE_JUDGE_PATIENCE"] = "600"
 
 # The run's database is shared, so a service must not curate or back up other tests' identities.
 ONLY_WHEN_ASKED = {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_BACKUP_HOURS": "0"}
@@ -109,6 +110,7 @@ def embedder():
 @pytest.fixture(scope="session")
 def judge():
     """One for the run. It loads when it is first asked."""
+    fetch(DEFAULT_JUDGE, "model.safetensors", print)
     with closing(Judge(DEFAULT_JUDGE)) as judge:
         yield judge
 
@@ -148,7 +150,7 @@ def external(neo4j, database):
 
 
 @pytest.fixture(scope="session")
-def served_home(external, tmp_path_factory):
+def served_home(external, judge, tmp_path_factory):
     home = Home(tmp_path_factory.mktemp("served"))
     try:
         Shell(home, external).json("up")

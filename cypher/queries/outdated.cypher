@@ -65,7 +65,19 @@ WHERE NOT EXISTS { (later)-[:OUTDATES|DISPUTES|LIKELY_OUTDATES|MAY_OUTDATE]-(ear
     MATCH (e:Evidence {identity: $identity}) WHERE e.subject IN [later.id, earlier.id] AND e.outcome = 'tension'
       AND e.event > later.event AND e.event > earlier.event
   }
-CREATE (later)-[:$(pair.type) {identity: $identity, nearness: pair.nearness, at: later.recorded_at}]->(earlier)
+CREATE (later)-[:$(pair.type) {identity: $identity, format: $format, nearness: pair.nearness, at: later.recorded_at}]->(earlier)
+
+// name: withdraw_old_marks
+MATCH (later)-[l:OUTDATES|DISPUTES {identity: $identity}]->() WHERE l.at IS NOT NULL AND coalesce(l.format, 0) < $format
+DELETE l
+WITH DISTINCT later
+MATCH (later)<-[:PART_OF]-(c) WHERE c.index = 0
+SET c.uncompared = true
+
+// name: stated_notes
+UNWIND $ids AS id
+MATCH (m:Memory {identity: $identity, id: id})<-[:PART_OF]-(c) WHERE c.index = 0
+RETURN #stated(m) AS note
 
 // name: doubtful_pairs
 // The newest first, so that a backlog does not hold up what was just written.

@@ -27,6 +27,7 @@ REVISIONS = {
     DEFAULT_JUDGE: "6f5cf0a2b59cabb106aca4c287eed12e357e90eb",
 }
 _IDLE_SECONDS, _HUMBLE_IDLE_SECONDS = 900, 60
+_SECONDS_OF_A_CALLER = 5
 _OF_A_HUMBLE_PROCESS = {
     **dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS"], "1"),
     # Otherwise glibc hands each large array back, and a third of the time goes on getting it again.
@@ -37,13 +38,16 @@ Pair = tuple[str, str]
 _log = logging.getLogger(__name__)
 
 
-def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
-    """A pinned model's file. Once it is cached, no request is made."""
+def _in_the_cache(repository: str, file: str) -> Path:
+    """The cache is read directly, since the client that downloads would stay in memory for good."""
     from huggingface_hub.constants import HF_HUB_CACHE
 
-    # The cache is read directly, since the client that downloads would stay in memory for good.
-    revision = REVISIONS[repository]
-    cached = Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots", revision, file)
+    return Path(HF_HUB_CACHE, f"models--{repository.replace('/', '--')}", "snapshots", REVISIONS[repository], file)
+
+
+def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
+    """A pinned model's file. Once it is cached, no request is made."""
+    cached = _in_the_cache(repository, file)
     if cached.is_file():
         return str(cached)
 
@@ -55,7 +59,7 @@ def fetch(repository: str, file: str, report: Callable[[str], None]) -> str:
             report(Download(f"downloading {repository}: {int(self.n) >> 20} of {int(self.total or 0) >> 20} MB"))
 
     report(Download(f"downloading {repository}"))
-    return str(hf_hub_download(repository, file, revision=revision, tqdm_class=Progress))
+    return str(hf_hub_download(repository, file, revision=REVISIONS[repository], tqdm_class=Progress))
 
 
 class ModelProcess:
@@ -122,6 +126,11 @@ class Judge:
         self._default = ModelProcess("Deberta", DEFAULT_JUDGE, humble=True)
         self._model = self._default if name == DEFAULT_JUDGE else ModelProcess("CrossEncoder", name, humble=True)
         self._labels: list[str] = []
+        self.patience = float(os.environ.get("_SUBSTRATE_JUDGE_PATIENCE", _SECONDS_OF_A_CALLER))
+        """How long a caller waits for it. The tests stretch this: they must not depend on a busy machine."""
+
+    def is_fetched(self) -> bool:
+        return _in_the_cache(DEFAULT_JUDGE, "model.safetensors").is_file()
 
     def both_ways(self, label: str, pairs: Sequence[Pair], least: float | Sequence[float]) -> list[bool]:
         bars = np.broadcast_to(least, len(pairs))

@@ -1,7 +1,7 @@
 """Whether a later statement gives another value for the same property of the same subject.
 
-The plainest changes are known by their words. For the rest, one linear model reads the words and clears what it can,
-and another adds the judge's reading of the pair. `python -m benchmarks.fit_replacement` makes the weights of both.
+One linear model reads the words, and only nominates. Another adds the judge's reading of the pair, and decides.
+`python -m benchmarks.fit_replacement` makes the weights of both.
 """
 
 import json
@@ -20,9 +20,9 @@ from substrate.language.claims import differing_sentences, opposites
 from substrate.language.models import Judge
 from substrate.language.names import key_of, names_in
 from substrate.language.repeats import NEGATIONS, wording
-from substrate.language.terms import STOP_WORDS, index_terms, stem, words
+from substrate.language.terms import STOP_WORDS, index_terms, stem
 
-FORMAT = 2
+FORMAT = 3
 """Raise it with new weights, and all notes are compared again."""
 WEIGHTS = Path(__file__).with_suffix(".json")
 LONGEST_OUTDATED = 600
@@ -35,22 +35,10 @@ _CHANGE = re.compile(
     r"|(?:mov|switch|chang|replac|renam|migrat)(?:ed|es)|(?:took|taken) over)\b",
     re.IGNORECASE,
 )
-_NOW = re.compile(r" ?\bnow\b", re.IGNORECASE)
-_ONE_VALUE = re.compile(r"(?P<of>.+) is (?P<value>[A-Z\d]\S*?(?: [A-Z]\S*?)*)(?P<unit> [a-z]+|)\.?")
 _ADDITION = re.compile(r"\b(also|too|as well|another|one of|still)\b", re.IGNORECASE)
 _PRESENT = re.compile(r"\b(is|are|am|has|have|will|can|must|should|do|does)\b|'(s|m|re)\b", re.IGNORECASE)
 _PAST = re.compile(r"\b(was|were|had|did|\w{2,}ed)\b", re.IGNORECASE)
 _DEFINITE = re.compile(r"^(?:the|my|our|.{1,40}'s) .{1,80} (?:is|are) ", re.IGNORECASE)
-_GIVEN_UP = re.compile(
-    r"""\b(?: (?:replac(?:ed|es)|supersede[sd]|(?:moved|migrated|switched)\ (?:off|away\ from)
-        |(?:stopped|no\ longer)\ us(?:e|ing))\ (?P<replaced>[\w.+#-]*\w)
-      | (?:dropped|ditched|abandoned|retired)\ (?!support\b)(?P<dropped>[\w.+#-]*\w)
-        (?=[,;.:]|$|\ (?:for|and|in\ favou?r)\b) )""",
-    re.IGNORECASE | re.VERBOSE,
-)
-_ONLY_PERHAPS = re.compile(
-    r"n't\b|\b(?:not|never|if|once|when|might|may|could|would|should|will|nearly|almost)\b", re.I
-)
 _END_OF_A_SUBJECT = re.compile(r"\s(?:is|are|was|were|has|have|had|will|can|must|should|does)\b|\s=", re.IGNORECASE)
 
 
@@ -114,47 +102,6 @@ def fitted() -> Fitted:
     stored = json.loads(WEIGHTS.read_text(encoding="utf-8"))
     models = (Model(np.array(stored[name]["weights"]), stored[name]["bias"]) for name in ("by_words", "with_the_judge"))
     return Fitted(next(models), next(models))
-
-
-def is_plain(pair: Statements) -> bool:
-    """The same words but for one value or for a denial, or the old value is named as given up."""
-    if _gives_up_its_value(pair):
-        return True
-    if any(map(_is_past, pair[:2])) or _ADDITION.search(pair.later):
-        return False
-    old, new = (wording(_NOW.sub(" ", text)) for text in pair[:2])
-    if _denies(pair):
-        return _without_denial(old.stems) == _without_denial(new.stems)
-    first, second = (_ONE_VALUE.fullmatch(_NOW.sub("", text).strip()) for text in pair[:2])
-    if first and second and first["of"] == second["of"] and _is_definite(first["of"]):
-        one, other = (set(words(found["value"].casefold())) for found in (first, second))
-        return not (one <= other or other <= one) and first["unit"] == second["unit"]
-    swapped = [(a, b) for a, b in zip(old.stems, new.stems, strict=False) if a != b]
-    one_number = len(swapped) == 1 and swapped[0][0] in old.numbers and swapped[0][1] in new.numbers
-    in_place = len(old.stems) == len(new.stems) and old.stems[:3] == new.stems[:3]
-    return one_number and in_place and bool(_NOW.search(pair.later))
-
-
-def _gives_up_its_value(pair: Statements) -> bool:
-    """As "pnpm has replaced yarn" does for "We install with yarn"."""
-    found = _GIVEN_UP.search(pair.later)
-    if not found or _ONLY_PERHAPS.search(pair.later[: found.start()]) or _ADDITION.search(pair.later):
-        return False
-    # One new name is the new value. A second would be another subject, for which alone it has changed.
-    if len(_names_only_in(_read(pair.later), _read(pair.earlier))) > 1:
-        return False
-    value = (found["replaced"] or found["dropped"]).casefold()
-    holds = not (_is_past(pair.earlier) or wording(pair.earlier).negations or _GIVEN_UP.search(pair.earlier))
-    ending = re.search(r"\b(?:with|on|to|in|by|via|through|is|uses?|using) (\S+?)\.?$", pair.earlier)
-    return holds and ending is not None and ending[1].casefold() == value and stem(value) not in _EMPTY
-
-
-def _without_denial(stems: Sequence[str]) -> list[str]:
-    return [word for word in stems if word not in NEGATIONS and word not in ("do", "doe", "longer", "anymor")]
-
-
-def _is_definite(subject: str) -> bool:
-    return bool(_DEFINITE.match(f"{subject} is "))
 
 
 def promise(pair: Statements) -> float:

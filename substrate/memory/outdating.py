@@ -1,14 +1,16 @@
 """Finds the later notes that give another value for what an earlier one says. It retires nothing.
 
-The words alone settle some pairs, a moment after the write. The rest wait in the graph for the judge.
+Their words nominate a pair, which then waits in the graph. Only the judge marks.
 """
 
-from collections.abc import Iterable, Iterator, Sequence
+import threading
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from substrate.engine.projects import Projects
+from substrate.graph.background import background
 from substrate.graph.database import Graph
 from substrate.language import replacement
 from substrate.language.claims import with_its_title
@@ -26,6 +28,7 @@ _RELATED = 0.3
 _DOUBTS_FOR_EACH = 3
 _READ = 2400
 _THE_PERSON = ("user", "operator")
+_a_caller_waits = threading.Semaphore()
 
 
 class Note(NamedTuple):
@@ -85,12 +88,12 @@ def compare_some(finder: Finder, projects: Projects, now: str) -> bool:
         earlier, later = sorted((notes[identifier], Note(**other)), key=lambda note: note.order)
         if earlier.order < later.order:
             found.setdefault(identifier, []).append(Pair(earlier, later, embedder.relatedness(cosine)))
-    edges = {(edge["later"], edge["earlier"]): edge for pairs in found.values() for edge in _by_words(pairs)}
+    edges = {(edge["later"], edge["earlier"]): edge for pairs in found.values() for edge in _nominated(pairs)}
 
     def store(graph: Graph) -> None:
         if edges:
             graph.rows("hold_writers")
-            graph.rows("add_outdating", pairs=list(edges.values()))
+            graph.rows("add_outdating", pairs=list(edges.values()), format=replacement.FORMAT)
         graph.rows("mark_compared", ids=list(notes))
 
     graph.transaction(store)
@@ -106,15 +109,13 @@ def _sought(finder: Finder, projects: Projects, now: str, note: Note, stored: li
     return {"id": note.id, "near": near, "spaces": scope.spaces(finder.graph.identity, embedder.name)}
 
 
-def _by_words(pairs: Iterable[Pair]) -> Iterator[dict[str, Any]]:
+def _nominated(pairs: Iterable[Pair]) -> list[dict[str, Any]]:
     doubtful = []
     for pair in pairs:
         said = pair.statements
-        if said and replacement.is_plain(said):
-            yield pair.edge(pair.sure)
-        elif said and (promise := replacement.promise(said)) >= 0:
+        if said and (promise := replacement.promise(said)) >= 0:
             doubtful.append((promise, pair))
-    yield from (pair.edge("MAY_OUTDATE") for _, pair in sorted(doubtful, reverse=True)[:_DOUBTS_FOR_EACH])
+    return [pair.edge("MAY_OUTDATE") for _, pair in sorted(doubtful, reverse=True)[:_DOUBTS_FOR_EACH]]
 
 
 def judge_some(graph: Graph, judge: Judge) -> bool:
@@ -123,21 +124,72 @@ def judge_some(graph: Graph, judge: Judge) -> bool:
     if not rows:
         return False
     pairs = [Pair(Note(**earlier), Note(**later), nearness) for earlier, later, nearness in rows]
-    read = [(pair, said) for pair in pairs if (said := pair.statements)]
-    edges = [
-        pair.edge(pair.sure if verdict > 0 else "LIKELY_OUTDATES")
-        for (pair, _), verdict in zip(read, replacement.verdicts(judge, [said for _, said in read]), strict=True)
-        if verdict > (replacement.LIKELY if pair.sure == "OUTDATES" else 0)
-    ]
+    edges = _judged(judge, pairs)
 
     def store(graph: Graph) -> None:
         graph.rows("hold_writers")
         # A doubt may have been withdrawn while the judge read.
         still = graph.column("drop_doubts", pairs=[[pair.later.id, pair.earlier.id] for pair in pairs])
-        graph.rows("add_outdating", pairs=[edge for edge in edges if [edge["later"], edge["earlier"]] in still])
+        standing = [edge for edge in edges if [edge["later"], edge["earlier"]] in still]
+        graph.rows("add_outdating", pairs=standing, format=replacement.FORMAT)
 
     graph.transaction(store)
     return True
+
+
+def judge_at_once(graph: Graph, judge: Judge, identifier: str, nominees: Mapping[str, float]) -> bool:
+    """Have a new note judged against the first few `nominees`, which are ids with their nearness.
+
+    Return whether that drew an edge. Only one caller waits at a time, never for a download, and never for long.
+    Whatever is left undecided here is nominated again in the background.
+    """
+    if judge.is_off or not judge.is_fetched():
+        return False
+    others = list(nominees)[:_DOUBTS_FOR_EACH]
+    notes = {note.id: note for note in graph.typed(Note, "stated_notes", ids=[identifier, *others], read=_READ)}
+    own = notes.pop(identifier, None)
+    if own is None:
+        return False
+    pairs = []
+    for other in notes.values():
+        earlier, later = sorted((own, other), key=lambda note: note.order)
+        pairs.append(Pair(earlier, later, nominees[other.id]))
+    if not _a_caller_waits.acquire(blocking=False):
+        return False
+
+    def read() -> list[dict[str, Any]]:
+        try:
+            return _judged(judge, pairs)
+        finally:
+            _a_caller_waits.release()
+
+    try:
+        edges = background.submit(read).result(judge.patience)
+    except TimeoutError:
+        return False
+
+    def store(graph: Graph) -> None:
+        graph.rows("hold_writers")
+        graph.rows("drop_doubts", pairs=[[edge["later"], edge["earlier"]] for edge in edges])
+        graph.rows("add_outdating", pairs=edges, format=replacement.FORMAT)
+
+    if edges:
+        graph.transaction(store)
+    return bool(edges)
+
+
+def _judged(judge: Judge, pairs: Sequence[Pair]) -> list[dict[str, Any]]:
+    read = [(pair, said) for pair in pairs if (said := pair.statements)]
+    return [
+        pair.edge(pair.sure if verdict > 0 else "LIKELY_OUTDATES")
+        for (pair, _), verdict in zip(read, replacement.verdicts(judge, [said for _, said in read]), strict=True)
+        if verdict > (replacement.LIKELY if pair.sure == "OUTDATES" else 0)
+    ]
+
+
+def withdraw_old_marks(graph: Graph) -> None:
+    """What an older release marked hides nothing until this one's judge has read the pair."""
+    graph.write("withdraw_old_marks", format=replacement.FORMAT)
 
 
 class Outdating(NamedTuple):

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
+from substrate.engine.writing import Change
 from substrate.graph.background import background, side_work
 from substrate.language import replacement
 from substrate.language.chunks import cut
@@ -17,7 +18,7 @@ from substrate.language.terms import query_terms
 from substrate.ledger.chain import Draft
 from substrate.memory.links import require_depth, require_grounds, status_resting_on
 from substrate.memory.lookup import first_lines, load, require_window
-from substrate.memory.outdating import compare_some, outdating_of
+from substrate.memory.outdating import judge_at_once, outdating_of
 from substrate.memory.where_learned import where_learned
 from substrate.model import requests
 from substrate.model.clock import FOREVER
@@ -30,7 +31,7 @@ from substrate.search.ranking import Question
 _LOOKED_AT = 8
 _ON_ONE_THING, _RELATED, _ALIKE = 0.45, 0.7, 0.87
 _WORTH_A_WORD = 4.0
-"""From this promise on, the agent is told before the judge has read the pair."""
+"""From this promise on, the agent is told of the pair, and the judge is asked within the call."""
 
 
 @operations.REMEMBER.handler
@@ -64,7 +65,8 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     preview = note(call.caller.authorship(call.engine.now()), [])
     call.indexer.prepare([preview])
     # Hints change nothing, so they are looked for while the write commits.
-    looking = background.submit(_lookalikes, call.finder.indexes(call.scope(request.project)), preview)
+    indexes = call.finder.indexes(call.scope(request.project))
+    looking = background.submit(_lookalikes, indexes, preview, call.projects.members(project))
 
     def compose(draft: Draft) -> Remembered:
         sources = load(draft.graph, request.derived_from)
@@ -81,18 +83,18 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         ]
     if not reply.held:
         reply.pauses = [check.in_words() for check in checks if check.when] or None
-    alike = Lookalikes([], [], [])
+    alike = Lookalikes([], [], {})
     # The note is stored, so no failure of a hint may say otherwise.
     with side_work("looking for a new note's lookalikes"):
         alike = looking.result()
-    if alike.may_outdate:
-        # The words alone are sure, so the next recall must already know.
-        with side_work("comparing a new note"):
-            after = replace(call)
-            compare_some(after.finder, after.projects, call.engine.now())
-            own = [o for o in outdating_of(call.graph, call.scope(request.project), [reply.id]) if o.later == reply.id]
+    if alike.nominees:
+        with side_work("judging a new note"):
+            if judge_at_once(call.graph, call.engine.judge, reply.id, alike.nominees):
+                # The cached briefings may have been made again before the verdict.
+                call.engine.announce(Change(call.caller))
+            scope = call.scope(request.project)
+            own = [o for o in outdating_of(call.graph, scope, [reply.id]) if o.later == reply.id]
             reply.outdates = [o.earlier for o in own if not o.disputed] or None
-            alike.conflicts.extend(o.earlier for o in own if o.disputed and o.earlier not in alike.conflicts)
     reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in alike[:2])
     named = [*(reply.outdates or ()), *(reply.conflicts or ()), *(reply.near_duplicates or ())]
     reply.texts = first_lines(call.graph, named)
@@ -108,10 +110,11 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
 class Lookalikes(NamedTuple):
     duplicates: list[str]
     conflicts: list[str]
-    may_outdate: list[str]
+    nominees: dict[str, float]
+    """The notes of its own project that it may well replace, nearest first, with their nearness."""
 
 
-def _lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
+def _lookalikes(indexes: Indexes, memory: Memory, own_projects: list[str]) -> Lookalikes:
     """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
     opening = cut(memory, 1)[0]
     if vectors := indexes.embedder.documents([opening.text]):
@@ -119,7 +122,7 @@ def _lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
     else:
         question = Question(opening.text, datetime.fromisoformat(memory.at), query_terms(opening.text))
         hits = [hit._replace(score=0.0) for hit in indexes.by_terms(question, _LOOKED_AT, 0)[0]]
-    found = Lookalikes([], [], [])
+    found = Lookalikes([], [], {})
     if not hits:
         return found
     best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
@@ -128,9 +131,10 @@ def _lookalikes(indexes: Indexes, memory: Memory) -> Lookalikes:
         nearness = best[passage.id].score
         related = nearness >= _RELATED or not vectors
         said = _statements(passage, memory, nearness) if vectors else None
-        if said and replacement.is_plain(said):
-            found.may_outdate.append(passage.id)
-        if (related and may_conflict(text, passage.text)) or (said and replacement.promise(said) >= _WORTH_A_WORD):
+        is_promising = said is not None and replacement.promise(said) >= _WORTH_A_WORD
+        if is_promising and passage.project in own_projects:
+            found.nominees[passage.id] = nearness
+        if is_promising or (related and may_conflict(text, passage.text)):
             found.conflicts.append(passage.id)
         elif related and (are_repeats(text, passage.text) or (nearness >= _ALIKE and _agree(text, passage.text))):
             found.duplicates.append(passage.id)

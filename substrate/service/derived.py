@@ -7,7 +7,7 @@ from substrate.engine.worker import Job, Worker
 from substrate.engine.writing import Change
 from substrate.graph.background import side_work
 from substrate.identity.compiling import CheckCompiler
-from substrate.memory.outdating import compare_some, judge_some
+from substrate.memory.outdating import compare_some, judge_some, withdraw_old_marks
 from substrate.model.ids import new_id
 from substrate.model.kinds import STATING
 from substrate.model.records import Citation, Memory
@@ -68,6 +68,8 @@ class Derived:
         identities = self._engine.database.unscoped("identities")
         are_few = len(identities) <= _PREPARED_AT_START
         for identity in identities:
+            with side_work(f"withdrawing the old marks of {identity}"):
+                withdraw_old_marks(self._engine.database.scoped(identity))
             with side_work(f"checking the cached briefings of {identity}"):
                 if self._cache.recover(identity, make_one=are_few):
                     self.worker.ask(self.briefings, identity)
@@ -75,6 +77,12 @@ class Derived:
                 self.worker.ask(self.checks, identity)
             self.worker.ask(self.subjects, identity)
             self.worker.ask(self.comparing, identity)
+
+    def after_remaking(self) -> None:
+        """A note whose chunks were made again has lost its marks, and must be compared again."""
+        with side_work("listing the identities to compare"):
+            for identity in self._engine.database.unscoped("identities"):
+                self.worker.ask(self.comparing, identity)
 
     def catch_up(self, *, at_once: bool = False) -> None:
         self.worker.run(at_once=at_once)

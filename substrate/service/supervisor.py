@@ -203,6 +203,8 @@ class Supervisor:
             embedder.load()
             if time.monotonic() >= remake_at:
                 remade = remake_old_chunks(engine.database, engine.embedder)
+                if engine.derived:
+                    engine.derived.after_remaking()
                 remake_at = time.monotonic() + (_REMAKE_SECONDS if remade else _UPKEEP_SECONDS)
                 behind = True
             if behind:

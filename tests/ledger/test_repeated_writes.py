@@ -18,8 +18,8 @@ def test_a_repeat_is_stored_once_though_others_wrote_in_between(world, ada, oper
     "change",
     [
         lambda operator, first: operator.forget(first),
-        lambda operator, first: operator.erase(first),
-        lambda operator, first: operator.revise(first, "The ferns are gone."),
+        lambda operator, first: operator.erase(first, confirm=True),
+        lambda operator, first: operator.revise(first, "The ferns are gone.", mode="supersede"),
     ],
     ids=["forgotten", "erased", "revised"],
 )

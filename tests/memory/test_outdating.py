@@ -2,7 +2,10 @@
 
 import pytest
 
+from substrate.home.settings import OFF
 from substrate.language import replacement
+from substrate.language.models import Judge
+from substrate.memory import outdating
 from tests.support import chat_file, eventually, ids
 
 CHANGES = [
@@ -34,7 +37,7 @@ def test_the_present_value_ranks_first_and_only_what_was_replaced_is_marked(ada)
     assert ada.verify().ok
 
 
-def test_a_plain_change_is_known_at_once_and_the_past_keeps_its_value(world, ada):
+def test_a_plain_change_is_judged_within_the_call_and_the_past_keeps_its_value(world, ada):
     old = ada.remember(OLD).id
     world.wait(24)
     then = world.now()
@@ -136,3 +139,68 @@ def test_a_question_about_a_past_month_gets_the_value_of_that_month(ada):
     ada.reindex()
     asked = ("what was the pool size in August 2024?", "what was the pool size in June 2023?", "what is the pool size?")
     assert [ada.recall(query).results[0].text for query in asked] == [f"The pool size is {n}." for n in (20, 10, 50)]
+
+
+SEVERAL_VALUES = [
+    ("The user's allergy is Penicillin.", "The user's allergy is Ibuprofen."),
+    ("The owner of ledger-api is Priya Nair.", "The owner of ledger-api is Omar Said."),
+    ("The exporter's dependency is Pandas.", "The exporter's dependency is Arrow."),
+    ("My daughter is Lena.", "My daughter is Sofia."),
+    ("The API runs on Postgres.", "We replaced Postgres credentials on Monday."),
+    ("We install with yarn.", "It is false that pnpm replaced yarn."),
+]
+
+
+def test_what_can_have_several_values_keeps_them_all(ada):
+    replies = [ada.remember(text, kind="fact") for pair in SEVERAL_VALUES for text in pair]
+    assert [reply.outdates for reply in replies if reply.outdates] == []
+    ada.curate()
+    assert marks(ada.recall(limit=100)) == {}
+    assert all(allergy in ada.briefing("the user's allergy") for allergy in ("Penicillin", "Ibuprofen"))
+
+
+def test_with_no_judge_nothing_is_marked(world, ada):
+    world.engine.judge = Judge(OFF)
+    old, new = ada.remember(OLD), ada.remember(NEW)
+    ada.reindex()
+    assert (new.outdates, new.conflicts, marks(ada.recall())) == (None, [old.id], {})
+
+
+def test_a_caller_does_not_wait_for_a_busy_judge_and_the_mark_comes_later(world, ada, monkeypatch):
+    old = ada.remember(OLD).id
+    with monkeypatch.context() as patch, world.engine.judge._default._lock:
+        patch.setattr(world.engine.judge, "patience", 0.01)
+        new = ada.remember(NEW)
+        assert (new.outdates, new.conflicts, marks(ada.recall())) == (None, [old], {})
+    ada.curate()
+    assert marks(ada.recall()) == {old: new.id}
+    # The reading that nobody waited for must not run on into the next test.
+    with outdating._a_caller_waits:
+        pass
+
+
+def test_a_backlog_is_not_compared_within_a_call_and_does_not_crowd_out_its_note(world, ada, tmp_path):
+    for n in range(110):
+        (tmp_path / f"{n}.md").write_text(f"Shelf {n} holds seed packets.")
+    ada.import_path(tmp_path, format="notes")
+    world.cypher("MATCH (c:Chunk {identity: $identity}) SET c.uncompared = true")
+    old = ada.remember(OLD).id
+    assert ada.remember(NEW).outdates == [old]
+    assert world.cypher("RETURN COUNT { (:Chunk {identity: $identity, uncompared: true}) }") == [112]
+
+
+def test_the_marks_of_an_older_release_hide_nothing_and_are_judged_again(world, ada):
+    pairs = [[ada.remember(text, kind="fact").id for text in pair] for pair in (SEVERAL_VALUES[0], (OLD, NEW))]
+    ada.reindex()
+    world.cypher("MATCH (:Memory {identity: $identity})-[l:OUTDATES|LIKELY_OUTDATES|MAY_OUTDATE]->() DELETE l")
+    world.cypher(
+        "UNWIND $pairs AS pair MATCH (a:Memory {identity: $identity, id: pair[0]}), "
+        "(b:Memory {identity: $identity, id: pair[1]}) CREATE (b)-[:OUTDATES {identity: $identity, at: b.at}]->(a)",
+        pairs=pairs,
+    )
+    graph = world.engine.database.scoped(world.identity)
+    outdating.withdraw_old_marks(graph)
+    assert marks(ada.recall()) == {}
+    ada.curate()
+    outdating.withdraw_old_marks(graph)
+    assert marks(ada.recall()) == dict(pairs[1:])
