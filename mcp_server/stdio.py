@@ -51,7 +51,7 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
 
     def calls(agent: str | None) -> CitingCalls:
         # The client's session changes under a running server: at /clear, a resume, or a turn in another chat.
-        current = recorded_session(client.folder, process)
+        current = recorded_session(client.folder, process, caller["identity"] or "default")
         named = caller | {
             "agent": _agent(caller["agent"], agent),
             "session": current.get("session") or caller["session"],

@@ -271,12 +271,13 @@ def is_alive(process: str) -> bool:
     return found is not None and str(found[2]) == started
 
 
-def record_session(home: str, process: str, session: str, folder: str) -> None:
-    current = {"session": session, "folder": folder}
-    if recorded_session(home, process) != current:
+def record_session(home: str, process: str, identity: str, session: str, folder: str) -> None:
+    current = {"identity": identity, "session": session, "folder": folder}
+    if recorded_session(home, process, identity) != current:
         write_private(os.path.join(home, "processes", f"{process}.json"), to_json(current), durable=False)
 
 
-def recorded_session(home: str, process: str | None) -> dict[str, str]:
-    """Its `session` and its `folder`, or nothing."""
-    return read_state(os.path.join(home, "processes", f"{process}.json")) if process else {}
+def recorded_session(home: str, process: str | None, identity: str) -> dict[str, str]:
+    """Its `session` and its `folder`, or nothing. What one identity's hooks saw must not place another's writes."""
+    recorded = read_state(os.path.join(home, "processes", f"{process}.json")) if process else {}
+    return recorded if recorded.get("identity") == identity else {}

@@ -113,7 +113,7 @@ def _make_current(hook: Hook) -> str | None:
     """Have the client's MCP server book its calls to this session. Return the client's process."""
     process = client_process()
     if process:
-        hook.try_to(record_session, hook.home, process, hook.session, hook.folder)
+        hook.try_to(record_session, hook.home, process, hook.caller["identity"], hook.session, hook.folder)
     return process
 
 

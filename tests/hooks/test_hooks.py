@@ -255,8 +255,16 @@ async def test_the_mcp_server_follows_the_session_that_its_clients_start_hook_re
             )
             stored = await tool(client, "remember", content=f"In {session}.")
             assert (await tool(client, "read", id=stored["id"]))["session"] == session
-    for file in shell.home.path.glob("processes/*"):
-        file.unlink()
+
+
+@pytest.mark.anyio
+async def test_the_mcp_server_does_not_follow_another_identitys_hooks_into_their_project(shell, tmp_path):
+    subprocess.run(["git", "init", "-q", tmp_path / "shop"], check=True)
+    event = {"hook_event_name": "SessionStart", "session_id": "theirs", "cwd": str(tmp_path / "shop")}
+    shell.but(SUBSTRATE_IDENTITY=uuid.uuid4().hex).run("hook", "claude-code", stdin=json.dumps(event))
+    async with shell.mcp() as client:
+        stored = await tool(client, "remember", content="The ferns are watered on Fridays.")
+    assert [result["id"] for result in shell.json("list")["results"]] == [stored["id"]]
 
 
 @pytest.mark.parametrize(
@@ -444,15 +452,11 @@ def test_copilot_running_claude_codes_hooks_is_named_and_loses_no_hint(shell, te
 @pytest.mark.anyio
 async def test_the_mcp_server_follows_the_conversation_that_was_last_prompted_and_its_project(shell, terminals):
     folder = terminals(shell, "cursor").folder
-    try:
-        async with shell.mcp() as client:
-            for name, chat in [("sessionStart", "older"), ("sessionStart", "newer"), ("beforeSubmitPrompt", "older")]:
-                event = {"hook_event_name": name, "conversation_id": chat, "workspace_roots": [str(folder)]}
-                shell.run("hook", "cursor", stdin=json.dumps(event))
-            stored = await tool(client, "read", id=(await tool(client, "remember", content="Back again."))["id"])
-    finally:
-        for file in shell.home.path.glob("processes/*"):
-            file.unlink()
+    async with shell.mcp() as client:
+        for name, chat in [("sessionStart", "older"), ("sessionStart", "newer"), ("beforeSubmitPrompt", "older")]:
+            event = {"hook_event_name": name, "conversation_id": chat, "workspace_roots": [str(folder)]}
+            shell.run("hook", "cursor", stdin=json.dumps(event))
+        stored = await tool(client, "read", id=(await tool(client, "remember", content="Back again."))["id"])
     assert (stored["session"], stored.get("project")) == ("older", "shop")
 
 
