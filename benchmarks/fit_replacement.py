@@ -43,6 +43,9 @@ def examples(cases: Sequence[Case], embedder: Embedder) -> list[Example]:
     notes = [(text, n) for n, case in enumerate(cases) for text in (case.earlier, case.later, case.nearby) if text]
     vectors = np.array(embedder.documents([text for text, _ in notes]))
     for (text, n), cosines in zip(notes, vectors @ vectors.T, strict=True):
+        # Those made from one frame often do replace each other.
+        if cases[n].group.endswith("from frames"):
+            continue
         for other in np.argsort(-cosines)[:_NEAREST]:
             if notes[other][1] < n and cosines[other] > _NEAR and notes[other][0] != text:
                 labelled.setdefault((notes[other][0], text), (False, n, False))
