@@ -143,6 +143,7 @@ def test_a_question_about_a_past_month_gets_the_value_of_that_month(ada):
 
 SEVERAL_VALUES = [
     ("The user's allergy is Penicillin.", "The user's allergy is Ibuprofen."),
+    ("The owner of ledger-api is Priya Nair.", "The owner of ledger-api is Omar Said."),
     ("The exporter's dependency is Pandas.", "The exporter's dependency is Arrow."),
     ("My daughter is Lena.", "My daughter is Sofia."),
     ("The API runs on Postgres.", "We replaced Postgres credentials on Monday."),
