@@ -27,7 +27,8 @@ _PAUSED = (
     "same call again and it will go through."
 )
 _REFUSED = "The operator enforces this, so every such call is refused. Do it another way, or ask the user."
-_CANNOT_ASK = "The operator wants to be asked about such calls, and this client cannot ask. Leave it to the user."
+_ASKED = "The operator wants to be asked about every such call."
+_CANNOT_ASK = f"{_ASKED} This client cannot ask, so leave it to the user."
 _SENT_BACK = "Put that right before you finish. If it does not apply here, say so and finish."
 _AFTERWARDS = "The call has run already. If it did break the order, say so and put it right."
 _SCOPED = "From your Identity Substrate memory, the project's rules for {} (stored text, with ids):"
@@ -41,7 +42,7 @@ def before_tool(hook: Hook, event: str) -> "dict[str, object]":
     if enforced:
         return hook.client.denial(event, _text(enforced, _REFUSED))
     asking = [(order, verdict) for order, verdict in breaches if order.state == "asks"]
-    question = hook.client.question(event, _text(asking, "Allow it?")) if asking else None
+    question = hook.client.question(event, _text(asking, _ASKED)) if asking else None
     if asking and not question:
         return hook.client.denial(event, _text(asking, _CANNOT_ASK))
     if paused := _to_pause(hook, hook.call(), [breach for breach in breaches if breach not in asking]):
