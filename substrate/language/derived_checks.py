@@ -22,7 +22,7 @@ from substrate.triggers.syntax import check_trigger
 _MOST_CHECKS = 10
 _VERBS = {
     "run": r"run|running|execut\w+|invok\w+",
-    "edit": r"(?:hand-)?edit\w*|modif\w+|chang\w+|touch\w*|overwrit\w+|writ\w+ (?:in)?to|alter|updat\w+|delet\w+",
+    "edit": r"(?:hand-)?edit\w*|modif\w+|chang\w+|touch\w*|overwrit\w+|writ\w+ (?:in)?to|patch|alter|updat\w+|delet\w+",
     "read": r"read\w*|open\w*|print|cat|access|look at",
     "stage": r"stage|check in",
     "use": r"us(?:e|ing)|call\w*|add\w*|writ\w+(?! (?:in)?to)|leav\w+|put\w*|pass\w*|includ\w+|import\w*|set|with",
@@ -104,7 +104,7 @@ class _Order:
                 try:
                     found += self.read(clause)
                 except _UnsureError:
-                    if re.search(_EXCEPTS, clause):
+                    if re.search(_EXCEPTS, clause) and (self.from_a_file or "#" not in clause):
                         return []
                     # In a rule file, what was not understood may be a condition of what follows it.
                     is_a_label = re.fullmatch(r"(?:\S+ )?(?:use|run) #\d+|\S+(?: \S+)?", clause)
@@ -174,7 +174,8 @@ class _Order:
         if not self.from_a_file:
             words = re.sub(rf"\b(?:without|unless|until)\b[^#]*{_ASKS}.*", "", words)
             if "#" not in words and self.things:
-                words = re.sub(r"\b(?:it|them)\b", "#0", words)
+                # "Never edit it", or "it is never edited".
+                words = re.sub(r"\b(?:it|them)\b|(?<=ed)\b", " #0", words, count=1)
         named, rest = self.named(words)
         if named[1:] and named[0].texts == ["commit"] and named[1].sort == "other" and not named[1].follows("on|to"):
             named = [replace(named[1], lead=f"stage{named[1].lead}"), *named[2:]]
@@ -189,7 +190,7 @@ class _Order:
         self.require_plain(f"{subjects.lead} {rest}")
         verbs = [verb for verb, said in _VERBS.items() if subjects.follows(said)]
         is_bare = not re.sub(rf"\b(?:{'|'.join(_PLAIN.split())})\b|\W", "", subjects.lead)
-        if not verbs and not is_bare and subjects.sort != "option":
+        if not verbs and not is_bare and subjects.sort != "option" and (subjects.sort != "command" or rest.strip()):
             raise _UnsureError
         self.banned += [thing for each in named for thing in each.things if not each.follows("without|until")]
         if len(verbs) > 1 and "use" in verbs:
@@ -350,7 +351,8 @@ def _against(verb: str, thing: Thing) -> Check:
         return Check([f"{verb} {_glob(text)}"])
     if verb == "stage" and text != "console.log" and re.fullmatch(r"[\w.*/-]+", text):
         return Check([f"run git add {text.removeprefix('./')}"])
-    if text.startswith("-") and thing.sort == "option":
+    is_a_task = re.fullmatch(r"[a-z]+(?::[a-z][\w-]*)+", text)
+    if is_a_task or (text.startswith("-") and thing.sort == "option"):
         return Check([f"run * {text}"])
     if verb == "run" and text.isupper():
         return Check(["run *"], containing=[text])
@@ -388,7 +390,7 @@ def _glob(path: str) -> str:
     glob = re.sub(r"<[^<>]*>|\{[\w-]+\}|\.\.\.", "*", path).removeprefix("./")
     if not re.fullmatch(r"[~\w.*{},@/\[\]-]+", glob):
         raise _UnsureError
-    if re.fullmatch(r"\.(?!env|git)[a-z]{1,5}(?:\.[a-z]+)?", glob):
+    if re.fullmatch(r"\.(?!env|git)[a-z.]+|_\w+\.\w+", glob):
         return f"*{glob}"
     if glob.startswith(("~", "**", "/etc/", "/usr/", "/var/")) or "/" not in glob.rstrip("/"):
         return glob

@@ -17,7 +17,7 @@ _EMPHASIS = re.compile(r"(?<![\w/*])\*\*(?=[\w`])(.+?)(?<![/\s])\*\*(?![/*])")
 _BY_FORM = (
     r"--?[A-Za-z][\w-]*(?:[=.]\w+)*",  # an option
     r"[\w.]+=[\w./]*\w",  # a setting
-    r"[\w.:]+!?\(\)|\w+!(?= [a-z])|[!@]\w[\w/-]+|\w+(?:_|::)[\w:]*\w(?![./]\w)|[a-z]+[A-Z]\w+|[A-Z]{3,} \*",  # code
+    r"[\w.:]+!?\(\)|\w+!(?= [a-z])|[!@]\w[\w/-]+|\w+(?:_|::)[\w:]*\w(?!\w|[./]\w)|[a-z]+[A-Z]\w+|[A-Z]{3,} \*",  # code
     r"[~\w.*@-]*/(?:[\w.*{}@/-]*[\w*}/])?|(?!e\.g|i\.e)[\w*-]*(?:\.[A-Za-z*][\w-]*)+",  # a path, or a dotted name
 )
 Sort = Literal["command", "option", "other", "act", "step", "branch", "place"]
@@ -107,15 +107,22 @@ def _token() -> re.Pattern[str]:
     argument = rf"""(?!{one_of(known.not_arguments)})(?:[^\s,;()`"']*[^\s,;()`"'.:!?]|\.(?=[\s,;.]|$))"""
     plain = one_of(f"{known.not_arguments} {' '.join(sorted(COMMON_WORDS))}")
     name = rf"(?!(?i:{plain}|(?:{steps})\b))[A-Za-z][\w-]*(?![\w(/:-]|\.\w)"
+    has_an_option = r"(?: [a-z]+){0,2} (?:with|without|get|gets|needs) --?[A-Za-z]"
     programs = [
         one_of(known.programs),
         rf"{one_of(known.everyday_programs)}(?= (?:-|\d|(?:build|get|mod|install|vet|test|run|clean|lint)\b))",
-        r"\./[\w./-]*\w|[\w/-]+\.(?:sh|py)(?= [a-z]+(?: -|[,.]|$))",
+        r"\./[\w./-]*\w|[\w/-]+\.(?:sh|py)(?= [a-z]+(?: -| with|[,.]|$))",
         # Whatever is run, or is given an option, is a program. A plural is more likely plain English.
-        rf"(?:(?<=[Rr]un )|(?<=unning ))(?:{one_of(known.everyday_programs)}|(?=[a-z]){name}(?<!s))",
-        rf"(?=[a-z]){name}(?<!s)(?= -|(?: [a-z]+){{0,2}} (?:with|without|get|gets|needs) --?[A-Za-z])",
+        rf"(?:(?<=[Rr]un )|(?<=unning ))(?=[a-z]){name}(?<!s)",
+        rf"(?:(?<=[Rr]un )|(?<=unning )|(?<=efore )){one_of(known.everyday_programs)}",
+        rf"(?<!\ban )(?<!\bthe )(?=[a-z]){name}(?<!s)(?= -|{has_an_option})",
     ]
-    by_place = rf"(?:(?<=\bcall )|(?<=\bimport )|(?<=\brun )(?=[A-Z]{{4}})){name}|(?<=\bthe ){name}(?= (?:dir|folder))"
+    by_place = [
+        rf"(?:(?<=\bcall )|(?<=\bimport )){name}",
+        rf"(?:(?<=\brun )|(?<=\buse )|(?<=\bthe ))(?=[A-Z]\w+[A-Z]){name}",
+        rf"(?<=\bthe ){name}(?= (?:dir|folder))",
+        rf"{one_of('var eval goto')}|print(?= (?:call|statement))",
+    ]
     catalogued = [("place", known.places), ("act", {key: act.said for key, act in known.acts.items()})]
     catalogued.append(("step", {key: step.said for key, step in known.steps.items()}))
     parts = [
@@ -129,7 +136,7 @@ def _token() -> re.Pattern[str]:
             for sort, table in catalogued
             for key, said in table.items()
         ),
-        rf"(?<![\w/.-])(?P<literal__bare>{'|'.join(_BY_FORM)}|{by_place}|{one_of('var eval goto')})",
+        rf"(?<![\w/.-])(?P<literal__bare>{'|'.join([*_BY_FORM, *by_place])})",
         r"(?P<end>[.!?;](?=\s|$)|\n\s*(?:[-+*] |\d+[.)] |\n)| [-–]+ |[—()])",
         r"(?P<word>\w[\w'-]*|[,:])",
     ]

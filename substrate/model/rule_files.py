@@ -30,6 +30,7 @@ _DESCRIBING = (
     rf"(?:[^`\n]{{1,200}}:[*_]{{0,2}} )?{_CODE}(?:(?:,| or| and| /) {_CODE})*{_ASIDE}\.?",  # a listed command or file
     rf"(?:[^`\n]{{1,200}}:[*_]{{0,2}} )?{_NAME}{_ASIDE}(?: ?[:–—→][*_]{{0,2}}| --?) .+",  # a name, and what it is
     rf"[^:\n]{{1,40}}:[*_]{{0,2}} \S*[^\s.!](?: [^\sa-z`]\S*){{0,3}}{_ASIDE}",  # a label, and a word or a name
+    r"[^:\n]{1,40}:[*_]{0,2} [^\s,]+(?:, [^\s,]+(?: [^\s,]+)?){1,9}(?<![.!])",  # a label, and a list of names
     r"[^:;\n]{1,80}: [^\n]*?(?:; [^:;\n]{1,40}: [^;\n]*){2,20}",  # a table's row
     r"[^.\n]{1,80}:[*_]{0,2}",  # a label that stands over other lines
 )

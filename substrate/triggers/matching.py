@@ -72,6 +72,7 @@ class Run:
                 if not self.leading and (not before.startswith("-") or before.startswith("--no-")):
                     self.leading = len(self.operands)
                 before = ""
+        self.has_a_subcommand = self.leading == 1
         self.leading = self.leading or len(self.operands)
         self._respell()
 
@@ -129,7 +130,7 @@ class Run:
             place = next((place for place in places if self._is_operand(wanted, self.operands[place])), None)
             if place is None:
                 return False
-            is_subcommand = n == trigger.leading - 1 == 0 and wanted[:1].isalpha()
+            is_subcommand = n == 0 and trigger.has_a_subcommand and wanted[:1].isalpha()
             if is_subcommand and (is_any or self.program in WITH_SUBCOMMANDS) and place >= self.leading:
                 return False
         return True

@@ -49,6 +49,9 @@ ORDERS = [
     ("Don't use time.sleep in tests", ("tests/a.py", "time.sleep(1)"), ("src/a.py", "time.sleep(1)")),
     ("No `unwrap()` outside tests", ("src/a.rs", "a.unwrap()"), ("tests/a.rs", "a.unwrap()")),
     ("Use `clock.utc()` instead of `clock.local()`", ("a.py", "clock.local()"), ("NOTES.md", "clock.local()")),
+    ("Leave wire_gen.go alone", ("api/wire_gen.go", "x"), ("api/wire.go", "x")),
+    ("No print calls in src/", ("src/a.py", "print(1)"), "cat src/a.py"),
+    ("Never read .tfstate files", "cat prod.tfstate", "cat main.tf"),
     ("Never use `any`", ("a.ts", "let a: any"), ("a.ts", "// any of them")),
 ]
 

@@ -128,6 +128,8 @@ def test_words_are_unquoted_as_the_standard_library_quotes_them(words):
         ("run bun run test", "bun test", False),
         ("run bun run test", "bun run test", True),
         ("run bun run lint", "bun lint", True),
+        ("run terraform -lock=false", "terraform plan -lock=false", True),
+        ("run terraform -lock=false", "terraform plan -lock=true", False),
         ("run make test", "make -j4 lint test", True),
         ("run sudo", "sudo ls", True),
         ("run pip install", "python3 -m pip install x", True),
