@@ -242,9 +242,9 @@ class Calibrate(Checking, Quoting):
     principle: Text
     """What to do, as an instruction to your future self."""
     when: Triggers = Field(default_factory=list)
-    """The call: run git push --force (any command of the line, also behind a wrapper, with these words); edit
-    db/*.sql; read .env; write time.sleep in tests/** (literal text that an edit adds); tool mcp__x__*; finish (your
-    turn ends). Globs and {a,b}, no regex.
+    """The call: run git push --force (any command of the line, also behind a wrapper, with these words); edit db/*.sql;
+    read .env; write time.sleep in tests/** (literal text that an edit adds); tool mcp__x__*; finish (your turn ends).
+    Globs and {a,b}, no regex. List every form of the breach, also those that the rule only implies.
     """
     containing: Phrases = Field(default_factory=list)
     """Only if that command (its message too) or edit holds this text."""
@@ -255,11 +255,12 @@ class Calibrate(Checking, Quoting):
     outside: Globs = Field(default_factory=list)
     """Exempt files, such as **/*_test.go."""
     needs: Triggers = Field(default_factory=list)
-    """A required step, written like when. A breach only if none of these has succeeded since the last change, so
-    list every command that does the job, also the bare tool, such as run go test. Two steps are two checks.
+    """A required step, written like when. A breach only if none of these has succeeded since the last change, so list
+    every command that does the job, also the bare tool, such as run go test. Two steps are two checks. Before an edit,
+    it is due once a session.
     """
     since: Globs = Field(default_factory=list)
-    """Only a change to these files makes that step due. Default: any."""
+    """Only a change to these files makes that step due: name just those that it checks."""
     checks: MoreChecks = Field(default_factory=list)
     """More checks, each an object of when to since."""
     breaks: Text | None = None

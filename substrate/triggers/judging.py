@@ -136,7 +136,7 @@ def _happenings(compiled: "Compiled", acts: list[Act], surroundings: Surrounding
         noted += [(RESTORED, surroundings.locate(place)[1]) for place in act.restores]
         noted += [(RAN, step) for step in matches(compiled["steps"], act, path)]
         checks = [CompiledCheck(compiled["checks"][int(label)]) for label in matches(compiled["when"], act, path)]
-        noted += [(PASSED, check.label) for check in checks if check.needs]
+        noted += [(PASSED, check.label) for check in checks if check.needs and act.kind != "edit"]
         for kind, what in noted:
             happening = Happening(kind, what, surroundings.session, surroundings.now())
             found.setdefault(checkout or surroundings.checkout, []).append(happening)
@@ -255,25 +255,24 @@ class _Trial:
         return Verdict(check.order, not_done(check.needs))
 
     def changes(self, history: list[Happening]) -> list[Happening]:
-        """Another session's count while they are recent and no such call has gone through, but never at a finish."""
-        found, others_count = [], self.act.kind != "finish"
+        """Those since such a call last went through, with the session's own last. Git shows any that it left behind."""
+        own: list[Happening] = []
+        others: list[Happening] = []
+        restored: list[str] = []
         since = self.surroundings.now() - _RECENT_SECONDS
-        restored = []
         for each in reversed(history):
+            if each.kind == PASSED and each.what == self.check.label:
+                break
             if each.kind == RESTORED:
                 restored.append(each.what)
-            elif each.kind == CHANGED and any(not path or is_inside(each.what, path) for path in restored):
+            is_restored = any(not path or is_inside(each.what, path) for path in restored)
+            if each.kind != CHANGED or is_restored or not self.check.watches(each.what):
                 continue
-            if each.kind == PASSED and each.what == self.check.label:
-                others_count = False
-            is_own = each.session == self.surroundings.session
-            if (
-                each.kind == CHANGED
-                and (is_own or (others_count and each.at > since))
-                and self.check.watches(each.what)
-            ):
-                found.append(each)
-        return found[::-1]
+            if each.session == self.surroundings.session:
+                own.append(each)
+            elif each.at > since and self.act.kind != "finish":
+                others.append(each)
+        return [*reversed(others), *reversed(own)]
 
 
 _DONE = {"run": "run", "read": "been read", "edit": "been edited", "write": "been written", "tool": "been called"}

@@ -80,6 +80,7 @@
     - {after: [[api.go, x]], call: make lint && git commit -m x, is: followed}
     - {after: [[api.go, x]], call: git commit -m x && make lint, is: "`make lint` or `golangci-lint` has not run since `api.go` changed"}
     - {after: [[api.go, x]], call: make lint, is: null}
+    - {after: [[api.go, x], git commit -m x, [README.md, x]], call: git commit -m y, is: null}
     - {after: [[api.go, x], [db/a.go, x], git checkout -- api.go, git restore db], call: git commit -m x, is: null}
     - {after: [[api.go, x], git restore --staged api.go], call: git commit, is: "`make lint` or `golangci-lint` has not run since `api.go` changed"}
     - {after: [[api.go, x]], call: cd /tmp/try && git commit -m x, is: null}
