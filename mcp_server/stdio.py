@@ -17,7 +17,7 @@ from mcp_server.tools import Context, build_server, without_lone_surrogates
 from substrate.audit.trial import trying_new_checks
 from substrate.citations.calls import CitingCalls
 from substrate.home.folder import Home
-from substrate.home.workplace import client_process, describe_caller, describe_project, recorded_session
+from substrate.home.workplace import client_process, describe_caller, describe_work, recorded_session
 from substrate.model.errors import SubstrateError
 from substrate.transport.client import Client
 
@@ -47,7 +47,7 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
     start = str(Path(folder).expanduser().absolute() if folder else Path.cwd())
     caller = describe_caller(folder=start, home=home.path)
     process = None if os.environ.get("SUBSTRATE_SESSION") else client_process()
-    project_at = cache(describe_project)
+    project_at = cache(describe_work)
 
     def calls(agent: str | None) -> CitingCalls:
         # The client's session changes under a running server: at /clear, a resume, or a turn in another chat.
@@ -58,7 +58,7 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
         }
         # A server that was started outside any project works where the hooks do.
         if not caller["project_name"] and "folder" in current:
-            named |= project_at(None, current["folder"], home.path)
+            named |= project_at(current["folder"], home.path)
         return CitingCalls(trying_new_checks(client.call), named, str(home.path), current.get("folder") or start)
 
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:

@@ -533,7 +533,7 @@ class Substrate:
         """With no `format`, the file's ending decides. A Markdown file is by default for the repository it is in."""
         file, place = Path(_whole(path)), None
         if not project and implied_format(file.name, format) == "agents":
-            around = describe_project(self._project, file.parent, self._home.path)
+            around = describe_project(self._project, file.parent, self._home.path, innermost=True)
             place = around if around["checkout"] else None
         return self._call(operations.EXPORT, {"path": str(file), "format": format, "project": project}, place)
 

@@ -42,12 +42,46 @@ WHERE a.landed_at > $since AND a.at > $recent AND a.session <> $session AND a.pr
 RETURN a.files AS files, a.landed_at AS landed_at ORDER BY a.landed_at
 
 // fragment: activity
-_ {.kind, .line, .files, .at, .key, .commit, .tests, .text, decided: coalesce(_.decided, []), left: coalesce(_.left, []),
+_ {.kind, .line, .files, .at, .key, .commit, .tests, .text, .place, decided: coalesce(_.decided, []), left: coalesce(_.left, []),
   done: coalesce(_.done, []), captured: coalesce(_.captured, false)}
 
 // name: session_activity
 MATCH (a:Activity {identity: $identity, session: $session})
 RETURN #activity(a) AS activity ORDER BY a.at
+
+// name: withdraw_prompts
+// Those of the turn that was under way at $at.
+OPTIONAL MATCH (reply:Activity {identity: $identity, session: $session}) WHERE reply.kind = 'reply' AND reply.at < $at
+WITH coalesce(max(reply.at), '') AS since
+MATCH (a:Activity {identity: $identity, session: $session}) WHERE a.kind = 'prompt' AND since < a.at <= $at
+DELETE a
+
+// name: is_seen_by_hooks
+RETURN EXISTS {
+  MATCH (s:Session {identity: $identity, id: $session}) WHERE coalesce(s.briefed_at, s.active_at) IS NOT NULL
+}
+
+// name: old_work_is_filed
+OPTIONAL MATCH (i:Identity {identity: $identity})
+RETURN i IS NULL OR i.old_work_filed IS NOT NULL
+
+// name: note_old_work_filed
+MATCH (i:Identity {identity: $identity})
+SET i.old_work_filed = true
+
+// name: work_for_everywhere
+// What hooks stored with no project, and the agent's own checkpoints in those sessions. What the operator moved stays.
+UNWIND $kinds AS kind
+MATCH (m:Memory {identity: $identity, kind: kind}) USING INDEX m:Memory(identity, kind)
+WHERE m.project = '*' AND m.origin <> 'operator'
+  AND none(amendment IN coalesce(m.amendments, []) WHERE amendment CONTAINS '"project"')
+  AND (m.captured OR m.automatic OR kind = 'proposed_order'
+    OR (m.origin = 'user' AND EXISTS { MATCH (e:Event {identity: $identity, seq: m.event}) WHERE e.operation = 'prompted' })
+    OR (kind IN ['checkpoint', 'todo']
+      AND EXISTS { MATCH (e:Event {identity: $identity, seq: m.event}) WHERE e.operation = 'checkpoint' }
+      AND (EXISTS { MATCH (s:Session {identity: $identity, id: m.session}) WHERE s.active_at IS NOT NULL }
+        OR EXISTS { MATCH (seen:Memory {identity: $identity, session: m.session}) WHERE seen.captured OR seen.automatic })))
+RETURN m.session AS session, collect(m.id) AS ids
 
 // name: activity_to_capture
 // From the first words that wait to be stored.

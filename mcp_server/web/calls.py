@@ -46,6 +46,8 @@ class Place(Request):
     project_key: Name | None = None
     project_name: Name | None = None
     other_keys: Texts = []  # noqa: RUF012 (pydantic copies it)
+    submodule_keys: Texts = []  # noqa: RUF012
+    folder: Text | None = None
     branch: Name | None = None
     commit: Commit | None = None
     citations: Fingerprints | None = None

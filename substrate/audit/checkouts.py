@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from substrate.audit.events import Transcript
-from substrate.home.workplace import git_folders, normalise_origin, origin_of
+from substrate.home.addresses import normalise_origin
+from substrate.home.workplace import git_folders, origin_of
 from substrate.triggers.calls import UNKNOWN, ToolCall, full_path, is_inside, short_path
 
 # Where people and clients keep worktrees inside a checkout.

@@ -59,6 +59,9 @@ def _check(checkout: Checkout, citation: "Fingerprint") -> "Mark":
     path = citation["path"]
     if checkout.read(path) is not None:
         return _compared(checkout, citation, path)
+    if checkout.is_in_a_submodule(path):
+        # This repository's history never held it, and the submodule may be empty or at another commit.
+        return {}
     new = whereabouts(checkout, path)
     if not new.startswith("/"):
         mark = _compared(checkout, citation, new)

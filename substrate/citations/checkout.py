@@ -8,9 +8,10 @@ import stat
 import time
 
 from substrate.citations.kept import Answers
-from substrate.home.workplace import git_folders, head_of
+from substrate.home.workplace import git_folders, head_of, submodules_of
 
 FILE_BYTES = 2 << 20
+_SUBMODULES = 200
 _QUIET_GIT = {"GIT_OPTIONAL_LOCKS": "0", "GIT_NO_LAZY_FETCH": "1", "GIT_TERMINAL_PROMPT": "0"}
 _OF_ANOTHER_REPOSITORY = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY")
 _SETTINGS = ("core.fsmonitor=false", "protocol.allow=never", "log.follow=false", "log.showSignature=false")
@@ -65,6 +66,19 @@ class Checkout:
         """The paths from the top that a path in a note or an argument may mean, the likeliest first."""
         path = os.path.expanduser(written) if written.startswith("~/") else written.replace("\\", "/")
         return list(dict.fromkeys(filter(None, [self.inside(path, self.folder), self.inside(path)])))
+
+    def repositories(self) -> list[str]:
+        """The start of the paths in each: "" for its own, and then each submodule that is checked out."""
+        found = [""]
+        for start in found:
+            listed = (f"{start}{path}" for path in submodules_of(os.path.join(self.top, start)))
+            # A path that is spelled otherwise leads through a link, or out of the checkout.
+            inner = {f"{path}/" for path in listed if self.inside(path) == path and self.exists(f"{path}/.git")}
+            found += sorted(inner)[: max(0, _SUBMODULES + 1 - len(found))]
+        return found
+
+    def is_in_a_submodule(self, path: str) -> bool:
+        return any(path.startswith(f"{submodule}/") for submodule in submodules_of(self.top))
 
     def exists(self, path: str) -> bool:
         return os.path.lexists(os.path.join(self.top, path))

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cached_property
@@ -37,16 +38,41 @@ class Tree:
     def citable(self, paths: list[str]) -> list[str]:
         """What git ignores is built, or secret."""
         present = [path for path in paths if os.path.isfile(os.path.join(self.checkout.top, path))]
+        starts = self.checkout.repositories() if present else []
+        # Git refuses the whole question if one of the paths is a submodule's.
+        by_repository: dict[str, list[str]] = {}
+        for path in present:
+            by_repository.setdefault(max(filter(path.startswith, starts), key=len), []).append(path)
+        ignored = {path for start, inside in by_repository.items() for path in self._ignored(start, inside)}
+        return [path for path in present if path not in ignored]
+
+    def _ignored(self, start: str, paths: list[str]) -> list[str]:
+        """All of them, where git refuses to tell. With no git program at all, the hidden files."""
+        given = b"\0".join(os.fsencode(f"./{path.removeprefix(start)}") for path in paths)
         try:
-            given = b"\0".join(os.fsencode(f"./{path}") for path in present)
-            ignored = self.checkout.names("check-ignore", "-z", "--stdin", given=given) if present else []
+            ignored = self.checkout.names("-C", f"./{start}", "check-ignore", "-z", "--stdin", given=given)
         except CannotTellError:
-            ignored = [f"./{path}" for path in present if os.path.basename(path).startswith(".")]
-        return [path for path in present if f"./{path}" not in ignored]
+            has_git = bool(shutil.which("git"))
+            return [path for path in paths if has_git or os.path.basename(path).startswith(".")]
+        return [start + path.removeprefix("./") for path in ignored]
 
     def ending_in(self, ends: list[str]) -> list[str]:
         patterns = [":(glob)**/" + re.sub(r"([*?\[\]\\])", r"\\\1", end) for end in ends]
-        return self.checkout.names("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
+        listing = ("ls-files", "-z", "--cached", "--others", "--exclude-standard", "--", *patterns)
+        return [os.fsdecode(path) for path in self._in_each_repository(listing, b"\0")]
+
+    def _in_each_repository(self, command: tuple[str, ...], separator: bytes) -> list[bytes]:
+        """The rows of its output, each of which starts with a path."""
+        rows = []
+        for start in self.checkout.repositories():
+            try:
+                output = self.checkout.git("-C", f"./{start}", *command)
+            except CannotTellError:
+                if not start or self.checkout.is_late:
+                    raise
+                continue
+            rows += [os.fsencode(start) + row for row in output.split(separator) if row]
+        return rows
 
     def source(self, path: str) -> Source | None:
         if path not in self._sources:
@@ -90,7 +116,7 @@ class Tree:
                 yield os.fsdecode(path), line.decode(errors="replace")
 
     def _grep(self, options: list[str], patterns: list[str]) -> list[bytes]:
-        return self.checkout.git("grep", *options, "--untracked", "--", *patterns).split(b"\n")
+        return self._in_each_repository(("grep", *options, "--untracked", "--", *patterns), b"\n")
 
 
 class PastTree(Tree):

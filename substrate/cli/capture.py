@@ -4,9 +4,9 @@ import argparse
 from pathlib import Path
 
 from substrate.cli.common import Commands, Options, Outcome, connect
-from substrate.home import capture_switch
+from substrate.home import capture_switch, ignore_switch
 from substrate.home.folder import Home
-from substrate.home.workplace import describe_project, is_ignored, keys_of
+from substrate.home.workplace import describe_work, keys_of
 from substrate.model.errors import SubstrateError
 
 
@@ -34,12 +34,17 @@ def turn_off(options: Options) -> Outcome:
 def status(options: Options) -> Outcome:
     """Say whether turns are stored here, and which projects have a choice of their own."""
     home = str(Home().path)
-    keys = _keys(options.project) if options.project else keys_of(describe_project(None, Path.cwd()))
+    keys = _keys(options.project) if options.project else keys_of(describe_work(str(Path.cwd()), None))
     whole, here = bool(capture_switch.home_choice(home)), capture_switch.is_capturing(home, keys)
     choices = capture_switch.project_choices(home)
     lines = [f"Capture is {_word(here)} for {options.project or 'this folder'}, and {_word(whole)} for the home."]
     lines += [f"  {_word(on):3}  {key}" for key, on in sorted(choices.items())]
-    if here and is_ignored(home, {"project_key": keys[0], "other_keys": keys[1:]}, str(Path.cwd().resolve())):
+    if trouble := ignore_switch.damage(home) or capture_switch.damage(home):
+        here = False
+        lines.append(f"{trouble}.")
+    if here and ignore_switch.is_ignored(
+        home, {"project_key": keys[0], "other_keys": keys[1:]}, str(Path.cwd().resolve())
+    ):
         here = False
         lines.append("But hooks ignore this project, so nothing is stored; see `substrate project ignore --undo`.")
     return Outcome({"capturing": here, "home": whole, "projects": choices}, "\n".join(lines))
@@ -60,13 +65,11 @@ def _switch(options: Options, *, on: bool) -> Outcome:
 def _keys(project: str) -> list[str]:
     """The present one first."""
     folder = Path(project).expanduser()
-    place = describe_project(None, folder.resolve() if folder.is_dir() else Path.cwd())
+    place = describe_work(str(folder.resolve() if folder.is_dir() else Path.cwd()), None)
     if project in capture_switch.project_choices(str(Home().path)):
         return [project]
-    if place["project_name"] and (folder.is_dir() or project == place["project_name"]):
+    if folder.is_dir() or project == place["project_name"]:
         return keys_of(place)
-    if folder.is_dir():
-        raise SubstrateError("NOT_FOUND", f"{folder.resolve()} is in no repository; name a project, or leave it out")
     with connect() as substrate:
         found = [each for each in substrate.projects().projects if project in (each.id, each.name, *each.keys)]
     if len(found) != 1:

@@ -16,7 +16,9 @@ from substrate.clients.dialect import NAMES, OTHER_NAMES, dialect
 from substrate.home import capture_switch
 from substrate.home.files import Remote
 from substrate.home.folder import Home, cache_folder
-from substrate.home.workplace import describe_project, ignored_keys, keys_of, set_ignored
+from substrate.home.ignore_switch import ignored_keys, set_ignored
+from substrate.home.recognition import present_addresses
+from substrate.home.workplace import describe_project, describe_work, keys_of
 from substrate.model.errors import SubstrateError
 from substrate.transport import launch
 
@@ -87,8 +89,7 @@ def _choose_capture(connection: Connection, *, wanted: bool, dry_run: bool) -> t
     """Whether capture is now on, and the sentences that say so. An earlier `capture off` stands."""
     home, keys = str(connection.home.path), []
     if connection.project:
-        place = describe_project(None, connection.project)
-        keys = keys_of(place) if place["project_name"] else []
+        keys = keys_of(describe_work(str(connection.project), None))
     chosen = capture_switch.project_choices(home).keys() & keys or capture_switch.home_choice(home) is not None
     capturing = wanted and (not chosen or capture_switch.is_capturing(home, keys))
     if not dry_run and not (wanted and chosen):
@@ -248,11 +249,11 @@ def ignore(options: Options) -> Outcome:
 
 def _keys(argument: str | None, *, undoing: bool) -> list[str]:
     folder = Path(argument or ".").expanduser().resolve()
-    place = describe_project(None, folder if folder.is_dir() else Path.cwd())
+    place = describe_project(None, folder if folder.is_dir() else Path.cwd(), innermost=True)
     if folder.is_dir() or argument == place["project_name"]:
         keys = keys_of(place) if place["project_name"] else []
         # A root commit would take the repository's forks along, but an earlier key may be the one to undo.
-        keys = keys if undoing else keys[:1]
+        keys = keys if undoing else present_addresses(keys) or keys[:1]
         return list(dict.fromkeys([*keys, *[f"path:{folder}"] * folder.is_dir()]))
     if argument in ignored_keys(str(Home().path)):
         return [str(argument)]

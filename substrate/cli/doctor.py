@@ -17,7 +17,7 @@ import mcp
 
 from substrate.api import Substrate
 from substrate.clients.connections import Connection, connections
-from substrate.home import folder, trigger_file
+from substrate.home import capture_switch, folder, ignore_switch, trigger_file
 from substrate.home.files import HOOK_FAILURE, START_FAILURE, read_state
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
@@ -75,6 +75,9 @@ def _home(home: Home) -> Iterator[Check]:
         yield Check("home", True, str(home.path))
     if (failure := read_state(home.path / HOOK_FAILURE)) and time.time() - failure["at"] < 86400:
         yield Check("hooks", True, f"one skipped an event that it could not handle in the last day ({failure['what']})")
+    for trouble in filter(None, [ignore_switch.damage(str(home.path)), capture_switch.damage(str(home.path))]):
+        cause, _, remedy = trouble.rpartition("; ")
+        yield Check("switches", False, cause, remedy)
     free = shutil.disk_usage(nearest).free
     enough = free > _LEAST_DISK
     yield Check("disk", enough, f"{free >> 20:,} MB free", None if enough else "free at least 1 GB")

@@ -11,6 +11,7 @@ from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable, progress
 from substrate.clients.found import Found, Place, count_compressed, find_all, find_here
+from substrate.home.workplace import describe_work
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Imported
 from substrate.model.records import EVERYWHERE
@@ -97,7 +98,7 @@ def _import_found(options: Options) -> Outcome:
     lines, data["imported"] = [], []
     for number in _picked(found, picks):
         item = found[number - 1]
-        reply = _import_all(item.paths, item.place, dry_run=options.dry_run)
+        reply = _import_all(item.paths, item.place, dry_run=options.dry_run, by_cwd=item.kind == "transcripts")
         data["imported"].append({"number": number} | reply.as_json())
         told = [*_summary(reply, dry_run=options.dry_run), *(reply.warnings or ())]
         if item.kind == "rules" and item.keeper != "repository":
@@ -115,7 +116,7 @@ def _described(number: int, item: Found) -> dict[str, Any]:
 def _listing(found: list[Found]) -> str:
     lines = []
     for place, items in groupby(enumerate(found, 1), lambda numbered: numbered[1].place):
-        where = place.checkout or "no checkout was found"
+        where = place.checkout or place.folder or "no checkout was found"
         lines.append(f"{one_line(place.project)} ({where})" if place.project else "everywhere")
         lines += [f"{number:>4}  {_what(item)}" for number, item in items]
     return "\n".join(lines)
@@ -147,13 +148,16 @@ def _picked(found: list[Found], picks: list[str]) -> list[int]:
     return sorted(numbers)
 
 
-def _import_all(paths: list[Path], place: Place, *, dry_run: bool = False) -> Imported:
-    """A file that cannot be read does not take the others down with it."""
-    total = Imported()
-    with chdir(place.checkout or Path.home()), connect() as substrate:
+def _import_all(paths: list[Path], place: Place, *, dry_run: bool = False, by_cwd: bool = False) -> Imported:
+    """A file that cannot be read does not take the others down with it. With `by_cwd`, a turn says where it goes."""
+    total, folder = Imported(), place.checkout or place.folder
+    project = None if by_cwd and folder else place.project
+    with chdir(folder or Path.home()), connect() as substrate:
+        if place.folder:
+            substrate._caller |= describe_work(str(place.folder), None)
         for path in paths:
             try:
-                total.include(substrate.import_path(path, project=place.project, dry_run=dry_run))
+                total.include(substrate.import_path(path, project=project, dry_run=dry_run))
             except SubstrateError as error:
                 if error.code not in _OF_ONE_FILE:
                     raise

@@ -15,9 +15,10 @@ from typing import Any, NamedTuple
 from substrate.clients.claude_code import ClaudeCode, repository_root
 from substrate.clients.dialect import dig
 from substrate.home.files import home_path, read_state
+from substrate.home.ignore_switch import ignored_keys, is_ignored
 from substrate.home.loaded_rules import settings_folder, users_rule_file
 from substrate.home.rule_search import rule_files_in
-from substrate.home.workplace import describe_project, is_ignored
+from substrate.home.workplace import describe_project, describe_work
 from substrate.imports.read.claude_mem_database import projects_in
 from substrate.model import rule_files
 
@@ -31,6 +32,8 @@ class Place(NamedTuple):
     """None is everywhere."""
     checkout: Path | None = None
     """A project is known by its repository, which is seen from inside it."""
+    folder: Path | None = None
+    """Of a project that is a plain folder."""
 
 
 class Found(NamedTuple):
@@ -59,6 +62,8 @@ def find_here(client: str, folder: Path) -> list[Found]:
 
 def find_all() -> list[Found]:
     """In a steady order, by project. Projects that hooks ignore are left out."""
+    # This raises if the list of those is damaged.
+    ignored_keys(home_path())
     places = _Places()
     places.of(str(Path.cwd()))
     found = [*_of_the_user(), *_of_claude_code(places), *_of_codex(places), *_of_gemini(places)]
@@ -73,7 +78,7 @@ def find_all() -> list[Found]:
             joined[item.place, item.kind, item.keeper] += item.paths
     return sorted(
         (Found(*key, list(dict.fromkeys(paths))) for key, paths in joined.items()),
-        key=lambda item: (item.place.project or "", str(item.place.checkout), KINDS.index(item.kind), item.keeper),
+        key=lambda item: (item.place.project or "", str(item.place[1:]), KINDS.index(item.kind), item.keeper),
     )
 
 
@@ -99,16 +104,17 @@ class _Places:
 
     def _place(self, folder: Path) -> Place:
         nearest = next((path for path in (folder, *folder.parents) if os.path.isdir(path)), folder)
-        described = describe_project(None, nearest)
+        described = describe_work(str(nearest), None)
         checkout = described["checkout"] and Path(described["checkout"])
         if checkout and checkout != Path.home().resolve():
             place = Place(described["project_name"], checkout)
+        elif nearest == folder:
+            place = Place(described["project_name"], folder=folder)
         else:
-            # What was said in a repository that is gone must not come to apply everywhere.
-            place = Place() if nearest == folder else Place(folder.name)
+            # What was said in a folder that is gone must not come to apply everywhere.
+            place = Place(folder.name)
         # claude-mem runs Claude Code in its own folder, on the output of every tool call.
         if folder.is_relative_to(_claude_mems_folder()) or is_ignored(home_path(), described, str(folder)):
-            place = Place(f"left out: {folder}") if place == Place() else place
             self.left_out.add(place)
         return place
 
@@ -171,11 +177,17 @@ def _of_claude_code(places: _Places) -> Iterator[Found]:
     listed = {_claudes_name(folder): folder for folder in (known if isinstance(known, dict) else ())}
     for kept in sorted(settings_of("claude-code").glob("projects/*/")):
         transcripts = sorted([*kept.glob("*.jsonl"), *kept.glob("*/subagents/**/agent-*.jsonl")])
-        folders = (row.get("cwd") for transcript in transcripts for row in _first_rows(transcript))
-        folder = listed.get(kept.name) or next((folder for folder in folders if _is_folder(folder)), None)
+        # Two folders can have one such name, so each transcript goes by its own.
+        began_in = {transcript: _first_folder(transcript) for transcript in transcripts}
+        folder = listed.get(kept.name) or next(filter(None, began_in.values()), None)
         place = places.of(folder) if folder else _by_claudes_name(kept.name, places)
         yield Found(place, "memory", "claude-code", _with_text([kept / "memory"]))
-        yield Found(place, "transcripts", "claude-code", transcripts)
+        for transcript, own in began_in.items():
+            yield Found(places.of(own) if own else place, "transcripts", "claude-code", [transcript])
+
+
+def _first_folder(transcript: Path) -> str | None:
+    return next((row["cwd"] for row in _first_rows(transcript) if _is_folder(row.get("cwd"))), None)
 
 
 def _by_claudes_name(name: str, places: _Places) -> Place:

@@ -98,6 +98,10 @@ class Writer:
         """For one of the several writes that a request makes. Each has a key of its own, so a retry lands once."""
         return replace(self, key=f"{self.key}/{name}", operation=operation or self.operation)
 
+    def as_caller(self, caller: Caller) -> "Writer":
+        """For a write that belongs to another project than the request's."""
+        return replace(self, caller=caller, projects=self.projects.seen_by(caller))
+
     def author(self, quote: str | None = None) -> Author:
         """The caller as the rules see it."""
         caller, heard_at = self.caller, self.heard_at(quote)

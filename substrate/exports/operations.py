@@ -22,6 +22,7 @@ from substrate.model.records import EVERYWHERE
 from substrate.model.replies import Exported
 from substrate.model.requests import Export, ImportExport, implied_format
 from substrate.search.candidates import Scope
+from substrate.sessions.old_work import file_old_work
 
 _HOLDS_SECRETS = "This export is lossless, so it holds the secrets that `substrate erase --secrets` lists."
 
@@ -90,6 +91,13 @@ def require_verified(path: Path, name: str = "the export") -> int:
 
 
 def take_in(writer: Writer, path: Path, events: int, *, dry_run: bool = False) -> Imported:
+    done = _adopt_or_merge(writer, path, events, dry_run=dry_run)
+    if not dry_run:
+        file_old_work(writer)
+    return done
+
+
+def _adopt_or_merge(writer: Writer, path: Path, events: int, *, dry_run: bool) -> Imported:
     if not is_empty(writer.graph) or not events:
         return Merge(writer, path, None, dry_run=dry_run).run()
     done = Imported()

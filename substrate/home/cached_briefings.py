@@ -7,7 +7,10 @@ or the files that it is from.
 import json
 import os
 
+from substrate.home import trigger_file
 from substrate.home.files import file_name, read_state, write_private
+from substrate.home.recognition import Known, recognised
+from substrate.home.workplace import own_keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,11 +63,23 @@ MORE_RULES = "- [more rules were left out]"
 
 def read(home: str, caller: "dict[str, Any]") -> "CachedBriefing | None":
     """The project's, under its present key or an earlier one, else the one for no project."""
-    earlier = [key for key in caller.get("other_keys", ()) if not key.startswith("path:")]
-    for project in (caller["project_key"] or caller["project_name"], *earlier, None):
-        if briefing := _load(_path(home, caller["identity"], project)):
+    identity, present = caller["identity"], caller["project_key"] or caller["project_name"]
+    compiled = trigger_file.read(home, identity)
+    for key in (present, *caller.get("other_keys", ())):
+        briefing = _load(_path(home, identity, key))
+        if not briefing:
+            continue
+        if _is_of(caller, briefing, compiled["projects"] if compiled else {}):
             return briefing
-    return None
+    return _load(_path(home, identity, None))
+
+
+def _is_of(caller: "dict[str, Any]", briefing: "CachedBriefing", known: Known) -> bool:
+    """A key may have been another repository's when the file was made."""
+    if own := recognised(known, own_keys(caller), caller["project_name"]):
+        return own[0] in recognised(known, own_keys({**briefing}), briefing["project_name"])
+    key = caller["project_key"]
+    return briefing["project_key"] == key and not any(keys[0] == key for keys in known.values())
 
 
 def place_of(briefing: "CachedBriefing") -> Place:

@@ -78,6 +78,11 @@ def read_state(path: "str | os.PathLike[str]") -> "dict[str, Any]":
     return state if isinstance(state, dict) else {}
 
 
+def read_choice(path: str, unmade: "dict[str, Any]") -> "dict[str, Any]":
+    """What the person chose, which cannot be made again. Only a damaged file reads as empty."""
+    return read_state(path) if os.path.lexists(path) else unmade
+
+
 def file_name(*parts: object) -> str:
     """A safe name for any values. hashlib would cost a hook more than all else that it does here."""
     number = int.from_bytes(to_json(parts).encode(), "big") % (2**127 - 2721)

@@ -1,15 +1,24 @@
 """The checkouts on this machine, as a session's calls meet them, and the log of each one's changes and steps."""
 
 import os
-import sys
 
 from substrate.home import trigger_file
 from substrate.home.files import file_name, write_private
+from substrate.home.ignore_switch import is_ignored
 from substrate.home.trigger_file import Order
-from substrate.home.workplace import ask_git, checkout_of, describe_project, git_folders, head_of, is_ignored, keys_of
-from substrate.triggers.calls import UNKNOWN, full_path, is_inside, short_path
+from substrate.home.workplace import (
+    ask_git,
+    checkout_acted_on,
+    checkout_of,
+    describe_project,
+    folder_as_project,
+    head_of,
+    native_path,
+    repository_of,
+)
+from substrate.triggers.calls import UNKNOWN, ToolCall, full_path, is_inside, short_path
 from substrate.triggers.history import CHANGED, Happening, latest
-from substrate.triggers.judging import Surroundings
+from substrate.triggers.judging import Surroundings, Verdict, judge, record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -26,45 +35,51 @@ class OnDisk(Surroundings):
         self, compiled: "CompiledFile", home: str, local_home: str, caller: "dict[str, Any]", folder: str
     ) -> None:
         """With a remote service, `home` is its folder inside the `local_home`."""
-        super().__init__(caller.get("checkout") or folder, session=file_name(caller["session"])[-12:])
+        top = caller.get("checkout") or caller.get("folder") or folder
+        super().__init__(top, session=file_name(caller["session"])[-12:])
         self._compiled, self._home, self._local_home, self._caller = compiled, home, local_home, caller
-        self.own_projects: list[str] | None = None
-        self._other_projects: dict[str, list[str]] = {}
+        self._projects_by_checkout: dict[str, list[str]] = {}
         self._tops: dict[str, tuple[str, str]] = {}
+        self._submodules: dict[str, str] = {}
+        """For a checkout, the submodule that holds the path which was last located in it, if one does."""
         self._uncommitted: dict[tuple[str, bool], list[Happening]] = {}
+
+    def verdicts(self, call: ToolCall) -> list[Verdict]:
+        return [verdict for view in self._views(call) for verdict in judge(self._compiled["checks"], call, view)]
+
+    def record(self, call: ToolCall) -> None:
+        for view in self._views(call):
+            record(self._compiled["checks"], call, view)
+
+    def _views(self, call: ToolCall) -> "list[OnDisk]":
+        """A submodule is bound by the orders of the repository around it, and by its own."""
+        if not any(self._submodules.get(self.locate(act.place)[0]) for act in call.acts):
+            return [self]
+        return [self, _Submodules(self._compiled, self._home, self._local_home, self._caller, self.checkout)]
 
     def locate(self, path: str) -> tuple[str, str]:
         if not is_inside(path, UNKNOWN):
             top, checkout = self._top_of(path.rstrip("/"))
             if not checkout:
                 # A link may lead into a checkout.
-                real = full_path("", os.path.realpath(_native(path))) + "/" * path.endswith("/")
+                real = full_path("", os.path.realpath(native_path(path))) + "/" * path.endswith("/")
                 top, checkout = self._top_of(real.rstrip("/"))
                 path = real if checkout else path
             if checkout:
+                inner = full_path("", repository_of(native_path(path.rstrip("/"))) or top)
+                self._submodules[checkout] = inner if inner != top else ""
                 return checkout, short_path(path, top)
         return super().locate(path)
 
     def _top_of(self, path: str) -> tuple[str, str]:
         """The top of its checkout as the path spells it, and with links resolved."""
         if path not in self._tops:
-            top = checkout_of(_native(path) or os.sep)
-            while top and self._is_our_submodule(top):
-                top = checkout_of(os.path.dirname(top))
-            real = full_path("", os.path.realpath(top)) if top else ""
-            # People keep their home folder in git too.
-            if not top or (real != self.checkout and real == full_path("", os.path.realpath(os.path.expanduser("~")))):
-                top = real = ""
-            self._tops[path] = full_path("", top), real
+            top = self._checkout_of(native_path(path) or os.sep)
+            self._tops[path] = (full_path("", top), full_path("", os.path.realpath(top))) if top else ("", "")
         return self._tops[path]
 
-    def _is_our_submodule(self, top: str) -> bool:
-        real = full_path("", os.path.realpath(top))
-        if real == self.checkout or not is_inside(real, self.checkout) or not self._caller.get("checkout"):
-            return False
-        own, shared = git_folders(top)
-        # Like a worktree's, its .git is a file. But it shares its history with no other.
-        return os.path.isfile(os.path.join(top, ".git")) and os.path.realpath(own) == shared
+    def _checkout_of(self, path: str) -> str | None:
+        return checkout_acted_on(path, self._caller.get("checkout"))
 
     def binds(self, order: int, checkout: str | None) -> bool:
         return self.is_in_force(Order(self._compiled["orders"][order]), checkout)
@@ -76,21 +91,25 @@ class OnDisk(Surroundings):
         return order.project in self._projects(checkout) and order.holds_now()
 
     def _projects(self, checkout: str) -> list[str]:
+        if checkout not in self._projects_by_checkout:
+            self._projects_by_checkout[checkout] = self._find_projects(checkout)
+        return self._projects_by_checkout[checkout]
+
+    def _find_projects(self, checkout: str) -> list[str]:
         """Those whose orders apply there. None do in a project that hooks ignore."""
         if checkout == self.checkout:
-            self.own_projects = self.own_projects or trigger_file.projects_of(self._compiled, keys_of(self._caller))
-            return self.own_projects
+            place = self._caller
+            if place.get("folder") and not place["project_name"]:
+                place = place | folder_as_project(place["folder"])
+            return trigger_file.projects_of(self._compiled, place)
         if not checkout:
             return ["*"]
-        if checkout not in self._other_projects:
-            place = describe_project(None, _native(checkout), self._local_home)
-            is_left_alone = is_ignored(self._local_home, place, _native(checkout))
-            projects = [] if is_left_alone else trigger_file.projects_of(self._compiled, keys_of(place))
-            self._other_projects[checkout] = projects
-        return self._other_projects[checkout]
+        place = describe_project(None, native_path(checkout), self._local_home, innermost=True)
+        is_left_alone = is_ignored(self._local_home, place, native_path(checkout))
+        return [] if is_left_alone else trigger_file.projects_of(self._compiled, place)
 
     def branch(self, checkout: str) -> str:
-        return str(head_of(_native(checkout)).get("branch", ""))
+        return str(head_of(native_path(self._submodules.get(checkout) or checkout)).get("branch", ""))
 
     def _log(self, checkout: str) -> str:
         return os.path.join(self._home, "steps", file_name(self._caller["identity"], checkout))
@@ -123,7 +142,7 @@ class OnDisk(Surroundings):
             paths = [
                 entry.split(" ", 8 if entry[0] == "1" else 1)[-1] for entry in entries if entry[:2] in ("1 ", "? ")
             ]
-            files = [(path, os.path.join(_native(checkout), path)) for path in paths]
+            files = [(path, os.path.join(native_path(checkout), path)) for path in paths]
             changes = [
                 Happening(CHANGED, path, "", os.path.getmtime(file)) for path, file in files if os.path.isfile(file)
             ]
@@ -136,7 +155,23 @@ class OnDisk(Surroundings):
         return [change for change in changes if change.what not in ignored]
 
     def _git(self, checkout: str, *arguments: str) -> str:
-        return ask_git(_native(checkout), _GIT_SECONDS, "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments)
+        return ask_git(
+            native_path(checkout), _GIT_SECONDS, "--no-optional-locks", "-c", "core.fsmonitor=false", *arguments
+        )
+
+
+class _Submodules(OnDisk):
+    """Each submodule as a repository of its own, with only the orders that the one around it lacks."""
+
+    def _checkout_of(self, path: str) -> str | None:
+        return repository_of(path)
+
+    def _find_projects(self, checkout: str) -> list[str]:
+        outer = checkout_of(native_path(checkout)) if checkout else None
+        if not outer or full_path("", outer) == checkout:
+            return []
+        around = super()._find_projects(full_path("", outer))
+        return [project for project in super()._find_projects(checkout) if around and project not in around]
 
 
 def _lines(happenings: list[Happening]) -> str:
@@ -145,9 +180,3 @@ def _lines(happenings: list[Happening]) -> str:
         [str(int(each.at * 1000) + 1), each.kind, each.session, each.what.replace("\n", " ")] for each in happenings
     )
     return "".join("\t".join(row) + "\n" for row in rows)
-
-
-def _native(path: str) -> str:
-    if sys.platform == "win32" and path[2:3] in ("/", ""):
-        return os.path.normpath(f"{path[1:2]}:/{path[3:]}")
-    return path

@@ -5,11 +5,14 @@ import time
 from zlib import crc32
 
 from substrate.home.files import file_name, from_json, to_json, write_private
+from substrate.home.recognition import recognised
+from substrate.home.workplace import own_keys
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import TypedDict
+    from typing import Any, TypedDict
 
+    from substrate.home.recognition import Known
     from substrate.triggers.judging import Compiled
 
     class ScopedRules(TypedDict):
@@ -27,8 +30,7 @@ if TYPE_CHECKING:
         unchecked: list[str]
         """The ids of orders that are enforced or ask, but have no check."""
         scoped: list[ScopedRules]
-        projects: dict[str, list[str]]
-        """The keys of each."""
+        projects: Known
 
 
 VERSION = 2
@@ -90,18 +92,6 @@ def load(file_path: str) -> "CompiledFile | None":
     return compiled if compiled.get("version") == VERSION else None
 
 
-def projects_of(compiled: "CompiledFile", keys: list[str]) -> list[str]:
-    """The projects of a checkout with these keys. As in the service, an address proves it, and a root commit or a
-    path counts only where no address speaks against it.
-    """
-    own = set(keys)
-    shared = {project: set(known) for project, known in compiled["projects"].items() if not own.isdisjoint(known)}
-    by_address = [project for project, known in shared.items() if any(map(_is_an_address, known & own))]
-    unclaimed = [project for project, known in shared.items() if not any(map(_is_an_address, known))]
-    if by_address or unclaimed or any(map(_is_an_address, own)) or len(shared) > 1:
-        return ["*", *(by_address or unclaimed)]
-    return ["*", *shared]
-
-
-def _is_an_address(key: str) -> bool:
-    return not key.startswith(("commit:", "path:", "name:"))
+def projects_of(compiled: "CompiledFile", place: "dict[str, Any]") -> list[str]:
+    """Those whose orders apply there."""
+    return ["*", *recognised(compiled["projects"], own_keys(place), place["project_name"])]

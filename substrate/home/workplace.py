@@ -1,10 +1,10 @@
-"""The caller's side of the four nouns: which identity, project, agent and session a call belongs to, and whether
-hooks are to leave that project alone.
+"""The caller's side of the four nouns: which identity, project, agent and session a call belongs to.
 
 An origin that changed before this home saw the checkout is looked for in its other remotes, its reflog and FETCH_HEAD.
 """
 
 import os
+import sys
 
 from substrate.home.files import file_name, home_path, read_state, to_json, write_private
 from substrate.model.local_zone import local_zone
@@ -14,6 +14,14 @@ _UNKNOWN = "unknown"
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
+NOWHERE: "dict[str, Any]" = {
+    "project_key": None,
+    "project_name": None,
+    "other_keys": [],
+    "submodule_keys": [],
+    "folder": None,
+    "checkout": None,
+}
 _GO_BETWEENS = {
     "sh",
     "bash",
@@ -50,41 +58,99 @@ def describe_caller(
 
 
 def describe_project(
-    project: str | None, folder: "str | os.PathLike[str]", home: "str | os.PathLike[str] | None" = None
+    project: str | None,
+    folder: "str | os.PathLike[str]",
+    home: "str | os.PathLike[str] | None" = None,
+    *,
+    innermost: bool = False,
 ) -> "dict[str, Any]":
-    name = project or os.environ.get("SUBSTRATE_PROJECT")
-    checkout = checkout_of(os.path.realpath(folder))
+    """The fields of a caller that say where it stands. With `innermost`, a submodule is a repository of its own.
+
+    Outside a repository there is no project, so what is stored on purpose applies everywhere.
+    """
+    name, real = project or os.environ.get("SUBSTRATE_PROJECT"), os.path.realpath(folder)
+    inner = repository_of(real)
+    checkout = inner if innermost else checkout_of(real)
+    place = NOWHERE | {"project_name": name or None, "checkout": checkout}
     if checkout:
-        key, own_name, other_keys = _recognise(git_folders(checkout)[1], os.fspath(folder), home_path(home))
+        keys, own_name = _recognise(checkout, home_path(home))
         if not name or name == own_name:
-            return {"project_key": key, "project_name": own_name, "other_keys": other_keys, "checkout": checkout}
-    return {"project_key": None, "project_name": name or None, "other_keys": [], "checkout": checkout}
+            place |= {"project_key": keys[0], "project_name": own_name, "other_keys": keys[1:]}
+        if place["project_key"] and inner and inner != checkout:
+            place["submodule_keys"] = _recognise(inner, home_path(home))[0]
+    if place["project_name"] in (None, "*"):
+        place["folder"] = _valid(checkout or real)
+    return place
 
 
-def _recognise(git_folder: str, folder: str, home: str) -> tuple[str, str, list[str]]:
-    """A checkout's key, its name, and the other keys under which its memories may have been stored.
+def describe_work(folder: str, home: "str | os.PathLike[str] | None", began_in: str | None = None) -> "dict[str, Any]":
+    """Where a session works. A plain folder is a project too, with all below it if the session `began_in` it."""
+    place = describe_project(None, folder, home)
+    if place["project_name"]:
+        return place
+    # A session that began in the home folder, or above it, did not mean to make one project of all below.
+    if began_in and _is_within(place["folder"], began_in) and not _is_within(os.path.expanduser("~"), began_in):
+        place["folder"] = began_in
+    return place | folder_as_project(place["folder"])
+
+
+def folder_as_project(folder: str) -> dict[str, str]:
+    """It has the key of a repository with no commit, so it keeps its memory through `git init`."""
+    name = folder.replace("\\", "/").rpartition("/")[2]
+    return {"project_key": f"path:{folder}", "project_name": name if name.strip("* ") else folder}
+
+
+def _is_within(path: str, folder: str) -> bool:
+    return os.path.join(path, "").startswith(os.path.join(folder, ""))
+
+
+def _valid(path: str) -> str:
+    return path.encode(errors="replace").decode()
+
+
+def _recognise(checkout: str, home: str) -> tuple[list[str], str]:
+    """A checkout's keys, the present one first, and its name.
 
     The home keeps every key that a checkout has had, since a remote can change and a folder can move.
     """
+    git_folder = git_folders(checkout)[1]
     top = os.path.dirname(git_folder) if os.path.basename(git_folder) == ".git" else git_folder
     file = os.path.join(home, "checkouts", file_name(_birthmark(git_folder)) + ".json")
     kept = read_state(file)
-    origin = normalise_origin(_first_origin(git_folder, top))
-    # Starting git is slow, so it is asked again only where the root commit is the key.
-    root = (origin and kept.get("root")) or _root_commit(folder, seconds=1 if origin else 3)
+    origin = _first_origin(git_folder, top)
+    # Starting git is slow, so it is asked again only for a new origin, or where the root commit is the key.
+    addresses = kept.get("addresses", []) if kept.get("origin") == _checksum(origin) else _addresses(origin, checkout)
+    root = (origin and kept.get("root")) or _root_commit(checkout, seconds=1 if origin else 3)
     if root == _UNKNOWN:
         root = kept.get("root") or root
     roots = [f"commit:{root}"] if root and root != _UNKNOWN else []
-    present = [key for key in (origin, *roots, f"path:{top}") if key]
-    name = origin.rpartition("/")[2] or os.path.basename(top)
+    name = addresses[0].rpartition("/")[2] if addresses else os.path.basename(top)
     earlier = kept.get("keys") or _traces(git_folder, top, name, home)
-    keys = list(dict.fromkeys([*present, *earlier]))[:_KEYS_KEPT]
-    if kept != {"root": root, "keys": keys}:
+    keys = list(dict.fromkeys([*addresses, *roots, f"path:{top}", *earlier]))[:_KEYS_KEPT]
+    # The origin itself may hold a password.
+    found = {"root": root, "keys": keys, "addresses": addresses, "origin": _checksum(origin)}
+    if kept != found:
         try:  # noqa: SIM105 (importing contextlib would slow every hook)
-            write_private(file, to_json({"root": root, "keys": keys}), durable=False)
+            write_private(file, to_json(found), durable=False)
         except OSError:
             pass
-    return keys[0], name, keys[1:]
+    return keys, name
+
+
+def _checksum(text: str) -> int:
+    from zlib import crc32
+
+    return crc32(text.encode(errors="replace"))
+
+
+def _addresses(origin: str, checkout: str) -> list[str]:
+    if not origin:
+        return []
+    from substrate.home.addresses import spellings
+
+    # This only prints the address, and talks to no server.
+    expanded = ask_git(checkout, 1, "ls-remote", "--get-url", "--", origin)
+    return list(filter(None, spellings(origin, origin if expanded in ("", _UNKNOWN) else expanded)))
 
 
 def _birthmark(git_folder: str) -> object:
@@ -98,6 +164,8 @@ def _birthmark(git_folder: str) -> object:
 def _traces(git_folder: str, top: str, name: str, home: str) -> list[str]:
     """Keys that a checkout had before this home first saw it, as git and the hooks' files still show them."""
     import re
+
+    from substrate.home.addresses import normalise_origin
 
     with_urls = (_read(os.path.join(git_folder, file)) for file in ("config", "logs/HEAD", "FETCH_HEAD"))
     urls = re.findall(r"(?:\burl = |\tclone: from |' of )(\S+)$", "\n".join(with_urls), re.MULTILINE)
@@ -116,6 +184,8 @@ def _traces(git_folder: str, top: str, name: str, home: str) -> list[str]:
 
 def origin_of(checkout: str) -> str:
     """Its address, in the one spelling, or nothing."""
+    from substrate.home.addresses import normalise_origin
+
     return normalise_origin(_first_origin(git_folders(checkout)[1], checkout))
 
 
@@ -130,6 +200,38 @@ def _first_origin(git_folder: str, top: str) -> str:
 
 
 def checkout_of(folder: str) -> str | None:
+    """The top of the working tree that holds it. A submodule is part of the repository around it."""
+    top = repository_of(folder)
+    while top and top != os.path.dirname(top):
+        outer = repository_of(os.path.dirname(top))
+        if not outer or os.path.relpath(top, outer).replace(os.sep, "/") not in submodules_of(outer):
+            break
+        top = outer
+    return top
+
+
+def checkout_acted_on(path: str, own: str | None) -> str | None:
+    """As a call's path spells it. People keep their home folder in git too, which counts only if it is their `own`."""
+    top = checkout_of(path)
+    real = top and os.path.realpath(top)
+    return None if real != own and real == os.path.realpath(os.path.expanduser("~")) else top
+
+
+def native_path(path: str) -> str:
+    """From the spelling of a call's paths, where a drive is `/c`."""
+    if sys.platform == "win32" and path[2:3] in ("/", ""):
+        return os.path.normpath(f"{path[1:2]}:/{path[3:]}")
+    return path
+
+
+def submodules_of(checkout: str) -> list[str]:
+    """Their paths from its top, whether or not they are checked out."""
+    settings = (line.partition("=") for line in _read(os.path.join(checkout, ".gitmodules")).splitlines())
+    return [value.strip().strip('"').rstrip("/") for name, _, value in settings if name.strip().lower() == "path"]
+
+
+def repository_of(folder: str) -> str | None:
+    """The nearest, which may be a submodule."""
     while not os.path.exists(os.path.join(folder, ".git")):
         if folder == os.path.dirname(folder):
             return None
@@ -187,18 +289,6 @@ def _read(path: str) -> str:
         return ""
 
 
-def normalise_origin(url: str) -> str:
-    """One spelling for SSH and HTTPS addresses, without the credentials that they may hold."""
-    if not url:
-        return ""
-    import re
-
-    address, has_scheme = re.subn(r"^[a-z+]+://", "", url.strip().lower())
-    address = re.sub(r"^[^/]*@", "", address)
-    address = re.sub(r"^([^/:]+):\d*/?" if has_scheme else r"^([^/:]+):/?", r"\1/", address)
-    return address.rstrip("/").removesuffix(".git")
-
-
 def _root_commit(folder: str, seconds: float) -> str:
     """Empty before the first commit, and unknown where the history is too long to walk."""
     return ask_git(folder, seconds, "rev-list", "--max-parents=0", "--first-parent", "HEAD")
@@ -218,24 +308,15 @@ def ask_git(folder: str, seconds: float, *arguments: str) -> str:
     return "" if done.returncode else done.stdout.decode(errors="replace").strip()
 
 
-def ignored_keys(home: str) -> list[str]:
-    return list(read_state(os.path.join(home, "ignored.json")).get("keys", []))
-
-
-def is_ignored(home: str, place: "dict[str, Any]", folder: str) -> bool:
-    """A project stays ignored under every key that it has had."""
-    keys = ignored_keys(home)
-    inside = any(f"path:{folder}{os.sep}".startswith(key + os.sep) for key in keys)
-    return inside or not set(keys).isdisjoint(keys_of(place))
+def own_keys(place: "dict[str, Any]") -> list[str]:
+    """Those of its repository or its plain folder. A project that is only a name has none."""
+    return [place["project_key"], *place.get("other_keys", ())] if place["project_key"] else []
 
 
 def keys_of(place: "dict[str, Any]") -> list[str]:
-    return [place["project_key"] or f"name:{(place['project_name'] or '').casefold()}", *place.get("other_keys", ())]
-
-
-def set_ignored(home: str, keys: list[str], *, ignored: bool) -> None:
-    chosen = {*ignored_keys(home), *keys} if ignored else set(ignored_keys(home)) - set(keys)
-    write_private(os.path.join(home, "ignored.json"), to_json({"keys": sorted(chosen)}))
+    """Those that a switch may have been set under, the nearest first."""
+    keys = own_keys(place) or [f"name:{(place['project_name'] or '').casefold()}"]
+    return [*place.get("submodule_keys", ()), *keys]
 
 
 def _describe(pid: int) -> tuple[str, int, int] | None:

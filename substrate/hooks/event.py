@@ -5,7 +5,8 @@ import time
 
 from substrate.clients.dialect import Dialect
 from substrate.home.files import add_to_spool, file_name, find_remote, read_state, to_json, write_private
-from substrate.home.workplace import checkout_of, is_ignored
+from substrate.home.ignore_switch import is_ignored
+from substrate.home.workplace import checkout_of, describe_work
 from substrate.model.local_zone import local_zone
 
 TYPE_CHECKING = False
@@ -50,6 +51,7 @@ class Hook:
         self.caller: dict[str, Any] = {"identity": identity, "agent": agent, "session": self.session}
         self.caller["zone"] = local_zone()
         self._call: ToolCall | None = None
+        self.in_ignored_turn = False
 
     def call(self) -> "ToolCall":
         """The tool call that the event is about."""
@@ -59,25 +61,24 @@ class Hook:
             self._call = read_call(str(self.event.get("tool_name") or ""), self.event.get("tool_input"), self.folder)
         return self._call
 
-    def files(self, kind: str) -> list[str]:
+    def files(self, kind: str, call: "ToolCall | None" = None) -> list[str]:
         """Those that the call edits or reads, from the checkout's top, which a link may lead to."""
-        top = self.caller.get("checkout") or self.folder
+        call = call or self.call()
+        top = self.caller.get("checkout") or self.caller.get("folder") or self.folder
         spelled = checkout_of(self.folder)
         if spelled and os.path.realpath(spelled) == top:
-            return self.call().files(kind, spelled, top)
-        return self.call().files(kind, top)
+            return call.files(kind, spelled, top)
+        return call.files(kind, top) if self.caller.get("checkout") else call.files(kind, top, self.folder)
 
     def find_project(self, *, afresh: bool) -> bool:
         """Asking git is slow, so the answer is kept with the session. Return whether hooks may act here."""
         place = self.kept.get("place")
-        if afresh or not place or self.kept.get("folder") != self.folder:
-            from substrate.home.workplace import describe_project
-
-            place = describe_project(None, self.folder, self.given_home)
-        self.caller |= place
+        if afresh or not place or "folder" not in place or self.kept.get("folder") != self.folder:
+            place = describe_work(self.folder, self.given_home, self.kept.get("began_in"))
         if is_ignored(self.local_home, place, os.path.realpath(self.folder)):
             return False
-        self.keep(folder=self.folder, place=place)
+        self.caller |= place
+        self.keep(folder=self.folder, place=place, began_in=self.kept.get("began_in", place["folder"]))
         return True
 
     def keep(self, **fields: object) -> None:

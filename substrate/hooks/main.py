@@ -10,6 +10,7 @@ import time
 
 from substrate.clients.dialect import Dialect, dialect
 from substrate.home.files import HOOK_FAILURE, from_json, home_path, to_json, write_private
+from substrate.hooks import ignored_turns
 from substrate.hooks.event import Hook, patience, plain
 
 TYPE_CHECKING = False
@@ -54,7 +55,7 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
     name = str(client.event_name(event))
     # A subagent's events bear its parent's session id. Only its tool calls are that session's work.
     in_subagent = bool(event.get("agent_id"))
-    if not hook.find_project(afresh=moment == "start"):
+    if not ignored_turns.may_act(hook, moment):
         return {}
     if moment == "before":
         from substrate.hooks.pauses import before_tool
@@ -71,7 +72,8 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
         from substrate.hooks.pauses import after_tool
 
         failed = moment == "failure" or client.failed(event)
-        _spool_tool(hook, failed=failed)
+        if not (hook.in_ignored_turn and ignored_turns.reaches_one(hook)):
+            _spool_tool(hook, failed=failed)
         notes = after_tool(hook, failed=failed)
         if moment not in client.injects:
             _owe(hook, notes)
@@ -110,12 +112,13 @@ def _kept(text: str, most: int) -> str:
 
 
 def _spool_tool(hook: Hook, *, failed: bool) -> None:
-    from substrate.hooks.tool_calls import account_of
+    from substrate.hooks.tool_calls import messages_of
 
     is_known = failed or any(moment == "failure" for _, moment in hook.client.events)
-    account = account_of(hook, failed=failed if is_known else None)
-    account |= {"line": _kept(account["line"], 400), "files": [_kept(file, 300) for file in account["files"]]}
-    hook.spool(hook.message("tool_used", **account))
+    for message in messages_of(hook, failed=failed if is_known else None):
+        account = message["arguments"]
+        account |= {"line": _kept(account["line"], 400), "files": [_kept(file, 300) for file in account["files"]]}
+        hook.spool(message)
 
 
 class _Ending:

@@ -3,7 +3,7 @@
 import os
 import time
 
-from substrate.home import files
+from substrate.home import capture_switch, files
 from substrate.home.files import START_FAILURE
 from substrate.home.workplace import client_process, head_of, keys_of, record_session
 from substrate.hooks.cited_code import marked
@@ -103,6 +103,7 @@ def _start(hook: Hook) -> Said:
     if source in hook.client.unread_starts:
         hook.keep(unread_start=source)
         return None, None
+    hook.trouble = capture_switch.damage(hook.local_home) or hook.trouble
     briefing, notice = _brief(hook, source)
     if hook.client.start_races_the_prompt and take_signal(hook, "prompted", _SIGNAL_SECONDS):
         leave_signal(hook, "unread_start")
@@ -113,7 +114,8 @@ def _make_current(hook: Hook) -> str | None:
     """Have the client's MCP server book its calls to this session. Return the client's process."""
     process = client_process()
     if process:
-        hook.try_to(record_session, hook.home, process, hook.caller["identity"], hook.session, hook.folder)
+        folder = hook.caller.get("folder") or hook.folder
+        hook.try_to(record_session, hook.home, process, hook.caller["identity"], hook.session, folder)
     return process
 
 
@@ -197,6 +199,8 @@ def _prompt(hook: Hook) -> str | None:
     if typed and (not words or hook.kept.get("private_turn") == _ANSWERED):
         # The reply to a prompt that is private as a whole would give it away, also if another prompt comes before it.
         hook.keep(private_turn=not words)
+    if hook.in_ignored_turn:
+        return None
     said = {"text": _cut(words), **_capture(hook)}
     if is_approved_plan(prompt):
         said = {"text": _cut(without_private(prompt)), "typed": False}
@@ -217,7 +221,7 @@ def _stop(hook: Hook) -> str | None:
 def _end_turn(hook: Hook, said: str, *, ask: bool) -> str | None:
     from substrate.home.private_text import without_private
 
-    reply = "" if hook.kept.get("private_turn") else _cut(without_private(said))
+    reply = "" if hook.kept.get("private_turn") or hook.in_ignored_turn else _cut(without_private(said))
     return _ask_or_spool(hook, hook.message("turn_ended", reply=reply, **_capture(hook)), "reply", ask=ask)
 
 
@@ -232,9 +236,7 @@ def _cut(said: str) -> str:
 
 def _capture(hook: Hook) -> dict[str, bool]:
     """The choice is this machine's, also where the service is another's."""
-    from substrate.home.capture_switch import is_capturing
-
-    return {"capture": True} if is_capturing(hook.local_home, keys_of(hook.caller)) else {}
+    return {"capture": True} if capture_switch.is_capturing(hook.local_home, keys_of(hook.caller)) else {}
 
 
 def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: bool = True) -> str | None:

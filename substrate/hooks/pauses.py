@@ -80,9 +80,7 @@ def after_tool(hook: Hook, *, failed: bool) -> str | None:
         late = [(order, verdict) for order, verdict in judged if verdict.breach and _is_news(hook, order, verdict)]
         told += [_text(late, _AFTERWARDS)] if late else []
     if compiled["checks"]["steps"] and not failed:
-        from substrate.triggers.judging import record
-
-        hook.try_to(record, compiled["checks"], hook.call(), _surroundings(hook, compiled))
+        hook.try_to(_surroundings(hook, compiled).record, hook.call())
     if compiled["scoped"] and not failed:
         told += _scoped_rules(hook, compiled)
     return "\n".join(told) or None
@@ -152,14 +150,12 @@ def _surroundings(hook: Hook, compiled: "CompiledFile") -> "OnDisk":
 
 
 def _judged(hook: Hook, call: "ToolCall", compiled: "CompiledFile | None" = None) -> "Judged":
-    from substrate.triggers.judging import judge
-
     compiled = compiled or _compiled(hook)
     if compiled is None:
         return []
     if call.is_cut and compiled["orders"][1:]:
         hook.trouble = "this call is too long to read, so only its start was checked against your orders"
-    verdicts = judge(compiled["checks"], call, _surroundings(hook, compiled))
+    verdicts = _surroundings(hook, compiled).verdicts(call)
     return [(Order(compiled["orders"][verdict.order]), verdict) for verdict in verdicts]
 
 

@@ -6,8 +6,17 @@ Nothing of its arguments or its output is kept but these.
 import os
 import time
 
-from substrate.home.workplace import git_folders
+from substrate.home.workplace import (
+    checkout_acted_on,
+    checkout_of,
+    describe_work,
+    git_folders,
+    head_of,
+    native_path,
+    repository_of,
+)
 from substrate.hooks.event import Hook
+from substrate.triggers.calls import UNKNOWN, Act, ToolCall, is_inside
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,7 +33,7 @@ _TASK_RUNNERS = frozenset(
     flutter dart zig composer hatch playwright manage.py""".split()  # noqa: SIM905
 )
 _COMMITTING = ("commit", "merge", "revert", "cherry-pick")
-_FILES, _TAIL = 50, 2000
+_FILES, _TAIL, _REPOSITORIES = 50, 2000, 8
 _JUST_NOW_SECONDS = 600
 
 
@@ -38,20 +47,53 @@ def describe_tool(event: "dict[str, Any]", folder: str) -> tuple[str, list[str]]
     return f"{name} {', '.join(files[:3]) or _program(command)}".strip(), files if changed else []
 
 
-def account_of(hook: Hook, *, failed: bool | None) -> "dict[str, Any]":
-    """The arguments of `tool_used`. `failed` is None where the client does not say."""
-    event, checkout = hook.event, hook.caller.get("checkout")
+def messages_of(hook: Hook, *, failed: bool | None) -> "list[dict[str, Any]]":
+    """A `tool_used` for each repository that the call acted on. `failed` is None where the client does not say."""
+    own, messages = hook.caller.get("checkout"), []
+    by_checkout: dict[str | None, list[Act]] = {}
+    for act in hook.call().acts:
+        if act.kind in ("edit", "run"):
+            by_checkout.setdefault(_other_checkout(act.place, own), []).append(act)
+    for top, acts in list(by_checkout.items())[:_REPOSITORIES] or [(None, [])]:
+        call, caller = ToolCall(acts), hook.caller
+        if top:
+            caller = caller | describe_work(top, hook.given_home) | head_of(top)
+        edits = call.files("edit", top) if top else hook.files("edit", call)
+        account = _account(hook, call, edits, caller.get("checkout"), failed=failed)
+        if len(by_checkout) > 1:
+            # The line of the whole call may name another repository's files.
+            account["files"] = [file for file in account["files"] if file in edits]
+        if (top or len(by_checkout) > 1) and account["files"]:
+            account["line"] = f"{str(hook.event.get('tool_name'))[:60]} {', '.join(account['files'][:3])}"
+        messages.append(hook.message("tool_used", **account) | {"caller": caller})
+    return messages
+
+
+def _other_checkout(path: str, own: str | None) -> str | None:
+    """A client's settings, such as `~/.claude`, may be in git, and hold its plans and notes on the work at hand."""
+    top = None if is_inside(path, UNKNOWN) else checkout_acted_on(native_path(path) or os.sep, own)
+    if not top or os.path.realpath(top) == own:
+        return None
+    parent, name = os.path.split(top)
+    return None if name.startswith(".") and parent == os.path.expanduser("~") else top
+
+
+def _account(
+    hook: Hook, call: ToolCall, edits: list[str], checkout: str | None, *, failed: bool | None
+) -> "dict[str, Any]":
+    event = hook.event
     line, files = describe_tool(event, hook.folder)
     account: dict[str, Any] = {}
-    commands = hook.call().commands()
+    commands, is_a_command = call.commands(), bool(hook.call().commands())
     # What a command writes outside the project is a log or a scratch file.
-    edits = [path for path in hook.files("edit") if not (commands and (path.startswith(("/", "~")) or "$" in path))]
-    files = edits or files
+    files = [path for path in edits if not (is_a_command and (path.startswith(("/", "~")) or "$" in path))] or files
     runner = next(filter(None, map(_test_runner, commands)), None)
     if runner:
         line, account["tests"] = f"{str(event.get('tool_name'))[:60]} {runner}", _outcome(event, failed=failed)
     if checkout and any(map(_commits, commands)):
-        account["commit"] = _last_commit(checkout)
+        committed_in = next(act.place for act in call.acts if act.kind == "run" and any(map(_commits, act.layers)))
+        inner = repository_of(native_path(committed_in))
+        account["commit"] = _last_commit(inner if inner and checkout_of(inner) != inner else checkout)
     if failed:
         line, files = f"{line[:380]} (failed)", []
     return account | {"line": line, "files": files[:_FILES]}

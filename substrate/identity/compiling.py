@@ -94,7 +94,7 @@ def compiled_file(orders: list[StandingOrder], projects: Projects) -> "CompiledF
         "orders": [*(_entry(order, projects) for order in applied), trigger_file.PROBE_ENTRY],
         "unchecked": [order.memory.id for order in orders if order.state in ("enforced", "asks") and not order.checks],
         "scoped": list(scoped.values()),
-        "projects": {project: [*projects.keys(project), *projects.name_keys(project)] for project in projects.all()},
+        "projects": projects.known,
     }
 
 

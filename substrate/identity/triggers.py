@@ -6,6 +6,7 @@ from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
 from substrate.home import trigger_file
+from substrate.home.recognition import name_key
 from substrate.home.surroundings import OnDisk
 from substrate.identity.compiling import CHANGES_CHECKS, SHOWN_CHARACTERS, compiled_file
 from substrate.identity.orders import StandingOrder, standing_orders
@@ -17,7 +18,7 @@ from substrate.model.records import CURRENT, EVERYWHERE, Checked, Evidence, chec
 from substrate.model.replies import CompiledTriggers, Order, Orders, Reply, Tally
 from substrate.triggers.calls import read_call
 from substrate.triggers.checks import label_of
-from substrate.triggers.judging import Verdict, judge
+from substrate.triggers.judging import Verdict
 
 
 @operations.COMPILED_TRIGGERS.handler
@@ -65,12 +66,11 @@ def try_call(call: Call, request: requests.TryCall) -> Orders:
     orders = [order for order in standing_orders(call.graph, now) if order.is_applied]
     compiled = compiled_file(orders, call.projects)
     folder = request.folder or caller.checkout or "/"
+    if caller.project_name == EVERYWHERE:
+        compiled["projects"] = {project: [name_key(EVERYWHERE)] for project in compiled["projects"]}
     surroundings = OnDisk(compiled, home, home, caller.model_dump(), folder)
-    surroundings.own_projects = call.projects.readable(None)
     tool_call = read_call(request.tool, request.input, folder)
-    verdicts = [
-        verdict for verdict in judge(compiled["checks"], tool_call, surroundings) if verdict.order < len(orders)
-    ]
+    verdicts = [verdict for verdict in surroundings.verdicts(tool_call) if verdict.order < len(orders)]
     return Orders(orders=[_view(orders[verdict.order], call.projects, verdict) for verdict in verdicts])
 
 

@@ -20,12 +20,15 @@ from substrate.imports.read.formats import notes
 from substrate.imports.read.records import Dangling, Mention, Named, Record, Remark, Skipped, Whole, clipped
 from substrate.imports.read.rule_scopes import scopes_in
 from substrate.imports.read.sources import CLIENT_FOLDERS, UNREADABLE, File, file_at, find_files, unreadable, valid
+from substrate.imports.worked_in import WorkedIn
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Contents, Entry, Imported, ImportedLink, Rejection, document_key, tie_mark
 
 Place = dict[str, Any]
 """The fields of a caller that say which project it is in."""
 Ask = Callable[[str, dict[str, Any], Place], dict[str, Any]]
+_Placed = tuple[Entry | ImportedLink | Contents, Place | None]
+"""A record and, if it is from a transcript, where its session worked."""
 _BATCH_RECORDS, _BATCH_CHARACTERS = 250, 500_000
 _FIELDS: dict[type, str] = {Entry: "entries", ImportedLink: "ties", Contents: "contents"}
 _BAR = 24
@@ -232,7 +235,7 @@ class _Repositories:
         if top is None:
             return {}
         if top not in self._places:
-            self._places[top] = describe_project(self._own_project, top, self._home)
+            self._places[top] = describe_project(self._own_project, top, self._home, innermost=True)
         place = self._places[top]
         # The name of the project that the caller stands in must go on meaning that one.
         if self._project not in (None, place["project_name"]) and self._project == self._standing_in:
@@ -266,6 +269,9 @@ def import_path(
     repositories = _Repositories(path, project, own_project, home)
 
     def ask_with_scope(batch: dict[str, Any]) -> dict[str, Any]:
+        batch = dict(batch)
+        if worked_in := batch.pop("worked_in"):
+            return ask("import", batch | {"worked_here": True}, worked_in)
         first = next(batch[field][0] for field in _FIELDS.values() if field in batch)
         top = repositories.top(first["source"])
         place = repositories.place(top)
@@ -273,7 +279,11 @@ def import_path(
         return ask("import", batch | {"project": project, "checkout": checkout}, place)
 
     def send(reading: Reading) -> Imported:
-        return _send(ask_with_scope, _batches(reading, repositories), reading, report, dry_run=dry_run)
+        if project or own_project:
+            placed: Iterable[_Placed] = ((record, None) for record in reading)
+        else:
+            placed = WorkedIn(home).placed(reading, reading.tally)
+        return _send(ask_with_scope, _batches(placed, repositories), reading, report, dry_run=dry_run)
 
     chosen = format_named(format) if format else None
     with ExitStack() as open_archives:
@@ -328,20 +338,22 @@ def _send(
     return total
 
 
-def _batches(
-    records: Iterable[Entry | ImportedLink | Contents], repositories: _Repositories
-) -> Iterator[dict[str, Any]]:
-    for (kind, _), alike in groupby(records, lambda record: (type(record), repositories.top(record.source))):
+def _batches(records: Iterable[_Placed], repositories: _Repositories) -> Iterator[dict[str, Any]]:
+    def likeness(placed: _Placed) -> tuple[type, Path | None, Place | None]:
+        record, worked_in = placed
+        return type(record), repositories.top(record.source), worked_in
+
+    for (kind, _, worked_in), alike in groupby(records, likeness):
         batch: list[dict[str, Any]] = []
         size = 0
-        for record in alike:
+        for record, _ in alike:
             batch.append(record.model_dump(exclude_defaults=True))
             size += len(str(batch[-1]))
             if len(batch) == _BATCH_RECORDS or size > _BATCH_CHARACTERS:
-                yield {_FIELDS[kind]: batch}
+                yield {_FIELDS[kind]: batch, "worked_in": worked_in}
                 batch, size = [], 0
         if batch:
-            yield {_FIELDS[kind]: batch}
+            yield {_FIELDS[kind]: batch, "worked_in": worked_in}
 
 
 def _nothing_in(path: Path, reading: Reading) -> SubstrateError:

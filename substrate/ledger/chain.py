@@ -94,7 +94,7 @@ class Draft:
             self.changed[record.id] = (record, changed)
 
     def amend(self, memory: Memory, **values: Any) -> None:
-        """Change the project or weight of a stored memory. Only the operator's amendments verify."""
+        """Change the project or weight of a stored memory. Only the operator's verify, but see `only_files`."""
         differing = {name: value for name, value in values.items() if getattr(memory, name) != value}
         if differing:
             self.amendments[memory.id] = (memory, differing)

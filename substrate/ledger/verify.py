@@ -9,7 +9,7 @@ from typing import Any
 from substrate.graph.database import Graph
 from substrate.ledger.canonical import canonical, event_hash, record_digest
 from substrate.ledger.keys import EVENT, SERVICE, Anchor, signed_by
-from substrate.model.amendments import Amendment, amended_values
+from substrate.model.amendments import FILED_UNASKED, Amendment, amended_values
 from substrate.model.records import LINK, NODE_LABELS, STATE_PROPERTIES, State, state_properties
 from substrate.model.replies import Problem
 
@@ -29,6 +29,7 @@ class Promise:
     added_by_operator: bool
     changed_by_others: bool = False
     amendments: tuple[Amendment, ...] = ()
+    filed_by_others: bool = False
 
 
 @dataclass
@@ -117,8 +118,10 @@ def _take_entry(state: Replay, entry: Properties, event: Properties) -> str | No
     if "erase" in entry or "accept" in entry or "redact" in entry:
         return _take_attested(state, entry, event)
     if "amend" in entry:
-        state.promises[entry["amend"]].amendments += (Amendment(event["at"], entry["before"], entry["after"]),)
-        return None if by_operator else "amends a memory without the operator's signature"
+        promise, amendment = state.promises[entry["amend"]], Amendment(event["at"], entry["before"], entry["after"])
+        promise.amendments += (amendment,)
+        promise.filed_by_others |= not by_operator
+        return None if by_operator or amendment.only_files() else "amends a memory without the operator's signature"
     moment = (event["at"], State(*entry["state"]))
     if "change" in entry:
         promise = state.promises[entry["change"]]
@@ -175,6 +178,9 @@ def _differs(promise: Promise, labels: list[str], properties: Properties) -> str
     reserved = properties.get("core") or "Rule" in labels
     if (reserved or properties.get("origin") == "operator") and not promise.added_by_operator:
         return "claims the operator's authority without the operator's signature"
+    may_be_from_a_hook = properties.get("kind") in FILED_UNASKED and properties.get("origin") != "operator"
+    if promise.filed_by_others and not may_be_from_a_hook:
+        return "was moved without the operator's signature"
     if reserved and promise.changed_by_others:
         return "was changed without the operator's signature"
     return None

@@ -9,6 +9,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 AMENDABLE = frozenset({"project", "importance", "pinned", "learned_in", "only_there"})
+FILED_UNASKED = ("message", "todo", "checkpoint", "fact", "proposed_order")
+"""The kinds that hooks store. Without the operator, one of these may be moved from everywhere into a project."""
 Values = dict[str, Any]
 """Some of those fields. None stands for a property that is absent."""
 
@@ -17,6 +19,10 @@ class Amendment(NamedTuple):
     at: str
     before: Values
     after: Values
+
+    def only_files(self) -> bool:
+        """Whether all that it does is to give a project to what applied everywhere."""
+        return self.before == {"project": "*"} and self.after.keys() == {"project"}
 
     def text(self) -> str:
         """Neo4j stores no maps."""

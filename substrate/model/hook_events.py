@@ -41,6 +41,8 @@ class ToolUsed(HookEvent):
     commit: Name | None = None
     """The short hash and the subject of the commit that it made."""
     tests: Literal["passed", "failed", "ran"] | None = None
+    ignored: bool = False
+    """The turn has entered a project that hooks ignore, so what was asked in it is dropped."""
 
 
 class TurnEnded(HookEvent):

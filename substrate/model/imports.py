@@ -72,6 +72,8 @@ class Entry(Request):
     follows: Key | None = None
     home: Name | None = None
     """What the source calls its project."""
+    folder: str | None = None
+    """Of a message in a transcript: the folder that its session was in, or "" if that is not known."""
     personal: bool = False
     """It is about the person or the agent, so the repository that holds its file has no claim on it."""
     page: Name | None = None
@@ -118,6 +120,8 @@ class ImportBatch(Request):
     project: Name | None = None
     checkout: Text | None = None
     """The top folder of the repository that holds the files. The caller's project is then that repository's."""
+    worked_here: bool = False
+    """The entries are of sessions that worked in the caller's project."""
     left_out: list[Key] = Field(default_factory=list)
     """In a dry run, the ends of these links that the batches before would not have stored."""
     step: Literal["store", "embed", "count"] = "store"

@@ -559,6 +559,10 @@ class Caller(Request):
     project_name: Text | None = None
     other_keys: Texts = Field(default_factory=list)
     """The repository's root commit and path, and the keys that it had before."""
+    submodule_keys: Texts = Field(default_factory=list)
+    """The keys of the submodule that it stands in, which may be a project too."""
+    folder: Text | None = None
+    """The plain folder that it stands in, outside any repository."""
     checkout: Text | None = None
     """The top of its working tree, if that is on the service's machine."""
     branch: Name | None = None

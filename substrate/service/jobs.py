@@ -21,6 +21,7 @@ from substrate.model.requests import Caller
 from substrate.operations import perform
 from substrate.rules import orders
 from substrate.sessions.checkpoints import save_others
+from substrate.sessions.old_work import file_old_work_once
 
 _log = logging.getLogger(__name__)
 _DAY = 86400
@@ -33,6 +34,7 @@ class Upkeep:
         self._landing: WeakValueDictionary[str, threading.Lock] = WeakValueDictionary()
         self._lock = threading.Lock()
         self._tidied = -math.inf
+        self._filed: set[str] = set()
 
     def run(self, *, last: bool = False) -> None:
         engine = self._engine
@@ -51,7 +53,15 @@ class Upkeep:
 
     def land_spool(self, identity: str) -> bool:
         """Every call does this first, so it sees what its identity's hooks left. Return whether none of it waits."""
+        self._file_old_work(identity)
         return self._land(identity, self._spooled().get(identity, []))
+
+    def _file_old_work(self, identity: str) -> None:
+        if identity not in self._filed:
+            with side_work(f"filing the old work of {identity}"):
+                writer = self._engine.writer(Caller(identity=identity, session=new_id()), "file_old_work", new_id())
+                file_old_work_once(writer, str(self._engine.home.path))
+                self._filed.add(identity)
 
     def _spooled(self) -> dict[str, list[Path]]:
         files: dict[str, list[Path]] = {}
@@ -87,6 +97,7 @@ class Upkeep:
     def _tidy(self, identity: str) -> None:
         engine, now = self._engine, self._engine.now()
         day_ago, month_ago = clock.shift(now, -_DAY), clock.shift(now, -30 * _DAY)
+        self._file_old_work(identity)
         with side_work(f"tidying {identity}"):
             graph = engine.database.scoped(identity)
             save_others(

@@ -9,6 +9,7 @@ from substrate.engine.call import Call
 from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
 from substrate.home.private_text import without_private
+from substrate.home.workplace import folder_as_project
 from substrate.language.our_words import without_our_words
 from substrate.language.work_reports import decisions_among, read_report, sentences, shortened
 from substrate.ledger.chain import Draft
@@ -21,6 +22,9 @@ from substrate.rules.secrets import redacted
 
 _LINE_CHARACTERS, _SAID_CHARACTERS = 400, 30_000
 _PAGE = 10
+PLACE = {"project_key", "project_name", "other_keys", "folder", "branch", "commit"}
+UNFILED = {"project_key": "name:unfiled", "project_name": "unfiled"}
+"""The project of work whose folder is not known."""
 
 
 @dataclass
@@ -41,6 +45,16 @@ class Activity:
     captured: bool = False
     text: str | None = None
     """All that was said, from when it is captured until it is stored as a message."""
+    place: str | None = None
+    """Where it happened: the caller's `PLACE`, as JSON. Release 0.2 kept only the session's last."""
+
+
+def at_work(caller: Caller) -> Caller:
+    """The caller, with a project. Nothing that a hook saw may apply everywhere."""
+    if caller.project_name not in (None, EVERYWHERE):
+        return caller
+    place = folder_as_project(caller.folder) if caller.folder else UNFILED
+    return caller.model_copy(update={**place, "other_keys": []})
 
 
 def storable(said: str) -> str:
@@ -121,17 +135,19 @@ class Session:
         self._write("acknowledge", None, seq=seq)
 
     def record(self, activity: Activity) -> None:
+        caller = at_work(self.caller)
+        projects = self.projects if caller is self.caller else self.projects.seen_by(caller)
         self._write(
             "record_activity",
             activity.at,
             key=activity.key,
             now=self.now(),
-            activity=asdict(activity),
+            activity=asdict(activity) | {"place": caller.model_dump_json(include=PLACE)},
             head={"branch": self.caller.branch, "commit": self.caller.commit},
-            project=self.projects.chosen(None),
-            project_key=self.caller.project_key,
-            project_name=self.caller.project_name,
-            other_keys=self.caller.other_keys,
+            project=projects.chosen(None),
+            project_key=caller.project_key,
+            project_name=caller.project_name,
+            other_keys=caller.other_keys,
         )
 
     def _write(self, query: str, at: str | None, **parameters: Any) -> None:
@@ -148,6 +164,9 @@ def happened_at(event: hook_events.HookEvent, now: str) -> str:
 @operations.TOOL_USED.handler
 def tool_used(call: Call, request: hook_events.ToolUsed) -> Reply:
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
+    if request.ignored:
+        call.graph.write("withdraw_prompts", session=call.caller.session, at=happened_at(request, session.now()))
+        return Reply()
     line = shortened(storable(request.line), _LINE_CHARACTERS)
     files, commit = [redacted(file) for file in request.files], request.commit and redacted(request.commit)
     session.record(Activity("tool", line, files, happened_at(request, session.now()), call.key, commit, request.tests))

@@ -25,6 +25,7 @@ from substrate.rules.enforce import screen
 from substrate.sessions import open_items
 from substrate.sessions.activity import Activity, storable
 from substrate.sessions.handoffs import is_telling
+from substrate.sessions.parts import parts_of
 
 _AUTHORS = {"prompt": "user", "reply": "assistant"}
 _IMPORTANCE = 3
@@ -54,10 +55,11 @@ def commit_unasked(writer: Writer, compose: Callable[[Draft], Reply]) -> None:
 def store_turns(writer: Writer) -> None:
     """Each turn that waits is a write of its own, under the key of its last event."""
     waiting = writer.graph.typed(Activity, "activity_to_capture", session=writer.caller.session)
-    for turn in _turns(waiting):
-        own = replace(writer, key=turn.said[-1].key, operation=operations.CAPTURE.name)
-        _close_what_is_done(own.part("done"), turn)
-        _store(own.part("said"), turn)
+    for part in parts_of(waiting, writer):
+        for turn in _turns(part.own):
+            own = replace(part.writer, key=turn.said[-1].key, operation=operations.CAPTURE.name)
+            _close_what_is_done(own.part("done"), turn)
+            _store(own.part("said"), turn)
 
 
 def _turns(events: list[Activity]) -> Iterator[_Turn]:
@@ -101,12 +103,16 @@ def _store(writer: Writer, turn: _Turn) -> None:
         taken = draft.graph.column("take_captured_text", keys=[event.key for event in turn.said])
         thread = draft.graph.typed(Note, "last_of_thread", thread=_thread_id(session), limit=2 * _TASK_TURNS)[::-1]
         items = open_items.OpenItems(draft, writer.projects)
+        members = writer.projects.members(writer.projects.chosen(None))
+        position = (thread[-1].position or 0) + 1 if thread else 0
+        # Neither a link nor an item's title may lead to what the session said in another project.
+        thread = [earlier for earlier in thread if earlier.project in members]
         for event, message in zip(turn.said, messages(draft.authorship()), strict=True):
             if event.key not in taken or screen(draft, author, message):
                 continue
             draft.add(message)
+            message.position, position = position, position + 1
             if thread:
-                message.position = (thread[-1].position or 0) + 1
                 draft.link(message, "follows", thread[-1])
             thread.append(message)
             for text in event.left:

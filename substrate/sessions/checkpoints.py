@@ -17,8 +17,9 @@ from substrate.model.records import Checkpoint
 from substrate.model.replies import Checkpointed, Reply
 from substrate.model.requests import Caller
 from substrate.sessions import handoffs, open_items
-from substrate.sessions.activity import Activity, Session
+from substrate.sessions.activity import Activity, Session, at_work
 from substrate.sessions.capture import commit_unasked, store_turns
+from substrate.sessions.parts import Part, parts_of
 
 _ABANDONED_SECONDS = 6 * 3600
 
@@ -51,22 +52,27 @@ class _Unfinished(NamedTuple):
 
 @operations.CHECKPOINT.handler
 def checkpoint(call: Call, request: requests.Checkpoint) -> Checkpointed:
+    writer = call.writer
+    if not call.caller.project_name and call.graph.value("is_seen_by_hooks", session=call.caller.session):
+        # It is the handoff of work in a plain folder.
+        writer = writer.as_caller(at_work(call.caller))
+
     def compose(draft: Draft) -> Checkpointed:
         new = Checkpoint(
             kind="checkpoint",
             content=request.task,
             **request.model_dump(exclude={"task", "resolved"}),
             **draft.authorship(),
-            project=call.projects.chosen(None),
+            project=writer.projects.chosen(None),
             itemised=bool(request.unresolved) or None,
         )
         _supersede_earlier(draft, draft.add(new))
         open_items.resolve(draft, request.resolved)
-        items = open_items.OpenItems(draft, call.projects)
+        items = open_items.OpenItems(draft, writer.projects)
         ids = [items.add(open_items.item(text, request.task, new)).id for text in request.unresolved]
         return Checkpointed(id=new.id, open_items=ids or None)
 
-    return call.writer.commit(request, Checkpointed, compose)
+    return writer.commit(request, Checkpointed, compose)
 
 
 def _supersede_earlier(draft: Draft, new: Checkpoint) -> None:
@@ -123,13 +129,22 @@ def _hand_off(writer: Writer) -> None:
 
 
 def save_from_activity(writer: Writer, *, final: bool, compacting: bool = False) -> None:
+    """One checkpoint for each project that the session worked in."""
+    seen = writer.graph.typed(Activity, "session_activity", session=writer.caller.session)
+    for part in parts_of(seen, writer):
+        _save_part(part, final=final, compacting=compacting)
+
+
+def _save_part(part: Part, *, final: bool, compacting: bool) -> None:
     """A session with no work in it leaves nothing, unless it is about to need its own words back."""
-    project, session = writer.projects.chosen(None), writer.caller.session
+    project, session = part.writer.projects.chosen(None), part.writer.caller.session
 
     def compose(draft: Draft) -> Reply:
         earlier = draft.graph.typed(Checkpoint, "session_checkpoints", session=session, project=project)
         last = earlier[-1] if earlier else None
-        seen = draft.graph.typed(Activity, "session_activity", session=session)
+        # An erasure may have taken some since they were read.
+        remaining = {event.key for event in draft.graph.typed(Activity, "session_activity", session=session)}
+        seen = [event for event in part.seen if event.key in remaining]
         new = [event for event in seen if not last or event.at > last.at]
         if last and not last.task_seen:
             new = [event for event in new if handoffs.adds_to(last, event)]
@@ -139,4 +154,4 @@ def save_from_activity(writer: Writer, *, final: bool, compacting: bool = False)
             _supersede_earlier(draft, draft.add(checkpoint))
         return Reply()
 
-    commit_unasked(writer, compose)
+    commit_unasked(part.writer.part(project), compose)

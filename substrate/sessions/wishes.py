@@ -12,6 +12,7 @@ from substrate.model.replies import Reply
 from substrate.rules.enforce import screen
 from substrate.rules.secrets import HIDDEN
 from substrate.sessions import open_items
+from substrate.sessions.activity import at_work
 from substrate.sessions.capture import commit_unasked
 
 _IMPORTANCE = 6
@@ -35,6 +36,7 @@ _TOLD = {
 
 def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[str]:
     """Return what the agent is to be told."""
+    writer = writer.as_caller(at_work(writer.caller))
     kept = {"secret" for wish in wishes if HIDDEN in wish.content}
     wishes = [wish for wish in wishes if not wish.content.rstrip(".!").endswith(HIDDEN)]
 

@@ -20,6 +20,8 @@ _PLACE = (
     "project_key",
     "project_name",
     "other_keys",
+    "submodule_keys",
+    "folder",
     "branch",
     "commit",
     "other_paths",

@@ -8,7 +8,7 @@ from typing import Any, Self
 from substrate import operations
 from substrate.api import Substrate
 from substrate.home.files import read_state
-from substrate.home.workplace import describe_project
+from substrate.home.workplace import NOWHERE, describe_project
 from substrate.model.citations import Fingerprint
 from substrate.model.ids import new_id
 from substrate.model.replies import MemoryView
@@ -21,7 +21,7 @@ _CHECKOUTS = 50
 
 def without_checkout(project: str | None) -> Place:
     """Cited code is then not compared with anything, rather than with another project's files."""
-    return {"project_key": None, "project_name": project, "other_keys": [], "checkout": None}
+    return NOWHERE | {"project_name": project}
 
 
 class Owner(Substrate):

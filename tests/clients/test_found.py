@@ -4,7 +4,7 @@ import re
 import pytest
 
 from substrate.cli.parser import run
-from substrate.home.workplace import set_ignored
+from substrate.home.ignore_switch import set_ignored
 from tests.clients.test_connect import as_user
 from tests.import_samples import lines, turn, write
 from tests.imports.test_agent_histories import HEADER, asked, claude_mem, gemini, rollout

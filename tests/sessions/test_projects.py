@@ -8,7 +8,7 @@ import time
 import pytest
 
 from substrate.home import cached_briefings
-from substrate.home.workplace import normalise_origin
+from substrate.home.addresses import normalise_origin
 from tests.support import refused, texts
 
 OLD, NEW = "git@example.com:acme/shop.git", "https://example.org/dana/store.git"

@@ -37,6 +37,8 @@ class Session:
     file: File
     id: str | None = None
     folder: str | None = None
+    cwd: str = ""
+    """The folder's full path, where that is known."""
     is_subagent: bool = False
     said: list[Said] = field(default_factory=list)
 
@@ -47,7 +49,7 @@ class Session:
 
     def records(self) -> Iterator[Record]:
         folder = clipped(self.folder) or None
-        shared = {"home": folder, "tags": tag_list([folder]), "portable": is_portable(self.id)}
+        shared = {"home": folder, "folder": self.cwd, "tags": tag_list([folder]), "portable": is_portable(self.id)}
         thread = Thread(self.file, self.id, saved_at=self.file.saved_at, **shared)
 
         def message(said: Said) -> Iterator[Record]:

@@ -84,6 +84,7 @@ class Files:
         self.chosen = projects.chosen(batch.project) if batch.project else None
         """The project that the import names."""
         self.repository = projects.chosen(None) if batch.checkout else None
+        self.worked_in = projects.chosen(None) if batch.worked_here else None
         # A project that is only a name may span unrelated repositories.
         self._checkout = batch.checkout if caller.project_key else None
         self._earlier_tops = [key.removeprefix("path:") for key in caller.other_keys if key.startswith("path:")]
@@ -157,7 +158,8 @@ class Files:
         if any(self._names(ImportKey.read(memory.import_key or ""), source) for memory in memories):
             return True
         if os.path.lexists(top / ".git"):
-            return bool(describe_project(None, top, self._home.path)["project_key"] == self._caller.project_key)
+            there = describe_project(None, top, self._home.path, innermost=True)
+            return bool(there["project_key"] == self._caller.project_key)
         if os.path.lexists(earlier):
             return False
         if str(top) in self._earlier_tops:

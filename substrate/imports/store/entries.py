@@ -51,6 +51,7 @@ from substrate.model.records import (
 from substrate.model.rule_files import scope_from, scope_of
 from substrate.rules.enforce import Author, applies, in_force, screen
 from substrate.search.candidates import Scope
+from substrate.sessions.activity import at_work
 
 _MESSAGE_IMPORTANCE, _IMPORTANCE = 3, 5
 _NOT_RECORDED = "Not recorded"
@@ -337,7 +338,9 @@ class Placing:
         """The scope that this import asks for, if it asks for one."""
         if self._chosen or entry.personal or entry.page:
             return self._chosen
-        return None if any(map(was_moved, self._own(entry, entry.key))) else self._files.repository
+        if any(map(was_moved, self._own(entry, entry.key))):
+            return None
+        return self._files.worked_in or self._files.repository
 
     def _project_of(self, entry: Entry) -> str:
         """Where the import asks for no scope, a record stays in the one that it has."""
@@ -348,12 +351,24 @@ class Placing:
             earlier = [*self._own(entry, entry.key), *self._current(entry)]
             if earlier:
                 return earlier[-1].project
+        if scope and self._files.worked_in:
+            return scope
         if entry.home and entry.home not in self._homes:
             self._homes[entry.home] = _project_called(self._projects, self._draft.caller.project_name, entry.home)
         named = self._homes.get(entry.home or "", EVERYWHERE)
         if named == EVERYWHERE and scope:
             return scope
+        if named == EVERYWHERE and entry.folder is not None:
+            # A transcript whose folder is not on this machine stays where it is imported.
+            return self._where_imported
         return named
+
+    @cached_property
+    def _where_imported(self) -> str:
+        there = self._projects.seen_by(at_work(self._draft.caller))
+        project = there.chosen(None)
+        self._projects.unrecorded |= there.unrecorded
+        return project
 
     def _is_held(self, memory: Memory) -> bool:
         """A message cannot wait outside its thread, so a rule that would hold it rejects it."""

@@ -83,6 +83,7 @@ class _Transcript:
         self._messages: list[_Message] = []
         self._branches = Branches()
         self._folder: str | None = None
+        self._cwd = ""
         # What is typed during a turn has no user line. It is in an attachment, a line of the queue, or both.
         self._attached: Counter[str] = Counter()
         self._absorbed: list[tuple[str, Fields, str, str | None]] = []
@@ -91,6 +92,7 @@ class _Transcript:
     def line(self, place: str, row: Fields) -> Iterator[Record]:
         kind = row.required("type").lower()
         self._folder = clipped(PureWindowsPath(row.text("cwd") or "").name) or self._folder
+        self._cwd = row.text("cwd") or self._cwd
         self._branches.add(row)
         if kind == "attachment" and _word(row.inner("attachment"), "type") == "queued_command":
             yield from self._attachment(place, row)
@@ -171,7 +173,7 @@ class _Transcript:
         thread = self._threads.setdefault(name, Thread(self._file, session, saved_at=self._file.saved_at))
         author = SUBAGENT_AUTHORS[role] if aside else role
         fields: dict[str, Any] = {"author": author, "at": row.time("timestamp"), "ref": row.text("uuid")}
-        fields |= {"portable": portable, "home": self._folder, "tags": tag_list([self._folder])}
+        fields |= {"portable": portable, "home": self._folder, "folder": self._cwd, "tags": tag_list([self._folder])}
         fields["mid_turn"] = _word(row, "type") not in ("user", "assistant")
         if parent := clipped(row.inner("forkedFrom").text("sessionId")):
             # It was said in that session, and may have been captured or erased there.

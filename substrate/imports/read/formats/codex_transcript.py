@@ -60,6 +60,7 @@ class _Rollout:
     def _begin(self, meta: Fields) -> None:
         session, source = self.session, meta.get("source")
         session.id, session.folder = meta.text("id"), PureWindowsPath(meta.text("cwd") or "").name
+        session.cwd = meta.text("cwd") or ""
         # Codex runs sessions of its own too, to review a call or to sum up. Their prompts hold tools' output.
         session.is_subagent = isinstance(source, dict) and "threadspawn" in plain(str(source))
         self._is_internal = isinstance(source, dict) and not session.is_subagent and not Fields(source).has("custom")

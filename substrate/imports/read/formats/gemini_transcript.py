@@ -6,7 +6,8 @@ by a summary, through `$set` or `$patch`; what was said stays here, so those lin
 
 import re
 from collections.abc import Iterator
-from pathlib import PurePosixPath
+from contextlib import suppress
+from pathlib import Path, PurePosixPath
 
 from substrate.imports.read.records import Fields, Record, Remark, Rows, Skipped, each, guarded, text_blocks
 from substrate.imports.read.sources import File
@@ -46,7 +47,11 @@ def _session(file: File) -> Session:
     # They are kept in tmp/PROJECT/chats, where older versions have a digest in place of the project's name.
     chats = next((folder for folder in PurePosixPath(file.source).parents if folder.name == "chats"), None)
     folder = chats.parent.name if chats and chats.parent.parent.name == "tmp" else ""
-    return Session(file, found and found[1], None if re.fullmatch("[0-9a-f]{64}", folder) else folder)
+    session = Session(file, found and found[1], None if re.fullmatch("[0-9a-f]{64}", folder) else folder)
+    if chats:
+        with suppress(OSError):
+            session.cwd = Path(chats.parent, ".project_root").read_text(encoding="utf-8", errors="replace").strip()
+    return session
 
 
 class _Log:
