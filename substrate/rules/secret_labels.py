@@ -197,8 +197,10 @@ def _sort_of(word: str, previous: str, *, is_in_a_name: bool) -> Sort | None:
 
 def _assigned(text: str, label: Label) -> Span | None:
     found = _ASSIGNED.match(text, label.end)
-    if not found or (found["comma"] and text[max(0, label.start - 2) : label.start - 1] != "("):
+    if not found or (found["comma"] and not re.search(r"\w\(.\Z", text[max(0, label.start - 3) : label.start])):
         return None
+    if re.match(r"""["'][\s),]""", found["value"]):
+        return None  # The quote closes a string that holds the label, as in input("Password: ").
     is_quoted = found["value"][0] in "\"'`“‘„«\\"
     start, end = unwrapped(text, found.start("value") + (found["value"][0] == "\\"), found.end("value"))
     if is_quoted:
@@ -219,7 +221,7 @@ def _assigned(text: str, label: Label) -> Span | None:
         is_a_setting = (
             re.fullmatch(r"\s*(?:ENV |ARG |setx? )?|.*\b(?:login|user) \S+ ", line) and not label.name.istitle()
         )
-        ends_its_line = text[found.end() : found.end() + 1] in ("", "\n", "\r", ";")
+        ends_its_line = text[end + is_quoted : end + is_quoted + 1] in ("", "\n", "\r", ";")
         is_sql = is_quoted and found["value"][0] == "'"
         if label.sort != "password" or not (
             is_sql or (is_a_setting and ends_its_line and len(line) + len(label.name) > 8)
@@ -265,7 +267,7 @@ def _with_later_words(text: str, label: Label, end: int) -> int:
 def _plain_words(text: str, label: Label, start: int, end: int, *, is_code_like: bool = False) -> Span | None:
     """People choose words for passwords. Those are told from a remark by standing alone."""
     value = text[start:end]
-    if label.sort != "password" and not label.is_a_variable and "_" not in label.name:
+    if "://" in value or (label.sort != "password" and not label.is_a_variable and "_" not in label.name):
         return None
     is_a_variable = re.fullmatch(r"[a-z]+(?:_[a-z]+|[A-Z][a-z]+)+", value) or _MENTION.fullmatch(value.lower())
     is_an_argument = text[end : end + 1] in (",", ")") and is_code_like
@@ -307,7 +309,9 @@ def _near(text: str, small: str, label: Label) -> Iterator[Span]:
         return
     stop = _SENTENCE_ENDS.search(text, label.end, label.end + _NEAR_CHARACTERS)
     last = stop.start() + 1 if stop else label.end + _NEAR_CHARACTERS
-    if text[label.end : label.end + 2].strip("\r*") == "\n" or text[label.end : label.end + 1] == "\n":
+    line = text[max(0, label.start - 20) : label.start].rpartition("\n")[2]
+    if not line.strip("#* ") and re.match(r"\*{0,2}\r?\n", text[label.end : label.end + 4]):
+        # A heading, whose value starts the next line.
         last = label.end + 6
     position = label.end
     for _ in range(_NEAR_WORDS):

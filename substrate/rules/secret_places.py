@@ -129,7 +129,7 @@ _AFTER_A_USER = (
         "auth|login|credential",
         rf"""(?:auth\w{{0,12}}(?:\.basic)?|login|credentials?)["']?\ ?[=:]?\ ?
         [(\[]\ ?["']{_USER}["'],\ ?(?P<it>{QUOTED})\ ?[)\]]""",
-        lambda value: not re.fullmatch(r"pass(?:word)?|.*\ .*", value),
+        lambda value: not re.fullmatch(r"pass(?:word)?|.*\ .*|[a-z]+(?:_[a-z]+)+", value),
     ),
     Place(
         "connect",

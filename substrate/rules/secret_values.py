@@ -10,26 +10,28 @@ QUOTED = r""" "(?:[^"\\\n]|\\.){1,500}+" | '[^'\n]{1,500}+' | `[^`\n]{1,500}+` |
 _STAND_IN = lazy(
     r"""[\W_]* | \$[A-Z_][A-Z0-9_]*\W* | \$[a-z_]+ | \$\d | \$env:.* | [$%#]?\{.* | \$\(.* | %\w+% | %\(?\w*\)?[sv]
     | <.* | \[[A-Za-z _-]+\]?.* | @[a-z]+ | (?:~|\.\.?)?/[a-z.][\w.-]*(?:/[\w.*-]*)* | [a-z][a-z0-9+]*://.* | arn:.*
+    | [\w.]{2,60}[a-z\d](?:Key|Token)s?(?:[A-Z][a-z]+)? | [A-Za-z_]\w*+(?:\.[A-Za-z_]\w*+)++\(.*
     | (?i: .{0,20}(?:\.\.\.|…|\*{3}|x{4}).{0,4} | .{0,20}[_-]x+ | x+ | your[a-z_ -]* | [\w -]*[_ -]here | redacted
       | placeholder | todo | tbd | n/a | str | string | text | bytes | int | number | bool | boolean | any | unknown
       | object | none | null | nil | true | false | yes | no | on | off | undefined | required | optional | empty
       | unset | enabled | disabled | secretstr | include | omit | same-origin | inherit )""",
     re.VERBOSE,
 )
-_NAME_OF_A_VARIABLE = lazy(r"[A-Z][A-Z0-9]{0,15}(?:_[A-Z]+\d{0,2})+")
+_NAME_OF_A_VARIABLE = lazy(r"[A-Z][A-Z0-9]{0,15}(?:_[A-Z]++(?:\d{1,2}[A-Z]*+)?)+")
 _CODE = lazy(
     r"""[&*!@-]{0,2}[A-Za-z_$]++(?:\d{1,3}[A-Za-z_]*+)?
     (?: (?:(?:\??\.|::|->)[A-Za-z_]++(?:\d[A-Za-z_]++|(?:32|64|256)\b)?)++[!?]?(?:[(\[<].*)?
-      | [(\[<](?:[A-Za-z_"'.&*)\]{].*|\d{0,4}[)\]]?) )""",
+      | [(\[<](?:[A-Za-z_"'.&*)\]{].*|[\d:]{0,5}[)\]]?) )""",
     re.VERBOSE,
 )
 _TERM = lazy(
-    r"""(?:argon|bcrypt|sha|md|base|utf|aes|rsa|[her]s|ed|x|pbkdf|pkcs|oauth|auth|ipv|tls|https?|wpa|fido|u?int|float
-      |ext|win|python|node|php|java|rfc|iso|cve|ubuntu|chacha|ec|s|k|v|i|e|neo|log|psycopg|sqlite|boto|gpt)
-      v?[\d.-]++(?:id?|[a-z]{1,2})?(?:-[a-z0-9]++)*+
+    r"""(?:argon|bcrypt|latin|sha|md|base|utf|aes|rsa|[her]s|ed|x|pbkdf|pkcs|oauth|auth|ipv|tls|https?|wpa|fido
+      |u?int|float|ext|win|python|node|php|java|rfc|iso|cve|ubuntu|chacha
+      |ec|s|k|v|i|e|neo|log|psycopg|sqlite|boto|gpt)
+      v?[\d.-]++(?:id?|[a-z]{1,2})?(?:-[a-z0-9]++)*+(?-i:[A-Z][a-z]++)*+
     | 1password | \d++(?:[.,]\d+)*\+?-?(?:[a-z]{1,3}|(?:char|character|digit|byte|word|hour|minute|second|token)s?)
-    | (?-i:[\w./@-]+\.[a-z]{1,5})(?:[:#]L?[\d:-]+)? | \d{4}-\d\d-\d\d.* | (?-i:[A-Z]+|[a-z]+)-\d{1,5} | [a-z.-]+:\d+
-    | [\w.-]*+(?:/[\w.-]*+){2,}""",
+    | (?-i:[\w./@-]+\.[a-z]{1,5})(?:[:#]L?[\d:-]+)? | (?:\w+=)?\d{4}-\d\d-\d\d.* | (?-i:[A-Z]+|[a-z]+)-\d{1,5}
+    | [a-z.-]+:\d+ | [\w.-]*+(?:/[\w.-]*+){2,}""",
     re.VERBOSE | re.IGNORECASE,
 )
 
@@ -60,6 +62,8 @@ def is_like_a_key(value: str) -> bool:
         return True
     if re.fullmatch(r"(?:[A-Z0-9]{4,6}-){3,}[A-Z0-9]{4,6}", value):
         return True
+    if re.fullmatch(r"(?:[A-Z][a-z]++\d*+){3,}", value):
+        return False
     is_a_path_or_time = re.search(r"\d{4}-\d\d-\d\dT|(?:^|/)[a-z]{3,}/|\.[a-z]{1,5}(?::[\d:-]+)?$", value)
     has_both_cases = value not in (value.lower(), value.upper())
     return not is_a_path_or_time and is_random(value) and (has_both_cases or any(map(str.isdigit, value)))
