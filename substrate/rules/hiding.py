@@ -17,6 +17,7 @@ _KEYS = frozenset({
     "path", "paths", "symbol", "digest", "file_digest", "branch", "of_checks", "kind", "origin", "status",
     "tier", "at", "valid_from", "valid_until", "recorded_at", "state_at", "state_valid_until", "amendments",
     "hash", "signature", "head", "operator", "rests_on", "project_key", "other_keys", "cited", "target_source",
+    "folder", "home", "page", "checkout",
 })  # fmt: skip
 _IDS_OF_OTHERS = frozenset({"ref", "thread", "author"})
 _HOLDING_JSON = frozenset({"metadata", "further_checks"})
