@@ -1,4 +1,4 @@
-"""Which orders bear on a prompt: those near it in meaning, and less near ones that share a name with it."""
+"""Which orders bear on a prompt: those near it in meaning, and less near ones that share a name or an act with it."""
 
 import re
 from collections import Counter
@@ -10,6 +10,7 @@ from substrate.home import trigger_file
 from substrate.home.folder import Home
 from substrate.identity.orders import standing_orders
 from substrate.language.embedder import Vector
+from substrate.language.literals import acts_in
 from substrate.language.terms import STOP_WORDS, stem, words
 from substrate.model.kinds import KINDS
 from substrate.model.records import Memory, Mistake, memory_from
@@ -20,14 +21,22 @@ from substrate.triggers.globs import alternatives
 
 ORDERS: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as an order"]
 _BEARS = 0.35
-# What a shared sign adds to the relatedness: a name that can mean one thing only, and a plain word.
-_WEIGHTS = {"name": 0.33, "word": 0.25}
+# What a shared sign adds to the relatedness: a name that can mean one thing only, a plain word, and an act.
+# An act is enough by itself, since a prompt names the case and an order its kind, and the two share little meaning.
+_WEIGHTS = {"name": 0.33, "word": 0.25, "act": _BEARS}
+_EVERYDAY_ACTS = {"commit", "push", "pull"}
 _TELLING = 4
 """A sign that more orders than this have counts for less."""
 _NEAREST, _BY_SIGNS, _IDENTITIES = 24, 40, 64
 _SYMBOL = re.compile(r"\w_|_\w|[a-z][A-Z]|\w[./]\w\w")
 _MARKED = re.compile(r"(?<=`)[A-Za-z]{3,}(?=(?:\(\))?`)|(?<=[a-z,`] )[A-Z][a-z]{2,}\b")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
+_ADDS_TO_A_MANIFEST = re.compile(
+    r"""\b(?:add|put|pin|list|declare)\b[^\n]{0,80}\b(?:to|in|into)\ (?:the\ |our\ )?`?
+    (?:pyproject|requirements[\w-]*\.(?:txt|in)|setup\.(?:py|cfg)|pipfile|(?:package|composer)\.json|cargo\.toml|go\.mod
+    |gemfile|pom\.xml|build\.gradle|pubspec|mix\.exs|[\w.]+\.csproj)\b""",
+    re.VERBOSE | re.IGNORECASE,
+)
 Sign = tuple[str, str]
 _known: dict[str, tuple[int, dict[str, tuple[str, set[Sign]]]]] = {}
 """For each compiled file: when it was written, and the project and the signs of each order that it was made from."""
@@ -102,8 +111,10 @@ class OrderFinder:
 
 def _signs_of_a_prompt(prompt: str) -> set[Sign]:
     """People say "the rate limiter" for rate_limiter.py, and "the Makefile" in any letter case."""
-    stems = _stems(prompt)
-    return _names(prompt) | {("word", each) for each in stems} | {("name", " ".join(pair)) for pair in pairwise(stems)}
+    stems, signs = _stems(prompt), _names(prompt)
+    if _ADDS_TO_A_MANIFEST.search(prompt):
+        signs.add(("act", "add_a_dependency"))
+    return signs | {("word", each) for each in stems} | {("name", " ".join(pair)) for pair in pairwise(stems)}
 
 
 def _signs_of_checks(checks: list[Check]) -> set[Sign]:
@@ -116,8 +127,9 @@ def _signs_of_checks(checks: list[Check]) -> set[Sign]:
 
 
 def _names(text: str) -> set[Sign]:
-    """Its files and symbols, and the words that it sets in code or capitalises within a sentence."""
+    """Its common acts, its files and symbols, and words that it sets in code or capitalises in a sentence."""
     signs = {sign for name in filter(_SYMBOL.search, re.findall(r"[\w./-]+", text)) for sign in _signs_of_a_name(name)}
+    signs |= {("act", name) for name in acts_in(text) - _EVERYDAY_ACTS}
     return signs | {("name", stem(word)) for word in _MARKED.findall(text) if word.casefold() not in STOP_WORDS}
 
 

@@ -10,6 +10,9 @@ from typing import Literal
 from pydantic import BaseModel
 
 from substrate.language.common_words import COMMON_WORDS
+from substrate.triggers.calls import read_call
+from substrate.triggers.matching import Index, matches
+from substrate.triggers.syntax import index_triggers
 
 _CHARACTERS_READ = 4000
 _BLOCK = re.compile(r"```.*?(?:```|\Z)", re.DOTALL)
@@ -141,6 +144,20 @@ def _token() -> re.Pattern[str]:
         r"(?P<word>\w[\w'-]*|[,:])",
     ]
     return re.compile("|".join(parts))
+
+
+def acts_in(text: str) -> set[str]:
+    """The common acts that it names, in words or by a command."""
+    things = [token for token in tokens(text) if isinstance(token, Thing)]
+    commands = [act for thing in things if thing.sort == "command" for act in read_call("Bash", thing.text, "/").acts]
+    done = {name for command in commands for name in matches(_acts_by_command(), command, "")}
+    return done | {thing.text for thing in things if thing.sort == "act"}
+
+
+@cache
+def _acts_by_command() -> Index:
+    acts = catalogue().acts
+    return index_triggers({trigger: [name] for name, act in acts.items() if not act.containing for trigger in act.when})
 
 
 def own_names(text: str) -> list[str]:
