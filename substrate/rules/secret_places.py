@@ -44,7 +44,8 @@ def _is_no_number(value: str) -> bool:
 
 def _holds_a_key(path: str) -> bool:
     """Forty hex digits in an address are a commit."""
-    return any(len(part) >= 20 and len(part) != 40 and is_like_a_key(part) for part in re.split("[/@?]", path))
+    parts = [part for part in re.split("[/@?]", path) if len(part) >= 20 and len(part) != 40]
+    return any(is_like_a_key(part) or (part.isalnum() and is_like_a_password(part)) for part in parts)
 
 
 def _is_a_users_password(value: str) -> bool:
