@@ -104,7 +104,8 @@ def test_a_merged_note_is_as_old_as_what_it_says(world, ada):
     for text in (OLD, OLD, NEW):
         world.agent().remember(text)
     ada.curate()
-    ada.reindex()
+    # The merged note is new, so the judge reads it in the next run.
+    ada.curate()
     assert [(r.text, bool(r.outdated_by)) for r in ada.recall("preview server port").results] == [
         (NEW, False),
         (OLD, True),
