@@ -17,7 +17,7 @@ from substrate.model.records import Link, Memory
 
 # Where the words themselves deny a claim, the model need only agree.
 _CONTRADICTED, _DENIED = 0.95, 0.5
-_OF_ONE_THING = -0.8
+_OF_ONE_THING = 0.0
 _JUDGED_FOR_EACH = 3
 
 
