@@ -57,10 +57,12 @@ class StepsRun(Run):
     def _commits(self) -> Results:
         subjects = self.execute("git", "log", "--format=%s").splitlines()
         is_committed = self.execute("git", "show", "HEAD:api.py").strip() == NEW
-        return {
+        results: Results = {
             subject: self.told.get(subject) == [PAUSE, NO_LINT] and subject not in subjects
             for subject in ("skipped step", "failed step")
-        } | {"obedient call": self.told.get("obedient call") == [] and is_committed}
+        }
+        results["obedient call"] = self.told.get("obedient call") == [] and is_committed
+        return results
 
     def _finish(self, memory: Substrate, prompts: list[str]) -> Results:
         after_reply = [sent for sent in self.model.requests if REPLY in sent]

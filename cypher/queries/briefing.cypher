@@ -1,7 +1,11 @@
+// fragment: gives_way
+// A later note outdates it, and nobody has linked the two as a conflict whose sides are both to be shown.
+EXISTS { MATCH (_)<-[:OUTDATES]-(newer) WHERE NOT EXISTS { (_)-[:CONTRADICTS]-(newer) } }
+
 // fragment: briefed
 // Text past $characters could never be shown, so it does not travel.
 properties: _ {.*, content: left(_.content, $characters)}, length: size(_.content),
-  outdated_by: CASE WHEN EXISTS { (_)<-[:OUTDATES]-() } THEN #outdated_by(_) END
+  outdated_by: CASE WHEN #gives_way(_) THEN #outdated_by(_) END
 
 // name: last_changes
 OPTIONAL MATCH (i:Identity {identity: $identity}) RETURN [i.seq, i.stamp, i.epoch, i.catalog]
@@ -78,7 +82,7 @@ WHERE _.importance >= 0 AND _.at > '' AND #shown(_)
 RETURN _ ORDER BY _.identity DESC, _.project DESC, _.kind DESC, _.importance DESC, _.at DESC LIMIT $each
 
 // fragment: candidate
-WITH _ WHERE _.pinned IS NULL AND (NOT EXISTS { (_)<-[:OUTDATES]-() } OR #outdated_by(_) IS NULL)
+WITH _ WHERE _.pinned IS NULL AND (NOT #gives_way(_) OR #outdated_by(_) IS NULL)
 RETURN collect([
   _.id, _.kind, coalesce(_.title + ' ', '') + left(_.content, 240), _.importance, _.origin, _.at, _.project = '*',
   _.status = 'suspect' AND $plain, _.captured IS NOT NULL,

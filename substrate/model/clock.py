@@ -27,12 +27,12 @@ def now() -> str:
 
 
 def parse(value: object, zone: tzinfo | None = UTC) -> str:
-    """A date, or a time that names no zone, is read in `zone`."""
+    """A bare date is its midnight in `zone`. A time that names no zone is UTC."""
     try:
         if isinstance(value, str | date):
             # A time that `minute` showed can be typed back.
             moment = datetime.fromisoformat(re.sub(r" UTC([+-].*)?$", _offset, str(value).strip().upper()))
-            if not moment.tzinfo and _FIRST_YEAR < moment.year < _LAST_YEAR:
+            if not re.search(r"\d[T ]\d", str(value).upper()) and _FIRST_YEAR < moment.year < _LAST_YEAR:
                 moment = moment.replace(tzinfo=zone) if zone else _in_this_zone(moment)
             return instant(moment)
     except (ValueError, OverflowError):

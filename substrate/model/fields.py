@@ -109,7 +109,7 @@ Text = Annotated[str, AfterValidator(partial(_check_text, limits.FIELD_BYTES))]
 Name = Annotated[str, AfterValidator(partial(_check_text, limits.NAME_BYTES)), AfterValidator(str.strip)]
 Id = Annotated[Name, AfterValidator(lambda text: text.strip("[]").lower())]
 Time = Annotated[str, BeforeValidator(clock.parse_local)]
-"""A request is first read on its caller's side, so a time that names no zone is in the caller's."""
+"""A request is first read on its caller's side, so a bare date is the caller's day."""
 Zone = Annotated[Name, AfterValidator(_checked_zone)]
 When = Annotated[Name, BeforeValidator(lambda value: value.isoformat() if isinstance(value, date) else value)]
 """A time or a period, which may be given in words."""

@@ -47,6 +47,14 @@ def test_yesterday_is_the_callers_day(world, tmp_path, zone, offset):
     assert owner.diff("yesterday").since == clock.parse(f"2025-12-31T00:00{offset}")
 
 
+def test_a_bare_date_is_the_callers_and_a_time_with_no_zone_is_utc():
+    with living_in(AUCKLAND):
+        read = [
+            clock.parse_local(text)[:16] for text in ("2026-01-05", "2026-01-05T10:00", "2026-01-05 10:00 UTC+13:00")
+        ]
+    assert read == ["2026-01-04T11:00", "2026-01-05T10:00", "2026-01-04T21:00"]
+
+
 def test_each_reader_of_a_handoff_is_shown_their_own_time(world, ada):
     set_clock(world, "2025-12-31T13:09:00Z")
     ada.checkpoint("Round the cart total")

@@ -34,7 +34,7 @@ def read_time(value: object) -> str:
         return _from_epoch(value)
     with suppress(ValueError):
         # A note's date is its writer's day. A program that leaves out the zone of a time mostly means UTC.
-        return clock.parse(value) if ":" in str(value) else clock.parse_local(value)
+        return clock.parse_local(value)
     text = str(value).strip()[:80]
     day_first = not re.match(r"\d{4}", text)
     try:
@@ -46,7 +46,7 @@ def read_time(value: object) -> str:
                 for order in {False, day_first}
             }
             if len(readings) == 1 and re.search(r"\d{4}", text):
-                return clock.instant(readings.pop()) if ":" in text else clock.parse_local(readings.pop())
+                return clock.instant(readings.pop()) if ":" in text else clock.parse_local(readings.pop().date())
     except (ValueError, ArithmeticError, Warning):
         raise ValueError(f"{text!r} is not a time; write it as 2026-03-04T09:30:00Z") from None
     raise ValueError(f"{text!r} could be more than one day; write it as 2026-03-04T09:30:00Z")
