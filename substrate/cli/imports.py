@@ -189,8 +189,9 @@ def offer_imports(client: str, project_folder: Path | None, *, ask: bool) -> lis
 def _command(path: Path, place: Place) -> str:
     join = subprocess.list2cmdline if sys.platform == "win32" else shlex.join
     command = join(["substrate", "import", str(path), *([f"--project={place.project}"] if place.project else [])])
-    elsewhere = place.project and place.checkout != Path.cwd().resolve()
-    return f"  {join(['cd', str(place.checkout)])} && {command}" if elsewhere else f"  {command}"
+    folder = place.checkout or place.folder
+    elsewhere = place.project and folder != Path.cwd().resolve()
+    return f"  {join(['cd', str(folder)])} && {command}" if elsewhere else f"  {command}"
 
 
 def _agreed(path: Path, place: Place) -> bool:

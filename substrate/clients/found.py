@@ -51,6 +51,9 @@ def find_here(client: str, folder: Path) -> list[Found]:
     """One folder's rule files, and one client's memory of it and of the user."""
     place = Place(describe_project(None, folder)["project_name"], folder)
     found = [_rules_in(folder, place, nested=False)]
+    if not place.project:
+        # What a client remembers of a plain folder is that folder's, and must not come to apply everywhere.
+        place = _Places().of(str(folder))
     if client == "claude-code":
         # Worktrees and subfolders share the main checkout's.
         names = map(_claudes_name, (folder, repository_root(str(folder))))

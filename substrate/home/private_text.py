@@ -2,6 +2,10 @@
 
 # With any attributes, and any space that XML or a hasty hand may put there.
 _TAG = r"(?i)<\s{0,9}(/?)\s{0,9}private(?:\s[^<>]{0,500})?>"
+_MARKS = 1 << 13
+_SMALL_WORDS = frozenset(
+    "the and for are was were you your not but has have had its that this with from will can been they".split()  # noqa: SIM905
+)
 
 
 def without_private(text: str) -> str:
@@ -23,3 +27,28 @@ def without_private(text: str) -> str:
 
 def is_wholly_private(prompt: str) -> bool:
     return bool(prompt.strip()) and not without_private(prompt).strip()
+
+
+def private_marks(prompt: str) -> list[int]:
+    """Of the words that only its private parts hold. A mark is too short to give its word away: several share each."""
+    public = without_private(prompt)
+    return [] if public == prompt else sorted(_marks(prompt.lower().replace("private", "")) - _marks(public))
+
+
+def without_echoes(reply: str, marks: list[int]) -> str:
+    """Without the sentences that repeat a private word of the prompt."""
+    if not marks:
+        return reply
+    import re
+
+    sentences = re.split(r"(?<=[.!?。]\s)|(?<=\n)", reply)
+    return "".join(sentence for sentence in sentences if _marks(sentence).isdisjoint(marks)).strip()
+
+
+def _marks(text: str) -> set[int]:
+    """A word counts by its start, so that a plural is no other word. Most short words of English tell nothing."""
+    import re
+    from zlib import crc32
+
+    words = re.findall(r"[a-z0-9]{3,}|[^\W\x00-\x7f]{2}", text.lower())
+    return {crc32(word[:5].encode()) % _MARKS for word in words if word not in _SMALL_WORDS}

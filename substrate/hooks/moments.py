@@ -186,7 +186,7 @@ def _age(seconds: float) -> str:
 
 
 def _prompt(hook: Hook) -> str | None:
-    from substrate.home.private_text import without_private
+    from substrate.home.private_text import private_marks, without_private
     from substrate.home.typed_words import is_approved_plan, typed_words
 
     # One process may hold many conversations, and going back to one fires no start.
@@ -199,6 +199,8 @@ def _prompt(hook: Hook) -> str | None:
     if typed and (not words or hook.kept.get("private_turn") == _ANSWERED):
         # The reply to a prompt that is private as a whole would give it away, also if another prompt comes before it.
         hook.keep(private_turn=not words)
+    if words and (marks := private_marks(typed)):
+        hook.keep(private_marks=[*hook.kept.get("private_marks", ()), *marks])
     if hook.in_ignored_turn:
         return None
     said = {"text": _cut(words), **_capture(hook)}
@@ -219,9 +221,13 @@ def _stop(hook: Hook) -> str | None:
 
 
 def _end_turn(hook: Hook, said: str, *, ask: bool) -> str | None:
-    from substrate.home.private_text import without_private
+    from substrate.home.private_text import without_echoes, without_private
 
-    reply = "" if hook.kept.get("private_turn") or hook.in_ignored_turn else _cut(without_private(said))
+    reply = without_echoes(_cut(without_private(said)), hook.kept.get("private_marks", []))
+    if hook.kept.get("private_turn") or hook.in_ignored_turn:
+        reply = ""
+    if ask and hook.kept.get("private_marks"):
+        hook.keep(private_marks=[])
     return _ask_or_spool(hook, hook.message("turn_ended", reply=reply, **_capture(hook)), "reply", ask=ask)
 
 

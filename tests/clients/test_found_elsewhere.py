@@ -54,6 +54,12 @@ def test_a_worktree_is_offered_the_main_checkouts_memory(user):
     assert [path for *_, path in memory(find_here("claude-code", user / "spike"))] == [user / kept]
 
 
+def test_the_memory_of_a_plain_folder_is_offered_for_that_folder_alone(user):
+    kept = f".claude/projects/{re.sub(r'[^A-Za-z0-9]', '-', str(user / 'letters'))}/memory"
+    write(user, {f"{kept}/MEMORY.md": "The lawyer is Dana.", "letters/draft.txt": "Dear Dana"})
+    assert memory(find_here("claude-code", user / "letters")) == {("letters", "claude-code", user / kept)}
+
+
 def test_compressed_transcripts_are_counted(user, capsys):
     write(user, {".codex/sessions/2026/rollout-1.jsonl.zst": "packed"})
     assert run(["import", "--found"]) == 0

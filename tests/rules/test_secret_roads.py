@@ -88,6 +88,14 @@ def test_imported_metadata_stays_json_and_keeps_its_ids(world, ada, tmp_path):
     assert "plum" not in metadata and foreign in metadata and "5432" in metadata
 
 
+def test_an_imported_reply_loses_the_sentences_that_repeat_a_private_word(ada, tmp_path):
+    turns = [("user", "Move the standup <private>for my biopsy</private>"), ("assistant", "Moved. Biopsies are quick.")]
+    turns += [("user", "Define a biopsy."), ("assistant", "A biopsy is a sample.")]
+    ada.import_path(transcript(tmp_path / "session.jsonl", *turns))
+    kept = ["A biopsy is a sample.", "Define a biopsy.", "Move the standup", "Moved."]
+    assert sorted(texts(ada.recall(kind="message"))) == kept
+
+
 def test_the_reply_to_a_wholly_private_prompt_is_not_imported(ada, tmp_path):
     turns = [("user", "<private>Is my biopsy result bad?</private>"), ("user", "and keep it short")]
     turns += [("assistant", "The biopsy looks benign."), ("assistant", "No biopsy is needed again.")]

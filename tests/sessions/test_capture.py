@@ -129,6 +129,13 @@ def test_a_question_of_one_word_brings_its_answer(world, chats):
     assert "Osei" in str(chat.fire("prompt", prompt="who is my dentist?"))
 
 
+def test_a_reply_loses_the_sentences_that_repeat_a_private_word(world, chats):
+    chat = chats()
+    chat.turn("Move the standup, <private>I have a biopsy.</private>", "I moved the standup. Good luck at the biopsy!")
+    chat.turn(ASKED, ANSWERED)
+    assert messages(world.agent()) == ["Move the standup,", "I moved the standup.", ASKED, ANSWERED]
+
+
 def test_a_second_prompt_does_not_let_in_the_reply_to_a_private_one(world, chats):
     chat = chats()
     chat.fire("prompt", prompt="<private reason='health'>Is my biopsy result bad?</private>")

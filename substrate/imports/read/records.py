@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from dateutil import parser
 
-from substrate.home.private_text import is_wholly_private, without_private
+from substrate.home.private_text import is_wholly_private, private_marks, without_echoes, without_private
 from substrate.imports.read.sources import File, mended
 from substrate.language.our_words import without_our_words
 from substrate.model import clock, limits
@@ -254,6 +254,7 @@ class Thread:
         self._shared = shared | {"thread": clipped(name and hidden_in_an_id(name))}
         self._last: str | None = None
         self._is_private = self._was_answered = False
+        self._private_marks: list[int] = []
 
     def turn(self, place: str, key: str, text: str, *, mid_turn: bool = False, **fields: Any) -> Entry | Skipped:
         """A message of a coding session, where private text is left out as capture leaves it out.
@@ -261,11 +262,14 @@ class Thread:
         The answer to a wholly private prompt goes with it, also if another prompt came before that answer ended.
         """
         if (self._shared | fields).get("author") == "user" and text.strip():
-            still_private = self._is_private and (mid_turn or not self._was_answered)
-            self._is_private, self._was_answered = still_private or is_wholly_private(text), False
-        elif self._is_private:
+            goes_on = mid_turn or not self._was_answered
+            self._is_private, self._was_answered = (self._is_private and goes_on) or is_wholly_private(text), False
+            self._private_marks = [*(self._private_marks if goes_on else ()), *private_marks(text)]
+        else:
             self._was_answered = True
-            return Skipped()
+            if self._is_private:
+                return Skipped()
+            text = without_echoes(text, self._private_marks)
         return self.message(place, key, without_private(text), **fields)
 
     def message(self, place: str, key: str, text: str, **fields: Any) -> Entry | Skipped:
