@@ -244,7 +244,7 @@ class Calibrate(Checking, Quoting):
     when: Triggers = Field(default_factory=list)
     """The call: run git push --force (any command of the line, also behind a wrapper, with these words); edit db/*.sql;
     read .env; write time.sleep in tests/** (literal text that an edit adds); tool mcp__x__*; finish (your turn ends).
-    Globs and {a,b}, no regex. List every form of the breach, also those that the rule only implies.
+    Globs and {a,b}, no regex.
     """
     containing: Phrases = Field(default_factory=list)
     """Only if that command (its message too) or edit holds this text."""
