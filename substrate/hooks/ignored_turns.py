@@ -10,6 +10,10 @@ from substrate.home.ignore_switch import damage, ignores_any, is_ignored
 from substrate.home.workplace import describe_work, native_path, repository_of
 from substrate.hooks.event import Hook
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from substrate.triggers.calls import Act
+
 _CALLS, _ENDS = ("tool", "failure"), ("reply", "stop")
 
 
@@ -47,13 +51,23 @@ def _follow(hook: Hook, moment: str, *, is_here: bool) -> bool:
 
 
 def reaches_one(hook: Hook) -> bool:
-    """Whether the call reads, edits or runs anything in an ignored project."""
+    """Whether the call reads, edits, runs or names anything in an ignored project."""
     if not ignores_any(hook.local_home):
         return False
-    paths = {os.path.realpath(native_path(act.place) or os.sep) for act in hook.call().acts}
+    paths = {os.path.realpath(native_path(path) or os.sep) for act in hook.call().acts for path in _paths_of(act)}
     tops = {path: repository_of(path) or path for path in paths}
     places = {top: describe_work(top, hook.given_home) for top in set(tops.values()) - {hook.caller["checkout"]}}
     return any(is_ignored(hook.local_home, places.get(top, hook.caller), path) for path, top in tops.items())
+
+
+def _paths_of(act: "Act") -> list[str]:
+    """Any word of a command, and any line of a tool's arguments, may be a path: `ls ../secret`, `make --file=x/y`."""
+    from substrate.triggers.calls import MOST_FILES, full_path
+
+    words = act.text.split("\n") if act.kind == "tool" else [word for layer in act.layers for word in layer]
+    named = {full_path(act.place, word.rpartition("=")[2]) for word in words[:MOST_FILES] if "\0" not in word}
+    folders = {path.partition("*")[0].rpartition("/")[0] if "*" in path else path for path in named}
+    return [act.place, *(path for path in folders if os.path.exists(native_path(path)))]
 
 
 def _from_the_last_project(hook: Hook, operation: str, **arguments: object) -> dict[str, object]:

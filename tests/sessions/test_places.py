@@ -194,6 +194,38 @@ def test_an_ignored_projects_turn_is_never_kept(route, chat_in, stored, home, bl
     assert all(word in kept for word in ("Atom feed", "I proofread", "checkpoint"))
 
 
+@pytest.mark.parametrize(
+    ("tool", "given"),
+    [
+        *[
+            ("Bash", {"command": command})
+            for command in (
+                "ls -R ../secretco",
+                "wc -l ../secretco/*.md",
+                "python3 ../secretco/run.py",
+                "../secretco/run.py",
+                "make --file=../secretco/run.py",
+            )
+        ],
+        ("Glob", {"pattern": "**/*.md", "path": "../secretco"}),
+    ],
+)
+def test_a_turn_whose_call_names_an_ignored_project_is_not_kept(tool, given, chat_in, stored, home, blog):
+    secret = repository(blog.parent / "secretco")
+    (secret / "run.py").touch()
+    ignore(home, secret)
+    chat = chat_in(blog)
+    chat.fire("prompt", prompt="Price the merger with Initech")
+    chat.fire("tool", tool_name=tool, tool_input=given)
+    chat.reply("The merger costs nine million.")
+    chat.fire("prompt", prompt="Now proofread the about page")
+    chat.fire("tool", tool_name="Bash", tool_input={"command": "ls .. && echo secretco"})
+    chat.reply("I proofread the about page.")
+    chat.end()
+    kept = stored(blog, "*")
+    assert ("merger" in kept, "I proofread" in kept) == (False, True)
+
+
 @pytest.mark.parametrize("damaged", ['{"keys": ["path:/co', "", '{"keys": "path:/code"}', "[]"])
 def test_a_damaged_list_of_ignored_projects_ignores_all_and_says_so(damaged, chat_in, stored, at, home, shop):
     order(at(shop), "run npm publish")
