@@ -7,6 +7,7 @@ from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line
 from substrate.model.replies import Order, Orders
+from substrate.triggers.faults import as_a_call
 
 _FIELDS = {
     "when": ("CALL", "the call, such as 'run git push --force', 'edit migrations/*.sql' or finish"),
@@ -32,7 +33,7 @@ def register(commands: Commands) -> None:
         parser.add_argument("id")
         parser.add_argument("--undo", action="store_true", help="have it only pause again")
     parser = trigger.add("try", try_call)
-    parser.add_argument("command", nargs=argparse.REMAINDER, help="a shell command, which is not run")
+    parser.add_argument("command", nargs=argparse.REMAINDER, help="a shell command, or a call such as 'edit a.py'")
 
 
 def add_check_options(parser: argparse.ArgumentParser) -> None:
@@ -102,9 +103,9 @@ def try_call(options: Options) -> Outcome:
     words = words[1:] if words[:1] == ["--"] else words
     if not words:
         options.parser.error("give a command")
-    command = words[0] if len(words) == 1 else shlex.join(words)
+    tool, given = as_a_call(words[0] if len(words) == 1 else shlex.join(words))
     with connect() as substrate:
-        reply = substrate.try_call({"command": command}, folder=str(Path.cwd()))
+        reply = substrate.try_call(given, tool=tool, folder=str(Path.cwd()))
     states = {order.state for order in reply.orders if not order.followed}
     verdict = next((words for state, words in _VERDICTS.items() if state in states), "It would go through.")
     return Outcome.of(reply, "\n".join([verdict, *map(_described, reply.orders)]))

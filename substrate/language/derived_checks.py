@@ -31,7 +31,9 @@ _BANS = r"\b(?:never|not|don'?t|mustn't|shouldn't|no(?: more)?|avoid|stop|quit|i
 _BANNED = r"\b(?:off.limits|banned|forbidden|deprecated|read-only|alone|untouched)\b"
 _ASKS = r"\b(?:ask\w*|permission|approval|confirm\w*|told|tells?|says?|request\w*|check\w* with)\b"
 _EXCEPTS = r"\b(?:except|exceptions? (?:is|are)|unless|fine|ok|okay|allowed|acceptable)\b"
-_CONDITIONS = r"\b(?:if|unless|except|without|until|when|while|against|on|only|can|may|free|forget|skip|remove)\b"
+_CONDITIONS = (
+    r"\b(?:if|unless|except|without|until|when|while|against|on|only|can|may|free|forget|skip|remove|existing)\b"
+)
 _HERE = r"\b(?:on|in|for) (?:this|our|the) (?:repo\w*|project|codebase|machine)\b|\bto (?:a |any )?shared branch\w*"
 _ASIDE = re.compile(r"(?<!\S)\((?:`[^`]*`|[^()`])*\)")
 # The only words that may stand beside the things in a rule file's clause.

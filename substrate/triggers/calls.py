@@ -35,7 +35,7 @@ _READERS = frozenset(
 )
 # Their first operand is a pattern or a script, and the others are files.
 _FILTERS = frozenset(["grep", "egrep", "fgrep", "rg", "ag", "awk", "sed", "jq", "yq", "perl"])
-_CHANGERS = frozenset(["rm", "rmdir", "unlink", "shred", "touch", "truncate"])
+CHANGERS = frozenset(["rm", "rmdir", "unlink", "shred", "touch", "truncate"])
 _COPIERS = frozenset(["mv", "cp", "ln", "install", "rsync"])
 _FOLDER_OPTIONS = {
     **dict.fromkeys(["git", "make", "go", "just"], ("-C",)),
@@ -305,7 +305,7 @@ class _Reader:
         elif name == "tee":
             for operand in operands[:MOST_FILES]:
                 self.write_output(operand, given)
-        elif name in _CHANGERS:
+        elif name in CHANGERS:
             takes_folders = any("r" in option.lower() and option != "--force" for option in options)
             self.remove(operands, takes_folders)
         elif name in _COPIERS and len(operands) > 1:

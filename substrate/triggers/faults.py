@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from substrate.rules.secrets import redacted
 from substrate.triggers import shell
 from substrate.triggers.calls import ToolCall, finishing, read_call
 from substrate.triggers.checks import Check, compile_checks
@@ -25,6 +26,8 @@ def require_sound(check: Check) -> None:
 def _fault_of_its_fields(check: Check) -> str | None:
     if not check.when:
         return f"has {' and '.join(check.fields()) or 'nothing'} but no when; name the call, as in 'run git commit'"
+    if any(redacted(words) != words for field in check.fields().values() for words in field):
+        return "holds a secret, which is never stored; give the words that lead to it, as in 'sk_live_' or 'API_KEY='"
     if check.since and not check.needs:
         return "has since but no needs; name the step that must follow a change, as in 'run make lint'"
     if "finish" in check.needs:
@@ -88,19 +91,23 @@ def require_examples_judged(checks: list[Check], breaks: str | None, keeps: str 
         raise ValueError(f"would pause its example of obedience, {keeps!r}: {breach}; narrow it, or mend the example")
 
 
-def _call_of(example: str) -> ToolCall:
+def as_a_call(example: str) -> tuple[str, dict[str, object]]:
+    """The tool and its input for a shell command, or for a call that is written as a trigger is."""
     kind, _, rest = example.strip().partition(" ")
-    if kind == "finish":
-        return finishing(rest, _ROOT)
     if kind in ("edit", "read"):
-        return read_call(kind, {"file_path": unquoted(rest)}, _ROOT)
+        return kind, {"file_path": unquoted(rest)}
     if kind == "write":
         text, path = text_and_place(rest)
-        return read_call(kind, {"file_path": path or "file", "content": text}, _ROOT)
+        return kind, {"file_path": path or "file", "content": text}
     if kind == "tool":
         name, _, arguments = rest.partition(" ")
-        return read_call(name, arguments, _ROOT)
-    return read_call("Bash", {"command": rest if kind == "run" else example}, _ROOT)
+        return name, {"arguments": arguments}
+    return "Bash", {"command": rest if kind == "run" else example}
+
+
+def _call_of(example: str) -> ToolCall:
+    kind, _, reply = example.strip().partition(" ")
+    return finishing(reply, _ROOT) if kind == "finish" else read_call(*as_a_call(example), _ROOT)
 
 
 def _breaks(checks: list[Check], call: ToolCall, branches: list[str]) -> str | None:

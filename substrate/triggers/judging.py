@@ -2,7 +2,7 @@
 
 import time
 
-from substrate.triggers.calls import UNKNOWN, Act, ToolCall, full_path, is_inside, short_path
+from substrate.triggers.calls import CHANGERS, UNKNOWN, Act, ToolCall, full_path, is_inside, short_path
 from substrate.triggers.globs import alternatives, folder_in_scope, in_scope, name_matches, path_matches
 from substrate.triggers.history import CHANGED, PASSED, RAN, RESTORED, Happening
 from substrate.triggers.matching import Run, matches, occurrences
@@ -197,9 +197,13 @@ class _Trial:
     def is_on_exempt_files(self, folder: str) -> bool:
         if not self.check.outside or self.act.kind != "run":
             return False
-        operands = [word for word in Run(self.act.layers[-1]).operands if "/" in word or "." in word]
+        run = Run(self.act.layers[-1])
+        # Any other program's bare word may be a subcommand or an option's value.
+        operands = [word for word in run.operands if "/" in word or "." in word or run.program in CHANGERS]
         files = [self.surroundings.locate(full_path(self.act.place, word))[1] for word in operands]
-        return all(self.check.exempts(path) for path in files or [f"{folder}/_".lstrip("/")])
+        return all(
+            self.check.exempts(path) or self.check.exempts(f"{path}/_".lstrip("/")) for path in files or [folder]
+        )
 
     def branch(self, checkout: str) -> str:
         """A push that names what it pushes is about that."""

@@ -53,7 +53,9 @@ class Command:
 
     def __init__(self, folder: str, start: int, around: list[str]) -> None:
         self.folder, self.start = folder, start
+        # As it is written, without the comment after it.
         self.source = ""
+        self.end: int | None = None
         # What the line has exported so far, and the words that lead to the `bash -c` that holds it.
         self.around = around
         self.words: list[str] = []
@@ -231,7 +233,7 @@ class _Parser:
             elif text.startswith("\\\n", self.at):
                 self.at += 2
             elif char == "#":
-                self.at = self.next_place("\n")
+                command.end, self.at = self.at, self.next_place("\n")
             elif text.startswith(("<(", ">("), self.at):
                 self.at += 2
                 self.read_list(")")
@@ -267,7 +269,7 @@ class _Parser:
         return self.found[-1]
 
     def finish(self, command: Command) -> None:
-        command.source = self.text[command.start : self.at]
+        command.source = self.text[command.start : self.at if command.end is None else command.end]
         if command.words[:1] in (["for"], ["case"], ["select"], ["[["]):
             command.words = []
         if command.words[:1] == ["function"]:

@@ -492,6 +492,9 @@ def test_the_command_line_tries_lists_and_enforces(shell):
     assert shell.but(SUBSTRATE_AGENT="bot").json("trigger", "off", order, code=1)["error"]["code"] == "OPERATOR_ONLY"
     assert "regular expression" in shell.run("trigger", "set", order, "--when", "run git push.*").stderr
     assert shell.json("trigger", "try", "terraform apply")["orders"][0]["state"] == "enforced"
+    shell.json("trigger", "set", order, "--when", "write print( in src/**")
+    tried = [shell.run("trigger", "try", f"write print(1) in {path}").stdout for path in ("src/a.py", "b.py")]
+    assert ["go through" in verdict for verdict in tried] == [False, True]
     shell.json("trigger", "set", order, "--when", "run tofu apply")
     assert "enforced" in shell.run("trigger", "list").stdout and "run tofu apply" in shell.run("trigger", "list").stdout
     further = '{"when": "finish", "needs": "run make test"}'

@@ -33,7 +33,17 @@
     - [terraform apply plan.out, followed]
     - [terraform plan -out plan.out && terraform apply -auto-approve, this runs `terraform apply` without `plan.out`]
     - [terraform apply plan.out; terraform apply, this runs `terraform apply` without `plan.out`]
+    - ["terraform apply # not plan.out", this runs `terraform apply` without `plan.out`]
     - [terraform plan, null]
+
+- order: No rm -rf outside the build folder.
+  checks: [{when: [run rm -rf], outside: [build/**]}]
+  calls:
+    - [rm -rf build, null]
+    - [rm -rf build/cache ./build/old, null]
+    - [cd build && rm -rf cache, null]
+    - [rm -rf build/cache src, this runs `rm -rf`]
+    - [cd build && rm -rf ../src, this runs `rm -rf`]
 
 - order: Run the tests in UTC, through uv.
   checks: [{when: [run pytest], unless: [TZ=UTC]}, {when: [run pytest], unless: [uv run]}]
