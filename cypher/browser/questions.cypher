@@ -30,8 +30,9 @@ UNWIND ties[..CASE name WHEN '' THEN 4 ELSE 40 END] AS tie
 RETURN s AS subject, tie[1] AS named, tie[0] AS memory
 
 // question: Which facts have changed?
-MATCH (later:Memory {identity: $identity})-[link:OUTDATES|DISPUTES]->(earlier:Memory)
-WHERE later.status IN ['active', 'suspect'] AND earlier.status IN ['active', 'suspect']
+MATCH (later:Memory {identity: $identity})-[link:OUTDATES|DISPUTES|SUPERSEDES]->(earlier:Memory)
+WHERE later.status IN ['active', 'suspect']
+  AND (earlier.status IN ['active', 'suspect'] OR (earlier.status = 'superseded' AND earlier.kind = 'fact'))
 RETURN later, link, earlier ORDER BY later.event DESC LIMIT 50
 
 // question: Where did this belief come from?

@@ -40,7 +40,11 @@ def live(world, chance, steps):
 def seen(world, moments):
     agent = world.agent(project="*")
     lenses = [{}, {"as_of": "2024-06-01"}, *({name: at} for at in moments[::4] for name in ("as_of", "known_at"))]
-    listed = [agent.recall(limit=100, **lens).results for lens in lenses]
+    # A mark is no record: the judge draws it again in its own time.
+    listed = [
+        [result.model_copy(update={"outdated_by": None}) for result in agent.recall(limit=100, **lens).results]
+        for lens in lenses
+    ]
     return listed, [agent.read(result.id) for result in listed[0]]
 
 

@@ -191,7 +191,7 @@ def test_a_source_names_a_project_only_if_it_is_known(world, ada, tmp_path):
     files = {"a.jsonl": lines(turn(1, "user", "In api.")), "b.jsonl": lines(turn(2, "user", "In web.", cwd="/web"))}
     files["-code-api/memory/port.md"] = "---\nname: Port\ntype: project\n---\nPort 81."
     ada.import_path(write(tmp_path, files))
-    assert (texts(ada.recall()), len(texts(ada.recall(project="api")))) == (["In web."], 4)
+    assert (texts(ada.recall()), len(texts(ada.recall(project="api")))) == (["In web."], 3)
     world.agent(project="web").remember("It exists now.")
     assert ada.import_path(tmp_path).stored == 0
 

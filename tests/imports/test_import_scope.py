@@ -77,7 +77,7 @@ def test_every_format_moves_with_its_links_and_threads(world, operator, tmp_path
     before = sorted(world.cypher(shape))
     reply = operator.import_path(tmp_path, project="shop")
     assert sorted(world.cypher(shape)) == before
-    assert (reply.moved, reply.projects) == (len(before), {"*": 2, "shop": first.projects["*"] - 2})
+    assert (reply.moved, reply.projects) == (len(before), {"*": 2, "shop": sum(first.projects.values()) - 2})
     assert "*" not in world.cypher(current + "RETURN m.project")
     found = texts(operator.recall("When is the ferry?", project="shop", kind="message", limit=100))
     assert len(found) == len(set(found)) > 1

@@ -70,9 +70,9 @@ def test_review_lets_one_replace_another_with_its_history_intact(ada, ports, nam
     assert ada.verify().ok
 
 
-def test_review_asks_which_memory_is_replaced_and_leaves_the_persons_orders_to_them(ada, operator, ports):
+def test_review_asks_which_memory_is_replaced_and_leaves_the_persons_orders_to_them(ada, operator):
     with refused("INVALID_ARGUMENT", "name the one"):
-        ada.review(ports[1].id, "supersede")
+        ada.review(ada.remember("Nothing else speaks of the mock server.").id, "supersede")
     theirs = operator.remember("Answer briefly.", kind="preference").id
     assert ada.review(ada.remember("Answer at length.", kind="preference").id, "supersede", other=theirs).held
     assert ada.read(theirs).status == "active"
