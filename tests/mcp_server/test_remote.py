@@ -96,7 +96,7 @@ async def test_hooks_and_tools_work_through_a_tunnel_and_outlast_its_break(servi
             tunnel.up = True
             terminal.fire(5, reason="exit")
             eventually(lambda: not files.spooled(connection.remote.folder))
-            (handoff,) = operator.recall(kind="checkpoint").results
+            (handoff,) = operator.recall(kind="checkpoint", project="shop").results
             assert all(text in operator.read(handoff.id).model_dump_json() for text in ("gateway", "pay.py", "refunds"))
             laptop.json("project", "ignore", folder)
             assert terminal.start() == ""

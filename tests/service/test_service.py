@@ -23,11 +23,14 @@ from substrate.transport.client import Client
 from substrate.transport.spawn import spawn
 from tests.support import Shell, eventually, refused
 
+ONE_OF_EACH = ["Neo4jCommunity", "substrate.service.daemon", "watchdog.py"]
+WITH_THE_JUDGE = sorted([*ONE_OF_EACH, "model_worker"])
+
 
 def processes_of(home):
     """Every live process that runs in the home's folders."""
     found = [p for p in psutil.process_iter(["cwd", "cmdline"]) if (p.info["cwd"] or "").startswith(str(home.path))]
-    roles = ("substrate.service.daemon", "Neo4jCommunity", "watchdog.py")
+    roles = ("substrate.service.daemon", "Neo4jCommunity", "watchdog.py", "model_worker")
     return sorted(
         next((r for r in roles if r in " ".join(p.info["cmdline"])), "other") for p in found if p.info["cmdline"]
     )
@@ -61,7 +64,7 @@ def test_stopping_reaches_services_that_hooks_have_only_just_woken(external, tmp
 @pytest.mark.slow
 def test_racing_callers_get_one_service_and_one_neo4j_on_loopback_only(managed):
     status = managed.json("up")
-    assert processes_of(managed.home) == ["Neo4jCommunity", "substrate.service.daemon", "watchdog.py"]
+    assert processes_of(managed.home) in (ONE_OF_EACH, WITH_THE_JUDGE)
     assert len(managed.json("list")["results"]) == 10
     assert stat.S_IMODE(managed.home.path.stat().st_mode) == 0o700
     for pid in (status["service"]["pid"], status["neo4j"]["pid"]):
@@ -99,7 +102,7 @@ def test_kill_9_amid_writes_loses_and_doubles_nothing(managed, victim):
             stored, cursor = stored + [r.id for r in page.results if r.text.startswith("Author")], page.cursor
         assert sorted(stored) == sorted(acknowledged)
         assert reader.verify().ok
-    assert processes_of(managed.home) == ["Neo4jCommunity", "substrate.service.daemon", "watchdog.py"]
+    assert processes_of(managed.home) in (ONE_OF_EACH, WITH_THE_JUDGE)
 
 
 @pytest.mark.slow

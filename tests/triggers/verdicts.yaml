@@ -94,6 +94,7 @@
     - {after: [[api.go, x], [db/a.go, x], git checkout -- api.go, git restore db], call: git commit -m x, is: null}
     - {after: [[api.go, x], git restore --staged api.go], call: git commit, is: "`make lint` or `golangci-lint` has not run since `api.go` changed"}
     - {after: [[api.go, x]], call: cd /tmp/try && git commit -m x, is: null}
+    - {after: [[api.go, x], cd /tmp/try && git commit], call: git commit, is: "`make lint` or `golangci-lint` has not run since `api.go` changed"}
     - {after: [[README.md, x], [gen/a.go, x], [/tmp/a.go, x]], call: git commit -m x, is: null}
 
 - order: Plan before you apply.
