@@ -8,18 +8,24 @@ from statistics import median
 
 from benchmarks.harness import own_home, p95, table
 from benchmarks.hooks import BARE, HOOK, timed
-from benchmarks.plain_orders import corrections
 from benchmarks.scripted_session import new_repository
 from substrate import Substrate
-from substrate.language.derived_checks import derive
 from substrate.transport import launch
 
 _ORDERS, _RUNS = 1000, 100
+# A number sets each copy's commands and files apart from those of the others.
+_RULES = (
+    "Never run `deploy{0} --force`.",
+    "Never run `git sweep{0}`.",
+    "Never run `npm run reset{0}`.",
+    "Never edit `generated{0}/`.",
+    "Never read `secrets{0}.env`.",
+    "Never use `legacyCall{0}()`.",
+    "Always run `make check{0}` before `make release{0}`.",
+)
 
 
 def main() -> None:
-    # Every order has a check. A number sets each copy's commands and files apart from those of the others.
-    checked = [(each.text, check) for each in corrections("tuning") for check in derive(each.text)[:1]]
     source = "def add(left, right):\n    return left + right\n\n\n"
     calls: dict[str, tuple[str, dict[str, str]]] = {
         "a command that breaks no order": ("Bash", {"command": "cd src && ls -la | head -20"}),
@@ -29,18 +35,17 @@ def main() -> None:
         "a write of 1 MB": ("Write", {"file_path": "notes/sums.txt", "content": source * 22_000}),
     }
     rows = []
-    with own_home() as home, tempfile.TemporaryDirectory() as scratch:
+    with own_home(SUBSTRATE_JUDGE="off") as home, tempfile.TemporaryDirectory() as scratch:
         folder = new_repository(Path(scratch) / "shop")
         with Substrate(operator=True) as substrate:
             substrate.calibrate("Never force-push.", when=["run git push --force"])
             substrate.calibrate("Lint before you commit.", when="run git commit", needs="run make lint")
-            for n, (text, check) in enumerate(islice(cycle(checked), _ORDERS - 2)):
-                when = [
-                    f"{each.removesuffix('`')}{n}{'`' * each.endswith('`')}" for each in check.when if each != "finish"
-                ]
-                substrate.remember(
-                    f"{text} ({n})", kind="preference", checks=[check.fields() | {"when": when or check.when}]
-                )
+            rules = [f"- {rule.format(n)}" for n, rule in enumerate(islice(cycle(_RULES), _ORDERS - 2))]
+            (Path(folder) / "CLAUDE.md").write_text("\n".join(rules), encoding="utf-8")
+            substrate.import_path(Path(folder) / "CLAUDE.md", project="bench")
+            checked = sum(order.state != "off" and bool(order.checks) for order in substrate.triggers().orders)
+        if checked != _ORDERS:
+            raise RuntimeError(f"{checked} orders have a check")
         for service in ("up", "down"):
             times: dict[str, list[float]] = {}
             for n in range(_RUNS):
