@@ -15,12 +15,13 @@ from substrate.model.fields import Request
 from substrate.model.kinds import CURATED
 from substrate.model.records import CURRENT, Alias, Memory, Project, Record
 from substrate.model.replies import Reply
-from substrate.model.requests import Caller, Remember
+from substrate.model.requests import Caller, Checking, Remember
 from substrate.rules import orders
 from substrate.rules.enforce import Author, enforce, gives_a_key
 from substrate.rules.hiding import hidden
 from substrate.search.indexing import Indexer
 from substrate.search.refiling import refile
+from substrate.triggers.checks import Check
 
 R = TypeVar("R", bound=Reply)
 
@@ -57,6 +58,8 @@ class Writer:
         A write identical to the session's previous one gets that one's reply, unless it is `repeatable`: one that
         finds out for itself what is left to do.
         """
+        if isinstance(request, Checking):
+            _refuse_a_secret_in_a_check(request)
         author = replace(self.author(getattr(request, "quote", None)), gave_a_key=gives_a_key(request))
         change = Change(self.caller)
 
@@ -138,3 +141,11 @@ class Writer:
         # What was moved must leave the cached briefing of its old project as promptly as what was retired.
         moved = [memory.id for memory, values in draft.amendments.values() if "project" in values]
         return Change(self.caller, (*draft.added, *changed, *draft.amended), (*retired, *moved), unembedded)
+
+
+def _refuse_a_secret_in_a_check(request: Checking) -> None:
+    """With the secret hidden, the check would judge calls by other words."""
+    given = [Check.of(vars(each)).fields() for each in (request, *request.checks)]
+    if hidden(given) != given:
+        remedy = "give the words that lead to it, as in 'sk_live_' or 'API_KEY='"
+        raise SubstrateError("INVALID_ARGUMENT", f"the check holds a secret, which is never stored; {remedy}")

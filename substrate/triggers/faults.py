@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 
-from substrate.rules.secrets import redacted
 from substrate.triggers import shell
 from substrate.triggers.calls import ToolCall, finishing, read_call
 from substrate.triggers.checks import Check, compile_checks
@@ -26,8 +25,6 @@ def require_sound(check: Check) -> None:
 def _fault_of_its_fields(check: Check) -> str | None:
     if not check.when:
         return f"has {' and '.join(check.fields()) or 'nothing'} but no when; name the call, as in 'run git commit'"
-    if any(redacted(words) != words for field in check.fields().values() for words in field):
-        return "holds a secret, which is never stored; give the words that lead to it, as in 'sk_live_' or 'API_KEY='"
     if check.since and not check.needs:
         return "has since but no needs; name the step that must follow a change, as in 'run make lint'"
     if "finish" in check.needs:

@@ -34,8 +34,12 @@ def test_every_text_field_of_every_tool_has_its_secret_hidden(world, ada, operat
     other = ada.remember("The cache is warm.").id
     ada.link(note.id, other, f"uses {ADDRESS}")
     ada.forget(ada.revise(other, f"The cache: redis-cli -a {PASSWORD}", "supersede", reason=ADDRESS).id, reason=ADDRESS)
+    leaky = {"when": "run psql", "containing": f"PGPASSWORD={PASSWORD}"}
+    for check in (leaky, {"checks": [leaky]}):
+        with refused("INVALID_ARGUMENT", "holds a secret"):
+            ada.calibrate("Use the replica.", **check)
     order = ada.calibrate(
-        "Use the replica.", **CALIBRATION | {"source": ADDRESS}, when="run psql", containing=f"PGPASSWORD={PASSWORD}"
+        "Use the replica.", **CALIBRATION | {"source": ADDRESS}, when="run psql", containing="PGPASSWORD="
     )
     ada.evidence(order.id, "held", detail=ADDRESS)
     ada.checkpoint(f"Move {ADDRESS}", unresolved=[f"Rotate DB_PASSWORD={PASSWORD}"], snippets=[ADDRESS])

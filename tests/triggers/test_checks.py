@@ -46,7 +46,6 @@ COMMIT = {"when": "run git commit"}
         (COMMIT | {"needs": "run make", "since": "src/*.go", "outside": "src/"}, "exempts every file"),
         (COMMIT | {"containing": "Co-.*-By"}, "plain words"),
         (COMMIT | {"containing": "Signed-off-by", "unless": "Signed"}, "can match nothing"),
-        (COMMIT | {"containing": "ghp_" + "a1B2c3D4e5F6" * 3}, "holds a secret"),
         (COMMIT | {"on": "main or master"}, "no branch's name"),
         ({"when": "run git commit *Co-Authored-By*"}, "give the words as containing"),
         ({"when": "run git push --force", "unless": "--force"}, "itself holds its unless"),
