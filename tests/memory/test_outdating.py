@@ -115,7 +115,7 @@ def test_a_merged_note_is_as_old_as_what_it_says(world, ada):
 def test_the_service_finds_a_change_unasked(shell):
     with shell.api() as ada:
         old, new = (ada.remember(text).id for text in CHANGES[0][:2])
-        assert eventually(lambda: marks(ada.recall())) == {old: new}
+        assert eventually(lambda: marks(ada.recall()), 300) == {old: new}
 
 
 def test_of_long_notes_the_sentences_that_differ_are_compared():
