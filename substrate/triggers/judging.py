@@ -135,8 +135,8 @@ def _happenings(compiled: "Compiled", acts: list[Act], surroundings: Surrounding
             noted.append((CHANGED, path))
         noted += [(RESTORED, surroundings.locate(place)[1]) for place in act.restores]
         noted += [(RAN, step) for step in matches(compiled["steps"], act, path)]
-        checks = [CompiledCheck(compiled["checks"][int(label)]) for label in matches(compiled["when"], act, path)]
         if act.kind != "edit" and (checkout or not surroundings.checkout):
+            checks = [CompiledCheck(compiled["checks"][int(label)]) for label in matches(compiled["when"], act, path)]
             noted += [(PASSED, check.label) for check in checks if check.needs]
         for kind, what in noted:
             happening = Happening(kind, what, surroundings.session, surroundings.now())
