@@ -42,9 +42,15 @@ from substrate.ledger.keys import Anchors, Keyring
 from substrate.service.derived import Derived
 
 
-def assemble(home: Home, settings: Settings, database: Database, embedder: Embedder) -> Engine:
+def assemble(
+    home: Home, settings: Settings, database: Database, embedder: Embedder, earlier: Engine | None = None
+) -> Engine:
+    """It takes over the models of an `earlier` engine, since each has a process that would otherwise run twice."""
     ledger = Ledger(Keyring(home.keys), Anchors(home.anchors / settings.store_name))
-    reranker = None if settings.reranker == OFF else Reranker(settings.reranker)
-    engine = Engine(home, settings, database, ledger, embedder, Judge(settings.judge), reranker)
+    if earlier:
+        judge, reranker = earlier.judge, earlier.reranker
+    else:
+        judge, reranker = Judge(settings.judge), None if settings.reranker == OFF else Reranker(settings.reranker)
+    engine = Engine(home, settings, database, ledger, embedder, judge, reranker)
     engine.derived = Derived(engine)
     return engine

@@ -96,11 +96,11 @@ class Supervisor:
         }
 
     def _keep_database(self) -> None:
-        attempts = _ATTEMPTS
+        attempts, engine = _ATTEMPTS, None
         try:
             while not self.stopping.is_set():
                 try:
-                    engine = self._engine = self._connect()
+                    engine = self._engine = self._connect(engine)
                 except SubstrateError as error:
                     # Our own Neo4j was killed on its way up.
                     attempts -= 1
@@ -152,7 +152,7 @@ class Supervisor:
         finally:
             self._upkeep_done.set()
 
-    def _connect(self) -> "Engine":
+    def _connect(self, earlier: "Engine | None") -> "Engine":
         settings = self.settings
         uri, user, password = settings.neo4j_uri or "", settings.neo4j_user, settings.neo4j_password
         if self._neo4j:
@@ -169,7 +169,7 @@ class Supervisor:
         migrate(database, before=partial(self._back_up, database))
         self._embedder_made.wait()
         assert self._embedder
-        engine = assemble(self.home, settings, database, self._embedder)
+        engine = assemble(self.home, settings, database, self._embedder, earlier)
         engine.give_way = engine.vector_copies.give_way = partial(self.traffic.await_lull, _LONGEST_WAIT_SECONDS)
         self.upkeep = Upkeep(engine)
         assert engine.derived
