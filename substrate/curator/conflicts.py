@@ -52,7 +52,7 @@ def _about_one_thing(judge: Judge, pair: Pair, words: tuple[str, str]) -> bool:
 def _at_odds(pair: Pair) -> tuple[str, str] | None:
     """The words to judge: of long texts, the one sentence in which they differ."""
     first, second = pair.claims
-    if pair.new.at[:10] != pair.other.at[:10] and any(map(claims.depends_on_its_day, pair.claims)):
+    if pair.speaks_of_two_days:
         return None
     if max(len(first), len(second)) > JUDGED_CHARACTERS:
         first, second = claims.differing_sentences(first, second)

@@ -58,6 +58,7 @@ def curate(call: Call, request: Curate) -> RunReport:
             embedder=engine.embedder,
             judge=engine.judge,
             now=engine.now,
+            zone=call.caller.time_zone,
             writer_for=engine.writer,
             finder=lambda: replace(call).finder,
         )
@@ -96,7 +97,7 @@ def _compare_changed(run: Run, *passes: Callable[[Run, Neighbourhood], None]) ->
         )
         if not changed:
             return
-        pairs = around(run.finder(), run.projects(), run.now(), changed)
+        pairs = around(run.finder(), run.projects(), run.now(), run.zone, changed)
         neighbourhood = Neighbourhood([pair for pair in pairs if pair.ids not in planned and not pair.ids & taken])
         for make_pass in passes:
             make_pass(run, neighbourhood)

@@ -63,7 +63,7 @@ def mergeable(graph: Graph, pair: Pair) -> bool:
         new.kind == other.kind
         and new.valid_until == other.valid_until
         and pair.undecided
-        and not (new.at[:10] != other.at[:10] and any(map(claims.depends_on_its_day, pair.claims)))
+        and not pair.speaks_of_two_days
         and not any(_has_standing(graph, memory) for memory in (new, other))
         and (not isinstance(new, Calibration) or _fields(new) == _fields(other))
     )

@@ -1,17 +1,17 @@
 """What lies near the memories that changed, by meaning and by links."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, tzinfo
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 
 from substrate.engine.projects import Projects
 from substrate.language.chunks import cut
-from substrate.language.claims import with_its_title
+from substrate.language.claims import depends_on_its_day, with_its_title
 from substrate.language.terms import query_terms
 from substrate.memory.lookup import load
-from substrate.model.clock import Lens
+from substrate.model.clock import Lens, day
 from substrate.model.kinds import CURATED
 from substrate.model.records import CURRENT, Memory, memory_from
 from substrate.search.candidates import Indexes, Scope
@@ -40,6 +40,8 @@ class Pair(NamedTuple):
     other: Memory
     nearness: float
     relations: frozenset[str]
+    zone: tzinfo | None = None
+    """The person's, or else the service's."""
 
     @property
     def ids(self) -> frozenset[str]:
@@ -53,6 +55,12 @@ class Pair(NamedTuple):
     @property
     def claims(self) -> tuple[str, str]:
         return claim(self.new), claim(self.other)
+
+    @property
+    def speaks_of_two_days(self) -> bool:
+        """As two days' notes that say "today" do."""
+        is_one_day = day(self.new.at, self.zone) == day(self.other.at, self.zone)
+        return not is_one_day and any(map(depends_on_its_day, self.claims))
 
 
 @dataclass
@@ -69,7 +77,7 @@ def claim(memory: Memory) -> str:
     return with_its_title(memory.title, memory.content)
 
 
-def around(finder: Finder, projects: Projects, now: str, changed: list[Changed]) -> list[Pair]:
+def around(finder: Finder, projects: Projects, now: str, zone: tzinfo, changed: list[Changed]) -> list[Pair]:
     """The nearest first."""
     graph, lens = finder.graph, Lens.of(now, None, None)
 
@@ -93,7 +101,7 @@ def around(finder: Finder, projects: Projects, now: str, changed: list[Changed])
     for pair, relation in graph.rows("relations_among", pairs=list(map(list, nearness))):
         relations.setdefault(tuple(pair), set()).add(relation)
     return [
-        Pair(memories[new], memories[other], how, frozenset(relations.get((new, other), ())))
+        Pair(memories[new], memories[other], how, frozenset(relations.get((new, other), ())), zone)
         for (new, other), how in sorted(nearness.items(), key=lambda pair: -pair[1])
         if holds(memories[other])
         and projects.canonical(memories[new].project) == projects.canonical(memories[other].project)

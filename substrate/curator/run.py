@@ -5,6 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from datetime import tzinfo
 from typing import Self
 
 from substrate.engine.projects import Projects
@@ -62,6 +63,7 @@ class Run:
     embedder: Embedder
     judge: Judge
     now: Callable[[], str]
+    zone: tzinfo
     writer_for: Callable[[Caller, str, str], Writer]
     finder: Callable[[], Finder]
     """Gives one that sees the steps so far."""

@@ -95,3 +95,13 @@ def test_an_unknown_name_gives_way_to_the_offset_and_no_zone_at_all_is_refused(a
     ada._caller["zone"] = "teatime"
     with refused("INVALID_ARGUMENT", "zone 'teatime' is not a time zone"):
         ada.recall()
+
+
+@pytest.mark.parametrize(("times", "acts"), [(("01T23:00", "02T09:00"), []), (("01T09:00", "01T18:00"), ["merge"])])
+def test_the_curators_today_is_the_callers_day(world, times, acts):
+    for at in times:
+        set_clock(world, f"2040-01-{at}+13:00")
+        world.agent().remember("We deployed today.")
+    with living_in(AUCKLAND):
+        owner = world.operator()
+    assert [step.act for step in owner.curate().steps] == acts
