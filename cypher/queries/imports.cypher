@@ -39,6 +39,10 @@ RETURN n, properties(m) AS properties, COLLECT {
 MATCH (m:Note {identity: $identity, position: 0}) WHERE m.thread_id IS NOT NULL
 RETURN DISTINCT m.thread_id AS thread, m.project AS project
 
+// name: erased_threads
+MATCH (t:Tombstone {identity: $identity}) WHERE t.subject > '' AND t.thread_id IS NOT NULL
+RETURN DISTINCT t.thread_id
+
 // name: rule_files
 // For each path that gave these projects rules, or sections of one of these documents. Rules that have ended count,
 // since their file may come back, and so do those that were moved elsewhere from one of these projects' repositories.

@@ -43,6 +43,7 @@ class _Doomed(NamedTuple):
     event: int
     session: str
     import_key: str | None
+    thread_id: str | None
     needs: list[str] | None
 
 
@@ -158,7 +159,7 @@ def _erase(sweep: Callable[[], None], ids: list[str], chosen: _Chosen, last: boo
     graph.rows("drop_records", records=list(records.values()))
     draft.attested += [{"erase": identifier} for identifier in (*records, *links)]
     for glimpse in glimpses:
-        draft.add(Tombstone(subject=glimpse.id, import_key=glimpse.import_key))
+        draft.add(Tombstone(subject=glimpse.id, import_key=glimpse.import_key, thread_id=glimpse.thread_id))
     graph.rows("drop_activity", sessions=list({glimpse.session for glimpse in glimpses}))
     if last:
         graph.rows("drop_working_state", **chosen._asdict())

@@ -13,7 +13,7 @@ from substrate.engine.projects import Projects
 from substrate.exports.lines import unwritable
 from substrate.exports.project import Selection
 from substrate.home.files import read_state
-from substrate.imports.vault_pages import page_text, thread_mark
+from substrate.imports.vault_pages import page_text, section_mark, thread_mark
 from substrate.model.clock import open_ended
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint, short
@@ -109,7 +109,8 @@ def _section(memory: Memory, links: list[str]) -> str:
     heading = memory.name if isinstance(memory, Tattoo) else said or memory.title or memory.kind.capitalize()
     # A heading in the text would pose as another section.
     text = re.sub(r"^( {0,3})(#{1,2})(?=\s)", r"\1##\2", memory.content, flags=re.MULTILINE)
-    return "\n\n".join(filter(None, [f"## {' '.join(heading.split())}", text, "\n".join(links)]))
+    mark = "" if said else f"\n{section_mark(memory)}"
+    return "\n\n".join(filter(None, [f"## {' '.join(heading.split())}{mark}", text, "\n".join(links)]))
 
 
 def _note(projects: Projects, memory: Memory, links: list[str]) -> str:

@@ -9,13 +9,17 @@ from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
 from substrate.model.imports import Entry
 from substrate.model.kinds import ABOUT_THE_USER
-from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Memory, Note, memory_from
+from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Memory, Note, Tattoo, memory_from
 
 if TYPE_CHECKING:
     from substrate.graph.database import Graph
 
 _OF_SECTIONS = ("SOUL", "USER")
 _CONVERSATION = re.compile(r"/conversations/[^/]+ ([0-9a-f]{8})\.md$")
+_MARKED_SECTION = re.compile(
+    rf"^## ([^\n]*)\n+<!-- ({'|'.join(['tattoo', *ABOUT_THE_USER])}) ([0-9a-z]{{16,64}}) -->$(.*?)(?=^##? |\Z)",
+    re.MULTILINE | re.DOTALL,
+)
 _LINK_LINE = re.compile(r"^- \w+ \[\[(?:SOUL|USER|[^\[\]\n]+ [0-9a-z]{8})\]\]$", re.MULTILINE)
 
 
@@ -26,6 +30,16 @@ def page_text(memory: Memory) -> str:
 
 def thread_mark(thread_id: str) -> str:
     return fingerprint(thread_id)[:8]
+
+
+def section_mark(memory: Memory) -> str:
+    return f"<!-- {memory.kind} {memory.id} -->"
+
+
+def marked_sections(body: str) -> tuple[list[tuple[str, str, str, str]], str]:
+    """The heading, kind, id and text of each section that an export wrote, and the rest of the page."""
+    found = [(m[1], m[2], m[3], _LINK_LINE.sub("", m[4]).strip()) for m in _MARKED_SECTION.finditer(body)]
+    return found, _MARKED_SECTION.sub("", body)
 
 
 def is_our_front_matter(matter: dict[str, Any]) -> bool:
@@ -73,10 +87,10 @@ class Originals:
         """False for a page that was edited, which is then a new version of its memory."""
         original = self.memory(entry)
         if not original:
-            return entry.page in self._erased or self.project(entry) is not None
+            return self._was_erased(entry.page or "") or self.project(entry) is not None
         if _words(entry.text) == _words(page_text(original)):
             return True
-        if not isinstance(original, Note) or original.status not in (*CURRENT, *SUCCESSION_STATUSES):
+        if not isinstance(original, Note | Tattoo) or original.status not in (*CURRENT, *SUCCESSION_STATUSES):
             raise SubstrateError(
                 "INVALID_ARGUMENT",
                 f"an edited page changes only a current note, not the {original.status} {original.kind} {original.id}; "
@@ -91,7 +105,7 @@ class Originals:
         if entry.page.startswith("thread "):
             return self._threads.get(entry.page.removeprefix("thread "))
         if entry.page in _OF_SECTIONS:
-            # These pages name no ids, so a section is known by its lines.
+            # A section that names no id is known by its lines.
             lines = lines_of(entry.text)
             for memory, held in self._sections:
                 alike = lines <= held and (memory.kind == "tattoo") == (entry.kind == "tattoo")
@@ -100,6 +114,14 @@ class Originals:
             return None
         original = self.memory(entry)
         return original.project if original else None
+
+    def _was_erased(self, page: str) -> bool:
+        """A conversation's page stays out if any of its messages went."""
+        return page in self._erased or (page.startswith("thread ") and page in self._erased_threads)
+
+    @cached_property
+    def _erased_threads(self) -> set[str]:
+        return {f"thread {thread_mark(thread)}" for thread in self._graph.column("erased_threads")}
 
     @cached_property
     def _threads(self) -> dict[str, str]:
@@ -113,4 +135,5 @@ class Originals:
 
 
 def _words(text: str) -> list[str]:
-    return _LINK_LINE.sub("", text).split()
+    """An export lowers the headings in a section's text."""
+    return [word if word.strip("#") else "#" for word in _LINK_LINE.sub("", text).split()]

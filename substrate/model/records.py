@@ -229,6 +229,7 @@ class Tombstone(Record):
     labels = ("Tombstone",)
     subject: str
     import_key: str | None = None
+    thread_id: str | None = None
 
 
 class Spelling(Record):

@@ -1,4 +1,5 @@
 import random
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -213,7 +214,7 @@ def test_a_markdown_export_imported_again_adds_only_what_was_edited(world, ada, 
         assert "keep the project of their memories" in elsewhere.warnings[0]
     stranger = new_world().operator()
     dry, real = (stranger.import_path(vault, dry_run=dry_run) for dry_run in (True, False))
-    assert (real.stored, dry.links) == (9, real.links)
+    assert (real.stored, dry.links) == (7, real.links)
     assert real.links
 
     for page in (next(vault.glob(f"*/*{identifier[:8]}.md")) for identifier in (port, lesson)):
@@ -224,14 +225,47 @@ def test_a_markdown_export_imported_again_adds_only_what_was_edited(world, ada, 
     assert (texts(ada.recall(kind="observation")), ada.verify().ok) == ([], True)
 
 
+@pytest.mark.parametrize("erased", [[0], [1], [0, 1]])
+def test_a_markdown_export_brings_back_nothing_that_was_erased(world, ada, operator, tmp_path, erased):
+    said = ["The biopsy is on Monday.", "Good luck with it."]
+    ada.import_path(chat_file(tmp_path / "c.jsonl", [{"thread": "t", "text": text} for text in said]))
+    messages = {result.text: result.id for result in ada.recall(kind="message").results}
+    doomed = [ada.remember("Has asthma.\n# Since\nChildhood.", kind="profile").id, *(messages[said[n]] for n in erased)]
+    doomed.append(operator.set_tattoo("craft", "I check first.").id)
+    vault = operator.export(tmp_path / "vault", format="markdown").path
+    for identifier in doomed:
+        operator.erase(identifier, confirm=True)
+    assert (operator.import_path(vault).stored, ada.verify().ok) == (0, True)
+
+
+def test_an_edited_section_of_a_markdown_export_supersedes_its_original(ada, operator, tmp_path):
+    (
+        ada.remember("Likes tea.\n# Kinds\nGreen.", kind="preference", title="Drinks"),
+        ada.remember("Rows.", kind="profile"),
+    )
+    operator.set_tattoo("craft", "I check first.")
+    vault = Path(operator.export(tmp_path / "vault", format="markdown").path)
+    for page in (vault / "USER.md", vault / "SOUL.md"):
+        page.write_text(page.read_text().replace("tea", "mate").replace("first", "twice"))
+    (vault / "USER.md").write_text((vault / "USER.md").read_text() + "\n## Home\n\nLives in Oslo.\n")
+    reply = operator.import_path(vault)
+    assert (reply.stored, reply.superseded, reply.waiting, operator.import_path(vault).stored) == (3, 1, 1, 0)
+    assert [ada.read(i).content for i in ids(ada.recall(kind="preference"))] == ["Likes mate.\n### Kinds\nGreen."]
+    shutil.rmtree(vault)
+    reply = operator.import_path(operator.export(vault, format="markdown").path)
+    assert (reply.stored, reply.archived, len(ada.recall(kind="profile").results)) == (0, None, 2)
+
+
 def test_markdown_and_graphml(ada, operator, tmp_path):
-    operator.set_tattoo("craft", "I check first.\n## Posing")
+    craft = operator.set_tattoo("craft", "I check first.\n## Posing").id
     ada.remember("Likes tea.", kind="preference")
     first, second = ada.remember(ODD[3], title="../a: [b]").id, ada.remember(ODD[0]).id
     ada.link(second, first, "explains")
     vault = tmp_path / "vault"
     operator.export(vault, format="markdown")
-    assert (vault / "SOUL.md").read_text() == "# Soul\n\n## craft\n\nI check first.\n#### Posing\n"
+    assert (
+        vault / "SOUL.md"
+    ).read_text() == f"# Soul\n\n## craft\n<!-- tattoo {craft} -->\n\nI check first.\n#### Posing\n"
     assert "Likes tea." in (vault / "USER.md").read_text()
     target, source = (next(vault.glob(f"notes/*{i[:8]}.md")) for i in (first, second))
     assert f"- explains [[{target.stem}]]" in source.read_text()

@@ -85,15 +85,20 @@ def read(file: File, page: Page) -> Iterator[Record]:
             key = record_key(whole, name.casefold(), turn, n)
             yield file.entry(title[:80], key, **shared | fields, title=shown, text=part)
 
-    yield Whole(whole)
+    exported, body = vault_pages.marked_sections(page.body)
+    for title, kind, identifier, text in exported:
+        yield from guarded(file, title[:80], section, title, identifier, text, {"kind": kind, "page": identifier})
+    # A later export has new ids for what was edited, which must not read as a removal.
+    if not exported:
+        yield Whole(whole)
     for written in imports_in(page.body):
         if written.lower().endswith(MARKDOWN):
             yield Remark(f"@{written} was not followed, as this is no repository's rule file; import it by name.")
-    body = without_comments(page.body)
+    body = without_comments(body)
     line = _AGENTS_PART.search(body) if usual == "tattoo" else None
     # The heading, if it is one, stays with the agent's part.
     halves = [body[: line.start()], body[line.start() if line[0].startswith("#") else line.end() :]] if line else [body]
-    found = False
+    found = bool(exported)
     for proposed, half in enumerate(halves):
         for path, text in markdown.sections(half):
             name = " > ".join(heading for level, heading in path.items() if level > 1)
