@@ -56,8 +56,8 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
             "agent": _agent(caller["agent"], agent),
             "session": current.get("session") or caller["session"],
         }
-        # A server that was started outside any project works where the hooks do.
-        if not caller["project_name"] and "folder" in current:
+        # It works where the hooks do, since a session may move on from where its server was started.
+        if "folder" in current:
             named |= project_at(current["folder"], home.path)
         return CitingCalls(trying_new_checks(client.call), named, str(home.path), current.get("folder") or start)
 

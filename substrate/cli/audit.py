@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from substrate.cli.common import Commands, Options, Outcome, connect, one_line, progress
 from substrate.home.files import find_remote
 from substrate.home.folder import Home
-from substrate.home.workplace import checkout_of
+from substrate.home.workplace import own_checkout
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.local_zone import local_zone
@@ -40,7 +40,7 @@ def audit(options: Options) -> Outcome:
     from substrate.language.periods import window
 
     start = window(options.since, None, clock.now(), clock.read_zone(local_zone())).start
-    checkout = checkout_of(os.path.realpath(Path.cwd()))
+    checkout = own_checkout(os.path.realpath(Path.cwd()))
     if not checkout:
         remedy = "run `substrate audit` inside one in which you have worked with Claude Code, Codex or Gemini CLI"
         raise SubstrateError("INVALID_ARGUMENT", f"{Path.cwd()} is not in a git repository; {remedy}")

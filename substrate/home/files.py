@@ -68,6 +68,15 @@ def write_private(path: "str | os.PathLike[str]", text: str, *, durable: bool = 
         raise
 
 
+def read_text(path: str) -> str:
+    """Its first million characters, or nothing."""
+    try:
+        with open(path, encoding="utf-8", errors="replace") as file:
+            return file.read(1 << 20)
+    except OSError:
+        return ""
+
+
 def read_state(path: "str | os.PathLike[str]") -> "dict[str, Any]":
     """A JSON object that can be made again, so a missing or damaged file reads as empty."""
     try:

@@ -6,7 +6,7 @@ An origin that changed before this home saw the checkout is looked for in its ot
 import os
 import sys
 
-from substrate.home.files import file_name, home_path, read_state, to_json, write_private
+from substrate.home.files import file_name, home_path, read_state, read_text, to_json, write_private
 from substrate.model.local_zone import local_zone
 
 _KEYS_KEPT = 32
@@ -70,7 +70,7 @@ def describe_project(
     """
     name, real = project or os.environ.get("SUBSTRATE_PROJECT"), os.path.realpath(folder)
     inner = repository_of(real)
-    checkout = inner if innermost else checkout_of(real)
+    checkout = inner if innermost else own_checkout(real)
     place = NOWHERE | {"project_name": name or None, "checkout": checkout}
     if checkout:
         keys, own_name = _recognise(checkout, home_path(home))
@@ -167,7 +167,7 @@ def _traces(git_folder: str, top: str, name: str, home: str) -> list[str]:
 
     from substrate.home.addresses import normalise_origin
 
-    with_urls = (_read(os.path.join(git_folder, file)) for file in ("config", "logs/HEAD", "FETCH_HEAD"))
+    with_urls = (read_text(os.path.join(git_folder, file)) for file in ("config", "logs/HEAD", "FETCH_HEAD"))
     urls = re.findall(r"(?:\burl = |\tclone: from |' of )(\S+)$", "\n".join(with_urls), re.MULTILINE)
     # One of another name is a template that it was cloned from, or a library that it fetches.
     names = {name.lower(), os.path.basename(top).lower()}
@@ -210,6 +210,13 @@ def checkout_of(folder: str) -> str | None:
     return top
 
 
+def own_checkout(folder: str) -> str | None:
+    """That of whoever stands in this real path. A home folder in git holds only the folders where it tracks a file."""
+    top = checkout_of(folder)
+    is_below_home = top != folder and top == os.path.realpath(os.path.expanduser("~"))
+    return None if is_below_home and not ask_git(folder, 1, "-c", "core.fsmonitor=false", "ls-files") else top
+
+
 def checkout_acted_on(path: str, own: str | None) -> str | None:
     """As a call's path spells it. People keep their home folder in git too, which counts only if it is their `own`."""
     top = checkout_of(path)
@@ -226,7 +233,7 @@ def native_path(path: str) -> str:
 
 def submodules_of(checkout: str) -> list[str]:
     """Their paths from its top, whether or not they are checked out."""
-    settings = (line.partition("=") for line in _read(os.path.join(checkout, ".gitmodules")).splitlines())
+    settings = (line.partition("=") for line in read_text(os.path.join(checkout, ".gitmodules")).splitlines())
     return [value.strip().strip('"').rstrip("/") for name, _, value in settings if name.strip().lower() == "path"]
 
 
@@ -243,8 +250,8 @@ def git_folders(checkout: str) -> tuple[str, str]:
     """Its own, and the one that worktrees share. The files are read here, since starting git would slow every hook."""
     own = os.path.join(checkout, ".git")
     if os.path.isfile(own):
-        own = os.path.join(checkout, _read(own).removeprefix("gitdir:").strip())
-    return own, os.path.realpath(os.path.join(own, _read(os.path.join(own, "commondir")).strip()))
+        own = os.path.join(checkout, read_text(own).removeprefix("gitdir:").strip())
+    return own, os.path.realpath(os.path.join(own, read_text(os.path.join(own, "commondir")).strip()))
 
 
 def head_of(checkout: str | None) -> "dict[str, Any]":
@@ -252,13 +259,13 @@ def head_of(checkout: str | None) -> "dict[str, Any]":
     if not checkout:
         return {}
     own, shared = git_folders(checkout)
-    head = _read(os.path.join(own, "HEAD")).strip()
+    head = read_text(os.path.join(own, "HEAD")).strip()
     if head == "ref: refs/heads/.invalid":
         # The references are in a table that only git reads.
         commit, _, head = ask_git(checkout, 1, "rev-parse", "HEAD", "--symbolic-full-name", "HEAD").partition("\n")
     elif head.startswith("ref: refs/heads/") and ".." not in head:
         head = head.removeprefix("ref: ")
-        commit = _read(os.path.join(shared, head)).strip() or _packed(shared, head)
+        commit = read_text(os.path.join(shared, head)).strip() or _packed(shared, head)
     else:
         commit = head
     found = {}
@@ -271,22 +278,14 @@ def head_of(checkout: str | None) -> "dict[str, Any]":
 
 def _packed(git_folder: str, reference: str) -> str:
     # The file is sorted, so branches come before the remotes and tags that can make it long.
-    before, found, _ = _read(os.path.join(git_folder, "packed-refs")).partition(f" {reference}\n")
+    before, found, _ = read_text(os.path.join(git_folder, "packed-refs")).partition(f" {reference}\n")
     return before.rpartition("\n")[2] if found else ""
 
 
 def _origin(git_folder: str) -> str:
-    section = _read(os.path.join(git_folder, "config")).partition('[remote "origin"]')[2].partition("\n[")[0]
+    section = read_text(os.path.join(git_folder, "config")).partition('[remote "origin"]')[2].partition("\n[")[0]
     settings = (line.partition("=") for line in section.splitlines())
     return next((value.strip().strip('"') for name, _, value in settings if name.strip().lower() == "url"), "")
-
-
-def _read(path: str) -> str:
-    try:
-        with open(path, encoding="utf-8", errors="replace") as file:
-            return file.read(1 << 20)
-    except OSError:
-        return ""
 
 
 def _root_commit(folder: str, seconds: float) -> str:

@@ -6,7 +6,7 @@ import time
 from substrate.clients.dialect import Dialect
 from substrate.home.files import add_to_spool, file_name, find_remote, read_state, to_json, write_private
 from substrate.home.ignore_switch import is_ignored
-from substrate.home.workplace import checkout_of, describe_work
+from substrate.home.workplace import checkout_of, client_process, describe_work, record_session, recorded_session
 from substrate.model.local_zone import local_zone
 
 TYPE_CHECKING = False
@@ -70,16 +70,27 @@ class Hook:
             return call.files(kind, spelled, top)
         return call.files(kind, top) if self.caller.get("checkout") else call.files(kind, top, self.folder)
 
-    def find_project(self, *, afresh: bool) -> bool:
+    def find_project(self, *, afresh: bool, is_prompted: bool = False) -> bool:
         """Asking git is slow, so the answer is kept with the session. Return whether hooks may act here."""
         place = self.kept.get("place")
         if afresh or not place or "folder" not in place or self.kept.get("folder") != self.folder:
             place = describe_work(self.folder, self.given_home, self.kept.get("began_in"))
-        if is_ignored(self.local_home, place, os.path.realpath(self.folder)):
+        is_left_alone = is_ignored(self.local_home, place, os.path.realpath(self.folder))
+        has_moved = place["checkout"] not in (None, (self.kept.get("place") or place)["checkout"])
+        if (is_left_alone or has_moved) and not self.event.get("agent_id"):
+            self._take_the_server_along(in_any_session=afresh or is_prompted)
+        if is_left_alone:
             return False
         self.caller |= place
         self.keep(folder=self.folder, place=place, began_in=self.kept.get("began_in", place["folder"]))
         return True
+
+    def _take_the_server_along(self, *, in_any_session: bool) -> None:
+        """The client's MCP server must not store this repository's notes in the last one."""
+        process, identity = client_process(), self.caller["identity"]
+        booked = recorded_session(self.home, process, identity).get("session")
+        if process and booked and (in_any_session or booked == self.session):
+            self.try_to(record_session, self.home, process, identity, self.session, self.folder)
 
     def keep(self, **fields: object) -> None:
         if self.kept | fields != self.kept:

@@ -23,7 +23,7 @@ def may_act(hook: Hook, moment: str) -> bool:
     if moment != "before" and (trouble := damage(hook.local_home)):
         hook.trouble = trouble
         return False
-    is_here = not hook.find_project(afresh=moment == "start")
+    is_here = not hook.find_project(afresh=moment == "start", is_prompted=moment == "prompt")
     hook.in_ignored_turn = _follow(hook, moment, is_here=is_here)
     if is_here and moment == "end" and hook.kept.get("place"):
         # It still hands off what it did elsewhere.

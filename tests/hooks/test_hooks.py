@@ -258,6 +258,29 @@ async def test_the_mcp_server_follows_the_session_that_its_clients_start_hook_re
 
 
 @pytest.mark.anyio
+async def test_the_mcp_server_moves_with_its_session(shell, tmp_path, monkeypatch):
+    for name in ("shop", "blog", "secret"):
+        subprocess.run(["git", "init", "-q", tmp_path / name], check=True)
+    (tmp_path / "scratch").mkdir()
+    assert shell.run("project", "ignore", tmp_path / "secret").returncode == 0
+    monkeypatch.chdir(tmp_path / "shop")
+    moves = [
+        ("SessionStart", "shop", "shop"),
+        ("UserPromptSubmit", "blog", "blog"),
+        ("PostToolUse", "shop", "shop"),
+        ("PostToolUse", "scratch", "shop"),
+        ("UserPromptSubmit", "secret", "secret"),
+        ("UserPromptSubmit", "blog", "blog"),
+    ]
+    async with shell.mcp() as client:
+        for n, (name, folder, project) in enumerate(moves):
+            event = {"hook_event_name": name, "session_id": "moving", "cwd": str(tmp_path / folder)}
+            shell.run("hook", "claude-code", stdin=json.dumps(event))
+            stored = await tool(client, "remember", content=f"Step {n}.")
+            assert (await tool(client, "read", id=stored["id"]))["project"] == project, n
+
+
+@pytest.mark.anyio
 async def test_the_mcp_server_does_not_follow_another_identitys_hooks_into_their_project(shell, tmp_path):
     subprocess.run(["git", "init", "-q", tmp_path / "shop"], check=True)
     event = {"hook_event_name": "SessionStart", "session_id": "theirs", "cwd": str(tmp_path / "shop")}

@@ -251,6 +251,18 @@ def test_a_damaged_switch_is_not_written_over(chat_in, stored, home, shop, monke
         assert "is damaged" in capsys.readouterr().err
 
 
+def test_a_home_folder_in_git_holds_only_the_folders_that_it_tracks(chat_in, stored, letters, tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(repository(tmp_path)))
+    for name in ("recipes", ".vim"):
+        (tmp_path / name).mkdir()
+    (tmp_path / ".vim" / "vimrc").touch()
+    git(tmp_path, "add", ".vim")
+    worked(chat_in(letters), LETTER)
+    worked(chat_in(tmp_path / ".vim"), FEED)
+    found = [[word for word in ("40,000", "Atom") if word in stored(tmp_path / f)] for f in ("letters", "recipes", "")]
+    assert found == [["40,000"], [], ["Atom"]]
+
+
 def test_a_submodule_is_part_of_the_repository_around_it(chat_in, at, site):
     order(at(site), "run npm publish")
     chat = chat_in(site)
