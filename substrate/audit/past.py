@@ -113,7 +113,7 @@ class _Past(Surroundings):
     def binds(self, order: int, checkout: str | None) -> bool:
         return bool(checkout) or self._rules[order].applies_everywhere
 
-    def branch(self, checkout: str) -> str:
+    def branch(self, checkout: str, path: str) -> str:
         return self.branches.get(checkout, "")
 
     def history(self, checkout: str) -> list[Happening]:

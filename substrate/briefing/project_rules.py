@@ -9,6 +9,7 @@ from substrate.briefing.sections import Entry, Material
 from substrate.engine.projects import Projects
 from substrate.home.loaded_rules import Loaded, loaded_by, usually_loads
 from substrate.home.rule_search import real_file
+from substrate.identity.orders import rule_key_of
 from substrate.imports.read.rule_files import RULES, rules_of_file
 from substrate.language.terms import flat
 from substrate.model.records import EVERYWHERE, Memory
@@ -49,11 +50,14 @@ class ClientFiles:
         is_no_order = memory.kind == "instruction" and (
             describes(memory.content, memory.title) or scope_of(memory) == [NO_FILE]
         )
-        return not is_no_order and not self.hold(memory)
+        return not is_no_order and not self._is_another_checkouts(memory) and not self.hold(memory)
+
+    def _is_another_checkouts(self, memory: Memory) -> bool:
+        return bool(self.file_of(memory)) and rule_key_of(memory) in self.projects.lacked_rules
 
     def left_to_tell(self, material: Material) -> Material:
         """Without what they hold, and with one of a rule that stands in several files."""
-        entries = material.groups["instruction"]
+        entries = [entry for entry in material.groups["instruction"] if not self._is_another_checkouts(entry.memory)]
         known = {flat(entry.memory.content) for entry in entries if self.hold(entry.memory)}
         rules: dict[tuple[str, ...], Entry] = {}
         for entry in self._in_order([entry for entry in entries if flat(entry.memory.content) not in known]):

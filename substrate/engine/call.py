@@ -143,7 +143,7 @@ class Call:
 
     @cached_property
     def projects(self) -> Projects:
-        return Projects(self.caller, self.catalog.projects, self.catalog.aliases)
+        return Projects(self.caller, self.catalog.projects, self.catalog.aliases, str(self.engine.home.path))
 
     @cached_property
     def finder(self) -> Finder:

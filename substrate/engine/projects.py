@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from substrate.home import recognition
+from substrate.home import checkout_rules, recognition
 from substrate.home.recognition import name_key, present_addresses, recognised, roots
 from substrate.home.workplace import folder_as_project
 from substrate.model.errors import SubstrateError
@@ -19,8 +19,10 @@ def project_id(key: str) -> str:
 class Projects:
     """Merged projects are one, under the id of the one that they were merged into. Every old name still works."""
 
-    def __init__(self, caller: Caller, known: Sequence[Sequence[str]], aliases: Sequence[Sequence[str]]) -> None:
-        self._caller, self._catalog = caller, (known, aliases)
+    def __init__(
+        self, caller: Caller, known: Sequence[Sequence[str]], aliases: Sequence[Sequence[str]], home: str = ""
+    ) -> None:
+        self._caller, self._catalog, self._home = caller, (known, aliases), home
         self._names = {project: [name] for project, name, _ in known}
         self._keys = {project: [key] for project, _, key in known}
         self._into: dict[str, str] = {}
@@ -37,11 +39,18 @@ class Projects:
         self._into |= dict.fromkeys(self._joined, self._own)
 
     def seen_by(self, caller: Caller) -> "Projects":
-        return Projects(caller, *self._catalog)
+        return Projects(caller, *self._catalog, self._home)
 
     @cached_property
     def known(self) -> recognition.Known:
         return {project: self._all_keys(project) for project in self.all()}
+
+    @cached_property
+    def lacked_rules(self) -> set[str]:
+        """The keys of the rules of the caller's project that stand only in its other checkouts."""
+        caller = self._caller
+        checkout = None if caller.remote else caller.checkout
+        return checkout_rules.lacked(self._home, caller.identity, self._own, checkout) if self._home else set()
 
     def _all_keys(self, project: str) -> list[str]:
         names = (name for member in reversed(self.members(project)) for name in self._names.get(member, ()))

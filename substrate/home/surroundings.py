@@ -2,7 +2,7 @@
 
 import os
 
-from substrate.home import trigger_file
+from substrate.home import checkout_rules, trigger_file
 from substrate.home.files import file_name, write_private
 from substrate.home.ignore_switch import is_ignored
 from substrate.home.trigger_file import Order
@@ -37,58 +37,67 @@ class OnDisk(Surroundings):
         """With a remote service, `home` is its folder inside the `local_home`."""
         top = caller.get("checkout") or caller.get("folder") or folder
         super().__init__(top, session=file_name(caller["session"])[-12:])
-        self._compiled, self._home, self._local_home, self._caller = compiled, home, local_home, caller
+        self.compiled, self._home, self._local_home, self._caller = compiled, home, local_home, caller
         self._projects_by_checkout: dict[str, list[str]] = {}
-        self._tops: dict[str, tuple[str, str]] = {}
-        self._submodules: dict[str, str] = {}
-        """For a checkout, the submodule that holds the path which was last located in it, if one does."""
+        self._places: dict[str, tuple[str, str, str]] = {}
+        self._lacked: dict[tuple[str, str], set[str]] = {}
         self._uncommitted: dict[tuple[str, bool], list[Happening]] = {}
 
     def verdicts(self, call: ToolCall) -> list[Verdict]:
-        return [verdict for view in self._views(call) for verdict in judge(self._compiled["checks"], call, view)]
+        return [verdict for view in self._views(call) for verdict in judge(self.compiled["checks"], call, view)]
 
     def record(self, call: ToolCall) -> None:
         for view in self._views(call):
-            record(self._compiled["checks"], call, view)
+            record(self.compiled["checks"], call, view)
 
     def _views(self, call: ToolCall) -> "list[OnDisk]":
         """A submodule is bound by the orders of the repository around it, and by its own."""
-        if not any(self._submodules.get(self.locate(act.place)[0]) for act in call.acts):
+        if not any(self._place(act.place)[2] for act in call.acts):
             return [self]
-        return [self, _Submodules(self._compiled, self._home, self._local_home, self._caller, self.checkout)]
+        return [self, _Submodules(self.compiled, self._home, self._local_home, self._caller, self.checkout)]
 
     def locate(self, path: str) -> tuple[str, str]:
-        if not is_inside(path, UNKNOWN):
-            top, checkout = self._top_of(path.rstrip("/"))
-            if not checkout:
-                # A link may lead into a checkout.
-                real = full_path("", os.path.realpath(native_path(path))) + "/" * path.endswith("/")
-                top, checkout = self._top_of(real.rstrip("/"))
-                path = real if checkout else path
-            if checkout:
-                inner = full_path("", repository_of(native_path(path.rstrip("/"))) or top)
-                self._submodules[checkout] = inner if inner != top else ""
-                return checkout, short_path(path, top)
-        return super().locate(path)
+        return self._place(path)[:2]
 
-    def _top_of(self, path: str) -> tuple[str, str]:
-        """The top of its checkout as the path spells it, and with links resolved."""
-        if path not in self._tops:
-            top = self._checkout_of(native_path(path) or os.sep)
-            self._tops[path] = (full_path("", top), full_path("", os.path.realpath(top))) if top else ("", "")
-        return self._tops[path]
+    def _place(self, path: str) -> tuple[str, str, str]:
+        """As `locate` gives it, and then the submodule that holds it, if one does."""
+        if path not in self._places:
+            found = None if is_inside(path, UNKNOWN) else self._in_a_checkout(path) or self._behind_a_link(path)
+            self._places[path] = found or (*super().locate(path), "")
+        return self._places[path]
+
+    def _in_a_checkout(self, path: str) -> tuple[str, str, str] | None:
+        native = native_path(path.rstrip("/")) or os.sep
+        top = self._checkout_of(native)
+        if not top:
+            return None
+        inner = repository_of(native) or top
+        return full_path("", os.path.realpath(top)), short_path(path, full_path("", top)), inner if inner != top else ""
+
+    def _behind_a_link(self, path: str) -> tuple[str, str, str] | None:
+        real = full_path("", os.path.realpath(native_path(path))) + "/" * path.endswith("/")
+        return self._in_a_checkout(real) if real != path else None
 
     def _checkout_of(self, path: str) -> str | None:
         return checkout_acted_on(path, self._caller.get("checkout"))
 
     def binds(self, order: int, checkout: str | None) -> bool:
-        return self.is_in_force(Order(self._compiled["orders"][order]), checkout)
+        return self.is_in_force(Order(self.compiled["orders"][order]), checkout)
 
     def is_in_force(self, order: Order, checkout: str | None) -> bool:
         if checkout is None:
             # The operator would rather have a call refused that may be outside the project, than let one through.
             checkout = "" if order.state == "pauses" else self.checkout
-        return order.project in self._projects(checkout) and order.holds_now()
+        return order.project in self._projects(checkout) and order.holds_now() and not self._lacks(order, checkout)
+
+    def _lacks(self, order: Order, checkout: str) -> bool:
+        """Whether it is a rule of another checkout's file. What the operator enforces binds them all."""
+        if not order.key or order.state in ("enforced", "asks"):
+            return False
+        if (order.project, checkout) not in self._lacked:
+            keys = checkout_rules.lacked(self._home, self._caller["identity"], order.project, native_path(checkout))
+            self._lacked[order.project, checkout] = keys
+        return order.key in self._lacked[order.project, checkout]
 
     def _projects(self, checkout: str) -> list[str]:
         if checkout not in self._projects_by_checkout:
@@ -101,15 +110,15 @@ class OnDisk(Surroundings):
             place = self._caller
             if place.get("folder") and not place["project_name"]:
                 place = place | folder_as_project(place["folder"])
-            return trigger_file.projects_of(self._compiled, place)
+            return trigger_file.projects_of(self.compiled, place)
         if not checkout:
             return ["*"]
         place = describe_project(None, native_path(checkout), self._local_home, innermost=True)
         is_left_alone = is_ignored(self._local_home, place, native_path(checkout))
-        return [] if is_left_alone else trigger_file.projects_of(self._compiled, place)
+        return [] if is_left_alone else trigger_file.projects_of(self.compiled, place)
 
-    def branch(self, checkout: str) -> str:
-        return str(head_of(native_path(self._submodules.get(checkout) or checkout)).get("branch", ""))
+    def branch(self, checkout: str, path: str) -> str:
+        return str(head_of(self._place(path)[2] or native_path(checkout)).get("branch", ""))
 
     def _log(self, checkout: str) -> str:
         return os.path.join(self._home, "steps", file_name(self._caller["identity"], checkout))

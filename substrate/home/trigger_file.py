@@ -33,7 +33,8 @@ if TYPE_CHECKING:
         projects: Known
 
 
-VERSION = 2
+VERSION = 3
+"""Once one is released, `earlier_checks` must read its enforced orders when this changes."""
 PROBE = "substrate-doctor-probe"
 """A tool that no client has. Every file refuses it, which is how `doctor` proves the hook."""
 
@@ -42,14 +43,19 @@ class Order:
     """One entry. They are kept as plain strings, and only those that match a call are ever split."""
 
     def __init__(self, entry: str) -> None:
-        self.id, self.state, self.project, self.start, self.end, self.label, self.line = entry.split("\t", 6)
+        self.id, self.state, self.project, self.start, self.end, self.label, self.key, self.line = entry.split("\t", 7)
 
     def holds_now(self) -> bool:
         return self.start[:19] <= time.strftime("%Y-%m-%dT%H:%M:%S", time.gmtime()) < self.end
 
 
-def entry(id: str, state: str, project: str, start: str, end: str, label: str, line: str) -> str:
-    return "\t".join([id, state, project, start, end, label, line])
+def entry(id: str, state: str, project: str, start: str, end: str, label: str, line: str, key: str = "") -> str:
+    """`key` is that of a rule in its file."""
+    return "\t".join([id, state, project, start, end, label, key, line])
+
+
+def wordless(id: str) -> str:
+    return f"- [{id[:8]}] (read it for its words)"
 
 
 PROBE_ENTRY = entry("probe", "enforced", "*", "", "9", "", "- [probe] The hook works.")

@@ -7,7 +7,9 @@ change is one step of the file system. Of a call, only a checksum is kept.
 import os
 
 from substrate.home import trigger_file
+from substrate.home.files import read_text
 from substrate.home.trigger_file import Order
+from substrate.home.workplace import native_path
 from substrate.hooks.event import Hook, plain
 
 TYPE_CHECKING = False
@@ -36,7 +38,13 @@ _SCOPED = "From your Identity Substrate memory, the project's rules for {} (stor
 
 def before_tool(hook: Hook, event: str) -> "dict[str, object]":
     """The client's output: a denial, a question for the person, or nothing."""
-    judged = _judged(hook, hook.call())
+    compiled = _compiled(hook)
+    if compiled is None:
+        return {}
+    for act in hook.call().acts:
+        if act.is_whole and os.path.isfile(file := native_path(act.place)):
+            act.old = read_text(file)
+    judged = _judged(hook, hook.call(), _surroundings(hook, compiled))
     breaches = [(order, verdict) for order, verdict in judged if verdict.breach]
     enforced = [(order, verdict) for order, verdict in breaches if order.state == "enforced"]
     if enforced:
@@ -59,7 +67,7 @@ def at_finish(hook: Hook) -> str | None:
     if compiled is None or "finish" not in compiled["checks"]["when"]:
         return None
     call = finishing(hook.client.last_reply(hook.event), hook.folder)
-    judged = _judged(hook, call, compiled)
+    judged = _judged(hook, call, _surroundings(hook, compiled))
     _note_followed(hook, judged)
     breaches = [(order, verdict) for order, verdict in judged if verdict.breach]
     may_pause = not hook.client.was_sent_back(hook.event)
@@ -71,18 +79,18 @@ def at_finish(hook: Hook) -> str | None:
 def after_tool(hook: Hook, *, failed: bool) -> str | None:
     """Keep the checkout's history. Return what the agent should be told with the result."""
     compiled = _compiled(hook)
-    if compiled is None:
+    if compiled is None or not (hook.client.orders_come_late or compiled["checks"]["steps"] or compiled["scoped"]):
         return None
-    told = []
+    surroundings, told = _surroundings(hook, compiled), []
     if hook.client.orders_come_late:
-        judged = _judged(hook, hook.call(), compiled)
+        judged = _judged(hook, hook.call(), surroundings)
         _note_followed(hook, judged)
         late = [(order, verdict) for order, verdict in judged if verdict.breach and _is_news(hook, order, verdict)]
         told += [_text(late, _AFTERWARDS)] if late else []
     if compiled["checks"]["steps"] and not failed:
-        hook.try_to(_surroundings(hook, compiled).record, hook.call())
+        hook.try_to(surroundings.record, hook.call())
     if compiled["scoped"] and not failed:
-        told += _scoped_rules(hook, compiled)
+        told += _scoped_rules(hook, surroundings)
     return "\n".join(told) or None
 
 
@@ -134,8 +142,13 @@ def _compiled(hook: Hook) -> "CompiledFile | None":
         return compiled
     compiled = trigger_file.load(spare)
     if not compiled:
+        from substrate.home.earlier_checks import enforced_in
+
+        compiled = enforced_in(first)
         hook.trouble = (
-            "its file of checks is damaged or from another version, so calls go unchecked until that is made again"
+            "its file of checks is from an older release, so only enforced orders stop a call until that is made again"
+            if compiled
+            else "its file of checks is damaged or from another version, so calls go unchecked until that is made again"
         )
     if hook.mark_once("mending.shown"):
         hook.spool(hook.message("compiled_triggers") | {"arguments": {}})
@@ -149,14 +162,11 @@ def _surroundings(hook: Hook, compiled: "CompiledFile") -> "OnDisk":
     return OnDisk(compiled, hook.home, hook.local_home, hook.caller, hook.folder)
 
 
-def _judged(hook: Hook, call: "ToolCall", compiled: "CompiledFile | None" = None) -> "Judged":
-    compiled = compiled or _compiled(hook)
-    if compiled is None:
-        return []
-    if call.is_cut and compiled["orders"][1:]:
+def _judged(hook: Hook, call: "ToolCall", surroundings: "OnDisk") -> "Judged":
+    orders = surroundings.compiled["orders"]
+    if call.is_cut and orders[1:]:
         hook.trouble = "this call is too long to read, so only its start was checked against your orders"
-    verdicts = _surroundings(hook, compiled).verdicts(call)
-    return [(Order(compiled["orders"][verdict.order]), verdict) for verdict in verdicts]
+    return [(Order(orders[verdict.order]), verdict) for verdict in surroundings.verdicts(call)]
 
 
 def _to_pause(hook: Hook, call: "ToolCall", breaches: "Judged", *, may_pause: bool = True) -> "Judged":
@@ -194,26 +204,28 @@ def _note_followed(hook: Hook, judged: "Judged") -> None:
             _report(hook, order.id, order.label, "held")
 
 
-def _scoped_rules(hook: Hook, compiled: "CompiledFile") -> list[str]:
+def _scoped_rules(hook: Hook, surroundings: "OnDisk") -> list[str]:
     """Rules with no check that apply to a file of this call: once, and not to a client that loaded their file."""
     from substrate.triggers.globs import in_scope
 
-    surroundings, folder, told = _surroundings(hook, compiled), hook.pauses_folder(), list[str]()
     files = [surroundings.locate(act.place) for act in hook.call().acts if act.kind in ("edit", "read")]
     paths = [path for checkout, path in files if checkout == surroundings.checkout]
-    for rules in compiled["scoped"]:
+    due = []
+    for rules in surroundings.compiled["scoped"]:
         path = next((path for path in paths if in_scope(rules["scope"], path)), None)
         orders = list(map(Order, rules["orders"])) if path else []
         orders = [order for order in orders if surroundings.is_in_force(order, surroundings.checkout)]
-        if not orders or not hook.mark_once(f"{orders[0].id}.scoped.shown"):
-            continue
-        from substrate.home.loaded_rules import loaded_files
+        if orders and hook.mark_once(f"{orders[0].id}.scoped.shown"):
+            due.append((rules["file"], str(path), orders))
+    if not due:
+        return []
+    from substrate.home.loaded_rules import loaded_files
 
-        if rules["file"] in loaded_files(hook.client.name, hook.caller.get("checkout") or hook.folder, hook.folder):
-            continue
-        briefed = _read(os.path.join(folder, "briefed.shown"))
-        if lines := [order.line for order in orders if order.id[:8] not in briefed]:
-            told += [_SCOPED.format(_one_line(str(path))), *lines]
+    loaded = loaded_files(hook.client.name, hook.caller.get("checkout") or hook.folder, hook.folder)
+    briefed, told = read_text(os.path.join(hook.pauses_folder(), "briefed.shown")), []
+    for file, path, orders in due:
+        if file not in loaded and (lines := [order.line for order in orders if order.id[:8] not in briefed]):
+            told += [_SCOPED.format(_one_line(path)), *lines]
     while sum(map(len, told)) > _SCOPED_CHARACTERS:
         told.pop()
     return told
@@ -257,13 +269,6 @@ def _rename(folder: str, name: str, renamed: str) -> bool:
     except OSError:
         return False
     return True
-
-
-def _read(path: str) -> str:
-    if not os.path.exists(path):
-        return ""
-    with open(path, encoding="utf-8") as file:
-        return file.read()
 
 
 def _files(folder: str) -> list[str]:

@@ -1,9 +1,11 @@
 """Makes the file of checks that hooks read."""
 
 import threading
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from substrate.engine.old_secrets import Found, OldSecrets
 from substrate.engine.projects import Projects
 from substrate.engine.writing import Change
 from substrate.graph.database import Database
@@ -26,9 +28,9 @@ CHANGES_CHECKS = ("triggers", "quiet", "keep")
 
 
 class CheckCompiler:
-    def __init__(self, home: Home, database: Database, ledger: Ledger, embedder: str) -> None:
+    def __init__(self, home: Home, database: Database, ledger: Ledger, embedder: str, secrets: OldSecrets) -> None:
         self._home, self._database, self._ledger, self._embedder = str(home.path), database, ledger, embedder
-        self._lock = threading.Lock()
+        self._secrets, self._lock = secrets, threading.Lock()
 
     def is_changed_by(self, change: Change) -> bool:
         names_a_project = any(isinstance(record, Project | Alias) for record in change.records)
@@ -44,8 +46,9 @@ class CheckCompiler:
     def compile(self, identity: str) -> None:
         """If it fails, the file stays as it was, so that an enforced order holds through an outage."""
         graph = self._database.scoped(identity)
+        secrets = self._secrets.of(graph)
         with self._lock:
-            orders = standing_orders(graph, self._ledger.now())
+            orders = [without_secrets(order, secrets) for order in standing_orders(graph, self._ledger.now())]
             (catalog,) = graph.rows("catalog", embedder=self._embedder)
             projects = Projects(Caller(session="triggers"), catalog["projects"], catalog["aliases"])
             trigger_file.write(self._home, identity, compiled_file(orders, projects))
@@ -67,15 +70,26 @@ def _trimmed(order: trigger_file.Order, change: Change) -> str | None:
     is_retired = order.id in change.retired
     if not is_retired and not change.sweeping:
         return None
-    line = f"- [{short(order.id)}] (read it for its words)"
-    end = "" if is_retired else order.end
-    return trigger_file.entry(order.id, order.state, order.project, order.start, end, order.label, line)
+    end, line = "" if is_retired else order.end, trigger_file.wordless(order.id)
+    return trigger_file.entry(order.id, order.state, order.project, order.start, end, order.label, line, order.key)
 
 
 def _changes_triggers(record: Record) -> bool:
     if isinstance(record, Evidence):
         return record.outcome in CHANGES_CHECKS
     return isinstance(record, Memory) and record.is_order
+
+
+def without_secrets(order: StandingOrder, secrets: Found) -> StandingOrder:
+    """A trigger that holds one goes whole, since `[secret]` in its place would match other calls."""
+    if not secrets.labels:
+        return order
+    checks = []
+    for check in order.checks:
+        hidden = Check.of(secrets.withheld(check.fields()))
+        checks.append(replace(hidden, when=[trigger for trigger in check.when if trigger in hidden.when]))
+    (memory,) = secrets.withheld_from([order.memory])
+    return replace(order, memory=memory, checks=[check for check in checks if check.when])
 
 
 def compiled_file(orders: list[StandingOrder], projects: Projects) -> "CompiledFile":
@@ -107,4 +121,4 @@ def _entry(order: StandingOrder, projects: Projects) -> str:
     project, label = projects.canonical(order.project), label_of(order.checks)
     # An order that is in force stays so if the clock is set back.
     start = memory.valid_from if memory.valid_from > memory.recorded_at else ""
-    return trigger_file.entry(memory.id, order.state, project, start, memory.valid_until, label, line)
+    return trigger_file.entry(memory.id, order.state, project, start, memory.valid_until, label, line, order.key)

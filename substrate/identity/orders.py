@@ -7,6 +7,7 @@ from substrate.graph.database import Graph
 from substrate.language.derived_checks import derive
 from substrate.memory.lookup import given_checks
 from substrate.model import limits
+from substrate.model.imports import KEY_LENGTH
 from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import Evidence, Memory, memory_from
 from substrate.model.replies import OrderState
@@ -36,6 +37,10 @@ class StandingOrder:
         return self.memory.ref if self.memory.kind == "instruction" and self.memory.import_key else None
 
     @property
+    def key(self) -> str:
+        return rule_key_of(self.memory)
+
+    @property
     def scope(self) -> list[str]:
         return scope_of(self.memory)
 
@@ -46,6 +51,11 @@ class StandingOrder:
     @property
     def only_describes(self) -> bool:
         return self.state == "none" and bool(self.file) and describes(self.memory.content, self.memory.title)
+
+
+def rule_key_of(memory: Memory) -> str:
+    """What a rule is known by in its file. Empty for anything else."""
+    return (memory.import_key or "")[:KEY_LENGTH] if memory.kind == "instruction" else ""
 
 
 class _Stored(NamedTuple):

@@ -8,7 +8,7 @@ from substrate.engine.projects import Projects
 from substrate.home import trigger_file
 from substrate.home.recognition import name_key
 from substrate.home.surroundings import OnDisk
-from substrate.identity.compiling import CHANGES_CHECKS, SHOWN_CHARACTERS, compiled_file
+from substrate.identity.compiling import CHANGES_CHECKS, SHOWN_CHARACTERS, compiled_file, without_secrets
 from substrate.identity.orders import StandingOrder, standing_orders
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import attest, load, load_one, require_current
@@ -63,7 +63,9 @@ def list_triggers(call: Call, request: requests.Nothing) -> Orders:
 def try_call(call: Call, request: requests.TryCall) -> Orders:
     """What the hook would find, with nothing paused and nothing recorded."""
     caller, home, now = call.caller, str(call.engine.home.path), call.engine.now()
-    orders = [order for order in standing_orders(call.graph, now) if order.is_applied]
+    secrets = call.engine.old_secrets.of(call.graph)
+    orders = [without_secrets(order, secrets) for order in standing_orders(call.graph, now)]
+    orders = [order for order in orders if order.is_applied]
     compiled = compiled_file(orders, call.projects)
     folder = request.folder or caller.checkout or "/"
     if caller.project_name == EVERYWHERE:
@@ -111,7 +113,8 @@ def _setting(request: requests.SetTriggers, order: StandingOrder, earlier: Evide
 
 def _applying(orders: list[StandingOrder], projects: Projects) -> list[StandingOrder]:
     readable = projects.readable(None)
-    return [order for order in orders if order.project in readable]
+    orders = [order for order in orders if order.project in readable]
+    return [order for order in orders if order.state in ("enforced", "asks") or order.key not in projects.lacked_rules]
 
 
 def _view(order: StandingOrder, projects: Projects, verdict: Verdict | None = None) -> Order:

@@ -27,9 +27,20 @@ from substrate.model.rule_files import FILE_BYTES, FOLDERS, NAMES, is_rule_file
 from substrate.search.candidates import Scope
 
 _BATCH_RULES, _REMEMBERED = 250, 4096
-_in_step: dict[tuple[str, str, str], str] = {}
-"""By identity, project and file: a digest of the file and of its memories, from when they last agreed."""
+_in_step: dict[tuple[str, str, str], "_InStep"] = {}
+"""By identity, project and file."""
 _lock = threading.Lock()
+
+
+class _InStep(NamedTuple):
+    """How things stood when a file and its memories last agreed."""
+
+    digest: str
+    """Of the file and of its memories."""
+    keys: list[str] | None
+    """Of its rules, if all could be read."""
+    elsewhere: set[str]
+    """Of the rules that only other checkouts held."""
 
 
 class _Stored(NamedTuple):
@@ -72,13 +83,22 @@ class Following:
                     # A file that nothing imports any more holds no rules.
                     content, scope = self._content(within) if within in scopes else b"", scopes.get(within, [])
                     file, read = (identity, project, within), (content.hex(), *scope)
-                    if _in_step.get(file) == fingerprint(*read, str(stored.get(within))):
+                    last, digest = _in_step.get(file), fingerprint(*read, str(stored.get(within)))
+                    if last and last.digest == digest and last.elsewhere == self._note(within, last.keys):
                         continue
                     with _lock:
-                        self._import(within, content, scope, through)
+                        keys = self._import(within, content, scope, through)
                         if len(_in_step) >= _REMEMBERED:
                             _in_step.clear()
-                        _in_step[file] = fingerprint(*read, str(self._stored(project).get(within)))
+                        digest = fingerprint(*read, str(self._stored(project).get(within)))
+                        _in_step[file] = _InStep(digest, keys, self._note(within, keys))
+
+    def _note(self, within: str, keys: list[str] | None) -> set[str]:
+        return set() if keys is None else self._files().note_rules(self._source(within), keys)
+
+    def _files(self) -> Files:
+        writer = self.writer
+        return Files(writer.graph, writer.projects, writer.caller, self.home, writer.ledger.keys, self._request())
 
     def _followed(
         self, stored: dict[str, _File], importers: list[str], scopes: dict[str, list[str]]
@@ -98,7 +118,7 @@ class Following:
         writer, members = self.writer, self.writer.projects.members(project)
         names = [*NAMES, *(path.name for folder in FOLDERS for path in self._listed(folder))]
         documents = list({document_key(rule_files.document(valid(PurePosixPath(name).name))) for name in names})
-        files = Files(writer.graph, writer.projects, writer.caller, self.home, writer.ledger.keys, self._request())
+        files = self._files()
         stored: dict[str, list[tuple[Memory, _Stored]]] = defaultdict(list)
         for row in writer.graph.typed(_Stored, "rule_files", projects=members, documents=documents, key=KEY_LENGTH):
             memory = memory_from(row.newest)
@@ -125,15 +145,17 @@ class Following:
         with (self.checkout / within).open("rb") as file:
             return file.read(FILE_BYTES + 1)
 
-    def _import(self, within: str, content: bytes, scope: list[str], through: str | None) -> None:
+    def _import(self, within: str, content: bytes, scope: list[str], through: str | None) -> list[str] | None:
+        """Return the keys of its rules, if all could be read."""
         source = self._source(within)
         records = list(rule_files.read(file_of(content, source, within), within, scope, through))
         entries = [record for record in records if isinstance(record, Entry)]
         requests = [self._request(entries=entries[n : n + _BATCH_RULES]) for n in range(0, len(entries), _BATCH_RULES)]
         # A rule that could not be read is still in its file.
-        if not any(isinstance(record, Rejection) for record in records):
+        keys = None if any(isinstance(record, Rejection) for record in records) else [entry.key for entry in entries]
+        if keys is not None:
             (document,) = (document_key(record.document) for record in records if isinstance(record, Whole))
-            contents = Contents(source=source, document=document, keys=[entry.key for entry in entries])
+            contents = Contents(source=source, document=document, keys=keys)
             requests.append(self._request(contents=[contents]))
         everywhere = Scope(Lens.of(self.writer.ledger.now(), None, None), self.writer.projects.readable(EVERYWHERE))
         for n, request in enumerate(requests):
@@ -141,6 +163,7 @@ class Following:
             if request.entries and self.writer.indexer.embedder.ready:
                 self.writer.indexer.prepare(batch.preview())
             batch.store()
+        return keys
 
     def _request(self, **records: Any) -> ImportBatch:
         return ImportBatch(checkout=self.checkout.as_posix(), **records)

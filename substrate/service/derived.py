@@ -22,7 +22,9 @@ class Derived:
     def __init__(self, engine: Engine) -> None:
         self._engine, self._home = engine, str(engine.home.path)
         self._cache = BriefingCache(engine)
-        self._compiler = CheckCompiler(engine.home, engine.database, engine.ledger, engine.embedder.name)
+        self._compiler = CheckCompiler(
+            engine.home, engine.database, engine.ledger, engine.embedder.name, engine.old_secrets
+        )
         self.worker = Worker()
         self.checks = Job("compiling the checks", self._compiler.compile)
         self.briefings = Job("caching the briefings", self._cache.refresh, quiet_seconds=1.5)

@@ -24,8 +24,9 @@ _EDIT_TOOLS = frozenset(
     insert_edit_into_file edit_notebook_file apply_patch patch""".split()  # noqa: SIM905
 )
 _PATH_FIELDS = ("file_path", "filePath", "notebook_path", "absolute_path", "target_file", "path")
+_WHOLE_FIELDS = ("content", "contents", "file_text")
 _NEW_FIELDS = (
-    *("new_string", "newString", "new_str", "new_source", "newCode", "content", "contents", "file_text"),
+    *("new_string", "newString", "new_str", "new_source", "newCode", *_WHOLE_FIELDS),
     *("insert_text", "code", "code_edit"),
 )
 _OLD_FIELDS = ("old_string", "oldString", "old_str")
@@ -63,6 +64,8 @@ class Act:
         self.restores: list[str] = []
         # An edit that only takes what a program prints, such as a log.
         self.is_output = False
+        # An edit whose text takes the place of all that its file held.
+        self.is_whole = False
 
 
 class ToolCall:
@@ -194,12 +197,14 @@ class _Reader:
         self.branches: dict[str, str] = {}
         self.new_repositories: list[str] = []
 
-    def add_file(self, kind: str, written: str, new: str = "", old: str = "", *, is_output: bool = False) -> None:
+    def add_file(
+        self, kind: str, written: str, new: str = "", old: str = "", *, is_output: bool = False, is_whole: bool = False
+    ) -> None:
         if not written or written.startswith("/dev/") or not self.files_left[kind]:
             return
         self.files_left[kind] -= 1
         act = Act(kind, self.placed(written) + "/" * written.endswith("/"), new, old)
-        act.is_output, act.branch = is_output, self.branches.get(self.folder, "")
+        act.is_output, act.is_whole, act.branch = is_output, is_whole, self.branches.get(self.folder, "")
         self.acts.append(act)
 
     def add_files(self, kind: str, written: list[str]) -> None:
@@ -222,7 +227,8 @@ class _Reader:
         for change in _listed(fields, "edits", "replacements") or [fields]:
             if isinstance(change, dict):
                 new, old = _first_text(change, _NEW_FIELDS), _first_text(change, _OLD_FIELDS)
-                self.add_file("edit", _first_text(change, _PATH_FIELDS) or path, new, old)
+                is_whole = not old and new == _first_text(change, _WHOLE_FIELDS)
+                self.add_file("edit", _first_text(change, _PATH_FIELDS) or path, new, old, is_whole=is_whole)
         if not path:
             self.read_patch(_first_text(fields, ("patchText", "patch", "input", "command")))
 

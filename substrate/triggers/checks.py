@@ -1,4 +1,4 @@
-"""A check says what a breach of an order looks like. No hook loads this: they read what `compile_checks` makes."""
+"""A check says what a breach of an order looks like. Hooks read what `compile_checks` makes."""
 
 import shlex
 from collections.abc import Mapping, Sequence

@@ -50,7 +50,8 @@ class Surroundings:
         """Whether the order is in force in that checkout. None is a folder that the call does not spell out."""
         return checkout == self.checkout
 
-    def branch(self, checkout: str) -> str:
+    def branch(self, checkout: str, path: str) -> str:
+        """At that path, which may be in a submodule."""
         return self.own_branch
 
     def history(self, checkout: str) -> list[Happening]:
@@ -134,7 +135,7 @@ def _happenings(compiled: "Compiled", acts: list[Act], surroundings: Surrounding
         if act.kind == "edit" and checkout and path and not act.is_output and not path.startswith(".git/"):
             noted.append((CHANGED, path))
         noted += [(RESTORED, surroundings.locate(place)[1]) for place in act.restores]
-        noted += [(RAN, step) for step in matches(compiled["steps"], act, path)]
+        noted += [(RAN, step) for step in matches(compiled["steps"], act, path, in_earnest=True)]
         if act.kind != "edit" and (checkout or not surroundings.checkout):
             checks = [CompiledCheck(compiled["checks"][int(label)]) for label in matches(compiled["when"], act, path)]
             noted += [(PASSED, check.label) for check in checks if check.needs]
@@ -213,7 +214,7 @@ class _Trial:
             named = run.operands[run.operands.index("push") + 2 :]
             if named and named[-1] != "HEAD" and "$" not in named[-1]:
                 return named[-1].rpartition(":")[2].removeprefix("refs/heads/")
-        return self.act.branch or (self.surroundings.branch(checkout) if checkout else "")
+        return self.act.branch or (self.surroundings.branch(checkout, self.act.place) if checkout else "")
 
     def held(self) -> str | None:
         """In any letter case. Of an edit, only what it adds counts."""

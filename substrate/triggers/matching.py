@@ -41,6 +41,16 @@ _SAME_WORDS = {
 }
 # What follows one of these in a cluster of options is its value: `-uno` holds no `-n`.
 _LETTERS_WITH_VALUES = {"git commit": "umFCctS", "git status": "u", "git push": "o", "git clean": "e"}
+# With one of these a runner only says what it would do. A formatter's `--dry-run` is its check, and so counts.
+_DRY_RUNS = {
+    "make": {"-n", "--dry-run", "--just-print", "--recon"},
+    "just": {"-n", "--dry-run"},
+    "task": {"-n", "--dry"},
+    "rake": {"-n", "--dry-run"},
+    "gradle": {"-m", "--dry-run"},
+    "gradlew": {"-m", "--dry-run"},
+    "pytest": {"--collect-only"},
+}
 
 
 class Run:
@@ -97,6 +107,9 @@ class Run:
                 if word in self.operands[: self.leading]:
                     self.leading = max(self.leading, self.operands.index(word) + 1 + distance)
 
+    def is_dry(self) -> bool:
+        return not self.flags.isdisjoint(_DRY_RUNS.get(self.program, ()))
+
     def keys(self) -> set[str]:
         words = {"", *self.flags, *(f"{operand[:3]}*" for operand in self.operands)}
         for operand in self.operands:
@@ -145,16 +158,16 @@ class Run:
         return "." in wanted and operand.endswith(f"/{wanted}")
 
 
-def matches(index: Index, act: Act, path: str) -> dict[str, str]:
+def matches(index: Index, act: Act, path: str, *, in_earnest: bool = False) -> dict[str, str]:
     """The labels of the triggers that it sets off, each with what the act does, such as "runs `git push`".
 
-    `path` is its file as triggers name it.
+    `path` is its file as triggers name it. With `in_earnest`, a dry run sets off only a trigger that asks for one.
     """
     if not index:
         return {}
     found: list[tuple[str, str]] = []
     if act.kind == "run":
-        found = _matching_runs(index, act.layers)
+        found = _matching_runs(index, act.layers, in_earnest=in_earnest)
     elif act.kind == "tool":
         found = _matching_tools(index, act.layers[0][0])
     elif act.kind == "finish":
@@ -168,12 +181,12 @@ def _lines(index: Index, keys: list[str]) -> list[list[str]]:
     return [line.split("\t") for key in keys if key in index for line in index[key].split("\n")]
 
 
-def _matching_runs(index: Index, layers: list[list[str]]) -> list[tuple[str, str]]:
-    found = []
+def _matching_runs(index: Index, layers: list[list[str]], *, in_earnest: bool) -> list[tuple[str, str]]:
+    found, is_dry = [], in_earnest and Run(layers[-1]).is_dry()
     for words in layers:
         run = Run(words)
         for held, *trigger in _lines(index, sorted(run.keys() & index.keys())):
-            if run.is_named_by(Run(trigger)):
+            if run.is_named_by(wanted := Run(trigger)) and (not is_dry or wanted.is_dry()):
                 is_plain = all(map(is_literal, trigger))
                 found.append((held, f"runs `{' '.join(trigger if is_plain else words[:6])}`"))
     return found

@@ -1,4 +1,4 @@
-"""How a trigger is written, and the index that `matching` looks calls up in. No hook loads this."""
+"""How a trigger is written, and the index that `matching` looks calls up in. Hooks seldom load this."""
 
 from substrate.triggers import shell
 from substrate.triggers.globs import MOST_ALTERNATIVES, alternatives, is_literal

@@ -6,6 +6,7 @@ import time
 
 import pytest
 
+from substrate.home import trigger_file
 from substrate.service.jobs import Upkeep
 from tests.rules.test_secret_roads import ADDRESS, PASSWORD, everything
 from tests.support import CALIBRATION
@@ -54,6 +55,24 @@ def test_they_reach_no_agent_and_the_owner_is_told(old, tmp_path):
     assert ada.read(old.note).content == "The shop database is postgres://app:[secret]@db/shop on weekdays."
     assert "substrate erase --secrets" in start["notice"]
     assert operator.overview().with_secrets == 8
+
+
+def test_one_in_a_check_is_in_no_file_and_the_rest_of_the_check_holds(world, new_world, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys.modules["substrate.rules.secrets"], "secret_spans", lambda text: [], raising=False)
+        operator = world.operator()
+        operator.calibrate("Use the pooler.", when=[f"run psql {ADDRESS}", "run dropdb"], unless=[f"-W {PASSWORD}"])
+        operator.calibrate(f"Never run `mysql {PASSWORD}`.")
+        emptied = operator.calibrate(f"Leave {PASSWORD} alone.").id
+        operator.set_triggers(emptied, when=[f"write {PASSWORD}"], enforced=True)
+    world.cypher("MATCH (i:Identity {identity: $identity}) REMOVE i.secret_holders")
+    world.engine.old_secrets.discard(world.identity)
+    world.engine.derived.refresh_checks(world.identity)
+    world.engine.derived.prepare_for_hooks()
+    files = "".join(file.read_text() for file in (world.engine.home.path / "triggers").iterdir())
+    assert PASSWORD.lower() not in files.lower()
+    compiled = trigger_file.read(str(world.engine.home.path), world.identity)
+    assert ("run dropdb " in compiled["checks"]["when"], compiled["unchecked"]) == (True, [emptied])
 
 
 def test_one_command_lists_and_then_erases_them_and_keeps_the_other_words(old):

@@ -16,6 +16,7 @@ from substrate.home import files, trigger_file
 from substrate.hooks import main
 from substrate.service.jobs import Upkeep
 from tests.hooks.test_pauses import FORCE, PUSH, _no_service, session  # noqa: F401
+from tests.support import ROOT
 
 DESTROY = "terraform destroy"
 
@@ -116,6 +117,23 @@ def test_with_no_sound_file_the_person_is_told_and_it_is_made_again(world, enfor
     one, call = session(), {"tool_name": "Bash", "tool_input": {"command": DESTROY}}
     assert "calls go unchecked" in one.fire("before", **call)["systemMessage"] and one.fire("before", **call) == {}
     assert Upkeep(world.engine).land_spool(world.identity) and "refused" in one.run(DESTROY)
+
+
+def test_it_holds_by_the_file_of_the_last_release_until_the_service_is_up(world, enforced, session, tmp_path):  # noqa: F811
+    first, spare = compiled_files(world)
+    first.write_bytes((ROOT / "tests/fixtures/format-2/triggers.json").read_bytes())
+    spare.unlink()
+    one = session()
+    assert "only enforced orders" in one.fire("before", tool_name="Bash", tool_input={"command": "ls"})["systemMessage"]
+    told = [
+        one.run(DESTROY),
+        one.run("echo x > db/schema.sql"),
+        one.call("Write", {"file_path": str(tmp_path / "src/a.js"), "content": "debugger;"}),
+        one.call("mcp__my-tracker__close", {}),
+    ]
+    assert all("refused" in text and "Copper107" not in text for text in told)
+    assert one.run(f"{DESTROY} -target=x") == one.run(PUSH) == one.run("npm publish") == ""
+    assert Upkeep(world.engine).land_spool(world.identity) and "cluster standing" in one.run(DESTROY)
 
 
 def test_a_hook_that_fails_or_runs_out_of_time_says_that_the_call_went_unchecked(tmp_path, monkeypatch, capfd):

@@ -503,3 +503,27 @@ def test_the_command_line_tries_lists_and_enforces(shell):
     shell.json("trigger", "ask", order)
     assert shell.run("trigger", "try", "git commit -m WIP").stdout.startswith("You would be asked.")
     assert shell.json("trigger", "off", order)["orders"][0]["state"] == "off"
+
+
+def test_writing_a_whole_file_adds_only_what_it_did_not_hold(ada, session, tmp_path):
+    ada.calibrate("Do not print.", when="write print(")
+    (file := tmp_path / "a.py").write_text("print(1)\n")
+    one = session()
+    assert one.call("Write", {"file_path": str(file), "content": "x = 1\nprint(1)\n"}) == ""
+    assert one.call("Write", {"file_path": str(file), "content": "print(1)\nprint(2)\n"})
+    assert one.call("Edit", {"file_path": str(file), "old_string": "", "new_string": "print(3)"})
+
+
+@pytest.mark.parametrize(
+    ("step", "ran", "counts"),
+    [
+        ("make lint", "make -n lint", False),
+        ("make lint", "timeout 9 make --dry-run lint", False),
+        ("pytest", "pytest --collect-only", False),
+        ("pytest", "pytest -n 2", True),
+        ("make -n deploy", "make -n deploy", True),
+    ],
+)
+def test_a_dry_run_is_not_the_step(ada, session, step, ran, counts):
+    ada.calibrate("Check first.", when="run git commit", needs=f"run {step}")
+    assert (session().run(f"{ran} && git commit -m x") == "") is counts

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
+from functools import cache, partial
 from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
@@ -18,6 +18,7 @@ from substrate.imports.store.earlier import (
     WHY_REMOVED,
     Files,
     erased_versions,
+    is_enforced,
     is_enforced_against,
     link_id,
     versions,
@@ -167,11 +168,21 @@ class Batch:
                 done.warn("A rule keeps this agent from retiring what the files no longer hold; the operator can.")
             return not bound
 
+        @cache
+        def held_elsewhere(n: int) -> set[str]:
+            return set() if self.request.step == "count" else files.note_rules(contents[n].source, contents[n].keys)
+
         documents = [[document.document, files.ending(document.source)] for document in contents]
         for row in draft.graph.typed(_Given, "imported_from_documents", documents=documents, made=MADE_BY_AN_IMPORT):
             memory, kept = memory_from(row.properties), marks[row.n]
             key = (memory.import_key or "")[:KEY_LENGTH]
             if not files.gave(contents[row.n].source, memory):
+                continue
+            is_a_rule = (
+                memory.kind == "instruction" and self.writer.projects.canonical(memory.project) == files.repository
+            )
+            # An enforced rule binds every checkout, so the operator's import ends it in all.
+            if is_a_rule and key in held_elsewhere(row.n) and not is_enforced(draft.graph, [memory]):
                 continue
             if key not in keys[row.n]:
                 if isinstance(memory, Tattoo) or was_brought_back(draft.graph, memory):

@@ -14,6 +14,7 @@ from typing import NamedTuple
 
 from substrate.engine.projects import Projects, project_id
 from substrate.graph.database import Graph
+from substrate.home import checkout_rules
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_project
 from substrate.imports.read.rule_files import rule_key, rules_in
@@ -99,6 +100,13 @@ class Files:
         within = self._within(entry.source)
         words = _digest(self._keys.blind(entry.text))
         return ImportKey(entry.key, self.repository or "", _digest(within) if within else "", source, words)
+
+    def note_rules(self, source: str, keys: list[str]) -> set[str]:
+        """Record that this checkout's file holds these rules. Return those that only other checkouts hold."""
+        within, caller = self._within(source), self._caller
+        if not (within and self.repository and self._checkout) or caller.remote:
+            return set()
+        return checkout_rules.note(str(self._home.path), caller.identity, self.repository, self._checkout, within, keys)
 
     def ending(self, source: str) -> str:
         """How the file's path ends in any checkout."""
@@ -248,7 +256,9 @@ def _last_changed(graph: Graph, memory: Memory, *whys: str) -> bool:
 
 def is_enforced_against(draft: Draft, memories: list[Memory]) -> bool:
     """Whether this writer may not end one of them. The attempt would hold up its whole batch."""
-    ids = [memory.id for memory in memories if memory.is_order and not draft.caller.operator]
-    return bool(ids) and any(
-        setting.enforced or setting.ask for setting in draft.graph.typed(Evidence, "trigger_settings", ids=ids)
-    )
+    return not draft.caller.operator and is_enforced(draft.graph, memories)
+
+
+def is_enforced(graph: Graph, memories: list[Memory]) -> bool:
+    ids = [memory.id for memory in memories if memory.is_order]
+    return bool(ids) and any(each.enforced or each.ask for each in graph.typed(Evidence, "trigger_settings", ids=ids))
