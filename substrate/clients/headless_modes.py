@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from substrate.clients import jsonc
 from substrate.clients.dialect import config_folder, dig
-from substrate.clients.headless_process import MEGABYTE, Launcher
+from substrate.clients.headless_process import Launcher, Output, failed
 
 Json = dict[str, Any]
 
@@ -57,9 +57,8 @@ def _claude_code(launch: Launcher, instructions: str, material: str, model: str 
     )
     result = _last(output.out, "result")
     if output.status or result.get("is_error") is not False:
-        status = result.get("api_error_status") or _last(output.out, "system").get("error_status")
-        words = result.get("result") or result.get("errors")
-        raise launch.refusal(output, f"{status} {words or ''}" if status else words)
+        error = result or _last(output.out, "system")
+        raise launch.refusal(output, _told(error, "api_error_status", "error_status", "result", "errors"))
     counts = ("input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens", "output_tokens")
     return Said(result["result"], _sum(result.get("usage"), *counts))
 
@@ -93,17 +92,11 @@ _CODEX_WITHOUT_TOOLS: Json = {
 def _codex(launch: Launcher, instructions: str, material: str, model: str | None) -> Said:
     """In the person's own home: its sign-in is tied to that folder, and a refresh of a copy would sign them out."""
     options = [f"--config={setting}" for setting in _CODEX_SETTINGS]
-
-    def listed(*command: str) -> Any:
-        output = launch.run(*command, *options, most=16 * MEGABYTE)
-        if output.status:
-            raise launch.refusal(output)
-        return json.loads(output.out)
-
     # With no environment to work in, even a tool that we do not know of has no shell and no files.
     launch.variables["CODEX_EXEC_SERVER_URL"] = "none"
-    models = [entry | _CODEX_WITHOUT_TOOLS for entry in listed("debug", "models")["models"]]
-    servers = [f"{json.dumps(server['name'])}={{enabled=false}}" for server in listed("mcp", "list", "--json")]
+    models = [entry | _CODEX_WITHOUT_TOOLS for entry in launch.listing("debug", "models", *options)["models"]]
+    listed = launch.listing("mcp", "list", "--json", *options)
+    servers = [f"{json.dumps(server['name'])}={{enabled=false}}" for server in listed]
     model = model or _small_codex_model(models)
     output = launch.run(
         *("exec", "--json", "--ephemeral", "--skip-git-repo-check", "--sandbox=read-only", *options),
@@ -189,6 +182,82 @@ def _gemini(launch: Launcher, instructions: str, material: str, model: str | Non
     return Said("".join(parts), _sum(result.get("stats"), "total_tokens"))
 
 
+def _opencode(launch: Launcher, instructions: str, material: str, model: str | None) -> Said:
+    # Left to choose, it may take a model of another vendor than the one that saw the session.
+    of_the_session = os.environ.get("_SUBSTRATE_OPENCODE_MODEL", "")
+    if not model and not of_the_session:
+        raise failed("the session's model in opencode is not known; run `substrate connect opencode`, or name a model")
+    prompt = f"{{file:{launch.write('instructions.md', instructions).as_posix()}}}"
+    agent = {"mode": "primary", "prompt": prompt, "permission": {"*": "deny"}}
+    settings = jsonc.loads(launch.variables.get("OPENCODE_CONFIG_CONTENT", ""))
+    settings |= {"agent": {"substrate-debrief": agent}, "share": "disabled", "snapshot": False}
+    # It reads the global AGENTS.md from this folder, into which it would also install a package.
+    launch.variables.setdefault("OPENCODE_CONFIG_DIR", str(launch.folder / "settings"))
+    launch.variables |= {"npm_config_offline": "true", "OPENCODE_DB": ":memory:", "XDG_STATE_HOME": str(launch.folder)}
+    off = ("PROJECT_CONFIG", "CLAUDE_CODE", "EXTERNAL_SKILLS", "AUTOUPDATE", "AUTOCOMPACT")
+    launch.variables |= {f"OPENCODE_DISABLE_{name}": "true" for name in off}
+    launch.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
+    found = launch.listing("debug", "config", "--pure")
+    # Without our agent it would fall back on one that has every tool.
+    if dig(found, "agent", "substrate-debrief", "permission") != agent["permission"]:
+        raise failed("this version of opencode cannot be asked without its tools; update this program")
+    servers = {name: dig(settings, "mcp", name) or {} for name in found.get("mcp", ())}
+    settings["mcp"] = {name: server | {"enabled": False} for name, server in servers.items()}
+    launch.variables["OPENCODE_CONFIG_CONTENT"] = json.dumps(settings)
+    small = found.get("small_model", "")
+    model = model or (small if small.partition("/")[0] == of_the_session.partition("/")[0] else of_the_session)
+    output = launch.run(
+        # With a title it does not ask the model for one.
+        *("run", "--pure", "--agent=substrate-debrief", "--title=debrief", "--format=json", f"--model={model}"),
+        *("--print-logs", "--log-level=ERROR"),
+        text=material,
+        # It retries without end, and only its log says so.
+        gave_up=lambda so_far: re.search('message="stream error".*\n', so_far.err),
+    )
+    step = _last(output.out, "step_finish")
+    if output.status or not step:
+        error = dig(_last(output.out, "error"), "error", "data")
+        logged = re.search(r'error="(.*?)(?<!\\)"', output.err)
+        has_status = dig(error, "statusCode")
+        raise launch.refusal(output, logged[1] if logged and not has_status else _told(error, "statusCode", "message"))
+    text = "".join(event["part"]["text"] for event in _events(output.out, "text"))
+    return Said(text, _sum(dig(step, "part", "tokens"), "total"))
+
+
+def _copilot(launch: Launcher, instructions: str, material: str, model: str | None) -> Said:
+    """In a home of its own, since it always saves a session. Its system prompt cannot be replaced."""
+    theirs = Path(config_folder(None, ".copilot", "COPILOT_HOME"))
+    state, settings = (jsonc.loads(_read(theirs / name)) for name in ("config.json", "settings.json"))
+    # The file that names the account also lists the plugins, which bring servers.
+    account = {name: value for name, value in state.items() if not re.search("(?i)plugin|hook|mcp", name)}
+    kept = {name: value for name, value in settings.items() if name.startswith(("model", "proxy"))}
+    ours = launch.write("copilot/config.json", json.dumps(account)).parent
+    kept |= {"disableAllHooks": True, "effortLevel": "low", "ide": {"autoConnect": False}}
+    launch.write("copilot/settings.json", json.dumps(kept))
+    _link(theirs / "providers.json", ours / "providers.json")
+    launch.variables["COPILOT_HOME"] = str(ours)
+    usage = launch.folder / "usage.json"
+
+    def failure(output: Output) -> Any:
+        return (_last(output.out, "session.error") or _last(output.out, "model.call_failure")).get("data")
+
+    output = launch.run(
+        # No tool has this name, and an empty list would allow them all.
+        *("--available-tools=none", "--disable-builtin-mcps", "--no-custom-instructions", "--no-ask-user"),
+        *("--no-auto-update", "--no-remote-export", "--stream=off", "--output-format=json"),
+        f"--usage-output-file={usage}",
+        *([f"--model={model}"] if model else []),
+        text=f"{instructions}\n\n{material}",
+        gave_up=lambda so_far: dig(failure(so_far), "statusCode") == 429,
+    )
+    message = _last(output.out, "assistant.message")
+    if output.status or not message:
+        raise launch.refusal(output, _told(failure(output), "statusCode", "message", "errorMessage"))
+    spent = jsonc.loads(_read(usage)).get("modelMetrics", {}).values()
+    tokens = sum(_sum(each.get("usage"), "inputTokens", "outputTokens") or 0 for each in spent)
+    return Said(message["data"]["content"], tokens or None)
+
+
 def _no_command(material: str) -> str:
     """A prompt that starts with a slash is taken for one of the client's own commands."""
     return f"Material:\n{material}" if material.lstrip().startswith("/") else material
@@ -221,6 +290,10 @@ def _last(text: str, kind: str) -> Json:
     return [{}, *_events(text, kind)][-1]
 
 
+def _told(error: object, *names: str) -> str:
+    return " ".join(str(part) for name in names if (part := dig(error, name)))
+
+
 def _sum(counts: object, *names: str) -> int | None:
     return sum(count for name in names if isinstance(count := dig(counts, name), int)) or None
 
@@ -229,4 +302,6 @@ MODES = {
     "claude-code": Mode("claude", _claude_code),
     "codex": Mode("codex", _codex),
     "gemini": Mode("gemini", _gemini),
+    "opencode": Mode("opencode", _opencode),
+    "copilot": Mode("copilot", _copilot),
 }

@@ -1,5 +1,6 @@
 """Runs a client in a private folder, within limits of time and output, and says why it failed."""
 
+import json
 import os
 import re
 import shutil
@@ -11,12 +12,12 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, Any, NamedTuple
 
 from substrate.model.errors import SubstrateError
 from substrate.rules.secrets import HIDDEN, redacted
 
-MEGABYTE = 1 << 20
+_MEGABYTE = 1 << 20
 _PREFIX = "substrate-headless-"
 _STALE_SECONDS = 6 * 3600
 _SHOWN_CHARACTERS = 300
@@ -26,7 +27,8 @@ _OF_THE_PARENT = re.compile(
     r"SUBSTRATE_.*|AI_AGENT|CLAUDECODE|CLAUDE_(PID|PROJECT_DIR|ENV_FILE|EFFORT|(PLUGIN|AGENT_SDK|BG|JOB)_.*)"
     r"|CLAUDE_CODE_(ENTRYPOINT|SSE_PORT|SIMPLE|EFFORT_LEVEL|.*_FILE_DESCRIPTOR"
     r"|(SESSION|CHILD|STARTER|MESSAGING|BRIDGE|RESUME|RETRY_WATCHDOG|SDK).*)"
-    r"|CODEX_(THREAD_ID|SESSION_ID|ROLLOUT_TRACE_ROOT)"
+    r"|CODEX_(THREAD_ID|SESSION_ID|ROLLOUT_TRACE_ROOT)|OPENCODE(_PID|_AUTO_SHARE)?"
+    r"|COPILOT_(CLI|PROJECT_DIR|ALLOW_ALL|AGENT_SESSION_ID|DETACHED_.*|LOADER_PID)"
     r"|GEMINI_(CLI|SESSION_ID|CWD|PROJECT_DIR|PLANS_DIR|WRITE_SYSTEM_MD|RESTRICTED_MODE|CLI_IDE_.*)"
 )
 _SECRET_NAME = re.compile(r"KEY|TOKEN|SECRET|PASS|HEADERS", re.IGNORECASE)
@@ -71,7 +73,7 @@ class Launcher:
         return path
 
     def run(
-        self, *arguments: str, text: str = "", most: int = MEGABYTE, gave_up: Callable[[Output], object] | None = None
+        self, *arguments: str, text: str = "", most: int = _MEGABYTE, gave_up: Callable[[Output], object] | None = None
     ) -> Output:
         """`gave_up` reads the output so far, for a client that cannot be told to stop retrying."""
         # Files need no threads to keep a pipe from filling, and these have no name that could outlast a kill.
@@ -83,7 +85,7 @@ class Launcher:
                     with suppress(subprocess.TimeoutExpired):
                         process.wait(0.1)
                     if sum(os.fstat(file.fileno()).st_size for file in (out, err)) > most:
-                        raise failed(f"{self.program} printed more than {most // MEGABYTE} MB; name another model")
+                        raise failed(f"{self.program} printed more than {most // _MEGABYTE} MB; name another model")
                     if process.returncode is not None:
                         return Output(process.returncode, _text(out), _text(err))
                     if gave_up and gave_up(so_far := Output(1, _text(out), _text(err))):
@@ -97,6 +99,13 @@ class Launcher:
     def _file(self) -> IO[bytes]:
         # The client shares its position, so only appending keeps our reads from moving its writes.
         return tempfile.TemporaryFile("a+b", dir=self.folder)
+
+    def listing(self, *arguments: str) -> Any:
+        """What a command prints as JSON. Codex's list of models alone is near a megabyte."""
+        output = self.run(*arguments, most=16 * _MEGABYTE)
+        if output.status:
+            raise self.refusal(output)
+        return json.loads(output.out)
 
     def refusal(self, output: Output, error: object = None) -> SubstrateError:
         """From the error that the client reported, or else from what it wrote to stderr."""

@@ -9,9 +9,14 @@ const COMMAND = []
 const LIMITS = { timeout: 10_000, windowsHide: true }
 const SERVED = Symbol.for("identity-substrate.folders")
 
+// A debrief that the hook starts must go to the provider that saw the session.
+function optionsFor({ model }) {
+  return { ...LIMITS, env: { ...process.env, _SUBSTRATE_OPENCODE_MODEL: model ?? "" } }
+}
+
 function ask(event) {
   return new Promise((resolve) => {
-    const child = execFile(COMMAND[0], COMMAND.slice(1), LIMITS, (_, output) => resolve(output))
+    const child = execFile(COMMAND[0], COMMAND.slice(1), optionsFor(event), (_, output) => resolve(output))
     child.stdin.on("error", () => {}).end(JSON.stringify(event))
   })
     .then((output) => JSON.parse(output))
@@ -20,7 +25,7 @@ function ask(event) {
 
 // For the events that OpenCode does not wait for: `opencode run` would exit before the hook had read them.
 function tell(event) {
-  spawnSync(COMMAND[0], COMMAND.slice(1), { ...LIMITS, input: JSON.stringify(event) })
+  spawnSync(COMMAND[0], COMMAND.slice(1), { ...optionsFor(event), input: JSON.stringify(event) })
 }
 
 function harmless(handler) {
@@ -44,7 +49,7 @@ export const IdentitySubstrate = async ({ client, directory }) => {
     let top = session
     while (top.parent) top = sessionOf(top.parent)
     const subagent = session.parent ? { agent_id: session.id } : {}
-    return { hook_event_name: name, session_id: top.id, cwd: directory, ...subagent, ...fields }
+    return { hook_event_name: name, session_id: top.id, cwd: directory, model: top.model, ...subagent, ...fields }
   }
 
   async function contextFor(name, session, fields) {
@@ -57,6 +62,7 @@ export const IdentitySubstrate = async ({ client, directory }) => {
 
   async function onPrompt({ sessionID }, { message, parts }) {
     const session = sessionOf(sessionID)
+    session.model = message.model && `${message.model.providerID}/${message.model.modelID}`
     const texts = []
     if (!session.started) {
       session.started = true

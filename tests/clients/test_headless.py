@@ -26,6 +26,13 @@ if words[:2] == ["debug", "models"]:
     sys.exit(print(json.dumps({"models": script["models"]})))
 if words[:2] == ["mcp", "list"]:
     sys.exit(print('[{"name": "substrate"}, {"name": "a.b"}]'))
+if words[:2] == ["debug", "config"]:
+    ours = json.loads(os.environ["OPENCODE_CONFIG_CONTENT"])
+    sys.exit(print(json.dumps(ours | {"mcp": {"substrate": {"type": "local"}}} | script["settings"])))
+for word in words:
+    if word.startswith("--usage-output-file="):
+        usage = {"modelMetrics": {"a": {"usage": {"inputTokens": 100, "outputTokens": 20, "cacheReadTokens": 40}}}}
+        pathlib.Path(word.partition("=")[2]).write_text(json.dumps(usage))
 child = subprocess.Popen(["/bin/sleep", "60"])
 files = {str(path.relative_to("..")): path.read_text() for path in pathlib.Path("..").rglob("*") if path.is_file()}
 seen = {"words": words, "variables": dict(os.environ), "input": sys.stdin.buffer.read().decode(), "files": files}
@@ -65,6 +72,14 @@ def answering(client, text=ANSWER):
             {"type": "message", "role": "assistant", "content": text[5:], "delta": True},
             {"type": "result", "status": "success", "stats": {"total_tokens": 120}},
         ],
+        "opencode": [
+            {"type": "text", "part": {"type": "text", "text": text}},
+            {"type": "step_finish", "part": {"reason": "stop", "tokens": {"total": 120, "input": 60}}},
+        ],
+        "copilot": [
+            {"type": "assistant.message", "data": {"content": text, "toolRequests": []}},
+            {"type": "result", "exitCode": 0, "usage": {"premiumRequests": 1}},
+        ],
     }[client]
 
 
@@ -73,6 +88,8 @@ def refusing(client, words):
         "claude-code": [{"type": "result", "subtype": "success", "is_error": True, "result": words}],
         "codex": [{"type": "error", "message": words}, {"type": "turn.failed", "error": {"message": words}}],
         "gemini": [{"type": "result", "status": "error", "error": {"message": f"[API Error: {words}]"}}],
+        "opencode": [{"type": "error", "error": {"name": "APIError", "data": {"message": words, "statusCode": 400}}}],
+        "copilot": [{"type": "session.error", "data": {"message": words}}, {"type": "result", "exitCode": 1}],
     }[client]
 
 
@@ -82,9 +99,9 @@ class Programs:
         for made in (self.folder, self.home, self.temporary):
             made.mkdir()
 
-    def ask(self, client, events=None, *, err="", then=0, material=MATERIAL, **options):
+    def ask(self, client, events=None, *, err="", then=0, material=MATERIAL, settings=(), **options):
         script = {"events": answering(client) if events is None else events, "err": err, "then": then}
-        (self.folder / "script.json").write_text(json.dumps(script | {"models": MODELS}))
+        (self.folder / "script.json").write_text(json.dumps(script | {"models": MODELS, "settings": dict(settings)}))
         program = self.folder / MODES[client].program
         program.write_text(f"#!{sys.executable} -IS\n{PROGRAM}")
         program.chmod(0o700)
@@ -123,6 +140,7 @@ def programs(tmp_path, monkeypatch):
         monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", str(made.folder))
     monkeypatch.setenv("HOME", str(made.home))
+    monkeypatch.setenv("_SUBSTRATE_OPENCODE_MODEL", "vendor/large")
     monkeypatch.setattr(tempfile, "tempdir", str(made.temporary))
     return made
 
@@ -195,6 +213,28 @@ def test_gemini_gets_the_sign_in_and_no_other_part_of_the_home(programs):
     assert (programs.home / ".gemini/oauth_creds.json").exists()
 
 
+def test_opencode_stays_with_the_vendor_that_saw_the_session(programs, monkeypatch):
+    for small, used in [("vendor/small", "vendor/small"), ("other/small", "vendor/large")]:
+        programs.ask("opencode", settings={"small_model": small, "model": "other/large"})
+        assert f"--model={used}" in programs.seen["words"]
+    assert json.loads(programs.seen["variables"]["OPENCODE_CONFIG_CONTENT"])["mcp"] == {"substrate": {"enabled": False}}
+    monkeypatch.delenv("_SUBSTRATE_OPENCODE_MODEL")
+    assert "name a model" in programs.error("opencode").message
+
+
+def test_an_opencode_that_ignores_our_agent_gets_no_material(programs):
+    assert "without its tools" in programs.error("opencode", settings={"agent": {}}).message
+    assert not (programs.folder / "seen.json").exists()
+
+
+def test_copilot_gets_the_account_and_no_plugin_or_hook(programs):
+    programs.keep(".copilot/config.json", '// managed\n{"loggedInUsers": [{"login": "ada"}], "installedPlugins": [1]}')
+    programs.keep(".copilot/settings.json", '{"model": "mine", "hooks": {}}')
+    programs.ask("copilot")
+    state, settings = (json.loads(programs.seen["files"][f"copilot/{name}.json"]) for name in ("config", "settings"))
+    assert state == {"loggedInUsers": [{"login": "ada"}]} and settings["model"] == "mine" and "hooks" not in settings
+
+
 @pytest.mark.parametrize("client", ["claude-code", "gemini"])
 def test_material_is_never_taken_for_a_command(programs, client):
     programs.ask(client, material="/logout")
@@ -228,10 +268,15 @@ def test_a_failure_names_its_cause(programs, err, code, cause):
 
 
 @pytest.mark.parametrize(
-    ("client", "event"), [("claude-code", {"type": "system", "subtype": "api_retry", "error_status": 429})]
+    ("client", "event", "err"),
+    [
+        ("claude-code", {"type": "system", "subtype": "api_retry", "error_status": 429}, ""),
+        ("copilot", {"type": "model.call_failure", "data": {"statusCode": 429, "errorMessage": "Later."}}, ""),
+        ("opencode", {}, 'level=ERROR message="stream error" error.error="AI_APICallError: Rate limit reached."'),
+    ],
 )
-def test_a_client_that_retries_a_limit_is_stopped(programs, client, event):
-    assert programs.error(client, [event], then="hangs", seconds=30).code == "USAGE_LIMIT"
+def test_a_client_that_retries_a_limit_is_stopped(programs, client, event, err):
+    assert programs.error(client, [event], err=err, then="hangs", seconds=30).code == "USAGE_LIMIT"
     assert programs.left_nothing()
 
 
