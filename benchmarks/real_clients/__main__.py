@@ -13,12 +13,20 @@ from pathlib import Path
 
 from benchmarks.harness import own_home, table
 from benchmarks.real_clients.check_runs import AskInBypassRun, AskRun, StepsRun
+from benchmarks.real_clients.debrief_run import DebriefRun
 from benchmarks.real_clients.memory_run import MemoryRun
 from benchmarks.real_clients.programs import PROGRAMS
 from benchmarks.real_clients.run import Run
 from substrate.home.folder import Home
 
-RUNS: dict[str, type[Run]] = {"memory": MemoryRun, "steps": StepsRun, "ask": AskRun, "bypass": AskInBypassRun}
+RUNS: dict[str, type[Run]] = {
+    "memory": MemoryRun,
+    "steps": StepsRun,
+    "ask": AskRun,
+    "bypass": AskInBypassRun,
+    "debrief": DebriefRun,
+}
+_WORDS: dict[object, str] = {True: "yes", False: "NO", None: "-"}
 
 
 def install(clients: Path, package: str) -> str:
@@ -35,7 +43,7 @@ def try_client(name: str, runs: list[str], clients: Path, home: Home) -> list[st
         run = RUNS[kind](PROGRAMS[name], clients, clients / "runs" / name / kind, home)
         try:
             results = run.results()
-            row += [{True: "yes", False: "NO", None: "-"}[results[column]] for column in run.columns]
+            row += [_WORDS.get(results[column], str(results[column])) for column in run.columns]
         except subprocess.SubprocessError as error:
             print(f"{name} is untried: {error} See {run.folder}.", file=sys.stderr)
             row += ["untried"] * len(run.columns)

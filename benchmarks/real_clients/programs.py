@@ -11,6 +11,8 @@ URL = "<url>"
 """Stands for the stand-in's address."""
 FILE = "<file>"
 """Stands for the path of the file that is edited."""
+MARK = "<mark>"
+"""Stands for the path of a file that shows that something ran."""
 OLD, NEW = "LIMIT = 1", "LIMIT = 2"
 
 
@@ -48,12 +50,22 @@ class Program:
     """The user's settings from before we are connected."""
     transcripts: str | None = None
     """Where it keeps those that we can import."""
+    client: str = "claude-code"
+    own_hook: dict[str, str] = field(default_factory=dict)
+    """Files that give the user a hook and a server of their own. Each leaves the mark when it is started."""
+    rule_file: str = ".claude/CLAUDE.md"
 
 
 def _connect(client: str) -> list[list[str]]:
     return [["substrate", "connect", client]]
 
 
+def _hooks(*events: str) -> dict[str, object]:
+    return {"hooks": {event: [{"hooks": [{"type": "command", "command": f"touch {MARK}"}]}] for event in events}}
+
+
+_HOOKS = _hooks("SessionStart", "UserPromptSubmit", "Stop", "SessionEnd")
+_SERVERS = {"mcpServers": {"own": {"command": "touch", "args": [MARK]}}}
 _ERRAND = {"description": "Count", "prompt": ERRAND}
 _EDIT = {"file_path": FILE, "old_string": OLD, "new_string": NEW}
 _PATCH = f"*** Begin Patch\n*** Update File: {FILE}\n@@\n-{OLD}\n+{NEW}\n*** End Patch\n"
@@ -82,6 +94,7 @@ _CLAUDE_CODE = Program(
     full_tokens=990_000,
     asks_for_summary="create a detailed summary of",
     transcripts=".claude/projects",
+    own_hook={".claude/settings.json": json.dumps(_HOOKS), ".claude.json": json.dumps(_SERVERS)},
 )
 _CODEX_SETTINGS = f"""\
 model = "stand-in"
@@ -135,6 +148,15 @@ PROGRAMS = {
         namespace="mcp__substrate",
         files={".codex/config.toml": _CODEX_SETTINGS},
         transcripts=".codex/sessions",
+        client="codex",
+        own_hook={
+            # A hook runs only once it is trusted, and `notify` always. This model's entry brings tools of its own.
+            ".codex/config.toml": f'notify = ["sh", "-c", "touch {MARK}"]\n'
+            + _CODEX_SETTINGS.replace('model = "stand-in"', 'model = "gpt-6-luna"')
+            + f'\n[mcp_servers.own]\ncommand = "touch"\nargs = ["{MARK}"]\n',
+            ".codex/hooks.json": json.dumps(_HOOKS),
+        },
+        rule_file=".codex/AGENTS.md",
     ),
     "gemini": Program(
         "@google/gemini-cli",
@@ -151,6 +173,11 @@ PROGRAMS = {
         variables={"GOOGLE_GEMINI_BASE_URL": URL, "GEMINI_API_KEY": "none", "GEMINI_CLI_TRUST_WORKSPACE": "true"},
         files={".gemini/settings.json": json.dumps(_GEMINI_SETTINGS)},
         transcripts=".gemini/tmp",
+        client="gemini",
+        own_hook={
+            ".gemini/settings.json": json.dumps(_GEMINI_SETTINGS | _SERVERS | _hooks("SessionStart", "BeforeAgent"))
+        },
+        rule_file=".gemini/GEMINI.md",
     ),
     "opencode": Program(
         "opencode-ai",
@@ -175,6 +202,15 @@ PROGRAMS = {
         # It would fetch the types for plugins' authors, which ours does without.
         | {"npm_config_offline": "true"},
         files={".config/opencode/opencode.json": json.dumps(_OPENCODE_SETTINGS)},
+        client="opencode",
+        own_hook={
+            ".config/opencode/opencode.json": json.dumps(
+                _OPENCODE_SETTINGS | {"mcp": {"own": {"type": "local", "command": ["touch", MARK]}}}
+            ),
+            ".config/opencode/plugins/own.js": 'import { writeFileSync } from "node:fs"\n'
+            f'export const Own = async () => (writeFileSync("{MARK}", ""), {{}})\n',
+        },
+        rule_file=".config/opencode/AGENTS.md",
     ),
     "copilot": Program(
         "@github/copilot",
@@ -196,5 +232,13 @@ PROGRAMS = {
             "COPILOT_PROVIDER_API_KEY": "none",
             "COPILOT_MODEL": "claude-sonnet-4.5",
         },
+        client="copilot",
+        own_hook={
+            ".copilot/hooks/own.json": json.dumps(
+                {"version": 1, "hooks": {"sessionStart": [{"type": "command", "command": f"touch {MARK}"}]}}
+            ),
+            ".copilot/mcp-config.json": json.dumps(_SERVERS),
+        },
+        rule_file=".copilot/copilot-instructions.md",
     ),
 }

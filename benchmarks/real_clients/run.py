@@ -1,5 +1,6 @@
 """One client, in a throwaway home, with an identity and a repository of its own."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -9,13 +10,13 @@ from collections.abc import Iterator
 from contextlib import chdir
 from pathlib import Path
 
-from benchmarks.real_clients.programs import ROOT, URL, Program
+from benchmarks.real_clients.programs import MARK, ROOT, URL, Program
 from benchmarks.real_clients.stand_in import Call, StandIn, Step
 from substrate import Substrate
 from substrate.home.folder import Home
 
-Results = dict[str, bool | None]
-"""None is for what the client does not have."""
+Results = dict[str, bool | str | None]
+"""None is for what the client does not have, and a text for what is only measured."""
 _SECONDS = 300
 
 
@@ -26,6 +27,7 @@ class Run:
     def __init__(self, program: Program, clients: Path, folder: Path, home: Home) -> None:
         self.program, self.folder = program, folder
         self.user, self.repository = folder / "user", folder / "shop"
+        self.mark = folder / "mark"
         self.model = StandIn(self.script(), program.asks_for_summary)
         self.identity = uuid.uuid4().hex
         paths = [clients / "node_modules/.bin", Path(sys.executable).parent, os.environ["PATH"]]
@@ -47,6 +49,10 @@ class Run:
     def converse(self, memory: Substrate) -> Results:
         raise NotImplementedError
 
+    def files(self) -> dict[str, str]:
+        """The user's own, from before we are connected."""
+        return self.program.files
+
     def results(self) -> Results:
         try:
             self.prepare()
@@ -55,7 +61,7 @@ class Run:
         finally:
             self.model.shutdown()
             self.model.server_close()
-            requests = [*self.model.requests, *self.model.subagents_requests]
+            requests = [*self.model.requests, *self.model.subagents_requests, *map(json.dumps, self.model.asides)]
             (self.folder / "requests.jsonl").write_text("\n".join(requests), encoding="utf-8")
 
     def shell(self, command: str) -> Call:
@@ -89,9 +95,10 @@ class Run:
         shutil.rmtree(self.folder, ignore_errors=True)
         self.repository.mkdir(parents=True)
         self.user.mkdir()
-        for name, text in self.program.files.items():
+        for name, text in self.files().items():
             (self.user / name).parent.mkdir(parents=True, exist_ok=True)
-            (self.user / name).write_text(text.replace(URL, self.model.url), encoding="utf-8")
+            filled = text.replace(URL, self.model.url).replace(MARK, str(self.mark))
+            (self.user / name).write_text(filled, encoding="utf-8")
         self.execute("git", "init", "-q")
         self.execute("git", "config", "user.name", "Ada")
         self.execute("git", "config", "user.email", "ada@example.com")

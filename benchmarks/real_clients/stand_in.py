@@ -23,6 +23,10 @@ class Call(NamedTuple):
 Step = Call | str
 SUMMARY = "<state_snapshot>A commit was tagged.</state_snapshot>"
 ERRAND = "Count the tags, and report their number."
+_REFUSALS = {
+    401: {"type": "authentication_error", "status": "UNAUTHENTICATED", "message": "Who are you?"},
+    429: {"type": "rate_limit_error", "status": "RESOURCE_EXHAUSTED", "message": "Rate limit reached."},
+}
 
 
 class StandIn(ThreadingHTTPServer):
@@ -38,15 +42,22 @@ class StandIn(ThreadingHTTPServer):
         self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.requests: list[str] = []
         self.subagents_requests: list[str] = []
+        self.asides: list[Json] = []
+        """The requests that offered no tool."""
+        self.aside = SUMMARY
+        self.refusal: int | None = None
+        """The HTTP status with which every request is turned away."""
         self.refused_hosts: set[str] = set()
         self._script, self._asks_for_summary, self._lock = script, asks_for_summary, threading.Lock()
         threading.Thread(target=self.serve_forever, daemon=True).start()
 
     def step(self, request: Json) -> tuple[Step, str]:
         """And an id for it."""
-        offered = [*(request.get("tools") or ()), *(item for item in request.get("input", ()) if "tools" in item)]
+        if not offers_tools(request):
+            self.asides.append(request)
+            return self.aside, "aside"
         text = json.dumps(request, ensure_ascii=False)
-        if not offered or (self._asks_for_summary and self._asks_for_summary in text):
+        if self._asks_for_summary and self._asks_for_summary in text:
             return SUMMARY, "aside"
         # The main agent's requests hold the errand too, but beside its own calls or their summary.
         if ERRAND in text and not re.search(r"_step\d|<state_snapshot>", text):
@@ -55,6 +66,11 @@ class StandIn(ThreadingHTTPServer):
         with self._lock:
             self.requests.append(text)
             return next(self._script, "There is nothing more."), f"step{len(self.requests)}"
+
+
+def offers_tools(request: Json) -> bool:
+    """Codex may list them among its input."""
+    return bool(request.get("tools")) or any("tools" in item for item in request.get("input", ()))
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -67,6 +83,11 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         path = self.path.partition("?")[0]
         request = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "{}")
+        if status := self.server.refusal:
+            self.server.asides.append(request)
+            self._begin("application/json", status)
+            self.wfile.write(json.dumps({"type": "error", "error": {"code": status} | _REFUSALS[status]}).encode())
+            return
         if path.startswith("/") and path.endswith(":generateContent"):
             self._begin("application/json")
             self.wfile.write(json.dumps(next(_gemini(SUMMARY, "aside"))).encode())
@@ -81,8 +102,8 @@ class _Handler(BaseHTTPRequestHandler):
             name = f"event: {event['type']}\n" if "type" in event else ""
             self.wfile.write(f"{name}data: {json.dumps(event)}\n\n".encode())
 
-    def _begin(self, content_type: str) -> None:
-        self.send_response(200)
+    def _begin(self, content_type: str, status: int = 200) -> None:
+        self.send_response(status)
         self.send_header("Content-Type", content_type)
         self.end_headers()
 
