@@ -70,7 +70,7 @@ class StandIn(ThreadingHTTPServer):
 
 def offers_tools(request: Json) -> bool:
     """Codex may list them among its input."""
-    return bool(request.get("tools")) or any("tools" in item for item in request.get("input", ()))
+    return bool(request.get("tools")) or any(item.get("tools") for item in request.get("input", ()))
 
 
 class _Handler(BaseHTTPRequestHandler):

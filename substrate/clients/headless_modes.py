@@ -77,7 +77,11 @@ _CODEX_SETTINGS = (
     *("web_search=disabled", "notify=[]", "approval_policy=never", "history.persistence=none"),
     *("project_doc_max_bytes=0", "developer_instructions=''", "skills.include_instructions=false"),
     *("include_environment_context=false", "include_permissions_instructions=false"),
-    *("include_collaboration_mode_instructions=false", "model_reasoning_effort=low"),
+    *(
+        "include_collaboration_mode_instructions=false",
+        "orchestrator.skills.enabled=false",
+        "model_reasoning_effort=low",
+    ),
 )
 # A model's entry in the catalogue gives it tools that no setting takes away.
 _CODEX_WITHOUT_TOOLS: Json = {
@@ -176,6 +180,9 @@ def _gemini(launch: Launcher, instructions: str, material: str, model: str | Non
         text=_no_command(material),
     )
     result = _last(output.out, "result")
+    # Under a Google account the empty group of tools is sent whatever the settings say.
+    if "tool_type" in str(result.get("error")):
+        raise failed("gemini's service refuses a request with no tools under this sign-in; use a Gemini API key")
     if output.status or result.get("status") != "success":
         raise launch.refusal(output, dig(result, "error", "message") or _last(output.out, "error").get("message"))
     parts = [event["content"] for event in _events(output.out, "message") if event["role"] == "assistant"]

@@ -213,6 +213,11 @@ def test_gemini_gets_the_sign_in_and_no_other_part_of_the_home(programs):
     assert (programs.home / ".gemini/oauth_creds.json").exists()
 
 
+def test_gemini_names_the_remedy_when_no_tools_is_refused(programs):
+    words = "tools[0].tool_type: required one_of 'tool_type' must have one initialized field"
+    assert "API key" in programs.error("gemini", refusing("gemini", words), then=1).message
+
+
 def test_opencode_stays_with_the_vendor_that_saw_the_session(programs, monkeypatch):
     for small, used in [("vendor/small", "vendor/small"), ("other/small", "vendor/large")]:
         programs.ask("opencode", settings={"small_model": small, "model": "other/large"})
