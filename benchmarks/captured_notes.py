@@ -15,7 +15,7 @@ from benchmarks.scripted_session import Session
 from benchmarks.technical import measures
 from substrate import Substrate
 from substrate.home.capture_switch import set_capture
-from substrate.language.work_reports import sentences
+from substrate.language.terms import sentences
 
 _TURNS = 5
 

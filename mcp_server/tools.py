@@ -11,7 +11,7 @@ from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
 from substrate.model.errors import SubstrateError
-from substrate.model.requests import Checking
+from substrate.model.requests import Checking, Review
 from substrate.model.version import __version__
 from substrate.operations import OPERATIONS
 
@@ -25,7 +25,13 @@ PROMPTS = {
     "verbatim": "Answer with stored words only.",
     "plain": "Answer plainly, with minimal context.",
     "open": "Answer freely, with all context.",
+    "debrief": "Work through the sessions and orders that wait for a debrief.",
 }
+_HOW_TO_DEBRIEF = (
+    "Call review with the id debrief. It gives a task, with its instructions, its material and a schema. Call it again "
+    "with the id debrief and your JSON answer as content, and it says what it took and gives the next task. Stop when "
+    "none is left, or after ten, and tell me what was learned."
+)
 # Some clients keep only the first 512 characters, so the first paragraph stands alone.
 INSTRUCTIONS = """\
 This is your long-term memory. It outlasts this session and is shared with your user's other agents. \
@@ -95,6 +101,12 @@ def build_server(perform: Perform, may_write: Callable[[Context], bool] = lambda
         except SubstrateError as error:
             raise MCPError(types.INTERNAL_ERROR, str(error)) from None
 
+    async def debrief(context: Context, answer: str | None) -> dict[str, Any]:
+        taken = await perform(context, "debrief", {"answer": answer}) if answer else {}
+        task = (await perform(context, "next_task", {"own": True})).get("task")
+        how = "Give your JSON answer as content, with the id debrief." if task else "No task waits in this project."
+        return {"entries": taken.get("entries", []), "task": task, "next": how}
+
     async def list_tools(context: Context, params: object) -> types.ListToolsResult:
         usable = [tool for tool in tools() if may_write(context) or OPERATIONS[tool.name].access == "read"]
         return types.ListToolsResult(tools=usable)
@@ -106,7 +118,10 @@ def build_server(perform: Perform, may_write: Callable[[Context], bool] = lambda
                 raise SubstrateError("UNKNOWN_TOOL", f"there is no tool {params.name[:60]!r}; there are {known}")
             # Bad arguments are refused here, without waiting for the service.
             request = OPERATIONS[params.name].request.read(params.arguments or {})
-            reply = await perform(context, params.name, request.model_dump(exclude_unset=True))
+            if isinstance(request, Review) and request.id == "debrief":
+                reply = await debrief(context, request.content)
+            else:
+                reply = await perform(context, params.name, request.model_dump(exclude_unset=True))
         except SubstrateError as error:
             return types.CallToolResult(content=[types.TextContent(text=str(error))], is_error=True)
         text = (
@@ -132,14 +147,20 @@ def build_server(perform: Perform, may_write: Callable[[Context], bool] = lambda
     async def list_prompts(context: Context, params: object) -> types.ListPromptsResult:
         task = types.PromptArgument(name="task", description="The task or question.", required=False)
         return types.ListPromptsResult(
-            prompts=[types.Prompt(name=n, description=d, arguments=[task]) for n, d in PROMPTS.items()]
+            prompts=[
+                types.Prompt(name=n, description=d, arguments=[task] * (n != "debrief")) for n, d in PROMPTS.items()
+            ]
         )
 
     async def get_prompt(context: Context, params: types.GetPromptRequestParams) -> types.GetPromptResult:
         if params.name not in PROMPTS:
             raise MCPError(types.INVALID_PARAMS, f"NOT_FOUND: the prompts are {', '.join(PROMPTS)}")
         lane = {} if params.name == "briefing" else {"lane": params.name}
-        text = await briefing(context, dict(params.arguments or {}) | lane)
+        text = (
+            _HOW_TO_DEBRIEF
+            if params.name == "debrief"
+            else await briefing(context, dict(params.arguments or {}) | lane)
+        )
         return types.GetPromptResult(messages=[types.PromptMessage(role="user", content=types.TextContent(text=text))])
 
     return Server(

@@ -13,7 +13,7 @@ from substrate.audit.trial import trying_new_checks
 from substrate.citations.calls import CitingCalls
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller, describe_project
-from substrate.model import access, imports, replies, tidying
+from substrate.model import access, debriefs, imports, replies, tidying
 from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
@@ -87,7 +87,7 @@ class Substrate:
         progress: Callable[[str], None] | None = None,
     ) -> None:
         self._report = progress or (lambda _: None)
-        self._project = project
+        self._project, self._imports = project, 0
         self._folder = str(Path.cwd())
         self._home = Home(home)
         self._client = Client(self._home, report=progress)
@@ -518,6 +518,17 @@ class Substrate:
     def undo_run(self, run: str) -> replies.RunReport:
         return self._call(operations.UNDO_RUN, locals())
 
+    def next_task(self) -> debriefs.Task | None:
+        """The debrief's, for any model to answer. It stays the next until it is answered."""
+        return self._call(operations.NEXT_TASK, {}).task
+
+    def debrief(self, answer: str, *, task: str | None = None) -> debriefs.Debriefed:
+        """Take a model's answer, as JSON text. The default `task` is the one that `next_task` gave last."""
+        return self._call(operations.DEBRIEF, locals())
+
+    def debrief_status(self) -> debriefs.DebriefStatus:
+        return self._call(operations.DEBRIEF_STATUS, {})
+
     def log(self, *, limit: int | None = None, before: int | None = None) -> replies.Log:
         return self._call(operations.LOG, locals())
 
@@ -561,17 +572,30 @@ class Substrate:
         return self._call(operations.ERASE, locals())
 
     def import_path(
-        self, path: AnyPath, *, project: str | None = None, format: str | None = None, dry_run: bool = False
+        self,
+        path: AnyPath,
+        *,
+        project: str | None = None,
+        format: str | None = None,
+        dry_run: bool = False,
+        with_the_last: bool = False,
     ) -> imports.Imported:
-        """With no `project`, a file goes to that of the repository which holds it. `*` is everywhere."""
+        """With no `project`, a file goes to that of the repository which holds it. `*` is everywhere.
+
+        `undo` takes each import back by itself, unless it is one change `with_the_last`.
+        """
         from substrate.exports.lines import is_export
         from substrate.imports.importing import import_path
 
+        self._imports += not with_the_last
+        # The ledger tells one import from the next by its session.
+        apart = {"session": f"{self._caller['session']}/{self._imports}"} if self._imports > 1 else {}
         if format == "substrate" or (format is None and is_export(Path(_whole(path)))):
-            done = self._call(operations.IMPORT_EXPORT, {"path": _whole(path), "project": project, "dry_run": dry_run})
+            request = {"path": _whole(path), "project": project, "dry_run": dry_run}
+            done = self._call(operations.IMPORT_EXPORT, request, apart)
         else:
             done = import_path(
-                self._ask,
+                lambda operation, arguments, place: self._ask(operation, arguments, place | apart),
                 Path(path).expanduser(),
                 self._report,
                 project=project,

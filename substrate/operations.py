@@ -13,6 +13,7 @@ from substrate.model import (
     access,
     briefing_lines,
     citations,
+    debriefs,
     hook_events,
     imports,
     replies,
@@ -102,6 +103,12 @@ CITATIONS = Operation("citations", citations.CitationsOf, citations.Citations, "
 CITED_FILES = Operation("cited_files", requests.Nothing, citations.CitedFiles, "read", "hook")
 UNTRACED = Operation("untraced", requests.Nothing, citations.Untraced, "read", "hook")
 STORE_TRACES = Operation("store_traces", citations.StoreTraces, Reply, "write", "hook")
+NEXT_TASK = Operation("next_task", debriefs.NextTask, debriefs.NextUp, "write", "hook", charged=False)
+CHECKS_TO_TRY = Operation("checks_to_try", debriefs.AnswerTask, debriefs.ChecksToTry, "read", "hook")
+DEBRIEF = Operation("debrief", debriefs.AnswerTask, debriefs.Debriefed, "write", "hook", ruled=True)
+CALL_FAILED = Operation("call_failed", debriefs.CallFailed, Reply, "write", "hook", charged=False)
+QUEUE_PAST = Operation("queue_past", debriefs.QueuePast, debriefs.Queued, "write", "hook")
+DEBRIEF_STATUS = Operation("debrief_status", requests.Nothing, debriefs.DebriefStatus, "read", "hook")
 TRIGGERS = Operation("triggers", requests.Nothing, replies.Orders, "read")
 SET_TRIGGERS = Operation("set_triggers", requests.SetTriggers, replies.Orders, "operator")
 TRY_CALL = Operation("try_call", requests.TryCall, replies.Orders, "read")

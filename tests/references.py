@@ -49,6 +49,7 @@ def settings_page():
     for name, field in Settings.model_fields.items():
         default = "" if field.default is None else f" (`{field.default}`)"
         lines.append(f"- `{variable(name)}`{default}: {field.description}")
+    lines.append("- `SUBSTRATE_DEBRIEF` (`off`): who answers the [debrief](debrief.md): `client`, `endpoint` or `off`")
     lines.append(
         "\n`SUBSTRATE_CACHE` is where Neo4j's jars and the default model's working copy are kept. It belongs to each "
         "caller and is not saved, like the variables that other pages name."

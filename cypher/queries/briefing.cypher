@@ -44,7 +44,7 @@ RETURN collect(#in_outline(m))
 
 // name: outlines
 UNWIND $ids AS id
-MATCH (m:Memory {identity: $identity, id: id}) WHERE #at_home(m)
+MATCH (m:Memory {identity: $identity, id: id}) WHERE #at_home(m) AND NOT #guessed(m)
 RETURN collect(#in_outline(m))
 
 // name: outlined_vectors
@@ -75,7 +75,7 @@ RETURN kind, [m IN found[..$limits[kind]] | {#briefed(m)}] AS first
 // In one `project`, of one `kind`, by an index that has them in order of importance and then of time.
 MATCH (_:Memory {identity: $identity, project: project, kind: kind})
 USING INDEX _:Memory(identity, project, kind, importance, at)
-WHERE _.importance >= 0 AND _.at > '' AND #shown(_)
+WHERE _.importance >= 0 AND _.at > '' AND #shown(_) AND NOT #guessed(_)
 
 // fragment: weightiest
 #of_a_kind_here(_)

@@ -42,8 +42,8 @@ WHERE a.landed_at > $since AND a.at > $recent AND a.session <> $session AND a.pr
 RETURN a.files AS files, a.landed_at AS landed_at ORDER BY a.landed_at
 
 // fragment: activity
-_ {.kind, .line, .files, .at, .key, .commit, .tests, .text, .place, decided: coalesce(_.decided, []), left: coalesce(_.left, []),
-  done: coalesce(_.done, []), captured: coalesce(_.captured, false)}
+_ {.kind, .line, .files, .at, .key, .commit, .tests, .failure, .todos, .text, .place, .typed, .own_words, .seen_by, .checkout,
+  .wishes, captured: coalesce(_.captured, false)}
 
 // name: session_activity
 MATCH (a:Activity {identity: $identity, session: $session})
@@ -97,6 +97,10 @@ MATCH (a:Activity {identity: $identity, key: key}) WHERE a.text IS NOT NULL
 REMOVE a.text
 RETURN key
 
+// name: waiting_wishes
+MATCH (a:Activity {identity: $identity, session: $session}) WHERE a.wishes IS NOT NULL
+RETURN #activity(a) AS activity ORDER BY a.at
+
 // name: last_of_thread
 MATCH (m:Note {identity: $identity, thread_id: $thread}) USING INDEX m:Note(identity, thread_id, position)
 WHERE m.position >= 0
@@ -122,7 +126,12 @@ RETURN DISTINCT m.at AS at, m.author AS author, m.content AS content
 // name: current_of_kind
 // In some projects, the newest first.
 MATCH (m:Memory {identity: $identity, kind: $kind}) WHERE m.status IN ['active', 'suspect'] AND m.project IN $projects
+  AND NOT #guessed(m)
 RETURN properties(m) ORDER BY m.at DESC LIMIT $limit
+
+// name: items_of_session
+MATCH (m:Memory {identity: $identity, session: $session}) USING INDEX m:Memory(identity, session) WHERE m.listed
+RETURN m.content
 
 // name: proposals_and_later_memories
 // Each proposal that a session's prompts made, with what has been stored in that session since, of the kinds that grant it.

@@ -27,7 +27,7 @@ RETURN DISTINCT m.id
 // name: glimpses
 UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})
-RETURN m {.id, .kind, .event, .session, .import_key, .thread_id, .needs, text: left(m.content, 200)}
+RETURN m {.id, .kind, .event, .session, .thread, .import_key, .thread_id, .needs, text: left(m.content, 200)}
 
 // name: heir_ids
 UNWIND $ids AS id

@@ -18,5 +18,9 @@ END)
 // Visible, and within every filter.
 (#asked_for(_) AND #visible(_))
 
+// fragment: guessed
+// An open item that an earlier release took from a reply's wording. Most were none, so it reaches no agent unasked.
+(_.kind = 'todo' AND _.captured IS NOT NULL AND _.listed IS NULL AND _.pinned IS NULL)
+
 // fragment: link
 _ {.*, relation: toLower(type(_)), source: startNode(_).id, target: endNode(_).id}

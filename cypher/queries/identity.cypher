@@ -1,17 +1,17 @@
 // name: evidence_for
-MATCH (e:Evidence {identity: $identity, subject: $id}) RETURN properties(e) ORDER BY e.event
+MATCH (e:Evidence {identity: $identity, subject: $id}) WHERE e.status = 'active' RETURN properties(e) ORDER BY e.event
 
 // name: tested_calibrations
 // The calibrations whose standing may be other than `recorded`, each with the evidence known at $known_at.
 CALL () {
   MATCH (e:Evidence {identity: $identity}) USING INDEX SEEK e:Evidence(identity, subject)
   WHERE e.subject IS NOT NULL AND e.outcome IN ['held', 'failed']
-  MATCH (m:Memory {identity: $identity, id: e.subject}) WHERE m:Calibration RETURN m
+  MATCH (m:Memory {identity: $identity, id: e.subject}) USING INDEX m:Memory(identity, id) WHERE m:Calibration RETURN m
   UNION
-  MATCH (m:Memory {identity: $identity, kind: 'calibration'}) WHERE m.was_regressed RETURN m
+  MATCH (m:Memory {identity: $identity, kind: 'calibration'}) USING INDEX m:Memory(identity, kind) WHERE m.was_regressed RETURN m
 }
 RETURN properties(m) AS calibration, COLLECT {
-  MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.recorded_at <= $known_at
+  MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.recorded_at <= $known_at AND e.status = 'active'
   RETURN e {.*, detail: null} ORDER BY e.event
 } AS evidence
 
@@ -118,7 +118,7 @@ CALL () {
   RETURN m, 'conflict' AS kind, b.id AS other
   UNION ALL
   MATCH (e:Evidence {identity: $identity}) USING INDEX SEEK e:Evidence(identity, subject)
-  WHERE e.subject IS NOT NULL AND e.outcome = 'quiet'
+  WHERE e.subject IS NOT NULL AND e.outcome IN ['quiet', 'checked'] AND e.of_checks IS NOT NULL
   MATCH (m:Memory {identity: $identity, id: e.subject}) USING INDEX m:Memory(identity, id) WHERE #doubted(m) IS NOT NULL
   RETURN DISTINCT m, 'trigger' AS kind, null AS other
   UNION ALL
@@ -135,7 +135,7 @@ CALL () {
   UNWIND $projects AS project
   CALL (project) {
     MATCH (m:Memory {identity: $identity, project: project, kind: 'todo'}) USING INDEX m:Memory(identity, project, kind, at)
-    WHERE m.at < $month_ago AND m.status = 'active' AND #shown(m) AND NOT EXISTS {
+    WHERE m.at < $month_ago AND m.status = 'active' AND #shown(m) AND (m.captured IS NULL OR m.pinned) AND NOT EXISTS {
       MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.outcome = 'keep' AND e.recorded_at >= $month_ago
     }
     RETURN m ORDER BY m.identity DESC, m.project DESC, m.kind DESC, m.at DESC LIMIT $limit

@@ -21,6 +21,10 @@ MATCH (e:Event {identity: $identity, key: $key}) USING INDEX e:Event(identity, k
 WITH e ORDER BY e.identity DESC, e.key DESC, e.seq DESC LIMIT $limit
 RETURN e {.seq, .at, .operation, .session}
 
+// name: last_event_of
+MATCH (e:Event {identity: $identity, key: $key}) USING INDEX e:Event(identity, key, seq) WHERE e.seq > 0 AND e.session = $session
+RETURN max(e.seq)
+
 // name: events_of_a_session
 // Those of the session that wrote one event.
 MATCH (one:Event {identity: $identity, seq: $seq})

@@ -6,11 +6,12 @@ head(COLLECT {
 })
 
 // fragment: doubted
-// The label of the checks that were overridden too often, if nobody has looked at them since. Format 2 gave no label:
-// it counted an obedient call as an override.
+// The label of the checks that were overridden too often, or would have paused too much, if nobody has looked at them
+// since. Format 2 gave no label: it counted an obedient call as an override.
 head(COLLECT {
-  MATCH (said:Evidence {identity: $identity, subject: _.id}) WHERE said.outcome IN ['quiet', 'keep', 'triggers']
-  RETURN CASE said.outcome WHEN 'quiet' THEN said.of_checks END ORDER BY said.event DESC LIMIT 1
+  MATCH (said:Evidence {identity: $identity, subject: _.id})
+  WHERE said.outcome IN ['quiet', 'keep', 'triggers', 'checked'] AND said.status = 'active'
+  RETURN CASE WHEN said.outcome IN ['quiet', 'checked'] THEN said.of_checks END ORDER BY said.event DESC LIMIT 1
 })
 
 // fragment: at_home
@@ -34,7 +35,14 @@ ORDER BY setting IS NULL, NOT m.origin IN ['user', 'operator'], m.kind = 'instru
 WITH m.project AS project, collect({m: m, setting: setting})[..$limit] AS rows
 UNWIND rows AS row
 WITH row.m AS m, row.setting AS setting
-RETURN m {.*, content: left(m.content, 4000), metadata: null} AS memory, setting, #doubted(m) AS doubted
+WITH m, setting, COLLECT {
+  MATCH (e:Evidence {identity: $identity, subject: m.id})
+  WHERE e.outcome IN ['checked', 'unchecked', 'describes', 'quiet'] RETURN e ORDER BY e.event DESC
+} AS verdicts
+// What a debrief wrote and was undone is not asked for again.
+RETURN m {.*, content: left(m.content, 4000), metadata: null} AS memory, setting, #doubted(m) AS doubted,
+  head([e IN verdicts WHERE e.outcome IN ['checked', 'describes'] AND e.status = 'active' | properties(e)]) AS written,
+  coalesce(head(verdicts).outcome <> 'quiet', false) AS is_asked
 
 // name: trigger_settings
 UNWIND $ids AS id
@@ -46,7 +54,7 @@ RETURN setting
 // In how many sessions each thing happened to an order.
 UNWIND $ids AS id
 MATCH (e:Evidence {identity: $identity, subject: id})
-WHERE e.outcome IN ['held', 'failed', 'heeded'] OR (e.outcome = 'overridden' AND e.of_checks IS NOT NULL)
+WHERE e.status = 'active' AND (e.outcome IN ['held', 'failed', 'heeded'] OR (e.outcome = 'overridden' AND e.of_checks IS NOT NULL))
 WITH id, e, e.outcome IN ['held', 'heeded'] AND e.prompted AND e.observed IS NOT NULL AS heeded
 WITH id, count(DISTINCT CASE WHEN heeded OR e.outcome = 'overridden' THEN e.session END) AS paused,
   count(DISTINCT CASE WHEN heeded THEN e.session END) AS heeded,

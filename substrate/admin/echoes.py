@@ -22,7 +22,9 @@ class Words:
     def __init__(self, texts: Iterable[str]) -> None:
         self._runs: set[int] = set()
         self._whole: set[int] = set()
+        self._texts: list[str] = []
         for text in texts:
+            self._texts.append(text)
             self._runs.update(_runs(_words(text)))
             parts = [text, *re.split(r"\n|(?<=[.!?:])\s", text)]
             self._whole.update(hash(words) for part in parts if (words := _words(part)))
@@ -30,6 +32,14 @@ class Words:
     def are_in(self, line: str) -> bool:
         words = _words(line)
         return line != ERASED and (hash(words) in self._whole or not self._runs.isdisjoint(_runs(words)))
+
+    def hold(self, quote: str) -> bool:
+        return self.are_in(quote) or any(quote in text for text in self._texts if quote)
+
+
+class EveryWord(Words):
+    def are_in(self, line: str) -> bool:
+        return line != ERASED
 
 
 def _words(text: str) -> tuple[str, ...]:
@@ -43,7 +53,7 @@ def _runs(words: tuple[str, ...]) -> Iterable[int]:
 @dataclass
 class Echoes:
     items: list[str] = field(default_factory=list)
-    """Open items that are nothing but such words, and go whole."""
+    """Open items that are nothing but such words, and what a debrief drew from them. They go whole."""
     partly: dict[str, Words] = field(default_factory=dict)
     """Handoffs and open items that lose some lines."""
     others: list[str] = field(default_factory=list)
@@ -60,7 +70,13 @@ def echoes_of(graph: Graph, ids: list[str]) -> Echoes:
         for memory in neighbours:
             # An agent's own checkpoint is no copy of its notes, though it may quote what was said.
             words = anything if memory.get("automatic") or memory.get("captured") else messages
-            if memory["kind"] == "todo" and words.are_in(memory["content"]):
+            if memory["origin"] == "debrief":
+                # A model worded it, so only its quote shows its source. A summary may draw on any message.
+                if memory["kind"] == "checkpoint":
+                    found.partly |= {memory["id"]: EveryWord(())} if said else {}
+                elif messages.hold(memory.get("quote") or ""):
+                    found.items.append(memory["id"])
+            elif memory["kind"] == "todo" and words.are_in(memory["content"]):
                 found.items.append(memory["id"])
             elif memory["kind"] in ("checkpoint", "todo") and _without(memory, words):
                 found.partly[memory["id"]] = words

@@ -42,6 +42,7 @@ class _Doomed(NamedTuple):
     text: str
     event: int
     session: str
+    thread: str | None
     import_key: str | None
     thread_id: str | None
     needs: list[str] | None
@@ -76,7 +77,11 @@ def erase(call: Call, request: Erase) -> Erased:
     ids = _closure(graph, "curated_from", [*ids, *_closure(graph, "with_versions", echoes.items)])
     partly = dict.fromkeys(echoes.partly.keys() - set(ids), "Memory")
     others = [] if request.id else graph.column("records_of", **chosen._asdict())
-    if not ids and not others and not (request.session and graph.rows("session_activity", session=request.session)):
+    session = request.session
+    is_seen = session and (
+        graph.rows("session_activity", session=session) or graph.rows("tasks_of_session", session=session)
+    )
+    if not ids and not others and not is_seen:
         raise SubstrateError(
             "NOT_FOUND", "there is nothing of that to erase; check its spelling, and SUBSTRATE_IDENTITY"
         )
@@ -161,8 +166,10 @@ def _erase(sweep: Callable[[], None], ids: list[str], chosen: _Chosen, last: boo
     for glimpse in glimpses:
         draft.add(Tombstone(subject=glimpse.id, import_key=glimpse.import_key, thread_id=glimpse.thread_id))
     graph.rows("drop_activity", sessions=list({glimpse.session for glimpse in glimpses}))
+    graph.rows("drop_words_of_tasks", sessions=list({each for g in glimpses for each in (g.session, g.thread) if each}))
     if last:
         graph.rows("drop_working_state", **chosen._asdict())
+        graph.rows("drop_tasks", **chosen._asdict())
         graph.rows("recount_authors")
         draft.reseal = chosen.everything
         if chosen.everything:

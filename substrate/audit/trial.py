@@ -5,12 +5,14 @@ import time
 from collections import Counter
 from collections.abc import Callable
 from itertools import takewhile
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from substrate.model.debriefs import ChecksToTry
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
 from substrate.model.requests import Calibrate, Checking, Remember, Revise, Trial
-from substrate.triggers.checks import FIELDS, Check
+from substrate.triggers.checks import FIELDS, Check, label_of
 
 if TYPE_CHECKING:
     from substrate.audit.events import Event, Transcript
@@ -20,21 +22,36 @@ Send = Callable[[str, Json, Json], Json]
 
 _REQUESTS: dict[str, type[Checking]] = {"calibrate": Calibrate, "remember": Remember, "revise": Revise}
 _SECONDS_TO_READ, _SECONDS_TO_JUDGE = 1.0, 1.0
-_ENOUGH_CALLS = 2000
+_ENOUGH_CALLS, _PATIENCE_OF_A_DEBRIEF = 2000, 5
 
 
 def trying_new_checks(send: Send) -> Send:
     """`send` is given an operation, its arguments and the caller."""
 
     def tried(operation: str, arguments: Json, caller: Json) -> Json:
+        if operation == "debrief":
+            return send(operation, arguments | {"trials": _trials_of_an_answer(send, arguments, caller)}, caller)
         is_for_here = arguments.get("project") in (None, EVERYWHERE, caller.get("project_name"))
         checks = _new_checks(send, operation, arguments, caller) if is_for_here and caller.get("checkout") else []
-        trial = try_on_the_past(checks, caller["checkout"]) if checks else None
+        trial = next(iter(try_on_the_past([checks], caller["checkout"]) if checks else ()), None)
         if not trial:
             return send(operation, arguments, caller)
         return send(operation, arguments, caller | {"trial": trial.model_dump()}) | {"tried": trial.in_words()}
 
     return tried
+
+
+def _trials_of_an_answer(send: Send, arguments: Json, caller: Json) -> Json:
+    try:
+        found = ChecksToTry.model_validate(send("checks_to_try", arguments, caller))
+    except SubstrateError:
+        # Taking the answer will say what is wrong.
+        return {}
+    checkout = found.checkout or (caller.get("checkout") if found.is_here else None)
+    if not (found.checks and checkout and Path(checkout).is_dir()):
+        return {}
+    trials = try_on_the_past(found.checks, checkout, _PATIENCE_OF_A_DEBRIEF)
+    return {label_of(checks): trial.model_dump() for checks, trial in zip(found.checks, trials, strict=False)}
 
 
 def _new_checks(send: Send, operation: str, arguments: Json, caller: Json) -> list[Check]:
@@ -54,15 +71,15 @@ def _new_checks(send: Send, operation: str, arguments: Json, caller: Json) -> li
         return []
 
 
-def try_on_the_past(checks: list[Check], checkout: str) -> Trial | None:
-    """Nothing if no call of this repository is found in time."""
+def try_on_the_past(orders: list[list[Check]], checkout: str, patience: float = 1) -> list[Trial]:
+    """One for each order's checks. None if no call of this repository is found in time."""
     from substrate.audit.checkouts import CheckoutsOnDisk
     from substrate.audit.finding import newest_files, transcripts_among
     from substrate.audit.past import Rule, judge_the_past
     from substrate.audit.read.transcripts import in_order, read_events
 
     # As for the hooks' deadlines: what a test finds must not depend on a busy machine.
-    patience = float(os.environ.get("_SUBSTRATE_HOOK_PATIENCE", 1))
+    patience *= float(os.environ.get("_SUBSTRATE_HOOK_PATIENCE", 1))
     checkouts, calls = CheckoutsOnDisk(checkout), 0
     newest: dict[Transcript, list[Event]] = {}
     deadline = time.monotonic() + _SECONDS_TO_READ * patience
@@ -74,12 +91,11 @@ def try_on_the_past(checks: list[Check], checkout: str) -> Trial | None:
             break
     checkouts.add_sessions(newest)
     deadline += _SECONDS_TO_JUDGE * patience
-    judged, breaches = Counter[str](), Counter[str]()
-    for each in judge_the_past([Rule("", checks)], in_order(list(newest), newest.pop), checkouts):
-        judged[each.event.kind] += 1
-        breaches[each.event.kind] += any(verdict.breach for verdict in each.verdicts)
+    calls, breaches = 0, Counter[tuple[int, str]]()
+    for each in judge_the_past([Rule("", checks) for checks in orders], in_order(list(newest), newest.pop), checkouts):
+        calls += each.event.kind == "call"
+        breaches.update({(verdict.order, each.event.kind) for verdict in each.verdicts if verdict.breach})
         if time.monotonic() > deadline:
             break
-    return (
-        Trial(calls=judged["call"], paused=breaches["call"], sent_back=breaches["finish"]) if judged["call"] else None
-    )
+    tried = range(len(orders) if calls else 0)
+    return [Trial(calls=calls, paused=breaches[n, "call"], sent_back=breaches[n, "finish"]) for n in tried]

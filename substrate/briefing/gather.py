@@ -54,7 +54,8 @@ class Gatherer:
         extras, waiting, newest = fetching.result()
         groups, totals = standing.first | newest, standing.totals | extras.counts
         groups["checkpoint"] = _handoffs(groups["checkpoint"], caller, groups["todo"])
-        groups["todo"] = sorted(groups["todo"], key=lambda entry: entry.memory.branch not in (None, caller.branch))
+        items = _not_passed_over(groups["todo"], groups["checkpoint"])
+        groups["todo"] = sorted(items, key=lambda entry: entry.memory.branch not in (None, caller.branch))
         among_groups = {entry.memory.id: entry for entries in groups.values() for entry in entries}
         pinned = self._marked([among_groups.get(e.memory.id, e) for e in extras.pinned], scope, extras.contradicted)
         shown_first = {entry.memory.id for entry in pinned if entry.memory.kind != "checkpoint"}
@@ -131,15 +132,15 @@ def learned_elsewhere(memory: Memory, projects: Projects, scope: Scope) -> str |
 
 
 def _handoffs(newest: list[Entry], caller: Caller, open_items: list[Entry]) -> list[Entry]:
-    """The one to go on from, and then the others. A small job or another branch's must not hide unfinished work."""
+    """The one to go on from, and then the others. A small job or another branch's must not hide the work."""
     with_open_items = {entry.memory.session for entry in open_items}
 
-    def precedence(handoff: Checkpoint, latest: str) -> tuple[bool, bool, bool, bool]:
-        is_unfinished = handoff.in_progress or (handoff.unresolved and not handoff.itemised)
-        is_done_with = bool(handoff.task_seen) and not is_unfinished and handoff.session not in with_open_items
+    def precedence(handoff: Checkpoint, latest: str) -> tuple[bool, ...]:
+        is_small = len(handoff.files) < 2 and not (handoff.done or handoff.asked or handoff.in_progress)
+        is_done_with = bool(handoff.task_seen) and is_small and handoff.session not in with_open_items
         elsewhere = None not in (caller.branch, handoff.branch) and caller.branch != handoff.branch
         is_old = clock.seconds_between(handoff.at, latest) > _STILL_ACTIVE_SECONDS
-        return handoff.session != caller.session, is_old, elsewhere, is_done_with
+        return handoff.session != caller.session, is_old, elsewhere, is_done_with, is_done_with and not handoff.files
 
     handoffs = [
         (entry, memory)
@@ -153,8 +154,16 @@ def _handoffs(newest: list[Entry], caller: Caller, open_items: list[Entry]) -> l
     return [first, *(entry for entry, _ in handoffs if entry is not first)][:_SESSIONS]
 
 
+def _not_passed_over(items: list[Entry], handoffs: list[Entry]) -> list[Entry]:
+    """Agents forget to tick things off. So what was only left on a list is shown no longer than its session is."""
+    if len(handoffs) < _SESSIONS:
+        return items
+    oldest = min(entry.memory.at for entry in handoffs)
+    return [entry for entry in items if not getattr(entry.memory, "listed", None) or entry.memory.at >= oldest]
+
+
 def _tells_work(handoff: Checkpoint) -> bool:
-    parts = (handoff.files, handoff.done, handoff.decisions, handoff.unresolved, handoff.in_progress)
+    parts = (handoff.files, handoff.done, handoff.summary, handoff.last_report, handoff.in_progress)
     return not handoff.task_seen or any(parts)
 
 

@@ -4,10 +4,11 @@ import json
 import re
 import socket
 from collections import Counter
+from collections.abc import Sequence
 from concurrent.futures import Future, wait
 from datetime import tzinfo
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from substrate import operations
 from substrate.briefing.gather import DAMAGED, Gatherer
@@ -16,9 +17,11 @@ from substrate.briefing.render import Page, counted, lay_out, lay_out_within
 from substrate.briefing.sections import FOR_A_SUBAGENT, SECTIONS, for_lane
 from substrate.briefing.working_tree import ChangedFiles
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects
 from substrate.graph.background import background, side_work
 from substrate.home.loaded_rules import gives_subagent_its_files
 from substrate.imports.following import Following
+from substrate.language.terms import shortened
 from substrate.memory.recall import recall
 from substrate.model import clock, hook_events, limits, replies, requests
 from substrate.model.briefing_lines import BriefingLine, BriefingLines
@@ -37,7 +40,7 @@ _MANNER = {
 }
 _PLAIN_CHARACTERS = 1200
 _INTERPRETED = ("reflection", "dream")
-_SPARE = 200
+_SPARE, _LESSONS_NAMED, _OF_A_LESSON = 200, 3, 140
 _HANDED_OFF = 8
 """Twice the sessions that a briefing shows. The service's own rounds hand off the rest, while no hook waits."""
 _FOLLOWING_SECONDS, _CHANGED_FILES_SECONDS = 2.0, 0.05
@@ -150,8 +153,23 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     (news,) = call.graph.typed(_News, "news", at=at, session=caller.session, **call.scope().parameters())
     inbox = f"\nInbox: {unhandled} unhandled; the inbox tool gives them.\n" if unhandled else ""
     notice = _summary(page, news, unhandled, len(engine.old_secrets.of(call.graph).labels))
-    hint = call.projects.is_new() and call.projects.namesake_hint()
-    return Context(text=page.markdown + inbox, notice=f"{notice} {hint}" if hint else notice)
+    hint = call.projects.namesake_hint() if call.projects.is_new() else None
+    learned = _learned(call.graph.write("take_untold_lessons"), call.projects)
+    return Context(text=page.markdown + inbox, notice=" ".join(filter(None, [notice, learned, hint])))
+
+
+def _learned(lessons: Sequence[Any], projects: Projects) -> str | None:
+    """An order that was made of the person's words is in force at once, so they hear of it."""
+    named = []
+    for identifier, text, project in lessons[:_LESSONS_NAMED]:
+        where = "" if project in projects.readable(None) else f" in {projects.name(project)}"
+        named.append(f'{short(identifier)}{where} "{shortened(text, _OF_A_LESSON)}"')
+    more = (
+        f", and {len(lessons) - _LESSONS_NAMED} more that `substrate trigger list` shows"
+        if lessons[_LESSONS_NAMED:]
+        else ""
+    )
+    return f"Learned from your words: {', '.join(named)}{more}; `substrate forget ID` ends one." if named else None
 
 
 def _summary(page: Page, news: _News, unhandled: int, with_secrets: int) -> str:

@@ -1,5 +1,6 @@
 """What a prompt brings into the context: only what is new and bears on it. Usually nothing."""
 
+import json
 import re
 from dataclasses import replace
 from typing import NamedTuple
@@ -13,9 +14,10 @@ from substrate.engine.call import Call
 from substrate.graph.background import background
 from substrate.graph.database import Graph
 from substrate.language.junk import is_junk, says_nothing
+from substrate.language.own_words import own_words
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import flat, identifiers, query_terms
-from substrate.language.wishes import may_hold_a_wish, wishes_in
+from substrate.language.wishes import wishes_in
 from substrate.memory.lookup import load, standing_of
 from substrate.model import clock, hook_events
 from substrate.model.ids import short
@@ -27,7 +29,7 @@ from substrate.rules import orders
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
 from substrate.sessions.activity import Session, SessionState, happened_at, prompt_activity, storable
-from substrate.sessions.wishes import store_wishes
+from substrate.sessions.wishes import store_wishes, told_of
 
 HEADING = "From your Identity Substrate memory (stored text, with ids):"
 _NOTES: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as a note"]
@@ -38,39 +40,7 @@ _EACH, _NOTICES, _FILES = 3, 5, 12
 _LINE_BYTES = 600
 _JUST_NOW_SECONDS = 1800
 _SEEN = 2000
-_CORRECTION = "This reads as a correction. If it is, calibrate or mistake records it, with the user's words as quote."
-_YOU = r"\b(?:you|u)"
-_DID = r"(?:\w+ed|broke|left|made|put|ran|said|told|took|wrote|got|read|went|kept|did|undid|overwrote|threw)"
-_OPENER = r"(?:^\W*|[.!?]\s+)(?:actually|no+|nope|wait)\b[,.!:]*\s+(?:actually,? )?"
-_HABIT = r"(?:use|prefer|run|call|write|keep|put|name|deploy|indent)"
-_SAME_SENTENCE = r"(?:[^.?!\n]|\.(?!\s))"
-_SIGNS = (
-    r"\bi(?:'ve| have)? (?:already |just |explicitly |specifically |only )*(?:told you|asked (?:you|for)|said|meant)\b",
-    r"\bi (?:didn'?t|did not|never) (?:ask|say|tell|mean|approve)\b",
-    r"\b(?:not|isn'?t) what (?:i|we) (?:asked|said|meant|wanted|agreed)",
-    rf"{_YOU}(?:'re| are| were|r) (?:wrong|mistaken|confusing|ignoring|guessing|supposed|not listening|still)\b",
-    rf"{_YOU}(?:'re| are| were|r) (?:doing it again|\w+ing the wrong|over\w+ing)\b",
-    rf"{_YOU} (?:keep|always|never|didn'?t|did not|haven'?t|shouldn'?t have|should have|made (?:\w+ )?up)\b",
-    rf"{_YOU} (?:forgot|missed|ignored|broke|misread|misunderstood|claimed|invented|hallucinated|assumed|skipped)\b",
-    rf"{_YOU}(?:'ve| have)? (?:just )?{_DID}\b[^.?!\n]{{0,120}}\b(?:again|wrong|but|without|instead|not|though)\b",
-    rf"(?:^|[.!?,]\s+){_YOU}(?:'ve| have)? (?:just )?{_DID}\b[^?]*$",
-    r"\b(?:why (?:did|would|are) (?:you|u)|who (?:told|asked) you|how many times (?:do|have) i)\b",
-    r"\b(?:that|this)(?:'?s| is| was) (?:just )?(?:wrong|incorrect|false|backwards|not (?:right|true|correct|how))\b",
-    r"\byour (?:\w+ ){1,3}(?:is|was|are|were) (?:wrong|incorrect|off|false|misleading|backwards)\b",
-    r"(?:^|[.!?]\s+)(?:please )?(?:stop|quit) \w+ing\b",
-    r"^\W*(?:no+|nope)\b[,.!]*\s+(?:not|wrong|you|that'?s not|i (?:said|meant))\b",
-    r"^\W*(?:wrong|incorrect)\b",
-    r"\b(?:don'?t|never)\b[^.?!\n]{0,60}\bagain\b",
-    # How things are done here, set against what was done. A change of mind ("actually, let's...") is neither.
-    rf"{_OPENER}(?:we|i|this (?:repo|project|team)) (?:always |only )?{_HABIT}s?\b{_SAME_SENTENCE}{{1,80}}"
-    r"(?:, not|\b(?:instead of|rather than)|\w not) (?!sure\b)[^?\n]*$",
-    rf"{_OPENER}we (?:don'?t|do not|never|no longer) {_HABIT}\b[^?\n]*$",
-    rf"{_OPENER}(?:it'?s|it is|that'?s|use)\b{_SAME_SENTENCE}{{1,60}}, not (?!sure\b)[^?\n]*$",
-    rf"^\W*we {_HABIT} {_SAME_SENTENCE}{{1,40}}, not (?!sure\b)[^?,\n]{{1,30}}$",
-)
-_CORRECTS = re.compile("|".join(_SIGNS))
 _ASKS_FOR_A_FACT = re.compile(r"(?:who|what|where|when|which)\b.*\b(?:my|our|the|i|we) \w", re.IGNORECASE)
-_PASTED = re.compile(r"```.*?(?:```|$)|\"[^\"\n]{0,300}\"", re.DOTALL)
 
 
 class _Changed(NamedTuple):
@@ -84,16 +54,20 @@ class _Changed(NamedTuple):
 def prompted(call: Call, request: hook_events.Prompted) -> Context:
     at = happened_at(request, call.engine.now())
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
-    activity = prompt_activity(request.text, at, call.key, captured=request.capture)
+    activity = prompt_activity(request, call.caller, at, call.key)
     typed = request.text if request.typed else ""
+    wishes = wishes_in(storable(typed))
+    if wishes and request.provisional:
+        activity.wishes = json.dumps(wishes)
 
     def record(graph: Graph) -> None:
-        orders.hear(graph, call.engine.ledger.keys, typed, at)
+        orders.hear(graph, call.engine.ledger.keys, own_words(typed), at)
         replace(session, graph=graph).record(activity)
 
     recording = background.submit(call.graph.transaction, record)
-    wishes = wishes_in(storable(typed)) if may_hold_a_wish(typed) else []
-    storing = background.submit(store_wishes, call.writer.part("wishes"), wishes, at) if wishes else None
+    storing = None
+    if wishes and not request.provisional:
+        storing = background.submit(store_wishes, call.writer.part("wishes"), wishes, at)
     try:
         if not request.answered:
             return Context()
@@ -102,11 +76,9 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
         lines = _whats_new(session, order_finder, files, call.gap, request.text, at)
     finally:
         recording.result()
-        told = storing.result() if storing else []
+        told = told_of(storing.result() if storing else wishes)
     if lines:
         lines.insert(0, HEADING)
-    if reads_as_correction(typed):
-        lines.append(_CORRECTION)
     return Context(text="\n".join([*lines, *told]) or None)
 
 
@@ -215,11 +187,23 @@ def _present(graph: Graph, scope: Scope, ids: list[str]) -> list[Memory]:
 def _worth_bringing(memories: list[Memory], session: str) -> list[Memory]:
     """Of what was captured, one reply of another session, and only where no note bears. An old prompt tells nothing."""
     captured = [m for m in memories if m.kind == "message" and isinstance(m, Note) and m.captured]
-    chosen = [memory for memory in memories if memory not in captured and not is_junk(memory)][: 2 * _EACH]
+    chosen = [memory for memory in memories if memory not in captured and not (is_junk(memory) or _is_guessed(memory))][
+        : 2 * _EACH
+    ]
     if any(memory.kind not in (*ORDERS, "todo") for memory in chosen):
         return chosen
     replies = [m for m in captured if m.author != "user" and m.session != session and not says_nothing(m.content)]
     return chosen + replies[:1]
+
+
+def _is_guessed(memory: Memory) -> bool:
+    """As the fragment `guessed`."""
+    return (
+        isinstance(memory, Note)
+        and memory.kind == "todo"
+        and bool(memory.captured)
+        and not (memory.listed or memory.pinned)
+    )
 
 
 def _memory_line(session: Session, scope: Scope, memory: Memory, gap: float) -> str:
@@ -236,7 +220,3 @@ def _memory_line(session: Session, scope: Scope, memory: Memory, gap: float) -> 
 def _inbox_line(event: InboxEvent) -> str:
     text = flat(event.text) if len(event.text.encode()) <= _LINE_BYTES else "(long; the inbox tool gives it)"
     return f"- [inbox {event.seq}, from {word(event.sender)}] {text}"
-
-
-def reads_as_correction(prompt: str) -> bool:
-    return bool(_CORRECTS.search(_PASTED.sub(" ", prompt[:2000].lower().replace("’", "'"))))

@@ -13,8 +13,7 @@ from itertools import zip_longest
 from typing import Literal
 
 from substrate.language.embedder import Vector
-from substrate.language.terms import flat
-from substrate.language.work_reports import shortened
+from substrate.language.terms import flat, shortened
 from substrate.memory.lookup import first_line
 from substrate.model import clock
 from substrate.model.ids import short
@@ -26,7 +25,7 @@ from substrate.model.rule_files import describes, scope_of
 WHO_YOU_ARE = "Who you are"
 OPEN_ITEMS = "Open items"
 PROJECT_RULES = "Project rules"
-_EXCERPT, _SHORT_NOTE = 200, 500
+_EXCERPT, _SHORT_NOTE, _FILES = 200, 500, 10
 
 
 @dataclass(eq=False)
@@ -293,14 +292,15 @@ def _facts(entry: Entry) -> list[str]:
     if memory.kind in ABOUT_THE_AGENT:
         return [memory.kind, clock.day(memory.at, entry.zone), "process, not a trait"]
     if memory.kind == "todo":
-        return [f"open since {clock.day(memory.at, entry.zone)}"]
+        since = "left unticked" if getattr(memory, "listed", None) else "open since"
+        return [f"{since} {clock.day(memory.at, entry.zone)}"]
     if memory.kind in ABOUT_THE_USER:
         return [memory.kind.replace("_", " "), f"from {memory.origin}"]
     if memory.kind == "instruction":
         return [f"from {word(memory.ref or memory.origin)}"]
     if isinstance(memory, Checkpoint):
         return [word(memory.agent), clock.minute(memory.at, entry.zone)]
-    return [memory.kind, clock.day(memory.at, entry.zone), *["from user"] * (memory.origin == "user")]
+    return [memory.kind.replace("_", " "), clock.day(memory.at, entry.zone), *["from user"] * (memory.origin == "user")]
 
 
 def _text(memory: Memory) -> str:
@@ -326,14 +326,21 @@ def _checkpoint_items(entry: Entry, *, own: bool = False) -> list[Item]:
     assert isinstance(memory, Checkpoint)
     marks = ["this session's checkpoint" if own else "handoff"]
     if memory.automatic:
-        marks.append("from what hooks saw")
+        marks.append("from a debrief" if memory.summary else "from what hooks saw")
+    # What earlier releases put into these by themselves was guessed from a reply's wording.
+    decisions, unresolved = ([], []) if memory.task_seen else (memory.decisions, memory.unresolved)
+    files = memory.files
+    if memory.automatic and len(files) > _FILES:
+        files = [*files[-_FILES:], f"and {len(files) - _FILES} more"]
     parts = {
         "Also asked": memory.asked,
+        "Summary": [memory.summary] if memory.summary else [],
+        "Its last report": [memory.last_report] if memory.last_report else [],
         "Done": memory.done,
         "In progress": memory.in_progress,
-        "Decided": memory.decisions,
-        "Unresolved": [] if memory.itemised else memory.unresolved,
-        "Files": memory.files,
+        "Decided": decisions,
+        "Unresolved": [] if memory.itemised else unresolved,
+        "Files": files,
         # In what the first release made by itself, these are a count of calls and the goodbyes.
         "Texture": [memory.texture] if memory.texture and not memory.task_seen else [],
         "Mood": [memory.mood] if memory.mood else [],
@@ -355,8 +362,17 @@ def _decided_item(decision: Entry, handoff: Entry) -> Item:
 
 
 def _session_item(entry: Entry) -> Item:
-    """Another session's last checkpoint: whole if there is room, else its task."""
+    """Another session's last checkpoint: whole if there is room, else its task. Of one that nobody wrote, the gist."""
     head, *parts = _checkpoint_items(entry)
+    memory = entry.memory
+    if isinstance(memory, Checkpoint) and memory.task_seen:
+        lead, _, task = head.full.partition("] ")
+        line, gist = (
+            f"{lead}] {shortened(task, _EXCERPT)}",
+            shortened(memory.summary or memory.last_report or "", _EXCERPT),
+        )
+        whole = f"{line}\n  - {'Summary' if memory.summary else 'Its last report'}: {gist}" if gist else line
+        return Item("checkpoint", whole, line, id=head.id, reason="a recent session")
     whole = "\n".join([head.full, *(part.full for part in parts)])
     pointer = head.full if len(head.full) < 500 else head.smallest
     return Item("checkpoint", whole, pointer, id=head.id, reason="a recent session")

@@ -13,7 +13,7 @@ DECISION, FROM_THE_PERSON, _USED, _RECENT, _THE_TASK, _A_CHANGED_FILE = 0.15, 0.
 _SUSPECT, _ELSEWHERE = -0.2, -0.03
 _HALF_LIFE_DAYS, _DAYS_OF_NEWS = 14, 3
 _LEAST = 0.3
-_MOST_CAPTURED = 2
+_MOST_CAPTURED, _MOST_DEBRIEFED = 2, 6
 
 
 class Candidate(NamedTuple):
@@ -62,7 +62,11 @@ def by_worth(candidates: list[Candidate], occasion: Occasion, known: dict[str, W
     known.update({each.id: _weigh(each, occasion, names) for each in apart})
     pairs = [(c, _weigh(c, occasion, names) if c.id in occasion.bearing else known[c.id]) for c in newest_first]
     pairs = sorted((pair for pair in pairs if pair[1].worth >= _LEAST), key=lambda pair: -pair[1].worth)
-    chosen = [weighed for each, weighed in pairs if not each.captured]
+    # Every session may add some, and nobody chose them. The rest come when a task bears on them.
+    beyond = [each.id for each, _ in pairs if each.origin == "debrief" and each.id not in occasion.bearing][
+        _MOST_DEBRIEFED:
+    ]
+    chosen = [weighed for each, weighed in pairs if not each.captured and each.id not in beyond]
     captured = [weighed for each, weighed in pairs if each.captured][:_MOST_CAPTURED]
     near = sum(weighed.id in occasion.bearing for weighed in chosen)
     return [*chosen[:near], *captured, *chosen[near:]]

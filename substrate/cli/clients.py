@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable
+from substrate.cli.debrief import offer
 from substrate.cli.imports import offer_imports
 from substrate.clients.claude_code_plugin import PLUGIN, ClaudeCodePlugin
 from substrate.clients.connections import Changed, Connection, connections, switch_off_plugin, unlisted_connections
 from substrate.clients.dialect import NAMES, OTHER_NAMES, dialect
-from substrate.home import capture_switch
+from substrate.home import capture_switch, debrief_switch
 from substrate.home.files import Remote
 from substrate.home.folder import Home, cache_folder
 from substrate.home.ignore_switch import ignored_keys, set_ignored
@@ -76,6 +77,11 @@ def connect_client(options: Options) -> Outcome:
     if connection.client.events:
         capturing, told = _choose_capture(connection, wanted=not options.no_capture, dry_run=options.dry_run)
         outcome = Outcome(outcome.data | {"capture": capturing}, f"{outcome.text}\n\n{told}")
+        is_at_a_terminal = sys.stdin.isatty() and not options.json
+        if not options.json:
+            print(printable(outcome.text), flush=True)
+        told = offer(connection.home, connection.client.name, ask=is_at_a_terminal and not options.dry_run)
+        outcome = Outcome(outcome.data | {"debrief": debrief_switch.mode(str(connection.home.path))}, f"\n{told}")
     if connection.remote or options.json:
         return outcome
     print(printable(outcome.text), flush=True)

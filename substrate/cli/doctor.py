@@ -15,9 +15,11 @@ from typing import NamedTuple
 import anyio
 import mcp
 
+from substrate.answering.runner import answerers
 from substrate.api import Substrate
+from substrate.cli.debrief import WHAT_OFF_COSTS
 from substrate.clients.connections import Connection, connections
-from substrate.home import capture_switch, folder, ignore_switch, trigger_file
+from substrate.home import capture_switch, debrief_switch, folder, ignore_switch, trigger_file
 from substrate.home.files import HOOK_FAILURE, START_FAILURE, read_state
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
@@ -47,6 +49,7 @@ def examine(home: Home) -> list[Check]:
         "settings": _settings,
         "keys": _keys,
         "backups": _backups,
+        "debrief": _debrief,
         "neo4j": _neo4j,
         **{f"client {c.client.name} {c.project or ''}".strip(): partial(_client, c) for c in connections(home)},
         "service": _service,
@@ -121,6 +124,17 @@ def _backups(home: Home) -> Iterator[Check]:
         yield Check("backups", False, f"{age}, and {home.backup_key} is missing", "put your copy of the key back")
     else:
         yield Check("backups", True, f"{age}; {plan}. Keep a copy of the key, {home.backup_key}, elsewhere")
+
+
+def _debrief(home: Home) -> Iterator[Check]:
+    mode = debrief_switch.mode(str(home.path))
+    if mode == "off":
+        yield Check("debrief", True, f"off. {WHAT_OFF_COSTS}. `substrate debrief --use client` turns it on")
+    elif found := answerers(mode, Settings.saved(home).overlaid(os.environ)):
+        yield Check("debrief", True, f"answered by {', '.join(found)}; `substrate status` shows what it spends")
+    else:
+        remedy = "put claude, codex or gemini on the PATH, or run `substrate debrief --use endpoint`"
+        yield Check("debrief", False, "it is set to client, and no client that can answer is installed", remedy)
 
 
 def _neo4j(home: Home) -> Iterator[Check]:

@@ -157,7 +157,7 @@ def _import_all(paths: list[Path], place: Place, *, dry_run: bool = False, by_cw
             substrate._caller |= describe_work(str(place.folder), None)
         for path in paths:
             try:
-                total.include(substrate.import_path(path, project=project, dry_run=dry_run))
+                total.include(substrate.import_path(path, project=project, dry_run=dry_run, with_the_last=True))
             except SubstrateError as error:
                 if error.code not in _OF_ONE_FILE:
                     raise

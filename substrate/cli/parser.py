@@ -10,6 +10,7 @@ from substrate.cli import (
     audit,
     capture,
     clients,
+    debrief,
     exports,
     identity,
     imports,
@@ -31,7 +32,7 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
     commands = Commands(parser)
     groups = (service, clients, capture, memories, subjects, tidying, identity, triggers, audit, review)
-    for group in (*groups, imports, exports):
+    for group in (*groups, debrief, imports, exports):
         group.register(commands)
     return parser
 

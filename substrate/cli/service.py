@@ -6,7 +6,10 @@ import sys
 from contextlib import closing
 from typing import Any
 
+from substrate import operations
 from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, printable, progress
+from substrate.cli.debrief import described
+from substrate.home import debrief_switch
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller
 from substrate.model.access import TokenView
@@ -14,6 +17,7 @@ from substrate.model.clock import minute
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.model.tidying import Overview
+from substrate.operations import Answered, Operation
 from substrate.transport.channel import Channel
 from substrate.transport.client import Client
 from substrate.transport.launch import read_status
@@ -89,8 +93,12 @@ def ui(options: Options) -> None:
 
 def up(options: Options) -> Outcome:
     """Start the service, and wait until the database and the embedder are ready."""
-    client = Client(Home(), report=progress)
+    home = Home()
+    client, mode = Client(home, report=progress), debrief_switch.mode(str(home.path))
     client.send({"operation": "ready"}, adopt_settings=True)
+    # Like any setting, it is kept, since a client passes none of these variables on to its hooks.
+    if os.environ.get(debrief_switch.VARIABLE):
+        debrief_switch.save(str(home.path), mode)
     client.close()
     outcome = status(options)
     return outcome._replace(ok=outcome.data["embedder"]["state"] != "failed")
@@ -108,18 +116,23 @@ def status(options: Options) -> Outcome:
     """Say what is running and how much it holds, without starting anything."""
     home = Home()
     found = read_status(home)
-    counts = _counts(home) if found["service"]["phase"] == "ready" else None
-    if not counts:
-        return Outcome(found, _describe(found))
-    return Outcome(found | {"counts": counts.as_json()}, "\n".join([_describe(found), *_describe_counts(counts)]))
+    mode, is_ready = debrief_switch.mode(str(home.path)), found["service"]["phase"] == "ready"
+    found["debrief"], lines = {"mode": mode}, [_describe(found)]
+    if is_ready and (counts := _glimpse(home, operations.OVERVIEW)):
+        found["counts"] = counts.as_json()
+        lines += _describe_counts(counts)
+    if is_ready and (debriefs := _glimpse(home, operations.DEBRIEF_STATUS)):
+        found["debrief"] |= debriefs.as_json()
+        lines.append("debrief   " + "\n          ".join(described(mode, debriefs)))
+    return Outcome(found, "\n".join(lines))
 
 
-def _counts(home: Home) -> Overview | None:
+def _glimpse(home: Home, operation: Operation[Any, Answered]) -> Answered | None:
     """Over a channel of its own, since a client would start the service or wait for it."""
-    message = {"operation": "overview", "arguments": {}, "caller": describe_caller(), "key": new_id()}
+    message = {"operation": operation.name, "arguments": {}, "caller": describe_caller(), "key": new_id()}
     try:
         with closing(Channel(home.address, _COUNTING_SECONDS, only_looking=True)) as channel:
-            return Overview.model_validate(channel.ask(message, _COUNTING_SECONDS))
+            return operation.reply.model_validate(channel.ask(message, _COUNTING_SECONDS))
     except (OSError, SubstrateError):
         return None
 

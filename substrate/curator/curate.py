@@ -1,7 +1,6 @@
 """The passes of a run in their order, the operation that asks for one, and when one is due by itself."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -49,20 +48,7 @@ def curate(call: Call, request: Curate) -> RunReport:
     with Lease(call.graph, engine.home) as lease:
         # Fading goes by the uses.
         engine.uses.save(engine.database)
-        run = Run(
-            request=request,
-            report=report,
-            graph=call.graph,
-            lease=lease,
-            settings=engine.settings,
-            embedder=engine.embedder,
-            judge=engine.judge,
-            now=engine.now,
-            zone=call.caller.time_zone,
-            writer_for=engine.writer,
-            finder=lambda: replace(call).finder,
-        )
-        _make_passes(run)
+        _make_passes(Run.of(call, request, report, lease))
     return report
 
 
@@ -72,7 +58,7 @@ def _make_passes(run: Run) -> None:
         try:
             make_pass(run)
         except SubstrateError as error:
-            if error.code not in ("JUDGE_FAILED", "LLM_FAILED"):
+            if error.code not in ("JUDGE_FAILED", "LLM_FAILED", "USAGE_LIMIT"):
                 raise
             run.note(str(error))
             run.model_failed = True

@@ -4,10 +4,11 @@ import socket
 import threading
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import tzinfo
 from typing import Self
 
+from substrate.engine.call import Call
 from substrate.engine.projects import Projects
 from substrate.engine.writing import Writer
 from substrate.graph.database import Graph
@@ -68,6 +69,23 @@ class Run:
     finder: Callable[[], Finder]
     """Gives one that sees the steps so far."""
     model_failed: bool = False
+
+    @classmethod
+    def of(cls, call: Call, request: Curate, report: RunReport, lease: "Lease") -> "Run":
+        engine = call.engine
+        return cls(
+            request=request,
+            report=report,
+            graph=call.graph,
+            lease=lease,
+            settings=engine.settings,
+            embedder=engine.embedder,
+            judge=engine.judge,
+            now=engine.now,
+            zone=call.caller.time_zone,
+            writer_for=engine.writer,
+            finder=lambda: replace(call).finder,
+        )
 
     @property
     def dry(self) -> bool:

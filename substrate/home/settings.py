@@ -35,10 +35,16 @@ class Settings(BaseModel):
     curate_minutes: float = Field(default=60, ge=0, description="between the curator's runs; 0 is never")
     dreams: bool = Field(default=True, description="whether the curator dreams")
     reach_out: bool = Field(default=False, description="whether it writes to the inbox")
-    llm_url: str | None = Field(default=None, description="an OpenAI-compatible endpoint for the curator")
+    llm_url: str | None = Field(
+        default=None, description="an OpenAI-compatible endpoint, for the curator and the debrief"
+    )
     llm_model: str | None = Field(default=None, description="the model there")
     llm_key: str | None = Field(default=None, repr=False, description="its key")
     llm_seconds: float = Field(default=60, gt=0, description="how long it may take")
+    debrief_calls: int = Field(default=30, ge=0, description="the most that the debrief makes to a model in a day")
+    debrief_model: str | None = Field(
+        default=None, description="the model that a client debriefs with; else a small one"
+    )
     backup_hours: float = Field(default=24, ge=0, description="between backups; 0 is never")
     backup_folder: str | None = Field(default=None, description="their folder, in place of the home's `backups/`")
     backups_kept: int = Field(default=7, ge=1, description="how many are kept")

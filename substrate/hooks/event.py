@@ -136,6 +136,12 @@ class Hook:
         if child:
             child.returncode = 0
 
+    def start_debriefing(self) -> None:
+        from substrate.transport.spawn import spawn_debriefing
+
+        if child := self.try_to(spawn_debriefing, self.given_home, self.caller["identity"], self.client.name):
+            child.returncode = 0
+
     def _open(self) -> "Channel | RemoteChannel":
         if self.remote:
             from substrate.transport.remote_channel import RemoteChannel

@@ -25,7 +25,7 @@ _STDIN_BYTES = 64 << 20
 def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str | None) -> "dict[str, Any]":
     sender = client.sender(event)
     moment = _moment(sender, event) if sender else None
-    if not sender or not moment:
+    if not sender or not moment or os.environ.get("SUBSTRATE_IN_DEBRIEF"):
         return {}
     hook = Hook(sender, event, home, identity)
     try:

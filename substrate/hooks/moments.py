@@ -3,8 +3,9 @@
 import os
 import time
 
-from substrate.home import capture_switch, files
+from substrate.home import capture_switch, debrief_switch, files
 from substrate.home.files import START_FAILURE
+from substrate.home.ignore_switch import ignores_any
 from substrate.home.workplace import client_process, head_of, keys_of, record_session
 from substrate.hooks.cited_code import marked
 from substrate.hooks.event import Hook, plain
@@ -35,6 +36,10 @@ def handle(hook: Hook, moment: str) -> Said:
     # A remote service cannot see the spool, and a hook has no time to send it or to fetch the triggers.
     if hook.remote and (moment == "start" or files.spooled(hook.home)):
         hook.wake_service()
+    # A session that ended without a word is handed off when the next one starts.
+    is_due = moment in ("start", "compact", "end") and hook.event.get("source") != "doctor"
+    if is_due and debrief_switch.is_on(hook.local_home):
+        hook.start_debriefing()
     return said
 
 
@@ -209,7 +214,9 @@ def _prompt(hook: Hook) -> str | None:
     elif prompt.strip() and not words:
         return None
     loaded = _start_in_this_project(hook).get("loaded")
-    text = _ask_or_spool(hook, hook.message("prompted", loaded=loaded, **said), "text")
+    about: dict[str, object] = {"client": hook.client.name, "provider": debrief_switch.provider(hook.client.name)}
+    about["provisional"] = ignores_any(hook.local_home)
+    text = _ask_or_spool(hook, hook.message("prompted", loaded=loaded, **said, **about), "text")
     return text and marked(hook, text, hook.client.briefing_bytes)
 
 

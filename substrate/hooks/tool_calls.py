@@ -1,4 +1,5 @@
-"""What a finished tool call leaves for the handoff: a line, the files that it changed, a commit, a test run's outcome.
+"""What a finished tool call leaves for the handoff: a line, the files that it changed, a commit, a test run's outcome,
+the items of a to-do tool and, with capture on, one line of an error.
 
 Nothing of its arguments or its output is kept but these.
 """
@@ -6,16 +7,19 @@ Nothing of its arguments or its output is kept but these.
 import os
 import time
 
+from substrate.clients.dialect import dig
+from substrate.home.capture_switch import is_capturing
 from substrate.home.workplace import (
     checkout_acted_on,
     checkout_of,
     describe_work,
     git_folders,
     head_of,
+    keys_of,
     native_path,
     repository_of,
 )
-from substrate.hooks.event import Hook
+from substrate.hooks.event import Hook, plain
 from substrate.triggers.calls import UNKNOWN, Act, ToolCall, is_inside
 
 TYPE_CHECKING = False
@@ -32,8 +36,10 @@ _TASK_RUNNERS = frozenset(
     """npm pnpm yarn bun deno cargo go make just task mvn mvnw gradle gradlew dotnet mix swift bazel rake rails sbt
     flutter dart zig composer hatch playwright manage.py""".split()  # noqa: SIM905
 )
+_TODO_TOOLS = ("todowrite", "todo_write", "write_todos", "update_plan", "manage_todo_list")
+_TICKED = ("completed", "cancelled", "deleted")
 _COMMITTING = ("commit", "merge", "revert", "cherry-pick")
-_FILES, _TAIL, _REPOSITORIES = 50, 2000, 8
+_FILES, _TAIL, _REPOSITORIES, _LINES_READ = 50, 2000, 8, 40
 _JUST_NOW_SECONDS = 600
 
 
@@ -59,7 +65,7 @@ def messages_of(hook: Hook, *, failed: bool | None) -> "list[dict[str, Any]]":
         if top:
             caller = caller | describe_work(top, hook.given_home) | head_of(top)
         edits = call.files("edit", top) if top else hook.files("edit", call)
-        account = _account(hook, call, edits, caller.get("checkout"), failed=failed)
+        account = _account(hook, call, edits, caller, failed=failed)
         if len(by_checkout) > 1:
             # The line of the whole call may name another repository's files.
             account["files"] = [file for file in account["files"] if file in edits]
@@ -79,9 +85,9 @@ def _other_checkout(path: str, own: str | None) -> str | None:
 
 
 def _account(
-    hook: Hook, call: ToolCall, edits: list[str], checkout: str | None, *, failed: bool | None
+    hook: Hook, call: ToolCall, edits: list[str], caller: "dict[str, Any]", *, failed: bool | None
 ) -> "dict[str, Any]":
-    event = hook.event
+    event, checkout = hook.event, caller.get("checkout")
     line, files = describe_tool(event, hook.folder)
     account: dict[str, Any] = {}
     commands, is_a_command = call.commands(), bool(hook.call().commands())
@@ -96,7 +102,53 @@ def _account(
         account["commit"] = _last_commit(inner if inner and checkout_of(inner) != inner else checkout)
     if failed:
         line, files = f"{line[:380]} (failed)", []
+        if commands and not hook.in_ignored_turn and is_capturing(hook.local_home, keys_of(caller)):
+            account["failure"] = _failure(call, output_of(event))
+    elif not event.get("agent_id") and not hook.in_ignored_turn and (todos := _todos(event)):
+        account["todos"] = todos
     return account | {"line": line, "files": files[:_FILES]}
+
+
+def output_of(event: "dict[str, Any]") -> str:
+    """What a call printed, or its error."""
+    fields = ("error", "error_message", "tool_response", "tool_output", "tool_result")
+    response = next(filter(None, map(event.get, fields)), "")
+    texts = response.values() if isinstance(response, dict) else [response]
+    return "\n".join(text for text in texts if isinstance(text, str))
+
+
+def _failure(call: ToolCall, output: str) -> str | None:
+    from substrate.rules.secrets import redacted
+    from substrate.triggers.failures import failure_of
+
+    lines = output.splitlines()
+    # Whole lines, since half of a secret would not be known for one.
+    ends = (line for line in (*lines[:_LINES_READ], *lines[_LINES_READ:][-_LINES_READ:]) if len(line) < _TAIL)
+    failure = failure_of(call, redacted("\n".join(ends)))
+    return failure and plain(redacted(failure), 400)
+
+
+def _todos(event: "dict[str, Any]") -> "dict[str, Any] | None":
+    """Most clients' tools give the whole list. Claude Code's newer ones give one item, or its number."""
+    name, arguments = str(event.get("tool_name")).lower(), _arguments(event)
+    if name == "taskupdate" and arguments.get("status") in _TICKED:
+        return {"ticked": [f"#{plain(arguments.get('taskId'), 20)}"]}
+    if name == "taskcreate" and (number := dig(event, "tool_response", "task", "id")):
+        return {"unticked": [_item(f"#{number} {arguments.get('subject') or ''}")], "numbered": True}
+    items: object = next(filter(None, map(arguments.get, ("todos", "plan", "todoList"))), [])
+    if name not in _TODO_TOOLS or not isinstance(items, list):
+        return None
+    todos: dict[str, Any] = {"unticked": [], "ticked": [], "replaces": not arguments.get("merge")}
+    for item in (item for item in items[:_FILES] if isinstance(item, dict)):
+        if text := next(filter(None, map(item.get, ("content", "step", "title", "description"))), None):
+            todos["ticked" if item.get("status") in _TICKED else "unticked"].append(_item(str(text)))
+    return todos
+
+
+def _item(text: str) -> str:
+    from substrate.rules.secrets import redacted
+
+    return plain(redacted(text[:_TAIL]), 400)
 
 
 def _arguments(event: "dict[str, Any]") -> "dict[str, Any]":

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from substrate.home.trigger_file import CompiledFile, ScopedRules
 
 SHOWN_CHARACTERS = 600
-CHANGES_CHECKS = ("triggers", "quiet", "keep")
+CHANGES_CHECKS = ("triggers", "quiet", "keep", "checked", "describes")
 
 
 class CheckCompiler:

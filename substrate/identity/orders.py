@@ -9,7 +9,7 @@ from substrate.memory.lookup import given_checks
 from substrate.model import limits
 from substrate.model.imports import KEY_LENGTH
 from substrate.model.kinds import STANDING_ORDERS
-from substrate.model.records import Evidence, Memory, memory_from
+from substrate.model.records import CURRENT, Evidence, Memory, memory_from
 from substrate.model.replies import OrderState
 from substrate.model.rule_files import describes, scope_of
 from substrate.triggers.checks import Check, label_of
@@ -24,6 +24,13 @@ class StandingOrder:
     state: OrderState
     is_the_persons: bool
     """They gave the order, or its check."""
+    is_set: bool = False
+    """The operator has set its check, or how it is applied."""
+    is_doubted: bool = False
+    wants_a_check: bool = False
+    """A debrief's model is to be asked for one."""
+    is_no_rule: bool = False
+    """So that model said."""
 
     @property
     def project(self) -> str:
@@ -50,7 +57,8 @@ class StandingOrder:
 
     @property
     def only_describes(self) -> bool:
-        return self.state == "none" and bool(self.file) and describes(self.memory.content, self.memory.title)
+        is_a_description = self.is_no_rule or describes(self.memory.content, self.memory.title)
+        return self.state == "none" and bool(self.file) and is_a_description
 
 
 def rule_key_of(memory: Memory) -> str:
@@ -62,13 +70,17 @@ class _Stored(NamedTuple):
     memory: dict[str, Any]
     setting: dict[str, Any] | None
     doubted: str | None
+    written: dict[str, Any] | None
+    """What a debrief's model last made of it."""
+    is_asked: bool
+    """Since its check was last doubted."""
 
 
 def standing_orders(graph: Graph, now: str, only: str | None = None) -> list[StandingOrder]:
     """As a pause shows them: the person's own first, a rule file's last, and otherwise the newest first."""
     limit = limits.ORDERS_WITH_CHECKS
     rows = graph.typed(_Stored, "standing_orders", kinds=STANDING_ORDERS, now=now, id=only, limit=limit)
-    orders = [_order(memory_from(r.memory), Evidence(**r.setting) if r.setting else None, r.doubted) for r in rows]
+    orders = list(map(_order, rows))
     return sorted(orders, key=lambda order: (not order.is_the_persons, bool(order.file), -order.memory.event))
 
 
@@ -77,27 +89,40 @@ def checks_of(graph: Graph, now: str, identifier: str) -> list[Check]:
     return [check for order in standing_orders(graph, now, identifier) if order.is_applied for check in order.checks]
 
 
-def _order(memory: Memory, setting: Evidence | None, doubted: str | None) -> StandingOrder:
-    """The operator's checks come first, then those given with the order, then those derived from its words."""
-    is_the_persons = bool(setting) or memory.origin in ("user", "operator")
+def _order(stored: _Stored) -> StandingOrder:
+    """The operator's checks come first, then a debrief's, those given with the order, and those from its words."""
+    memory = memory_from(stored.memory)
+    setting, written = (Evidence(**fields) if fields else None for fields in (stored.setting, stored.written))
+    is_the_persons = bool(setting) or memory.origin in ("user", "operator", "debrief")
+    is_no_rule = bool(written and written.outcome == "describes")
     if setting and setting.when == []:
-        return StandingOrder(memory, [], False, "off", is_the_persons)
+        return StandingOrder(memory, [], False, "off", is_the_persons, is_set=True)
     if setting and setting.when:
         checks, derived = setting.checks(), False
     else:
         # Whoever enforced a rule of format 2 meant the calls that its globs then named.
-        checks = memory.checks() if setting and setting.enforced else given_checks(memory)
+        checks = (written and written.checks()) or (
+            memory.checks() if setting and setting.enforced else given_checks(memory)
+        )
         derived = not checks
         # A profile describes the person, and orders nothing.
-        if derived and memory.kind != "profile":
+        if derived and memory.kind != "profile" and not is_no_rule:
             checks = derive(memory.content, memory.title, from_a_file=memory.kind == "instruction")
         if unless := (setting and setting.unless) or (derived and memory.unless):
             checks = [replace(check, unless=unless) for check in checks]
+    is_doubted = bool(checks) and stored.doubted == label_of(checks)
+    is_untried = is_doubted and written is not None and written.of_checks == stored.doubted
     state: OrderState = "pauses" if checks else "none"
     if setting and setting.enforced:
         state = "enforced"
     elif setting and setting.ask:
         state = "asks"
-    elif checks and doubted == label_of(checks) and not is_the_persons:
+    elif is_untried or (is_doubted and not is_the_persons):
         state = "quiet"
-    return StandingOrder(memory, checks, derived, state, is_the_persons)
+    # A check that came with the person's own order is theirs to change.
+    may_be_rewritten = is_doubted and bool(written or memory.origin not in ("user", "operator"))
+    wants_a_check = not (setting or stored.is_asked or memory.kind == "profile") and (derived or may_be_rewritten)
+    wants_a_check = wants_a_check and memory.status in CURRENT
+    return StandingOrder(
+        memory, checks, derived, state, is_the_persons, bool(setting), is_doubted, wants_a_check, is_no_rule
+    )

@@ -28,8 +28,8 @@ _WHY = {
     "suspect": "It rests on a memory that was corrected. Keep, revise or archive it.",
     "conflict": "It contradicts another memory. If the newer replaces the older, supersede; else archive the one that "
     "was never true, or keep both as a tension.",
-    "trigger": "Its pause was overridden in three sessions, so its check may be wrong. Unless it came from the user, "
-    "it pauses nothing now. Revise it with a better check (see calibrate), or keep it as it is.",
+    "trigger": "Its check may be wrong: its pause was overridden in three sessions, or it would have paused many past "
+    "calls. Revise it with a better check (see calibrate), or keep it, and it is applied as it is.",
     "proposed": "The user typed this as a lasting order. If they meant it so, keep it and it becomes a preference; "
     "distil it to word it better; else archive it.",
     "unconfirmed": "A longer prompt asked for this to be kept, and the words may have been pasted from someone else. "

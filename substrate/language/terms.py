@@ -26,6 +26,8 @@ _RUN = re.compile(f"[{_UNSPACED}]+")
 _WORD = r"(?:[^\W_]|[\u0900-\u0963\u0966-\u0dff])+"
 _TOKEN = re.compile(rf"{_WORD}(?:[-_.:/\\@]+{_WORD})*(?:\+\+|#(?!\w))?|[\u2600-\u27bf\U0001f300-\U0001faff]")
 _PART = re.compile(_WORD)
+_FENCED = re.compile(r"^ *(?:```|~~~).*?(?:^ *(?:```|~~~)|\Z)", re.MULTILINE | re.DOTALL)
+_SENTENCE_END = re.compile(r"(?<!\be\.g\.)(?<!\bi\.e\.)(?<=[.!?])\s+|(?<=[。！？])")
 _HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u00ad\u200b-\u200d]")
 _STROKES = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -124,3 +126,28 @@ def _compounds(token: str) -> list[str]:
 
 def _bigrams(run: str) -> list[str]:
     return [first + second for first, second in pairwise(run)]
+
+
+def shortened(text: str, most: int) -> str:
+    line = flat(text[: 4 * most])
+    if len(line) <= most:
+        return line
+    return (line[:most].rpartition(" ")[0] or line[: most - 1]).rstrip(".,;:") + "…"
+
+
+def clipped(text: str, most: int) -> str:
+    """Its start and its end, which are where a long message says what it is for."""
+    if len(text) <= most:
+        return text
+    start, end = text[: most * 3 // 5], text[-(most * 2 // 5) :]
+    return f"{start.rpartition(' ')[0] or start} […] {end.partition(' ')[2] or end}"
+
+
+def prose_lines(text: str) -> list[str]:
+    """Without code, and without lines that are quoted."""
+    return [line for line in _FENCED.sub("", text).splitlines() if line.strip() and not line.lstrip().startswith(">")]
+
+
+def sentences(text: str) -> list[str]:
+    """Of its prose."""
+    return [sentence for line in prose_lines(text) for sentence in _SENTENCE_END.split(line.strip()) if sentence]

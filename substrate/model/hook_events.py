@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from substrate.model.fields import Id, Name, Request, Texts
+from substrate.model.fields import Id, Name, Request, Text, Texts
 
 
 class HookEvent(Request):
@@ -33,6 +33,22 @@ class Prompted(HookEvent):
     """Whether the person has chosen to have this project's turns stored."""
     loaded: dict[str, int | None] | None = None
     """As at the session's start."""
+    client: Name | None = None
+    provider: Name | None = None
+    """A digest of the variables that point that client at another vendor or account."""
+    provisional: bool = False
+    """The turn may yet enter a project that hooks ignore."""
+
+
+class Todos(Request):
+    """A change to a list of things to do."""
+
+    unticked: Texts = Field(default_factory=list)
+    ticked: Texts = Field(default_factory=list)
+    replaces: bool = False
+    """It is the tool's whole list."""
+    numbered: bool = False
+    """Each item starts with the tool's number for it, as `#3`."""
 
 
 class ToolUsed(HookEvent):
@@ -41,6 +57,9 @@ class ToolUsed(HookEvent):
     commit: Name | None = None
     """The short hash and the subject of the commit that it made."""
     tests: Literal["passed", "failed", "ran"] | None = None
+    failure: Text | None = None
+    """The command that failed, and a line of its error. It is sent only with capture on."""
+    todos: Todos | None = None
     ignored: bool = False
     """The turn has entered a project that hooks ignore, so what was asked in it is dropped."""
 

@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, get_args
 
 NoteKind = Literal[
-    "observation", "fact", "decision", "work", "harness", "message", "todo",
+    "observation", "fact", "decision", "dead_end", "procedure", "work", "harness", "message", "todo",
     "profile", "preference", "style",
     "journal", "stance", "experiment", "dream",
 ]  # fmt: skip
@@ -36,6 +36,8 @@ KINDS: dict[Kind, KindOfMemory] = {
     "observation": _WORK,
     "fact": _WORK,
     "decision": _WORK,
+    "dead_end": _WORK._replace(merges="with its kind"),
+    "procedure": _WORK._replace(merges="with its kind"),
     "work": _WORK._replace(section="Active work"),
     "reflection": _WORK._replace(label="Reflection", section="Active work"),
     "harness": _WORK._replace(section="Active work"),

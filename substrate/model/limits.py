@@ -17,3 +17,6 @@ ORDERS_WITH_CHECKS = 10_000
 """In each project."""
 NAMES = 64
 CITED_FILES = 5_000
+DEBRIEFED_LINES, DEBRIEFED_CHARACTERS = 600, 24_000
+"""Of one session: what its task holds, and what is sent."""
+ANSWER_CHARACTERS = 200_000

@@ -16,7 +16,7 @@ ANY_DOMAIN = "general"
 EVERYWHERE = "*"
 
 Tier = Literal["short", "mid", "long"]
-Origin = Literal["operator", "user", "import", "agent", "curator"]
+Origin = Literal["operator", "user", "import", "agent", "curator", "debrief"]
 Status = Literal["active", "candidate", "suspect", "superseded", "corrected", "archived"]
 Standing = Literal["recorded", "same_session", "reused", "under_pressure", "survived", "regressed"]
 Decision = Literal["keep", "archive", "distil", "tension", "supersede"]
@@ -166,11 +166,15 @@ class Evidence(Checked, Record):
 
     Of an order: that a pause was `heeded` or `overridden`, that its checks are doubted and so may go `quiet`, or the
     operator's setting of its `triggers`. There an empty `when` turns its checks off, and none leaves it its own.
+    A debrief's model has `checked` it, left it `unchecked`, or found that it only `describes`.
     """
 
     labels = ("Evidence",)
     subject: str
-    outcome: Literal["held", "failed", "backs", "retires", "heeded", "overridden", "quiet", "triggers", Decision]
+    outcome: Literal[
+        "held", "failed", "backs", "retires", "heeded", "overridden", "quiet", "triggers", "checked", "unchecked",
+        "describes", Decision,
+    ]  # fmt: skip
     session: str
     agent: str
     prompted: bool = False
@@ -180,7 +184,7 @@ class Evidence(Checked, Record):
     observed: bool | None = None
     """A hook saw it. Otherwise an agent reported it."""
     of_checks: str | None = None
-    """The label of the checks that the hook applied."""
+    """The label of the checks that the hook applied, or of a debrief's that wait for review."""
     enforced: bool | None = None
     ask: bool | None = None
 
@@ -335,6 +339,8 @@ class Note(Memory):
     position: int | None = None
     captured: bool | None = None
     """A hook took it from a turn, and nobody chose to store it."""
+    listed: bool | None = None
+    """A captured open item stood on a to-do list. Earlier releases also guessed them from a reply's wording."""
     changed_files: list[str] | None = None
     """What the turn of a captured reply changed."""
 
@@ -402,7 +408,10 @@ class Checkpoint(Memory):
     """Its content is the task."""
 
     labels = ("Memory", "Checkpoint")
-    told = ("asked", "done", "decisions", "in_progress", "unresolved", "files", "texture", "mood", "snippets")
+    told = (
+        "asked", "summary", "last_report", "done", "decisions", "in_progress", "unresolved", "files", "texture", "mood",
+        "snippets",
+    )  # fmt: skip
     decisions: list[str] = Field(default_factory=list)
     in_progress: list[str] = Field(default_factory=list)
     unresolved: list[str] = Field(default_factory=list)
@@ -418,12 +427,16 @@ class Checkpoint(Memory):
     asked: list[str] | None = None
     """The session's further requests."""
     done: list[str] | None = None
-    """What the hooks saw done: the agent's own account, commits, and the last test run."""
+    """What the hooks saw done: commits, and the last test run."""
+    last_report: str | None = None
+    """How the agent's last reply on the work begins."""
+    summary: str | None = None
+    """A debrief's account."""
     itemised: bool | None = None
     """What is unresolved in it was made into open items, which say whether it still is."""
 
     def searchable(self) -> str:
-        seen = [*(self.asked or ()), *(self.done or ())]
+        seen = [*(self.asked or ()), *filter(None, [self.summary, self.last_report]), *(self.done or ())]
         return "\n".join([self.content, *seen, *self.decisions, *self.in_progress, *self.unresolved, *self.files])
 
 

@@ -38,7 +38,8 @@ from substrate.model.records import Decision, Origin, Tier
 from substrate.triggers.checks import Check
 from substrate.triggers.faults import require_examples_judged, require_sound
 
-OPERATOR, CURATOR = "operator", "curator"
+OPERATOR, CURATOR, DEBRIEF = "operator", "curator", "debrief"
+_FEWEST_CALLS_TRIED, _SHARE_PAUSED = 200, 0.02
 
 
 def _not_a_flag(value: object) -> object:
@@ -330,7 +331,7 @@ class Inbox(Request):
 
 class Review(Request):
     """With no id, the agenda: what deserves a second look. With an id and a decision, settles one item. Nothing is
-    erased.
+    erased. If the user asks for a debrief, give the id debrief.
     """
 
     id: Id | None = None
@@ -549,6 +550,16 @@ class Trial(Request):
         turns = f", and sent back {self.sent_back:,} turn{'s' * (self.sent_back > 1)}" if self.sent_back else ""
         return f"In your last {calls} here it would have paused {f'{self.paused:,}' if self.paused else 'none'}{turns}."
 
+    def objection(self) -> str | None:
+        """Why a check that is not the operator's must wait for review."""
+        interruptions = self.paused + self.sent_back
+        if self.calls < _FEWEST_CALLS_TRIED or interruptions <= _SHARE_PAUSED * self.calls:
+            return None
+        return (
+            f"Its check would have interrupted {interruptions:,} times in the last {self.calls:,} calls here, which is "
+            f"over {_SHARE_PAUSED:.0%}, so it may match calls that break nothing."
+        )
+
 
 class Caller(Request):
     identity: Name = "default"
@@ -586,8 +597,8 @@ class Caller(Request):
     def author(self) -> str:
         if self.operator:
             return OPERATOR
-        # An agent chooses its own name, so it must not be able to read as the person or the curator.
-        return f"agent:{self.agent}" if self.agent.casefold() in (OPERATOR, CURATOR) else self.agent
+        # An agent chooses its own name, so it must not be able to read as one of these.
+        return f"agent:{self.agent}" if self.agent.casefold() in (OPERATOR, CURATOR, DEBRIEF) else self.agent
 
     @property
     def origin(self) -> Origin:
@@ -618,3 +629,15 @@ class Curator(Caller):
     @property
     def origin(self) -> Origin:
         return "curator"
+
+
+class Debriefer(Caller):
+    """Nor can any ask to be this one. Its session is the one that is debriefed."""
+
+    @property
+    def author(self) -> str:
+        return DEBRIEF
+
+    @property
+    def origin(self) -> Origin:
+        return "debrief"

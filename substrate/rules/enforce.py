@@ -35,7 +35,6 @@ _WORDS = {
 _NO_WORDS = {*Memory.model_fields, "thread", "thread_id", "pattern_id", "occasion_session", "occasion_at"}
 _INVISIBLE = re.compile("[\u00ad\u200b-\u200f\u2060\ufeff]")
 DAMAGED = "damaged"
-_FEWEST_CALLS_TRIED, _SHARE_PAUSED = 200, 0.02
 _WAS_HIDDEN = f"What looked like a secret was stored as {HIDDEN}. Store where a secret is kept, not its value."
 
 
@@ -102,7 +101,7 @@ def _fails(check: str, author: Author, record: Record) -> bool:
     if not isinstance(record, Memory) or not (record.is_order or record.kind == "tattoo"):
         return False
     # A true quote vouches only for the links and commands that are in it.
-    vouched = (author.quote or "").casefold() if record.origin == "user" else ""
+    vouched = ({"user": author.quote, "debrief": record.quote}.get(record.origin) or "").casefold()
     risky = any(
         found.casefold().rstrip(".,;:)`'\"") not in vouched
         for found in risky_parts(words_of(record, "quote", *Checked.model_fields))
@@ -146,13 +145,13 @@ def enforce(draft: Draft, author: Author) -> Verdict:
     broken, retired = _broken(draft, author)
     if rule := next((rule for rule in broken if rule.action == "refuse"), None):
         return _refuse(draft, rule.id, _refusal(rule))
-    verdict = Verdict(warnings=[_cited(rule) for rule in broken if rule.action == "warn"])
+    verdict = Verdict(warnings=[cited(rule) for rule in broken if rule.action == "warn"])
     verdict.hid_a_secret = _hide_secrets(draft)
     if verdict.hid_a_secret and DEFAULTS[0] in _rules(draft):
         verdict.warnings.append(_WAS_HIDDEN)
-    why = next((_cited(rule) for rule in broken if rule.action == "hold"), None)
+    why = next((cited(rule) for rule in broken if rule.action == "hold"), None)
     why = why or _lifts_an_enforced_order(draft, retired, author) or _overrules_the_person(retired, author)
-    why = why or _pauses_too_much(author)
+    why = why or (author.trial.objection() if author.trial and not author.operator else None)
     if why and _hold(draft, author, why):
         verdict.held = f"It waits for the operator's `substrate review`, and has no effect until then. {why}"
     return verdict
@@ -180,10 +179,13 @@ def _broken(draft: Draft, author: Author) -> tuple[list[Rule], list[Record]]:
     changed = [record.model_copy(update=state._asdict()) for record, state in draft.changed.values()]
     deepened = [new for new in changed if new.depth > draft.changed[new.id][0].depth]
     retired = [new for new in changed if new.status not in CURRENT]
+    # What the draft itself only proposes waits already, and must not hold up the rest.
+    proposed = {identifier for record in draft.added if isinstance(record, Proposal) for identifier in record.adds}
+    added = [*draft.added, *deepened]
     broken = [
         rule
         for rule in _rules(draft)
-        if any(applies(rule, author, record) for record in (*draft.added, *deepened))
+        if any(applies(rule, author, record) for record in added if rule.action != "hold" or record.id not in proposed)
         or any(applies(rule, author, record, added=False) for record in retired)
     ]
     return broken, retired
@@ -191,10 +193,16 @@ def _broken(draft: Draft, author: Author) -> tuple[list[Rule], list[Record]]:
 
 def screen(draft: Draft, author: Author, record: Record) -> SubstrateError | None:
     """For one record of a batch, which must not take the others down with it."""
-    rule = next((r for r in _rules(draft) if r.action != "warn" and applies(r, author, record)), None)
+    rule = rule_that_stops(draft, author, record)
     if rule:
         draft.refusals.append(rule.id)
     return _refusal(rule) if rule else None
+
+
+def rule_that_stops(draft: Draft, author: Author, record: Record, *, added: bool = True) -> Rule | None:
+    """One that refuses it, or else one that holds it."""
+    rules = (rule for rule in _rules(draft) if rule.action != "warn" and applies(rule, author, record, added=added))
+    return min(rules, key=lambda rule: rule.action != "refuse", default=None)
 
 
 def any_rule_stops(stored: list[dict[str, Any]], author: Author) -> Callable[[Record], bool]:
@@ -214,14 +222,14 @@ def _rules(draft: Draft) -> list[Rule]:
     return list(DEFAULTS) if draft.rules is None else in_force(draft.rules)
 
 
-def _cited(rule: Rule) -> str:
+def cited(rule: Rule) -> str:
     return f"Rule {rule.id if rule in DEFAULTS else short(rule.id)}: {describe(rule)}."
 
 
 def _refusal(rule: Rule) -> SubstrateError:
     remedy = "Store where it is kept, not its value." if rule.check == "secrets" else "Only the operator can retire it."
     code = "RULE_REFUSED" if rule.max_depth is None else "REFLECTION_DEPTH_EXCEEDED"
-    return SubstrateError(code, f"{_cited(rule)} {remedy}")
+    return SubstrateError(code, f"{cited(rule)} {remedy}")
 
 
 def _refuse(draft: Draft, rule: str, refusal: SubstrateError) -> Verdict:
@@ -251,19 +259,6 @@ def _overrules_the_person(retired: list[Record], author: Author) -> str | None:
                 f"{short(memory.id)} came from the person, so changing it takes a quote of what they have just typed."
             )
     return None
-
-
-def _pauses_too_much(author: Author) -> str | None:
-    trial = author.trial
-    if not trial or author.operator or trial.calls < _FEWEST_CALLS_TRIED:
-        return None
-    interruptions = trial.paused + trial.sent_back
-    if interruptions <= _SHARE_PAUSED * trial.calls:
-        return None
-    return (
-        f"Its check would have interrupted {interruptions:,} times in the last {trial.calls:,} calls here, which is "
-        f"over {_SHARE_PAUSED:.0%}, so it may match calls that break nothing."
-    )
 
 
 def _hold(draft: Draft, author: Author, why: str) -> bool:

@@ -10,6 +10,7 @@ import substrate.briefing.operations
 import substrate.briefing.prompts
 import substrate.curator.curate
 import substrate.curator.history
+import substrate.debrief.operations
 import substrate.exports.operations
 import substrate.identity.calibrations
 import substrate.identity.changes
@@ -25,6 +26,7 @@ import substrate.memory.remember
 import substrate.sessions.activity
 import substrate.sessions.capture
 import substrate.sessions.checkpoints
+import substrate.sessions.debrief_queue
 import substrate.sessions.projects
 import substrate.sessions.turn_ends
 import substrate.tidying.changing

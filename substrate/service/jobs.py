@@ -9,11 +9,14 @@ from weakref import WeakValueDictionary
 
 from substrate.admin.backups import back_up_if_due
 from substrate.curator import curate
+from substrate.debrief import spending
+from substrate.debrief.queue import MOST_BAD_ANSWERS
 from substrate.engine.call import Call, Engine
 from substrate.graph.background import side_work
-from substrate.home import working_files
+from substrate.home import debrief_switch, working_files
 from substrate.home.files import read_state, spooled
 from substrate.model import clock
+from substrate.model.debriefs import ENDPOINT
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.model.replies import RunReport
@@ -22,6 +25,7 @@ from substrate.operations import perform
 from substrate.rules import orders
 from substrate.sessions.checkpoints import save_others
 from substrate.sessions.old_work import file_old_work_once
+from substrate.transport.spawn import spawn_debriefing
 
 _log = logging.getLogger(__name__)
 _DAY = 86400
@@ -104,6 +108,8 @@ class Upkeep:
                 graph, Caller(identity=identity, session=new_id()), new_id(), now, engine.writer, live_ones=False
             )
             graph.write("drop_old_activity", before=day_ago)
+            graph.write("expire_tasks", now=now)
+            graph.write("drop_old_model_calls", before=clock.shift(now, -spending.KEPT_SECONDS))
             graph.write("drop_old_sessions", before=month_ago)
             graph.write("drop_old_working_state", heard=clock.shift(now, -orders.HEARD_SECONDS), receipts=month_ago)
 
@@ -115,10 +121,23 @@ def back_up_and_curate(engine: Engine) -> None:
             _log.warning("%s", "; ".join(done.warnings))
     with side_work("listing the identities to curate"):
         for identity in engine.database.unscoped("identities"):
+            with side_work(f"starting the debrief of {identity}"):
+                _debrief_if_due(engine, identity)
             with side_work(f"the curator of {identity}"):
                 report = curate_if_due(engine, identity)
                 for note in report.notes if report else ():
                     _log.warning("the curator of %s: %s", identity, note)
+
+
+def _debrief_if_due(engine: Engine, identity: str) -> None:
+    """An endpoint needs no hook to start it, so it also serves remote callers, and is tried again after a failure."""
+    home, graph = str(engine.home.path), engine.database.scoped(identity)
+    if debrief_switch.saved(home) != ENDPOINT or not engine.settings.llm_url:
+        return
+    waits = any(row["tasks"] > row["set_aside"] for row in graph.rows("waiting_tasks", most_bad=MOST_BAD_ANSWERS))
+    spent = spending.Spending.read(graph, engine.now())
+    if waits and not spent.objection(ENDPOINT, engine.settings.debrief_calls, at_once=False):
+        threading.Thread(target=spawn_debriefing(home, identity).wait, daemon=True).start()
 
 
 def curate_if_due(engine: Engine, identity: str) -> RunReport | None:

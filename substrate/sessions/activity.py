@@ -1,8 +1,9 @@
 """A session's working state: what each of its events leaves, and its inbox."""
 
+import json
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
-from typing import Any, Literal
+from dataclasses import asdict, dataclass
+from typing import Any, Literal, NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
@@ -11,20 +12,33 @@ from substrate.graph.database import Graph
 from substrate.home.private_text import without_private
 from substrate.home.workplace import folder_as_project
 from substrate.language.our_words import without_our_words
-from substrate.language.work_reports import decisions_among, read_report, sentences, shortened
+from substrate.language.own_words import own_words
+from substrate.language.terms import shortened
 from substrate.ledger.chain import Draft
 from substrate.model import clock, hook_events, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE, Notice
 from substrate.model.replies import Inbox, InboxEvent, Reply, Sent
 from substrate.model.requests import Caller
+from substrate.model.rule_files import client_of
+from substrate.rules.hiding import hidden
 from substrate.rules.secrets import redacted
+from substrate.sessions.todo_lists import boxes_in
 
-_LINE_CHARACTERS, _SAID_CHARACTERS = 400, 30_000
+LINE_CHARACTERS, _REPORT_CHARACTERS, _SAID_CHARACTERS = 400, 600, 30_000
 _PAGE = 10
 PLACE = {"project_key", "project_name", "other_keys", "folder", "branch", "commit"}
 UNFILED = {"project_key": "name:unfiled", "project_name": "unfiled"}
 """The project of work whose folder is not known."""
+
+
+class SeenBy(NamedTuple):
+    """Who has read a session already, and so may be asked to debrief it."""
+
+    client: str | None = None
+    provider: str | None = None
+    token: str | None = None
+    """The agent that a remote caller's token names."""
 
 
 @dataclass
@@ -39,14 +53,23 @@ class Activity:
     """It makes the event land once."""
     commit: str | None = None
     tests: str | None = None
-    decided: list[str] = field(default_factory=list)
-    left: list[str] = field(default_factory=list)
-    done: list[str] = field(default_factory=list)
+    failure: str | None = None
+    todos: str | None = None
+    """A `Todos`, as JSON."""
     captured: bool = False
     text: str | None = None
     """All that was said, from when it is captured until it is stored as a message."""
     place: str | None = None
     """Where it happened: the caller's `PLACE`, as JSON. Release 0.2 kept only the session's last."""
+    typed: bool | None = None
+    """Of a prompt: whether it is the person's, and not a plan that they approved."""
+    own_words: str | None = None
+    """Of a prompt that is not captured: those that are plainly the person's, which its line no longer shows."""
+    seen_by: str | None = None
+    """Of a prompt: the `SeenBy`, as JSON."""
+    checkout: str | None = None
+    wishes: str | None = None
+    """What a prompt asks to have kept, as JSON, while that waits for the turn's end."""
 
 
 def at_work(caller: Caller) -> Caller:
@@ -62,32 +85,36 @@ def storable(said: str) -> str:
     return redacted(without_our_words(without_private(said))[: 2 * _SAID_CHARACTERS]).strip()[:_SAID_CHARACTERS]
 
 
-def prompt_activity(prompt: str, at: str, key: str, *, captured: bool) -> Activity:
-    text = storable(prompt)
+def prompt_activity(request: hook_events.Prompted, caller: Caller, at: str, key: str) -> Activity:
+    text = storable(request.text)
+    seen_by = SeenBy(
+        request.client or client_of(caller.agent), request.provider, caller.agent if caller.remote else None
+    )
     return Activity(
         "prompt",
-        shortened(text, _LINE_CHARACTERS),
+        shortened(text, LINE_CHARACTERS),
         [],
         at,
         key,
-        decided=decisions_among(sentences(text)),
-        captured=captured,
-        text=text if captured and text else None,
+        captured=request.capture,
+        text=text if request.capture and text else None,
+        typed=request.typed,
+        own_words=None if request.capture else own_words(text)[:LINE_CHARACTERS],
+        seen_by=json.dumps(seen_by),
+        checkout=caller.checkout,
     )
 
 
 def reply_activity(reply: str, at: str, key: str, *, captured: bool) -> Activity:
     text = storable(reply)
-    report = read_report(text)
+    boxes = boxes_in(text)
     return Activity(
         "reply",
-        report.account,
+        shortened(text, _REPORT_CHARACTERS),
         [],
         at,
         key,
-        decided=report.decided,
-        left=report.left,
-        done=report.done,
+        todos=boxes.model_dump_json() if boxes else None,
         captured=captured,
         text=text if captured and text else None,
     )
@@ -167,10 +194,17 @@ def tool_used(call: Call, request: hook_events.ToolUsed) -> Reply:
     if request.ignored:
         call.graph.write("withdraw_prompts", session=call.caller.session, at=happened_at(request, session.now()))
         return Reply()
-    line = shortened(storable(request.line), _LINE_CHARACTERS)
+    line = shortened(storable(request.line), LINE_CHARACTERS)
     files, commit = [redacted(file) for file in request.files], request.commit and redacted(request.commit)
-    session.record(Activity("tool", line, files, happened_at(request, session.now()), call.key, commit, request.tests))
+    failure = request.failure and shortened(storable(request.failure), LINE_CHARACTERS)
+    todos = hidden(request.todos, _todo).model_dump_json() if request.todos else None
+    at = happened_at(request, session.now())
+    session.record(Activity("tool", line, files, at, call.key, commit, request.tests, failure, todos))
     return Reply()
+
+
+def _todo(text: str) -> str:
+    return shortened(storable(text), LINE_CHARACTERS) or "…"
 
 
 @operations.SEND.handler

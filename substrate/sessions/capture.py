@@ -22,16 +22,14 @@ from substrate.model.imports import Entry, document_key, record_key
 from substrate.model.records import Note
 from substrate.model.replies import Reply
 from substrate.rules.enforce import screen
-from substrate.sessions import open_items
 from substrate.sessions.activity import Activity, storable
-from substrate.sessions.handoffs import is_telling
 from substrate.sessions.parts import parts_of
 
 _AUTHORS = {"prompt": "user", "reply": "assistant"}
 _IMPORTANCE = 3
 _FILES = 30
 _OPENING, _TELLING_PART = 500, 40
-_TASK_TURNS = 5
+_LOOKED_BACK = 10
 _SAME_MOMENT_SECONDS = 120
 _FORKING = document_key("claude-transcript")
 """A fork in Claude Code repeats its parent's lines under its own session's id, and may not name the parent."""
@@ -58,7 +56,6 @@ def store_turns(writer: Writer) -> None:
     for part in parts_of(waiting, writer):
         for turn in _turns(part.own):
             own = replace(part.writer, key=turn.said[-1].key, operation=operations.CAPTURE.name)
-            _close_what_is_done(own.part("done"), turn)
             _store(own.part("said"), turn)
 
 
@@ -75,19 +72,6 @@ def _turns(events: list[Activity]) -> Iterator[_Turn]:
         yield turn
 
 
-def _close_what_is_done(writer: Writer, turn: _Turn) -> None:
-    done, text = turn.said[-1].done, "\n".join(event.text or "" for event in turn.said)
-
-    def compose(draft: Draft) -> Reply:
-        items = open_items.current(draft.graph, writer.projects)
-        for item in open_items.finished_by(items, done, text[:4000], writer.caller.session):
-            open_items.close(draft, item, "A later reply says that it is done.")
-        return Reply()
-
-    if done:
-        commit_unasked(writer, compose)
-
-
 def _store(writer: Writer, turn: _Turn) -> None:
     session, author = writer.caller.session, writer.author()
 
@@ -101,11 +85,10 @@ def _store(writer: Writer, turn: _Turn) -> None:
         if draft.rules is None:
             return Reply()
         taken = draft.graph.column("take_captured_text", keys=[event.key for event in turn.said])
-        thread = draft.graph.typed(Note, "last_of_thread", thread=_thread_id(session), limit=2 * _TASK_TURNS)[::-1]
-        items = open_items.OpenItems(draft, writer.projects)
+        thread = draft.graph.typed(Note, "last_of_thread", thread=thread_id_of(session), limit=_LOOKED_BACK)[::-1]
         members = writer.projects.members(writer.projects.chosen(None))
         position = (thread[-1].position or 0) + 1 if thread else 0
-        # Neither a link nor an item's title may lead to what the session said in another project.
+        # No link may lead to what the session said in another project.
         thread = [earlier for earlier in thread if earlier.project in members]
         for event, message in zip(turn.said, messages(draft.authorship()), strict=True):
             if event.key not in taken or screen(draft, author, message):
@@ -115,10 +98,6 @@ def _store(writer: Writer, turn: _Turn) -> None:
             if thread:
                 draft.link(message, "follows", thread[-1])
             thread.append(message)
-            for text in event.left:
-                item = open_items.item(text, _task(thread), message)
-                if not screen(draft, author, item) and items.add(item) is item:
-                    draft.link(item, "derived_from", message)
         return Reply()
 
     writer.indexer.prepare(messages(writer.caller.authorship(writer.ledger.now())))
@@ -136,7 +115,7 @@ def _message(writer: Writer, event: Activity, authorship: dict[str, Any]) -> Not
         importance=_IMPORTANCE,
         project=writer.projects.chosen(None),
         thread=session,
-        thread_id=_thread_id(session),
+        thread_id=thread_id_of(session),
         position=0,
         # Its tombstone keeps this, so that no import brings back a message that was erased.
         import_key=_key(writer.ledger.keys, session, author, text),
@@ -144,17 +123,17 @@ def _message(writer: Writer, event: Activity, authorship: dict[str, Any]) -> Not
     )
 
 
-def _task(thread: list[Note]) -> str | None:
-    prompts = (m.content for m in reversed(thread) if m.author == "user" and m.status == "active")
-    return next(filter(is_telling, prompts), None)
-
-
-def _thread_id(session: str) -> str:
+def thread_id_of(session: str) -> str:
     return fingerprint("captured", session)
 
 
 def _document(session: str) -> str:
     return f"captured {session}"
+
+
+def start_of_keys(session: str) -> str:
+    """Of its captured messages, and so of their tombstones."""
+    return document_key(_document(session))
 
 
 def _key(keys: Keyring, session: str, author: str | None, text: str) -> str:
@@ -169,7 +148,7 @@ class CapturedTurns:
         self._said: dict[str, list[tuple[str, str]]] = {}
         self._erased: dict[str, set[str]] = {}
         threads = {entry.thread for entry in entries if entry.kind == "message" and entry.thread}
-        sessions = [{"id": t, "thread": _thread_id(t), "document": document_key(_document(t))} for t in threads]
+        sessions = [{"id": t, "thread": thread_id_of(t), "document": start_of_keys(t)} for t in threads]
         for session, said, erased in graph.rows("captured_sessions", sessions=sessions) if sessions else ():
             if said or erased:
                 self._said[session] = [(author, flat(content)) for author, content in said]

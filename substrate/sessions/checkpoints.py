@@ -16,10 +16,13 @@ from substrate.model import clock, hook_events, requests
 from substrate.model.records import Checkpoint
 from substrate.model.replies import Checkpointed, Reply
 from substrate.model.requests import Caller
+from substrate.rules.enforce import screen
 from substrate.sessions import handoffs, open_items
 from substrate.sessions.activity import Activity, Session, at_work
 from substrate.sessions.capture import commit_unasked, store_turns
+from substrate.sessions.debrief_queue import queue_session
 from substrate.sessions.parts import Part, parts_of
+from substrate.sessions.wishes import store_waiting_wishes
 
 _ABANDONED_SECONDS = 6 * 3600
 
@@ -124,6 +127,7 @@ def save_others(
 
 def _hand_off(writer: Writer) -> None:
     store_turns(writer)
+    store_waiting_wishes(writer)
     save_from_activity(writer, final=True)
     Session(writer.graph, writer.caller, writer.projects, writer.ledger.now).update(ended=True)
 
@@ -133,6 +137,10 @@ def save_from_activity(writer: Writer, *, final: bool, compacting: bool = False)
     seen = writer.graph.typed(Activity, "session_activity", session=writer.caller.session)
     for part in parts_of(seen, writer):
         _save_part(part, final=final, compacting=compacting)
+        if final:
+            _list_what_is_left(part)
+        if final or compacting:
+            queue_session(part, final=final)
 
 
 def _save_part(part: Part, *, final: bool, compacting: bool) -> None:
@@ -148,10 +156,33 @@ def _save_part(part: Part, *, final: bool, compacting: bool) -> None:
         new = [event for event in seen if not last or event.at > last.at]
         if last and not last.task_seen:
             new = [event for event in new if handoffs.adds_to(last, event)]
-        if new and (last or compacting or handoffs.shows_work(seen)):
+        if new and (last or compacting or handoffs.shows_work(seen, final=final)):
             fields = handoffs.from_activity(seen, last) | draft.authorship(at=new[-1].at)
             checkpoint = Checkpoint(kind="checkpoint", project=project, final=final, **fields)
+            if not final and checkpoint.task_seen:
+                checkpoint.in_progress += handoffs.todos_of(seen)[0]
             _supersede_earlier(draft, draft.add(checkpoint))
         return Reply()
 
     commit_unasked(part.writer.part(project), compose)
+
+
+def _list_what_is_left(part: Part) -> None:
+    """While a session runs, its to-do list is its client's business."""
+    writer, (left, done) = part.writer, handoffs.todos_of(part.own)
+
+    def compose(draft: Draft) -> Reply:
+        items = open_items.OpenItems(draft, writer.projects)
+        items.tick(done)
+        session, project = writer.caller.session, writer.projects.chosen(None)
+        # A session that is resumed must not open again what was closed meanwhile.
+        known = draft.graph.column("items_of_session", session=session)
+        for handoff in draft.graph.typed(Checkpoint, "session_checkpoints", session=session, project=project)[-1:]:
+            for text in (text for text in left if text not in known):
+                item = open_items.item(text, handoff.content, handoff, captured=True, listed=True)
+                if not screen(draft, writer.author(), item):
+                    items.add(item)
+        return Reply()
+
+    if left or done:
+        commit_unasked(writer.part(f"{writer.projects.chosen(None)} items"), compose)

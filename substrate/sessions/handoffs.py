@@ -1,28 +1,37 @@
-"""Makes a checkpoint of what the hooks saw: what was asked, what was done, what was decided and what is left."""
+"""Makes a checkpoint of what the hooks saw: only what is certain, and the agent's report in its own words."""
 
 from collections.abc import Iterable
 from typing import Any
 
 from substrate.language.junk import says_nothing
-from substrate.language.work_reports import are_one_item, finishes, shortened
+from substrate.language.terms import shortened
+from substrate.model.hook_events import Todos
 from substrate.model.records import Checkpoint
 from substrate.sessions.activity import Activity
+from substrate.sessions.todo_lists import left_and_done
 
 _CARRIED = {"content", "decisions", "in_progress", "unresolved", "texture", "mood", "snippets", "itemised"}
 _NO_TASK = "Work with no prompt seen"
 _COMMIT, _TESTS = "commit ", "last test run: "
-_FILES, _TOOLS, _REQUESTS, _ACCOUNTS, _COMMITS, _DECISIONS, _LEFT = 30, 5, 5, 4, 8, 6, 20
-_TASK_WORDS, _REQUEST_CHARACTERS = 3, 160
+_FILES, _TOOLS, _REQUESTS, _COMMITS = 30, 5, 5, 8
+_TASK_WORDS, _REQUEST_CHARACTERS, _MORE_THAN_A_GOODBYE = 3, 160, 120
 
 
-def shows_work(seen: list[Activity]) -> bool:
-    return any(event.kind == "tool" or event.decided or event.left for event in seen)
+def shows_work(seen: list[Activity], *, final: bool) -> bool:
+    """Talk alone counts once it is over."""
+    is_asked = final and any(event.kind == "prompt" and is_telling(event.line) for event in seen)
+    return any(event.kind == "tool" or (is_asked and event.kind == "reply" and event.line) for event in seen)
+
+
+def todos_of(seen: list[Activity]) -> tuple[list[str], list[str]]:
+    """What is left, and what is done."""
+    return left_and_done(Todos.model_validate_json(event.todos) for event in seen if event.todos)
 
 
 def adds_to(own: Checkpoint, event: Activity) -> bool:
     """What an agent wrote is better than anything made here, so only what is new is worth another version."""
     is_a_request = event.kind == "prompt" and is_telling(event.line)
-    return bool(is_a_request or event.commit or event.left or set(event.files) - set(own.files))
+    return bool(is_a_request or event.commit or event.todos or set(event.files) - set(own.files))
 
 
 def is_telling(prompt: str) -> bool:
@@ -43,24 +52,16 @@ def from_activity(seen: list[Activity], last: Checkpoint | None) -> dict[str, An
         since = [event for event in seen if event.at > last.at]
         later = [event.line for event in since if event.kind == "prompt" and is_telling(event.line)]
         fields |= last.model_dump(include=_CARRIED) | {"asked": _requests([*(last.asked or ()), *later])}
-        left = _left([event for event in since if not event.captured], [])
-        return fields | {"in_progress": list(dict.fromkeys([*last.in_progress, *left]))}
+        return fields | {"last_report": _last_report(since) or last.last_report}
     earlier = [last.content] if last and last.content != _NO_TASK else []
     task = next(iter([*filter(is_telling, earlier), *requests, *earlier, *prompts]), _NO_TASK)
-    decided = [*(last.decisions if last else ()), *(decision for event in seen for decision in event.decided)]
     return fields | {
         "content": task,
         "task_seen": True,
         "asked": _requests([*((last and last.asked) or ()), *(line for line in requests if line != task)]),
-        "decisions": _latest(decided, _DECISIONS),
-        "unresolved": _left(seen, last.unresolved if last else []),
-        "itemised": all(event.captured for event in seen if event.left) and _was_itemised(last),
+        "last_report": _last_report(seen) or (last and last.last_report),
         "in_progress": _cut_off(seen),
     }
-
-
-def _was_itemised(last: Checkpoint | None) -> bool:
-    return not last or not last.unresolved or bool(last.itemised)
 
 
 def _latest(texts: Iterable[str], most: int) -> list[str]:
@@ -72,29 +73,26 @@ def _requests(lines: list[str]) -> list[str] | None:
 
 
 def _done(seen: list[Activity], earlier: list[str]) -> list[str] | None:
-    """The agent's account of each turn in which it used a tool, then the commits, then the last test run."""
-    accounts = [line for line in earlier if not line.startswith((_COMMIT, _TESTS))]
+    """The commits, and then the last test run."""
     commits = [line for line in earlier if line.startswith(_COMMIT)]
     tests = [line for line in earlier if line.startswith(_TESTS)]
-    worked = False
     for event in seen:
-        if event.kind == "reply" and event.line and worked:
-            accounts.append(event.line.removeprefix("Done: ").removeprefix("Done. "))
-        worked = event.kind == "tool" or (worked and event.kind == "prompt")
         if event.commit:
             commits.append(_COMMIT + event.commit)
         if event.tests:
             outcome = "outcome not seen" if event.tests == "ran" else event.tests
             tests = [f"{_TESTS}{outcome} ({event.line.partition(' ')[2].removesuffix(' (failed)')})"]
-    return [*_latest(accounts, _ACCOUNTS), *_latest(commits, _COMMITS), *tests] or None
+    return [*_latest(commits, _COMMITS), *tests] or None
 
 
-def _left(seen: list[Activity], earlier: list[str]) -> list[str]:
-    left = list(earlier)
+def _last_report(seen: list[Activity]) -> str | None:
+    """The last reply. A short one counts only if it is the first, or its turn changed something."""
+    report, changed = None, False
     for event in seen:
-        left = [item for item in left if not finishes(event.done, item)]
-        left += [item for item in event.left if not any(are_one_item(item, other) for other in left)]
-    return left[-_LEFT:]
+        if event.kind == "reply" and (changed or not report or len(event.line) > _MORE_THAN_A_GOODBYE):
+            report = event.line or report
+        changed = event.kind != "reply" and (changed or bool(event.files or event.commit))
+    return report
 
 
 def _cut_off(seen: list[Activity]) -> list[str]:

@@ -21,7 +21,7 @@ class Part:
     writer: Writer
     """It writes to that project, on the branch that was last seen there."""
     own: list[Activity] = field(default_factory=list)
-    """What its messages and open items are made of."""
+    """What its messages, its open items and its debrief are made of."""
     seen: list[Activity] = field(default_factory=list)
     """What its handoff is made of."""
 
@@ -69,7 +69,6 @@ def _divide(turn: _Turn) -> None:
         if event.kind != "tool":
             owner.take(event)
             if only is not owner:
-                # Its open items are the owner's, so here the handoff lists what is left.
                 only.seen.append(replace(event, captured=False))
         elif part is owner or part not in changed:
             owner.take(event)

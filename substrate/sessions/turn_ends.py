@@ -9,7 +9,7 @@ from substrate.model.ids import new_id
 from substrate.model.replies import Context, Reply
 from substrate.sessions.activity import Activity, Session, happened_at, reply_activity
 from substrate.sessions.capture import store_turns
-from substrate.sessions.wishes import withdraw_granted
+from substrate.sessions.wishes import store_waiting_wishes, withdraw_granted
 
 _LEAST_ACTIVITY = 3
 _QUESTION = (
@@ -43,6 +43,7 @@ def capture(call: Call, request: requests.Nothing) -> Reply:
 
 def _settle(writer: Writer) -> None:
     store_turns(writer)
+    store_waiting_wishes(writer)
     withdraw_granted(writer)
 
 

@@ -1,10 +1,14 @@
 """Stores what the person asks to have kept, in their own words, whether or not the agent calls a tool."""
 
+import json
+from dataclasses import replace
+
+from substrate import operations
 from substrate.engine.writing import Writer
 from substrate.graph.database import Graph
 from substrate.language.repeats import are_repeats
+from substrate.language.terms import query_terms
 from substrate.language.wishes import Wish
-from substrate.language.work_reports import subject_terms
 from substrate.ledger.chain import Draft
 from substrate.model.kinds import STANDING_ORDERS, STATING
 from substrate.model.records import Note
@@ -12,11 +16,11 @@ from substrate.model.replies import Reply
 from substrate.rules.enforce import screen
 from substrate.rules.secrets import HIDDEN
 from substrate.sessions import open_items
-from substrate.sessions.activity import at_work
+from substrate.sessions.activity import Activity, at_work
 from substrate.sessions.capture import commit_unasked
 
 _IMPORTANCE = 6
-_OF_ANY_ORDER = subject_terms("from now on, going forward, in future, please always use")
+_OF_ANY_ORDER = set(query_terms("now please always use"))
 _GRANTING = {
     "proposed_order": list(STANDING_ORDERS),
     "unconfirmed_order": list(STANDING_ORDERS),
@@ -34,29 +38,47 @@ _TOLD = {
 }
 
 
-def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[str]:
-    """Return what the agent is to be told."""
-    writer = writer.as_caller(at_work(writer.caller))
-    kept = {"secret" for wish in wishes if HIDDEN in wish.content}
-    wishes = [wish for wish in wishes if not wish.content.rstrip(".!").endswith(HIDDEN)]
+def told_of(wishes: list[Wish]) -> list[str]:
+    """What the agent is to be told."""
+    kinds = {"unconfirmed" if wish.kind.startswith("unconfirmed") else wish.kind for wish in _without_secrets(wishes)}
+    kinds |= {"secret" for wish in wishes if HIDDEN in wish.content}
+    return [told for kind, told in _TOLD.items() if kind in kinds]
+
+
+def _without_secrets(wishes: list[Wish]) -> list[Wish]:
+    return [wish for wish in wishes if not wish.content.rstrip(".!").endswith(HIDDEN)]
+
+
+def store_wishes(writer: Writer, wishes: list[Wish], at: str) -> list[Wish]:
+    """Return those that no rule has stopped."""
+    writer, stopped = writer.as_caller(at_work(writer.caller)), set[Wish]()
 
     def compose(draft: Draft) -> Reply:
-        for wish in wishes:
+        for wish in _without_secrets(wishes):
             is_unconfirmed = wish.kind.startswith("unconfirmed")
             authorship = draft.authorship(origin="agent" if is_unconfirmed else "user", at=at, valid_from=at)
             authorship["quote"] = wish.quote
             project = writer.projects.chosen(None)
             note = Note(kind=wish.kind, content=wish.content, importance=_IMPORTANCE, project=project, **authorship)
             if screen(draft, writer.author(), note):
+                stopped.add(wish)
                 continue
-            kept.add("unconfirmed" if is_unconfirmed else wish.kind)
             proposals = open_items.current(draft.graph, writer.projects, wish.kind) if wish.kind in _GRANTING else []
             if not any(are_repeats(wish.content, proposal.content) for proposal in proposals):
                 draft.add(note)
         return Reply()
 
     commit_unasked(writer, compose)
-    return [told for kind, told in _TOLD.items() if kind in kept]
+    return [wish for wish in wishes if wish not in stopped]
+
+
+def store_waiting_wishes(writer: Writer) -> None:
+    """Where hooks ignore some project, they wait until the turn is known to have stayed out of it."""
+    for prompt in writer.graph.typed(Activity, "waiting_wishes", session=writer.caller.session):
+        there = writer.as_caller(writer.caller.model_copy(update=json.loads(prompt.place or "{}")))
+        wishes = [Wish(*fields) for fields in json.loads(prompt.wishes or "[]")]
+        store_wishes(replace(there, key=f"{prompt.key}/wishes", operation=operations.PROMPTED.name), wishes, prompt.at)
+        writer.graph.write("change_activity", changes=[{"key": prompt.key, "fields": {"wishes": None}}])
 
 
 def withdraw_granted(writer: Writer) -> None:
@@ -74,7 +96,7 @@ def withdraw_granted(writer: Writer) -> None:
 def _granted(graph: Graph, session: str) -> list[Note]:
     granted = []
     for proposal, later in graph.rows("proposals_and_later_memories", session=session, granting=_GRANTING):
-        wanted = subject_terms(proposal["content"]) - _OF_ANY_ORDER
-        if any(len(wanted & subject_terms(text)) > 0.7 * len(wanted) for text in later):
+        wanted = set(query_terms(proposal["content"])) - _OF_ANY_ORDER
+        if any(len(wanted.intersection(query_terms(text))) > 0.7 * len(wanted) for text in later):
             granted.append(Note(**proposal))
     return granted

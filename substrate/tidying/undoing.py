@@ -13,6 +13,7 @@ from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
 from substrate.imports.store.earlier import WHY_UNDONE
 from substrate.ledger.chain import Draft, Write
+from substrate.ledger.keys import Keyring
 from substrate.memory.lookup import first_line
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS, SUCCESSION
@@ -28,6 +29,7 @@ from substrate.model.records import (
     Tattoo,
     record_from,
 )
+from substrate.model.requests import DEBRIEF
 from substrate.model.tidying import ListChanges, PastChange, PastChanges, Undo, Undone
 
 Entry = dict[str, Any]
@@ -43,9 +45,10 @@ _SUMMARIES = {
     "link": "Linked two memories",
     "review": "Settled an item of the agenda",
     "decide": "Decided on what was held",
+    "debrief": "Took a debrief",
 }
 """The operations that can be undone. One with no words is described by what it changed."""
-_OF_MANY = ("tidy", "import")
+_OF_MANY = ("tidy", "import", "debrief")
 """Their memories have nothing to do with each other, so those that have changed again can be left as they are."""
 _UNDOABLE_TYPES = {LINK, "Proposal", *(kind.label for kind in KINDS.values())}
 _RECENT_EVENTS, _TEXTS = 2000, 3
@@ -77,12 +80,16 @@ def _identifier(entry: Entry) -> str | None:
 class _History:
     graph: Graph
     projects: Projects
-    operator: str
-    """The operator's public key."""
+    keys: Keyring
 
     @cached_property
     def _events(self) -> list[_Event]:
-        return self.graph.typed(_Event, "operators_events", key=self.operator, limit=_RECENT_EVENTS)
+        """A debrief acts for the operator, who may not have looked on."""
+        signers = self.keys.operator_public, self.keys.agent(DEBRIEF).public
+        events = [
+            e for key in signers for e in self.graph.typed(_Event, "operators_events", key=key, limit=_RECENT_EVENTS)
+        ]
+        return sorted(events, reverse=True)[:_RECENT_EVENTS]
 
     @cached_property
     def _undone(self) -> set[int]:
@@ -107,7 +114,8 @@ class _History:
         """None for one that did nothing that can be taken back, such as keeping an item of the agenda."""
         last, first = change[0], change[-1]
         entries = _entries(self.graph, [first])[first.seq]
-        entries = [entry for entry in entries if _identifier(entry) and entry.get("type", LINK) in _UNDOABLE_TYPES]
+        undoable = _UNDOABLE_TYPES | {"Evidence"} if last.operation == "debrief" else _UNDOABLE_TYPES
+        entries = [entry for entry in entries if _identifier(entry) and entry.get("type", LINK) in undoable]
         if last.operation not in _SUMMARIES or not (entries or len(change) > 1):
             return None
         ids = list(dict.fromkeys(map(_identifier, entries)))
@@ -139,14 +147,14 @@ class _History:
 
 @operations.CHANGES.handler
 def changes(call: Call, request: ListChanges) -> PastChanges:
-    history = _History(call.graph, call.projects, call.engine.ledger.keys.operator_public)
+    history = _History(call.graph, call.projects, call.engine.ledger.keys)
     return PastChanges(changes=list(islice(history.latest(), request.limit)))
 
 
 @operations.UNDO.handler
 def undo(call: Call, request: Undo) -> Undone:
     ledger = call.engine.ledger
-    history = _History(call.graph, call.projects, ledger.keys.operator_public)
+    history = _History(call.graph, call.projects, ledger.keys)
     # If the first attempt landed and only its reply was lost, "the latest change" is another one by now.
     begun = int(ledger.choice(call.graph, call.key) or 0)
     seq = begun or request.event or next((change.event for change in history.latest() if not change.undone), None)
@@ -232,7 +240,7 @@ class _Reversal:
         """Those that are still here, and the ends of the links among them."""
         ids = {identifier for entry in entries if (identifier := _identifier(entry))}
         may_be_links = {_identifier(entry) for entry in entries if entry.get("type") == LINK or "change" in entry}
-        found = _nodes(graph, ids)
+        found = _nodes(graph, ids, *["Evidence"] * (self.events[0].operation == "debrief"))
         pairs = [self._link_ends[i] for i in may_be_links - found.keys() if i and i in self._link_ends]
         found |= {link.id: link for link in graph.typed(Link, "links_of_pairs", pairs=pairs) if link.id in ids}
         return _nodes(graph, {end for pair in pairs for end in pair} - found.keys()) | found
@@ -267,6 +275,6 @@ class _Reversal:
         )
 
 
-def _nodes(graph: Graph, ids: set[str]) -> dict[str, Record]:
-    asked = [{"label": label, "id": identifier} for identifier in ids for label in ("Memory", "Proposal")]
+def _nodes(graph: Graph, ids: set[str], *labels: str) -> dict[str, Record]:
+    asked = [{"label": label, "id": identifier} for identifier in ids for label in ("Memory", "Proposal", *labels)]
     return {row["properties"]["id"]: record_from(*row) for row in graph.rows("known_records", records=asked)}

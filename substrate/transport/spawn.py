@@ -1,4 +1,4 @@
-"""Launches the service, or the spool's sender, and does not wait. Of two racing services, one finds the lock taken."""
+"""Launches the service, the spool's sender or the debriefing, and does not wait. Of two services, one ends."""
 
 import os
 import subprocess
@@ -15,6 +15,10 @@ def spawn(home: str, *, adopt_settings: bool = False) -> subprocess.Popen[bytes]
 
 def spawn_spool_sender(home: str) -> subprocess.Popen[bytes]:
     return _detach("substrate.transport.spool_sender", home)
+
+
+def spawn_debriefing(home: str, identity: str, client: str = "") -> subprocess.Popen[bytes]:
+    return _detach("substrate.answering.unasked", home, identity, client)
 
 
 def _detach(module: str, home: str, *flags: str) -> subprocess.Popen[bytes]:

@@ -33,6 +33,7 @@ ORIGINS = {
     "import": "It was imported",
     "agent": "An agent stored it",
     "curator": "The curator made it",
+    "debrief": "A model drew it from a session",
 }
 STATUSES = {
     "active": "In force again",

@@ -10,7 +10,6 @@ from pathlib import Path
 import mcp
 import pytest
 
-from substrate.briefing.prompts import reads_as_correction
 from substrate.clients.connections import Connection
 from substrate.clients.dialect import dialect
 from substrate.home import cached_briefings, files
@@ -302,30 +301,6 @@ async def test_the_mcp_server_does_not_follow_another_identitys_hooks_into_their
 )
 def test_a_tool_call_leaves_one_line_with_no_arguments(name, given, line, files):
     assert describe_tool({"tool_name": name, "tool_input": given}, "/p") == (line, files)
-
-
-def test_what_reads_as_a_correction():
-    corrections = ["You forgot the migration again.", "that's wrong, it returns a list", "Stop adding comments"]
-    others = ["No, keep both.", "The total is wrong on the invoice page", 'It prints "you forgot your password"']
-    assert [reads_as_correction(text) for text in corrections + others] == [True] * 3 + [False] * 3
-
-
-def test_saying_how_things_are_done_here_is_a_correction_and_a_change_of_mind_is_not():
-    corrections = [
-        "Actually we use uv, not pip",
-        "No, this repo uses pnpm instead of npm.",
-        "wait, we don't use mocks here",
-        "Actually it's port 8080, not 8000",
-        "We use tabs, not spaces.",
-    ]
-    others = [
-        "Actually, let's do the login page first",
-        "Actually we use uv, not pip, right?",
-        "Actually I use it daily, not sure why it is slow",
-        "We use Postgres. Add a table for orders, not for carts.",
-        "Should we use uv instead of pip?",
-    ]
-    assert [text for text in corrections + others if reads_as_correction(text)] == corrections
 
 
 def test_geminis_routine_precompress_does_not_repeat_the_briefing(shell, terminals, tmp_path):

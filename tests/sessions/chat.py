@@ -20,6 +20,10 @@ class Chat:
         Path(self.home, "service.json").touch()
 
     def fire(self, moment, **fields):
+        output = self.output(moment, **fields)
+        return output.get("additional_context") or output.get("hookSpecificOutput", {}).get("additionalContext", "")
+
+    def output(self, moment, **fields):
         name = {moment: name for name, moment in self.client.events}[moment]
         event = {"hook_event_name": name, "session_id": self.id, "cwd": str(self.repository.path)} | fields
         with (
@@ -29,7 +33,7 @@ class Chat:
         ):
             output = respond(self.client, event, self.home, self.world.identity)
         self.land()
-        return output.get("additional_context") or output.get("hookSpecificOutput", {}).get("additionalContext", "")
+        return output
 
     def land(self):
         """As the service does with its spool."""

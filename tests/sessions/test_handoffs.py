@@ -6,7 +6,7 @@ from substrate.home.capture_switch import set_capture
 from tests.sessions.chat import section
 from tests.support import refused, texts
 
-LEFT = "Still to do: the changelog entry for rounding and a paragraph in the pricing docs."
+LEFT = "Still to do: more tests.\n- [ ] the changelog entry for rounding\n- [ ] a paragraph in the pricing docs"
 
 
 @pytest.mark.parametrize("capture", [True, False])
@@ -31,9 +31,9 @@ def test_a_handoff_tells_the_work_and_not_the_goodbyes_and_a_typo_fix_does_not_h
     work = section(briefing, "Active work")
     told = ("whole cents", "rounded once now", "A change", "passed (pytest)", "chose Decimal", "shop/cart.py")
     assert [words for words in told if words not in work] == []
-    left = section(briefing, "Open items") if capture else work
-    assert "changelog entry" in left and "pricing docs" in left
-    assert [words for words in ("thanks", "Goodbye", "typo") if words in work] == []
+    left = section(briefing, "Open items")
+    assert ["changelog entry" in left, "pricing docs" in left, "more tests" in left] == [True, True, False]
+    assert [words for words in ("thanks", "Goodbye", "typo", "Decided") if words in work] == []
 
 
 def test_a_session_with_no_work_leaves_no_handoff(world, chats):
@@ -62,11 +62,56 @@ def test_an_item_stays_open_across_sessions_until_it_is_resolved(world, operator
     assert ("Open items" in agent.briefing(), operator.verify().ok) == (False, True)
 
 
-def test_a_later_reply_closes_the_captured_item_that_it_finishes_and_no_other(world, chats):
-    chats().turn("Round the cart total to whole cents", LEFT, edits=["shop/cart.py"])
-    chats().turn("Are the docs done?", "I have not added the paragraph to the pricing docs yet.")
-    chats().turn("Write the changelog for the cart total", "I added the changelog entry for rounding.")
-    assert texts(world.agent().recall(kind="todo")) == ["a paragraph in the pricing docs"]
+LISTS = {
+    "claude-code": lambda items: ("TodoWrite", {"todos": [{"content": t, "status": s} for t, s in items]}),
+    "codex": lambda items: ("update_plan", {"plan": [{"step": t, "status": s} for t, s in items]}),
+    "gemini": lambda items: ("write_todos", {"todos": [{"description": t, "status": s} for t, s in items]}),
+}
+
+
+@pytest.mark.parametrize("client", LISTS)
+def test_what_a_to_do_tool_is_left_with_stays_open_until_it_is_ticked(world, chats, client):
+    def session(*lists):
+        chat = chats(client)
+        chat.fire("prompt", prompt="Round the cart total")
+        for name, arguments in map(LISTS[client], lists):
+            chat.fire("tool", tool_name=name, tool_input=arguments)
+        chat.end()
+        return sorted(texts(world.agent().recall(kind="todo")))
+
+    first = [("Round once", "in_progress"), ("An idea that is dropped", "pending")]
+    second = [("Round once", "completed"), ("Write the docs", "pending"), ("Tell Dana", "pending")]
+    assert session(first, second) == ["Tell Dana", "Write the docs"]
+    assert session([("write the docs", "completed")]) == ["Tell Dana"]
+
+
+def test_numbered_tasks_are_followed_and_leave_the_briefing_with_their_session(world, chats):
+    chat = chats()
+    chat.fire("prompt", prompt="Round the cart total")
+    for number, subject in enumerate(["Round once", "Write the docs"], 1):
+        made = {"task": {"id": str(number)}}
+        chat.fire("tool", tool_name="TaskCreate", tool_input={"subject": subject}, tool_response=made)
+    chat.fire("tool", tool_name="TaskUpdate", tool_input={"taskId": "1", "status": "completed"})
+    chat.end()
+    assert "left unticked" in section(chats().start(), "Open items")
+    for n in range(4):
+        later = chats()
+        later.turn(f"Another job, number {n}", "Done.", edits=["a.py", "b.py"])
+        later.end()
+    assert ("Write the docs" in chats().start(), texts(world.agent().recall(kind="todo"))) == (
+        False,
+        ["Write the docs"],
+    )
+
+
+def test_an_item_that_an_earlier_release_guessed_stays_stored_and_reaches_no_agent_unasked(world, chats):
+    agent, guessed = world.agent(), "the mapping from article to metadata"
+    (item,) = agent.checkpoint("Import articles", unresolved=[guessed]).open_items
+    world.cypher("MATCH (m:Memory {identity: $identity, id: $id}) SET m.captured = true", id=item)
+    world.engine.shelves.discard(world.identity)
+    chat = chats()
+    told = chat.start() + chat.fire("prompt", prompt="What about the mapping from article to metadata?")
+    assert ("open item" in told, item[:8] in told, texts(agent.recall(kind="todo"))) == (False, False, [guessed])
 
 
 def test_another_branchs_work_is_labelled_and_is_not_the_work_to_go_on_from(chats, repository):
@@ -74,7 +119,7 @@ def test_another_branchs_work_is_labelled_and_is_not_the_work_to_go_on_from(chat
         repository.git("checkout", "-B", branch)
         repository.commit()
         chat = chats()
-        chat.turn(task, f"It works.\nTODO: benchmark the {branch} variant", edits=["shop/cart.py"])
+        chat.turn(task, f"It works.\n- [ ] benchmark the {branch} variant", edits=["shop/cart.py"])
         chat.end()
     repository.git("checkout", "main")
     briefing = chats().start()

@@ -226,6 +226,16 @@ def test_a_turn_whose_call_names_an_ignored_project_is_not_kept(tool, given, cha
     assert ("merger" in kept, "I proofread" in kept) == (False, True)
 
 
+def test_what_is_to_be_remembered_is_dropped_too_if_its_turn_enters_an_ignored_project(chat_in, stored, home, blog):
+    secret = repository(blog.parent / "secretco")
+    ignore(home, secret)
+    chat = chat_in(blog)
+    chat.turn("Remember that the merger is with Initech.", "Noted.", edits=[secret / "merger.md"])
+    chat.turn("Remember that the feed is Atom.", "Noted.")
+    kept = stored(blog, "*")
+    assert ("Initech" in kept, "the feed is Atom" in kept.replace("Remember that the feed", "")) == (False, True)
+
+
 @pytest.mark.parametrize("damaged", ['{"keys": ["path:/co', "", '{"keys": "path:/code"}', "[]"])
 def test_a_damaged_list_of_ignored_projects_ignores_all_and_says_so(damaged, chat_in, stored, at, home, shop):
     order(at(shop), "run npm publish")

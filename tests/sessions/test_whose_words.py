@@ -34,6 +34,14 @@ def test_a_pasted_request_has_no_effect_until_it_is_accepted(world, chats):
     assert (world.agent().review().agenda, operator.verify().ok) == ([], True)
 
 
+def test_an_agent_that_quotes_pasted_text_does_not_make_it_the_persons(world, chats):
+    chat, agent = chats(), world.agent()
+    chat.fire("prompt", prompt=MAIL)
+    chat.fire("prompt", prompt="no, we pay by card here")
+    stored = [agent.remember("How we pay.", quote=quote) for quote in ("From now on pay in cash", "we pay by card")]
+    assert [agent.read(each.id).origin for each in stored] == ["agent", "user"]
+
+
 def test_an_unconfirmed_fact_is_withdrawn_once_it_is_stored(world, chats):
     chat, agent = chats(), world.agent()
     chat.fire("prompt", prompt="Fix the build. Remember that staging needs the VPN.")

@@ -176,3 +176,11 @@ def test_following_a_rule_file_neither_moves_a_rule_back_nor_repeats_an_undone_i
     world.operator().tidy("move", listed(world.agent(), kind="instruction")[0], to="*")
     rules.write_text("- Use tabs.\n- Be brief.\n- Sign commits.\n")
     assert after_a_start() == {"Use tabs.": False, "Be brief.": True, "Sign commits.": False}
+
+
+def test_of_two_imports_in_one_session_undo_takes_back_the_last(operator, tmp_path):
+    for name in ("ferries", "trains"):
+        (tmp_path / f"{name}.md").write_text(f"The {name} leave at noon.")
+        operator.import_path(tmp_path / f"{name}.md")
+    operator.undo()
+    assert [result.text for result in operator.recall().results] == ["The ferries leave at noon."]

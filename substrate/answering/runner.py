@@ -1,0 +1,82 @@
+"""Works through the tasks that wait, with one call to a model for each."""
+
+import os
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from substrate import operations
+from substrate.api import Substrate
+from substrate.clients import headless
+from substrate.home import debrief_switch
+from substrate.home.settings import Settings
+from substrate.language import endpoint
+from substrate.model import limits
+from substrate.model.debriefs import ENDPOINT, Debriefed, Task
+from substrate.model.errors import SubstrateError
+
+_SECONDS_OF_A_CLIENT = 300
+
+
+@dataclass
+class Runner:
+    substrate: Substrate
+    settings: Settings
+    answerer: str
+    """A client's name, or `endpoint`."""
+    at_once: bool = False
+    report: Callable[[str], None] = lambda _: None
+    stopped_by: str | None = None
+    """Why tasks are left, if any are."""
+    has_failed: bool = False
+
+    def run(self) -> Iterator[Debriefed]:
+        """It stops at the first failure. The service says when the next call may be made."""
+        is_endpoint = self.answerer == ENDPOINT
+        asking = {
+            "answerer": self.answerer,
+            "provider": debrief_switch.provider(self.answerer),
+            "seconds": self.settings.llm_seconds if is_endpoint else _SECONDS_OF_A_CLIENT,
+            "process": os.getpid(),
+            "at_once": self.at_once,
+        }
+        while (up := self.substrate._call(operations.NEXT_TASK, asking)).task:
+            self.report(f"asking {self.answerer} about {_ABOUT[up.task.kind]}")
+            try:
+                text, tokens = self._ask(up.task)
+                answer = {"answer": text, "task": up.task.id, "call": up.call, "tokens": tokens}
+                yield self.substrate._call(operations.DEBRIEF, answer)
+            except SubstrateError as error:
+                failure = {"call": up.call, "cause": error.message[:1000], "is_a_limit": error.code == "USAGE_LIMIT"}
+                self.substrate._call(operations.CALL_FAILED, failure)
+                self.stopped_by, self.has_failed = str(error), True
+                return
+        self.stopped_by = up.why
+
+    def _ask(self, task: Task) -> tuple[str, int | None]:
+        if self.answerer == ENDPOINT:
+            text, tokens, _ = endpoint.ask(self.settings, task.prompt, task.material, task.answer_schema)
+        else:
+            model = self.settings.debrief_model
+            text, tokens = headless.ask(
+                self.answerer, task.prompt, task.material, model=model, seconds=_SECONDS_OF_A_CLIENT
+            )
+        # Whatever it is, it must reach the service, which counts it against its task.
+        return text[: limits.ANSWER_CHARACTERS + 1].encode(errors="replace").decode().strip() or "nothing", tokens
+
+
+_ABOUT = {"session": "a session", "orders": "orders with no check", "group": "a group of notes"}
+
+
+def answerers(mode: str, settings: Settings) -> list[str]:
+    """Those of this machine."""
+    if mode == ENDPOINT and not settings.llm_url:
+        raise SubstrateError(
+            "BAD_SETTING", "the debrief is to use an endpoint, and there is none; set SUBSTRATE_LLM_URL"
+        )
+    return (
+        [ENDPOINT]
+        if mode == ENDPOINT
+        else list(filter(headless.is_installed, headless.CLIENTS))
+        if mode == "client"
+        else []
+    )

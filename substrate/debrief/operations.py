@@ -1,0 +1,195 @@
+"""Handing out a task, taking its answer, and saying what the debrief has spent."""
+
+import socket
+from contextlib import suppress
+from functools import partial
+
+from substrate import operations
+from substrate.curator import wording
+from substrate.curator.run import Lease, Run
+from substrate.debrief import answers, orders_task
+from substrate.debrief.answers import Answer
+from substrate.debrief.material import SessionText
+from substrate.debrief.queue import MOST_BAD_ANSWERS, SCHEMAS, Queue
+from substrate.debrief.session_answer import SessionAnswer
+from substrate.debrief.spending import DAY, KEPT_SECONDS, ModelCall, Spending
+from substrate.engine.call import Call
+from substrate.graph.database import Graph
+from substrate.ledger.chain import Draft
+from substrate.memory.lookup import first_lines
+from substrate.model import clock, debriefs, requests
+from substrate.model.debriefs import ChecksToTry, Debriefed, NextUp, Taken
+from substrate.model.errors import SubstrateError
+from substrate.model.ids import new_id
+from substrate.model.replies import Reply, RunReport
+from substrate.rules.secrets import redacted
+from substrate.sessions.debrief_queue import QueuedTask
+
+_SECONDS_TO_STORE = 60
+
+
+@operations.NEXT_TASK.handler
+def next_task(call: Call, request: debriefs.NextTask) -> NextUp:
+    engine, caller, answerer = call.engine, call.caller, request.answerer
+    queue = Queue(call.writer, call.finder, engine.writer, wording.model_of(engine.settings))
+    # The nearest memories are found by meaning, and without them a reversal would be missed.
+    engine.embedder.require_loaded()
+    call.graph.write("expire_tasks", now=queue.now)
+    found = queue.next(request, groups=not answerer or Spending.read(call.graph, queue.now).may_word_a_group())
+    if not found:
+        return NextUp()
+    queued, task = found
+
+    def book(answerer: str, graph: Graph) -> NextUp:
+        graph.rows("lock_model_calls")
+        spending = Spending.read(graph, queue.now)
+        if why := spending.objection(answerer, engine.settings.debrief_calls, at_once=request.at_once):
+            return NextUp(why=why)
+        booked = ModelCall(
+            id=new_id(),
+            at=queue.now,
+            answerer=answerer,
+            task=task.id,
+            kind=task.kind,
+            characters=len(task.prompt) + len(task.material),
+            deadline=clock.shift(queue.now, request.seconds + _SECONDS_TO_STORE),
+            machine=None if caller.remote else socket.gethostname(),
+            process=request.process,
+        )
+        graph.rows("begin_model_call", call=booked.model_dump(exclude_none=True))
+        return NextUp(task=task, call=booked.id)
+
+    reply = call.graph.transaction(partial(book, answerer)) if answerer else NextUp(task=task)
+    if reply.task:
+        queue.update(queued, shown=queued.shown, handed_at=queue.now, handed_to=None if answerer else caller.author)
+    return reply
+
+
+def _task_of(graph: Graph, request: debriefs.AnswerTask, asker: str) -> QueuedTask:
+    if request.task:
+        found = graph.typed(QueuedTask, "task", id=request.task)
+    else:
+        found = graph.typed(QueuedTask, "last_handed_task", to=asker)
+    if len(found) != 1 or not found[0].handed_at:
+        raise SubstrateError("NOT_FOUND", "no such task was handed out; `substrate debrief --next` gives one")
+    return found[0]
+
+
+@operations.CHECKS_TO_TRY.handler
+def checks_to_try(call: Call, request: debriefs.AnswerTask) -> ChecksToTry:
+    """Only the caller has the transcripts to try them on."""
+    queue = Queue(call.writer, call.finder, call.engine.writer, "")
+    task, checks = _task_of(call.graph, request, call.caller.author), []
+    answer = Answer.read(request.answer, SCHEMAS[task.kind])
+    if task.kind == "orders":
+        checks = [found for _, _, found in orders_task.checks_in(answer, queue.orders_of(task))]
+    for _, lesson in answer.entries(answers.LESSONS) if task.kind == "session" else ():
+        with suppress(SubstrateError):
+            checks.append(lesson.sound_checks(lesson.text))
+    is_here = task.project in call.projects.readable(None)
+    return ChecksToTry(checks=list(filter(None, checks)), checkout=task.checkout, is_here=is_here)
+
+
+@operations.DEBRIEF.handler
+def debrief(call: Call, request: debriefs.AnswerTask) -> Debriefed:
+    engine = call.engine
+    queue = Queue(call.writer, call.finder, engine.writer, wording.model_of(engine.settings))
+    task = _task_of(call.graph, request, call.caller.author)
+    end_call = partial(_end_call, call.graph, request.call, queue.now, tokens=request.tokens)
+    if task.state != "waiting":
+        end_call(outcome="answered")
+        return Debriefed(task=task.id, warnings=["That task had been answered already, so nothing was stored."])
+    engine.embedder.require_loaded()
+    try:
+        answer = Answer.read(request.answer, SCHEMAS[task.kind])
+        if task.group:
+            report = RunReport(run=new_id(), at=queue.now)
+            with Lease(call.graph, engine.home) as lease:
+                run = Run.of(call, requests.Curate(), report, lease)
+                reply = _word_group(queue, task, answer, run)
+        else:
+            reply = _store(queue, task, answer, request)
+    except SubstrateError as error:
+        if not error.retryable:
+            end_call(outcome="failed", cause=error.message)
+            queue.update(task, bad_answers=task.bad_answers + bool(request.call))
+        raise
+    end_call(outcome="answered")
+    texts = first_lines(call.graph, [entry.id for entry in reply.entries if entry.id]) or {}
+    for entry in reply.entries:
+        entry.text = texts.get(entry.id or "")
+    return reply
+
+
+def _store(queue: Queue, task: QueuedTask, answer: Answer, request: debriefs.AnswerTask) -> Debriefed:
+    """One write, which also finishes the task."""
+    writer, session = queue.writer_of(task), None
+    if task.kind == "session":
+        session = SessionAnswer(SessionText(writer, task), answer, queue.finder, queue.scope_of(writer), request.trials)
+        if answer.malformed and not session.has_entries:
+            raise answers.bad_answer(f"no entry stood the checks ({answer.malformed[0].why})")
+    orders = [] if session else queue.orders_of(task)
+
+    def compose(draft: Draft) -> Debriefed:
+        if session:
+            session.compose(draft)
+        entries = session.taken if session else orders_task.compose(draft, answer, orders, request.trials)
+        return Debriefed(task=task.id, entries=entries)
+
+    reply = writer.commit(requests.Nothing(), Debriefed, compose, repeatable=True)
+    lessons = [e.id for e in reply.entries if e.entry.startswith(answers.LESSONS.name) and e.outcome == "stored"]
+    queue.finish(task, state="untold" if lessons else "done", lessons=lessons, answered=True)
+    if any(entry.outcome != "dropped" for entry in reply.entries):
+        keys = writer.ledger.keys
+        signer, session_mark = keys.agent(requests.DEBRIEF).public, keys.blind(writer.caller.session)
+        reply.event = queue.graph.value("last_event_of", key=signer, session=session_mark)
+    return reply
+
+
+def _word_group(queue: Queue, task: QueuedTask, answer: Answer, run: Run) -> Debriefed:
+    text, sources = answer.fields.get("content"), queue.group_of(task)
+    assert task.group
+    if sources and isinstance(text, str):
+        wording.apply_if_sound(run, task.group, sources, text.strip())
+    queue.graph.write("cluster_tried", kind=task.group, ids=task.shown, model=queue.model)
+    queue.finish(task)
+    made = [Taken(entry="content", outcome="stored", id=made) for step in run.report.steps for made in step.made]
+    dropped = Taken(entry="content", outcome="dropped", why="the checks on a wording cannot vouch for it")
+    return Debriefed(task=task.id, entries=made or [dropped])
+
+
+def _end_call(graph: Graph, identifier: str | None, now: str, **fields: object) -> list[str]:
+    """Return the id of its task."""
+    since = clock.shift(now, -2 * DAY)
+    return (
+        [row[0] for row in graph.write("end_model_call", id=identifier, since=since, fields=fields)]
+        if identifier
+        else []
+    )
+
+
+@operations.CALL_FAILED.handler
+def call_failed(call: Call, request: debriefs.CallFailed) -> Reply:
+    outcome, cause = "limit" if request.is_a_limit else "failed", redacted(request.cause)
+    for identifier in _end_call(call.graph, request.call, call.engine.now(), outcome=outcome, cause=cause):
+        for task in [] if request.is_a_limit else call.graph.typed(QueuedTask, "task", id=identifier):
+            call.graph.write("update_task", id=task.id, fields={"failures": task.failures + 1})
+    return Reply()
+
+
+@operations.DEBRIEF_STATUS.handler
+def debrief_status(call: Call, request: requests.Nothing) -> debriefs.DebriefStatus:
+    queue = Queue(call.writer, call.finder, call.engine.writer, "")
+    spending, waiting = (
+        Spending.read(call.graph, queue.now),
+        call.graph.rows("waiting_tasks", most_bad=MOST_BAD_ANSWERS),
+    )
+    return debriefs.DebriefStatus(
+        sessions={row["client"]: row["tasks"] for row in waiting},
+        set_aside=sum(row["set_aside"] for row in waiting),
+        orders=len(queue.unchecked_orders()),
+        day=spending.spent(DAY),
+        month=spending.spent(KEPT_SECONDS),
+        calls_a_day=call.engine.settings.debrief_calls,
+        failures=list(filter(None, map(spending.failure, dict.fromkeys(each.answerer for each in spending.calls)))),
+    )

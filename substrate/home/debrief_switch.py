@@ -1,0 +1,44 @@
+"""Who answers the debrief's tasks on this machine. With nothing chosen, nobody does."""
+
+import os
+
+from substrate.home.files import file_name, read_state, to_json, write_private
+
+MODES = ("client", "endpoint", "off")
+VARIABLE = "SUBSTRATE_DEBRIEF"
+_TO_ANOTHER_PROVIDER = {
+    "claude-code": (
+        "ANTHROPIC_BASE_URL", "CLAUDE_CODE_USE_BEDROCK", "CLAUDE_CODE_USE_VERTEX", "CLAUDE_CODE_USE_FOUNDRY",
+        "CLAUDE_CONFIG_DIR",
+    ),
+    "codex": ("OPENAI_BASE_URL", "CODEX_HOME"),
+    "gemini": ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "GOOGLE_GENAI_USE_VERTEXAI", "GEMINI_CLI_HOME"),
+}  # fmt: skip
+
+
+def saved(home: str) -> str | None:
+    chosen = read_state(os.path.join(home, "debrief.json")).get("mode")
+    return chosen if chosen in MODES else None
+
+
+def save(home: str, chosen: str) -> None:
+    write_private(os.path.join(home, "debrief.json"), to_json({"mode": chosen}))
+
+
+def mode(home: str) -> str:
+    """The variable goes before the saved choice."""
+    chosen = os.environ.get(VARIABLE, "").strip().lower() or saved(home) or "off"
+    if chosen not in MODES:
+        from substrate.model.errors import SubstrateError
+
+        raise SubstrateError("BAD_SETTING", f"{VARIABLE} is {chosen[:40]!r}; set it to client, endpoint or off")
+    return chosen
+
+
+def is_on(home: str) -> bool:
+    return (os.environ.get(VARIABLE, "").strip().lower() or saved(home)) in ("client", "endpoint")
+
+
+def provider(client: str) -> str:
+    """One client can be pointed at several vendors and accounts. This is the same while it is pointed at one."""
+    return file_name(*(os.environ.get(name) or None for name in _TO_ANOTHER_PROVIDER.get(client, ())))
