@@ -16,7 +16,7 @@ def is_installed(client: str) -> bool:
 def ask(client: str, instructions: str, material: str, *, model: str | None = None, seconds: float = 180) -> Said:
     """Raises USAGE_LIMIT or LLM_FAILED."""
     if client not in MODES:
-        raise failed(f"{client} cannot be asked without its tools; answer with `substrate debrief --next` instead")
+        raise failed(f"{client} cannot be asked headless; answer with `substrate debrief --next` instead")
     program, answer = MODES[client]
     try:
         with launcher(program, seconds) as launch:

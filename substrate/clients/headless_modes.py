@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from substrate.clients import jsonc
 from substrate.clients.dialect import config_folder, dig
-from substrate.clients.headless_process import Launcher, Output, failed
+from substrate.clients.headless_process import Launcher, failed
 
 Json = dict[str, Any]
 
@@ -231,40 +231,6 @@ def _opencode(launch: Launcher, instructions: str, material: str, model: str | N
     return Said(text, _sum(dig(step, "part", "tokens"), "total"))
 
 
-def _copilot(launch: Launcher, instructions: str, material: str, model: str | None) -> Said:
-    """In a home of its own, since it always saves a session. Its system prompt cannot be replaced."""
-    theirs = Path(config_folder(None, ".copilot", "COPILOT_HOME"))
-    state, settings = (jsonc.loads(_read(theirs / name)) for name in ("config.json", "settings.json"))
-    # The file that names the account also lists the plugins, which bring servers.
-    account = {name: value for name, value in state.items() if not re.search("(?i)plugin|hook|mcp", name)}
-    kept = {name: value for name, value in settings.items() if name.startswith(("model", "proxy"))}
-    ours = launch.write("copilot/config.json", json.dumps(account)).parent
-    kept |= {"disableAllHooks": True, "effortLevel": "low", "ide": {"autoConnect": False}}
-    launch.write("copilot/settings.json", json.dumps(kept))
-    _link(theirs / "providers.json", ours / "providers.json")
-    launch.variables["COPILOT_HOME"] = str(ours)
-    usage = launch.folder / "usage.json"
-
-    def failure(output: Output) -> Any:
-        return (_last(output.out, "session.error") or _last(output.out, "model.call_failure")).get("data")
-
-    output = launch.run(
-        # No tool has this name, and an empty list would allow them all.
-        *("--available-tools=none", "--disable-builtin-mcps", "--no-custom-instructions", "--no-ask-user"),
-        *("--no-auto-update", "--no-remote-export", "--stream=off", "--output-format=json"),
-        f"--usage-output-file={usage}",
-        *([f"--model={model}"] if model else []),
-        text=f"{instructions}\n\n{material}",
-        gave_up=lambda so_far: dig(failure(so_far), "statusCode") == 429,
-    )
-    message = _last(output.out, "assistant.message")
-    if output.status or not message:
-        raise launch.refusal(output, _told(failure(output), "statusCode", "message", "errorMessage"))
-    spent = jsonc.loads(_read(usage)).get("modelMetrics", {}).values()
-    tokens = sum(_sum(each.get("usage"), "inputTokens", "outputTokens") or 0 for each in spent)
-    return Said(message["data"]["content"], tokens or None)
-
-
 def _no_command(material: str) -> str:
     """A prompt that starts with a slash is taken for one of the client's own commands."""
     return f"Material:\n{material}" if material.lstrip().startswith("/") else material
@@ -305,10 +271,11 @@ def _sum(counts: object, *names: str) -> int | None:
     return sum(count for name in names if isinstance(count := dig(counts, name), int)) or None
 
 
+# Cursor cannot be run without its tools. Copilot can, but hides a person's own provider from its hooks, so a session
+# with a local model would be sent to GitHub.
 MODES = {
     "claude-code": Mode("claude", _claude_code),
     "codex": Mode("codex", _codex),
     "gemini": Mode("gemini", _gemini),
     "opencode": Mode("opencode", _opencode),
-    "copilot": Mode("copilot", _copilot),
 }

@@ -29,10 +29,6 @@ if words[:2] == ["mcp", "list"]:
 if words[:2] == ["debug", "config"]:
     ours = json.loads(os.environ["OPENCODE_CONFIG_CONTENT"])
     sys.exit(print(json.dumps(ours | {"mcp": {"substrate": {"type": "local"}}} | script["settings"])))
-for word in words:
-    if word.startswith("--usage-output-file="):
-        usage = {"modelMetrics": {"a": {"usage": {"inputTokens": 100, "outputTokens": 20, "cacheReadTokens": 40}}}}
-        pathlib.Path(word.partition("=")[2]).write_text(json.dumps(usage))
 child = subprocess.Popen(["/bin/sleep", "60"])
 files = {str(path.relative_to("..")): path.read_text() for path in pathlib.Path("..").rglob("*") if path.is_file()}
 seen = {"words": words, "variables": dict(os.environ), "input": sys.stdin.buffer.read().decode(), "files": files}
@@ -76,10 +72,6 @@ def answering(client, text=ANSWER):
             {"type": "text", "part": {"type": "text", "text": text}},
             {"type": "step_finish", "part": {"reason": "stop", "tokens": {"total": 120, "input": 60}}},
         ],
-        "copilot": [
-            {"type": "assistant.message", "data": {"content": text, "toolRequests": []}},
-            {"type": "result", "exitCode": 0, "usage": {"premiumRequests": 1}},
-        ],
     }[client]
 
 
@@ -89,7 +81,6 @@ def refusing(client, words):
         "codex": [{"type": "error", "message": words}, {"type": "turn.failed", "error": {"message": words}}],
         "gemini": [{"type": "result", "status": "error", "error": {"message": f"[API Error: {words}]"}}],
         "opencode": [{"type": "error", "error": {"name": "APIError", "data": {"message": words, "statusCode": 400}}}],
-        "copilot": [{"type": "session.error", "data": {"message": words}}, {"type": "result", "exitCode": 1}],
     }[client]
 
 
@@ -136,7 +127,7 @@ class Programs:
 @pytest.fixture
 def programs(tmp_path, monkeypatch):
     made = Programs(tmp_path)
-    for name in [name for name in os.environ if name.startswith(("CODEX", "GEMINI", "OPEN", "COPILOT", "XDG"))]:
+    for name in [name for name in os.environ if name.startswith(("CODEX", "GEMINI", "OPEN", "XDG"))]:
         monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", str(made.folder))
     monkeypatch.setenv("HOME", str(made.home))
@@ -154,8 +145,8 @@ def test_the_answer_comes_back_and_nothing_is_left(programs, client):
     assert programs.ask(client, err="Warning: near a rate limit") == (ANSWER, 120)
     seen = programs.seen
     assert headless.is_installed(client)
-    assert seen["input"].endswith(MATERIAL) and "lint first" not in str([seen["words"], seen["variables"]])
-    assert INSTRUCTIONS in seen["files"].get("instructions.md", seen["input"])
+    assert seen["input"] == MATERIAL and "lint first" not in str([seen["words"], seen["variables"]])
+    assert seen["files"]["instructions.md"] == INSTRUCTIONS
     assert seen["holds"] == [] and Path(seen["variables"]["TMPDIR"]).parent == Path(seen["folder"]).parent
     assert programs.left_nothing() and not list(programs.home.iterdir())
 
@@ -232,14 +223,6 @@ def test_an_opencode_that_ignores_our_agent_gets_no_material(programs):
     assert not (programs.folder / "seen.json").exists()
 
 
-def test_copilot_gets_the_account_and_no_plugin_or_hook(programs):
-    programs.keep(".copilot/config.json", '// managed\n{"loggedInUsers": [{"login": "ada"}], "installedPlugins": [1]}')
-    programs.keep(".copilot/settings.json", '{"model": "mine", "hooks": {}}')
-    programs.ask("copilot")
-    state, settings = (json.loads(programs.seen["files"][f"copilot/{name}.json"]) for name in ("config", "settings"))
-    assert state == {"loggedInUsers": [{"login": "ada"}]} and settings["model"] == "mine" and "hooks" not in settings
-
-
 @pytest.mark.parametrize("client", ["claude-code", "gemini"])
 def test_material_is_never_taken_for_a_command(programs, client):
     programs.ask(client, material="/logout")
@@ -276,7 +259,6 @@ def test_a_failure_names_its_cause(programs, err, code, cause):
     ("client", "event", "err"),
     [
         ("claude-code", {"type": "system", "subtype": "api_retry", "error_status": 429}, ""),
-        ("copilot", {"type": "model.call_failure", "data": {"statusCode": 429, "errorMessage": "Later."}}, ""),
         ("opencode", {}, 'level=ERROR message="stream error" error.error="AI_APICallError: Rate limit reached."'),
     ],
 )
