@@ -233,12 +233,5 @@ PROGRAMS = {
             "COPILOT_MODEL": "claude-sonnet-4.5",
         },
         client="copilot",
-        own_hook={
-            ".copilot/hooks/own.json": json.dumps(
-                {"version": 1, "hooks": {"sessionStart": [{"type": "command", "command": f"touch {MARK}"}]}}
-            ),
-            ".copilot/mcp-config.json": json.dumps(_SERVERS),
-        },
-        rule_file=".copilot/copilot-instructions.md",
     ),
 }

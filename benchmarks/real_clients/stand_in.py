@@ -150,4 +150,5 @@ def _gemini(step: Step, id: str) -> Iterator[Json]:
     if isinstance(step, Call):
         part = {"functionCall": {"name": step.tool, "args": step.arguments}}
     candidate = {"content": {"role": "model", "parts": [part]}, "finishReason": "STOP"}
-    yield {"candidates": [candidate], "usageMetadata": {"promptTokenCount": _tokens(step)}}
+    usage = {"promptTokenCount": _tokens(step), "totalTokenCount": _tokens(step) + 1}
+    yield {"candidates": [candidate], "usageMetadata": usage}
