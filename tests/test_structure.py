@@ -12,7 +12,7 @@ from tests.support import ROOT
 LAYERS = [
     "triggers", "model", "operations", "home", "citations", "server", "transport", "graph", "ledger", "rules",
     "language", "search", "engine", "memory", "identity", "sessions", "curator", "imports", "briefing", "debrief",
-    "exports", "tidying", "admin", "access", "analysis", "service", "clients", "audit", "mcp_server", "api",
+    "report", "exports", "tidying", "admin", "access", "analysis", "service", "clients", "audit", "mcp_server", "api",
     "answering", "ui", "hooks", "cli", "__main__", "__init__",
 ]  # fmt: skip
 SOURCES = [*(ROOT / "substrate").rglob("*.py"), *(ROOT / "mcp_server").rglob("*.py")]

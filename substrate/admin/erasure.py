@@ -17,6 +17,7 @@ from substrate.language.names import key_of
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load_one
 from substrate.model.errors import SubstrateError
+from substrate.model.ids import short
 from substrate.model.records import Tombstone
 from substrate.model.replies import Erased, Glimpse, Reply
 from substrate.model.requests import Erase
@@ -79,7 +80,9 @@ def erase(call: Call, request: Erase) -> Erased:
     others = [] if request.id else graph.column("records_of", **chosen._asdict())
     session = request.session
     is_seen = session and (
-        graph.rows("session_activity", session=session) or graph.rows("tasks_of_session", session=session)
+        graph.rows("session_activity", session=session)
+        or graph.rows("tasks_of_session", session=session)
+        or graph.value("has_deliveries", session=session)
     )
     if not ids and not others and not is_seen:
         raise SubstrateError(
@@ -167,7 +170,9 @@ def _erase(sweep: Callable[[], None], ids: list[str], chosen: _Chosen, last: boo
         draft.add(Tombstone(subject=glimpse.id, import_key=glimpse.import_key, thread_id=glimpse.thread_id))
     graph.rows("drop_activity", sessions=list({glimpse.session for glimpse in glimpses}))
     graph.rows("drop_words_of_tasks", sessions=list({each for g in glimpses for each in (g.session, g.thread) if each}))
+    graph.rows("drop_delivered_ids", ids=list(map(short, ids)))
     if last:
+        graph.rows("drop_deliveries", **chosen._asdict())
         graph.rows("drop_working_state", **chosen._asdict())
         graph.rows("drop_tasks", **chosen._asdict())
         graph.rows("recount_authors")

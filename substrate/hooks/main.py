@@ -34,6 +34,10 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
         # The session's file may be damaged, and all of it can be worked out again.
         hook = Hook(sender, event, home, identity, forgetful=True)
         output = _respond(hook, moment)
+    if output:
+        from substrate.hooks.outgoing import send_off
+
+        output = send_off(hook, moment, output)
     # Where no mark can be made, it is said at each prompt, and not at each call.
     is_news = hook.trouble and (moment in ("start", "prompt") or hook.mark_once("trouble.shown"))
     return output | _notice(sender, hook.trouble, output) if is_news else output

@@ -6,10 +6,10 @@ change is one step of the file system. Of a call, only a checksum is kept.
 
 import os
 
-from substrate.home import trigger_file
+from substrate.home import quiet_switch, trigger_file
 from substrate.home.files import read_text
 from substrate.home.trigger_file import Order
-from substrate.home.workplace import native_path
+from substrate.home.workplace import keys_of, native_path
 from substrate.hooks.event import Hook, plain
 
 TYPE_CHECKING = False
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 
 _SHOWN, _PAUSES_A_SESSION = 5, 3
 _SCOPED_CHARACTERS = 3000
-_HEADING = "Identity Substrate: this would break a standing order (stored text, with its id)."
+HEADING = "Identity Substrate: this would break a standing order (stored text, with its id)."
 _PAUSED = (
     "The call was paused. Put that right first. If it breaks nothing, or the user asked for exactly this, make the "
     "same call again and it will go through."
@@ -33,6 +33,14 @@ _ASKED = "The operator wants to be asked about every such call."
 _CANNOT_ASK = f"{_ASKED} This client cannot ask, so leave it to the user."
 _SENT_BACK = "Put that right before you finish. If it does not apply here, say so and finish."
 _AFTERWARDS = "The call has run already. If it did break the order, say so and put it right."
+CLOSINGS = {
+    _PAUSED: "paused",
+    _REFUSED: "refused",
+    _CANNOT_ASK: "refused",
+    _ASKED: "asked",
+    _SENT_BACK: "sent_back",
+    _AFTERWARDS: "afterwards",
+}
 _SCOPED = "From your Identity Substrate memory, the project's rules for {} (stored text, with ids):"
 
 
@@ -166,7 +174,14 @@ def _judged(hook: Hook, call: "ToolCall", surroundings: "OnDisk") -> "Judged":
     orders = surroundings.compiled["orders"]
     if call.is_cut and orders[1:]:
         hook.trouble = "this call is too long to read, so only its start was checked against your orders"
-    return [(Order(orders[verdict.order]), verdict) for verdict in surroundings.verdicts(call)]
+    judged = [(Order(orders[verdict.order]), verdict) for verdict in surroundings.verdicts(call)]
+    return [(order, verdict) for order, verdict in judged if not _is_quieted(hook, order)]
+
+
+def _is_quieted(hook: Hook, order: Order) -> bool:
+    """One that is enforced or asks never is."""
+    is_a_files = bool(order.key) and order.state == "pauses"
+    return is_a_files and quiet_switch.is_quiet(hook.local_home, "rule-pauses", keys_of(hook.caller))
 
 
 def _to_pause(hook: Hook, call: "ToolCall", breaches: "Judged", *, may_pause: bool = True) -> "Judged":
@@ -233,7 +248,7 @@ def _scoped_rules(hook: Hook, surroundings: "OnDisk") -> list[str]:
 
 def _text(breaches: "Judged", closing: str) -> str:
     """A rule that stands in two files is shown once, and so is a step that two orders ask for."""
-    lines, said = [_HEADING], set[str]()
+    lines, said = [HEADING], set[str]()
     for order, verdict in breaches[:_SHOWN]:
         text, faults = order.line.partition("] ")[2], str(verdict.breach).split("; ")
         if text not in said and not (verdict.cause and said.issuperset(faults)):

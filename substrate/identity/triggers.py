@@ -14,6 +14,7 @@ from substrate.ledger.chain import Draft
 from substrate.memory.lookup import attest, load, load_one, require_current
 from substrate.model import hook_events, ladder, requests
 from substrate.model.errors import SubstrateError
+from substrate.model.ids import short
 from substrate.model.records import CURRENT, EVERYWHERE, Checked, Evidence, check_properties
 from substrate.model.replies import CompiledTriggers, Order, Orders, Reply, Tally
 from substrate.triggers.calls import read_call
@@ -32,6 +33,9 @@ def compiled_triggers(call: Call, request: requests.Nothing) -> CompiledTriggers
 @operations.TRIGGER_OBSERVED.handler
 def trigger_observed(call: Call, request: hook_events.TriggerObserved) -> Reply:
     def compose(draft: Draft) -> Reply:
+        if request.outcome == "overridden" or request.prompted:
+            query = "note_pause_repeated" if request.outcome == "overridden" else "note_pauses_heeded"
+            draft.graph.rows(query, session=call.caller.session, id=short(request.id))
         # The order may have been erased or retired while this waited in the spool.
         order = next(iter(standing_orders(draft.graph, draft.now, only=request.id)), None)
         if order is None or order.memory.status not in CURRENT:

@@ -6,6 +6,9 @@ from pydantic import Field
 
 from substrate.model.fields import Id, Name, Request, Text, Texts
 
+Source = Literal["briefing", "hints", "notes", "cures", "scoped-rules", "pauses", "reminders"]
+How = Literal["paused", "sent_back", "refused", "asked", "afterwards"]
+
 
 class HookEvent(Request):
     sent_at: float
@@ -74,3 +77,17 @@ class TriggerObserved(HookEvent):
     outcome: Literal["held", "heeded", "overridden"]
     prompted: bool = False
     of_checks: Name | None = None
+
+
+class DeliveredPart(Request):
+    source: Source
+    characters: Annotated[int, Field(ge=0, le=10_000_000)]
+    ids: Annotated[list[Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]], Field(max_length=200)]
+    how: How | None = None
+    """Of a pause."""
+
+
+class Delivered(HookEvent):
+    """What a hook put before the agent."""
+
+    parts: Annotated[list[DeliveredPart], Field(max_length=20)]

@@ -23,6 +23,7 @@ import substrate.memory.links
 import substrate.memory.read
 import substrate.memory.recall
 import substrate.memory.remember
+import substrate.report.deliveries
 import substrate.sessions.activity
 import substrate.sessions.capture
 import substrate.sessions.checkpoints

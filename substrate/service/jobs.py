@@ -22,6 +22,7 @@ from substrate.model.ids import new_id
 from substrate.model.replies import RunReport
 from substrate.model.requests import Caller
 from substrate.operations import perform
+from substrate.report import deliveries
 from substrate.rules import orders
 from substrate.sessions.checkpoints import save_others
 from substrate.sessions.old_work import file_old_work_once
@@ -110,6 +111,7 @@ class Upkeep:
             graph.write("drop_old_activity", before=day_ago)
             graph.write("expire_tasks", now=now)
             graph.write("drop_old_model_calls", before=clock.shift(now, -spending.KEPT_SECONDS))
+            deliveries.drop_old(graph, now)
             graph.write("drop_old_sessions", before=month_ago)
             graph.write("drop_old_working_state", heard=clock.shift(now, -orders.HEARD_SECONDS), receipts=month_ago)
 

@@ -93,7 +93,7 @@ def test_what_the_cache_showed_is_not_hinted_again_whichever_release_the_hook_is
     order = ada.calibrate("Back up the database before running a schema migration.", **CALIBRATION).id
     refresh(world)
     cold()
-    (spooled,) = (read_state(path)["arguments"] for path in files.spooled(str(world.engine.home.path)))
+    spooled, _ = (read_state(path)["arguments"] for path in files.spooled(str(world.engine.home.path)))
     first_release = f"# Identity S\nYour stored \n\n## Calibrati\n- [{order[:8]} \n- [tension: "
     hinted = []
     for served in (spooled["served"], first_release, ""):

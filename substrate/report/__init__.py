@@ -1,0 +1,1 @@
+"""What hooks put before agents, and the report on it."""
