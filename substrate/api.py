@@ -11,6 +11,8 @@ from typing import Any, Literal, Self, TypeVar
 from substrate import operations
 from substrate.audit.trial import trying_new_checks
 from substrate.citations.calls import CitingCalls
+from substrate.home import quiet_switch
+from substrate.home.files import local_home
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller, describe_project
 from substrate.model import access, debriefs, imports, replies, tidying
@@ -18,6 +20,7 @@ from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
 from substrate.model.records import Tier
+from substrate.model.report import Report
 from substrate.model.requests import implied_format
 from substrate.model.subjects import Subjects
 from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
@@ -433,6 +436,13 @@ class Substrate:
 
     def learning(self) -> replies.Learning:
         return self._call(operations.LEARNING, {})
+
+    def report(self, *, since: Time | None = None, project: str | None = None) -> Report:
+        """What hooks put before agents and what came of it: by default in the last week, and in all projects."""
+        home = local_home(str(self._home.path))
+        reply = self._call(operations.REPORT, {"since": since, "project": project, "quiet": quiet_switch.choices(home)})
+        reply.warnings += filter(None, [quiet_switch.damage(home)])
+        return reply
 
     def rules(self) -> replies.Rules:
         return self._call(operations.RULES, {})

@@ -17,6 +17,7 @@ from substrate.model import (
     hook_events,
     imports,
     replies,
+    report,
     requests,
     subjects,
     tidying,
@@ -79,6 +80,7 @@ WAITING = Operation("waiting", requests.Nothing, replies.Waiting, "read")
 DECIDE = Operation("decide", requests.Decide, replies.Changed, "operator")
 DIFF = Operation("diff", requests.Diff, replies.Diff, "read")
 LEARNING = Operation("learning", requests.Nothing, replies.Learning, "read")
+REPORT = Operation("report", report.AskReport, report.Report, "read", "hook")
 RULES = Operation("rules", requests.Nothing, replies.Rules, "read")
 ADD_RULE = Operation("add_rule", requests.AddRule, replies.Stored, "operator")
 RETIRE_RULE = Operation("retire_rule", requests.RetireRule, replies.Changed, "operator")

@@ -30,6 +30,9 @@ def api(tmp_path, monkeypatch):
 @pytest.mark.parametrize("name", sorted(METHODS.keys() - OF_SEVERAL_STEPS))
 def test_a_method_takes_and_sends_the_fields_of_its_request(api, monkeypatch, name):
     fields = OPERATIONS[name].request.model_fields
+    # It reads this machine's switches itself.
+    added = {"quiet": {}} if name == "report" else {}
+    fields = {field: about for field, about in fields.items() if field not in added}
     parameters = inspect.signature(getattr(api, name)).parameters
     required = {field: about.is_required() for field, about in fields.items()}
     if name == "set_passphrase":
@@ -44,7 +47,7 @@ def test_a_method_takes_and_sends_the_fields_of_its_request(api, monkeypatch, na
     arguments = {field: f"/{field}" for field in fields}
     with pytest.raises(SentError) as sent:
         getattr(api, name)(**arguments)
-    assert sent.value.args == (name, arguments)
+    assert sent.value.args == (name, arguments | added)
 
 
 def test_every_tool_is_a_method():

@@ -102,3 +102,9 @@ def test_every_query_is_valid_and_scoped(database):
     for name, text in queries().items():
         database.execute(text.replace("CYPHER 25", "CYPHER 25 EXPLAIN"))
         assert "$identity" in text or name in unscoped, f"{name} is not scoped to an identity"
+
+
+def test_no_two_migrations_share_a_number():
+    """One of them would never run."""
+    numbers = sorted(int(file.name[:3]) for file in (CYPHER / "migrations").glob("*.cypher"))
+    assert numbers == list(range(1, len(numbers) + 1))

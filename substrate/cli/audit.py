@@ -3,14 +3,13 @@
 import os
 import re
 import shlex
-import shutil
-import textwrap
 from dataclasses import asdict
 from datetime import datetime
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from substrate.cli.common import Commands, Options, Outcome, connect, one_line, progress
+from substrate.cli.common import Commands, Options, Outcome, connect, progress
+from substrate.cli.page import Page, count, listed, without_bold
 from substrate.home.files import find_remote
 from substrate.home.folder import Home
 from substrate.home.workplace import own_checkout
@@ -23,7 +22,6 @@ if TYPE_CHECKING:
     from substrate.audit.report import FailingRow, Report, RuleRow
 
 _CLIENTS = {"claude-code": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI"}
-_NARROWEST, _WIDEST = 60, 120
 _UNCHECKED_SHOWN, _UNREADABLE_SHOWN, _RULES_WITH_EXAMPLES, _EXAMPLES_SHOWN = 5, 10, 10, 2
 _NAMES_A_COMMAND = re.compile(r"`[a-z][\w-]* [^`]+`")
 
@@ -47,7 +45,7 @@ def audit(options: Options) -> Outcome:
     orders, warnings = _stored_orders()
     since = datetime.fromisoformat(start).timestamp() if start else 0
     found = report.audit(Path(checkout), rules_in(Path(checkout), orders), since, progress)
-    page = _Page(min(_WIDEST, max(_NARROWEST, shutil.get_terminal_size((100, 24)).columns)))
+    page = Page()
     _describe(page, found, options.since)
     for warning in warnings:
         page.paragraph(warning)
@@ -66,45 +64,11 @@ def _stored_orders() -> tuple[list[Order], list[str]]:
         return [], [f"The stored orders are left out, since the store did not answer. {error}"]
 
 
-class _Page:
-    def __init__(self, width: int) -> None:
-        self._width = width
-        self._lines: list[str] = []
-
-    def paragraph(self, text: str) -> None:
-        self.gap()
-        self.wrapped("", text)
-
-    def gap(self) -> None:
-        self._lines.append("")
-
-    def whole(self, line: str) -> None:
-        """Such as a path or a command, which must survive copying."""
-        self._lines.append(line)
-
-    def clipped(self, start: str, text: str) -> None:
-        self._lines.append(start + one_line(text, self._width - len(start)))
-
-    def wrapped(self, start: str, text: str, most_lines: int | None = None) -> None:
-        self._lines += textwrap.wrap(
-            " ".join(text.split()),
-            self._width,
-            initial_indent=start,
-            subsequent_indent=" " * len(start),
-            break_on_hyphens=False,
-            max_lines=most_lines,
-            placeholder=" …",
-        )
-
-    def text(self) -> str:
-        return "\n".join(self._lines).lstrip("\n")
-
-
-def _describe(page: _Page, report: "Report", since: str | None) -> None:
+def _describe(page: Page, report: "Report", since: str | None) -> None:
     if report.sessions:
-        clients = _listed([_CLIENTS[client] for client in report.sessions])
+        clients = listed([_CLIENTS[client] for client in report.sessions])
         days = " to ".join(dict.fromkeys([_day(report.first), _day(report.last)]))
-        counts = f"{_count(sum(report.sessions.values()), 'session')} and {_count(report.calls, 'call')}"
+        counts = f"{count(sum(report.sessions.values()), 'session')} and {count(report.calls, 'call')}"
         page.paragraph(f"{Path(report.checkout).name}: {counts} of {clients}, {days}.")
     else:
         _no_sessions(page, report, since)
@@ -123,10 +87,10 @@ def _describe(page: _Page, report: "Report", since: str | None) -> None:
         page.paragraph("SKIPPED, IN WHOLE OR IN PART")
         for each in report.unreadable[:_UNREADABLE_SHOWN]:
             page.whole(f"  {each.path}: {each.cause}")
-        _more(page, len(report.unreadable) - _UNREADABLE_SHOWN)
+        page.more(len(report.unreadable) - _UNREADABLE_SHOWN)
 
 
-def _no_sessions(page: _Page, report: "Report", since: str | None) -> None:
+def _no_sessions(page: Page, report: "Report", since: str | None) -> None:
     from substrate.audit.finding import places_searched
 
     when = f" since {since}" if since else ""
@@ -135,7 +99,7 @@ def _no_sessions(page: _Page, report: "Report", since: str | None) -> None:
         page.whole(f"  {place}")
     advice = "Give an earlier --since, or none." if since else "Run this again once you have worked here with one."
     rules = len(report.rules) + len(report.unchecked)
-    ready = f" Of the {_count(rules, 'rule')} here, {len(report.rules):,} can be checked." if rules else ""
+    ready = f" Of the {count(rules, 'rule')} here, {len(report.rules):,} can be checked." if rules else ""
     page.wrapped("", advice + ready)
 
 
@@ -148,11 +112,11 @@ def _summary(report: "Report") -> str:
         "never at stake": len(report.rules) - broken - kept,
         "without a check": len(report.unchecked),
     }
-    counted = _listed([f"{count:,} {words}" for words, count in parts.items() if count])
-    return f"{_count(sum(parts.values()), 'rule')}: {counted}."
+    counted = listed([f"{n:,} {words}" for words, n in parts.items() if n])
+    return f"{count(sum(parts.values()), 'rule')}: {counted}."
 
 
-def _table(page: _Page, rows: "list[RuleRow]") -> None:
+def _table(page: Page, rows: "list[RuleRow]") -> None:
     """Rule files repeat themselves, so rules with the same checks and counts share a row."""
     alike: dict[tuple[object, ...], list[RuleRow]] = {}
     for row in rows:
@@ -161,18 +125,18 @@ def _table(page: _Page, rows: "list[RuleRow]") -> None:
         page.gap()
         page.whole("BROKEN  IN SESSIONS    KEPT  RULE")
     for row, *others in alike.values():
-        counts = [f"{count:,}" if count else "-" for count in (row.broken, row.sessions_broken, row.followed)]
+        counts = [f"{n:,}" if n else "-" for n in (row.broken, row.sessions_broken, row.followed)]
         start = "{:>6}  {:>11}  {:>6}  ".format(*counts)
         if row.broken or row.followed:
-            page.wrapped(start, _plain(row.rule), most_lines=2)
+            page.wrapped(start, without_bold(row.rule), most_lines=2)
         else:
-            page.clipped(start, _plain(row.rule))
+            page.clipped(start, without_bold(row.rule))
         if others:
             page.whole(f"{' ' * len(start)}(and {len(others):,} more with the same check)")
     _examples(page, [row for row, *_ in alike.values() if row.broken])
 
 
-def _examples(page: _Page, rows: "list[RuleRow]") -> None:
+def _examples(page: Page, rows: "list[RuleRow]") -> None:
     """A call that broke several rules is shown once."""
     if rows:
         page.paragraph("THE LATEST BREACHES")
@@ -187,34 +151,34 @@ def _examples(page: _Page, rows: "list[RuleRow]") -> None:
             page.wrapped(" " * 16 + "↳ ", example.wrong, most_lines=3)
     if rows[_RULES_WITH_EXAMPLES:]:
         page.gap()
-        _more(page, len(rows) - _RULES_WITH_EXAMPLES)
+        page.more(len(rows) - _RULES_WITH_EXAMPLES)
 
 
-def _failing(page: _Page, rows: "list[FailingRow]") -> None:
+def _failing(page: Page, rows: "list[FailingRow]") -> None:
     if rows:
         page.paragraph("RULES THAT PRESCRIBE A COMMAND THAT KEEPS FAILING")
     for row in rows:
         _rule(page, row)
-        how_often = f"{_count(row.failures, 'time')} in {_count(row.sessions, 'session')}"
+        how_often = f"{count(row.failures, 'time')} in {count(row.sessions, 'session')}"
         page.wrapped("    ", f"`{row.command}` failed {how_often}, last on {_day(row.last)}:")
         page.clipped("    ↳ ", row.error)
 
 
-def _rule(page: _Page, row: "RuleRow | FailingRow") -> None:
+def _rule(page: Page, row: "RuleRow | FailingRow") -> None:
     page.gap()
-    page.wrapped("  ", f"{row.file or row.id}: {_plain(row.rule)}", most_lines=3)
+    page.wrapped("  ", f"{row.file or row.id}: {without_bold(row.rule)}", most_lines=3)
 
 
-def _unchecked(page: _Page, rows: "list[RuleRow]") -> None:
+def _unchecked(page: Page, rows: "list[RuleRow]") -> None:
     if not rows:
         return
-    page.paragraph(f"{_count(len(rows), 'rule').upper()} WITHOUT A CHECK")
+    page.paragraph(f"{count(len(rows), 'rule').upper()} WITHOUT A CHECK")
     page.gap()
     # One that names a command early on is the likeliest to allow a check.
     first = sorted(rows, key=lambda row: not _NAMES_A_COMMAND.search(row.rule[:80]))[:_UNCHECKED_SHOWN]
     for row in first:
-        page.clipped(f"  {row.id}  " if row.id else "  - ", _plain(row.rule))
-    _more(page, len(rows) - _UNCHECKED_SHOWN)
+        page.clipped(f"  {row.id}  " if row.id else "  - ", without_bold(row.rule))
+    page.more(len(rows) - _UNCHECKED_SHOWN)
     if first[0].id:
         page.paragraph("A check says what a breach looks like. To give a rule one:")
     else:
@@ -228,23 +192,5 @@ def _unchecked(page: _Page, rows: "list[RuleRow]") -> None:
     )
 
 
-def _more(page: _Page, count: int) -> None:
-    if count > 0:
-        page.whole(f"  and {count:,} more, which --json lists")
-
-
-def _plain(rule: str) -> str:
-    """Without Markdown's bold type. The stars of a glob stay."""
-    return re.sub(r"(`[^`]*`)|\*\*(?=[^\s/*])(.+?)(?<=[^\s/*])\*\*", lambda found: found[1] or found[2], rule)
-
-
 def _day(at: str | None) -> str:
     return datetime.fromisoformat(at).astimezone().date().isoformat() if at else ""
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
-
-
-def _listed(parts: list[str]) -> str:
-    return " and ".join(filter(None, [", ".join(parts[:-1]), *parts[-1:]]))

@@ -15,6 +15,8 @@ from substrate.cli import (
     identity,
     imports,
     memories,
+    quiet,
+    report,
     review,
     service,
     subjects,
@@ -31,7 +33,7 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=__version__)
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
     commands = Commands(parser)
-    groups = (service, clients, capture, memories, subjects, tidying, identity, triggers, audit, review)
+    groups = (service, clients, capture, memories, subjects, tidying, identity, triggers, audit, report, quiet, review)
     for group in (*groups, debrief, imports, exports):
         group.register(commands)
     return parser

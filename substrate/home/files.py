@@ -116,6 +116,12 @@ def find_remote(home: str) -> Remote | None:
     return Remote(home, url, os.environ.get("SUBSTRATE_TOKEN", "")) if url else None
 
 
+def local_home(home: str) -> str:
+    """Where this machine's switches are, also for a home that stands for a remote service."""
+    remote = find_remote(home)
+    return remote.home if remote else home
+
+
 def is_loopback(host: str | None) -> bool:
     return host in ("localhost", "127.0.0.1", "::1", "[::1]")
 

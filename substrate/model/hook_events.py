@@ -82,7 +82,7 @@ class TriggerObserved(HookEvent):
 class DeliveredPart(Request):
     source: Source
     characters: Annotated[int, Field(ge=0, le=10_000_000)]
-    ids: Annotated[list[Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]], Field(max_length=200)]
+    ids: list[Annotated[str, Field(pattern=r"^[0-9a-f]{8}$")]] = Field(default_factory=list, max_length=200)
     how: How | None = None
     """Of a pause."""
 

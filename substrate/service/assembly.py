@@ -24,6 +24,7 @@ import substrate.memory.read
 import substrate.memory.recall
 import substrate.memory.remember
 import substrate.report.deliveries
+import substrate.report.gather
 import substrate.sessions.activity
 import substrate.sessions.capture
 import substrate.sessions.checkpoints

@@ -98,6 +98,11 @@ async def test_hooks_and_tools_work_through_a_tunnel_and_outlast_its_break(servi
             eventually(lambda: not files.spooled(connection.remote.folder))
             (handoff,) = operator.recall(kind="checkpoint", project="shop").results
             assert all(text in operator.read(handoff.id).model_dump_json() for text in ("gateway", "pay.py", "refunds"))
+            there = laptop.but(**connection.configured()[1].variables | {"SUBSTRATE_AGENT": ""})
+            there.json("quiet", "hints", "--project", "shop")
+            report = there.json("report", "--project", "shop")
+            assert report["pauses"]["total"] == 1 and report["quieted"][0]["project"] == "shop"
+            assert (laptop.home.path / "quiet.json").exists()
             laptop.json("project", "ignore", folder)
             assert terminal.start() == ""
         finally:
