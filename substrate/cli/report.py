@@ -75,8 +75,10 @@ def _outcomes(pauses: Pauses) -> str:
         "told only after it ran": pauses.afterwards,
         "with no known outcome": pauses.unknown,
     }
-    outcomes = listed([f"{number:,} {words}" for words, number in parts.items() if number])
-    return f"{count(pauses.total, 'call')}: {outcomes}."
+    seen = {words: number for words, number in parts.items() if number}
+    if len(seen) == 1:
+        return f"{count(pauses.total, 'call')}, {'all ' * (pauses.total > 1)}{next(iter(seen))}."
+    return f"{count(pauses.total, 'call')}: {listed([f'{number:,} {words}' for words, number in seen.items()])}."
 
 
 def _order(order: PausedOrder) -> str:
