@@ -20,10 +20,10 @@ _TOGETHER, _CHARACTERS, _OF_AN_ORDER = 80, 16_000, 1200
 
 
 def next_batch(orders: list[StandingOrder]) -> list[StandingOrder]:
-    """Of one project and one file, in the order in which they were stored."""
+    """Of one project and one file, and those under one heading together."""
     batch, size = list[StandingOrder](), 0
     alike = (order for order in orders if (order.project, order.file) == (orders[0].project, orders[0].file))
-    for order in sorted(alike, key=lambda order: (order.memory.event, order.memory.title or ""))[:_TOGETHER]:
+    for order in sorted(alike, key=lambda order: (order.memory.title or "", order.memory.event))[:_TOGETHER]:
         size += min(len(order.memory.content), _OF_AN_ORDER) + len(order.memory.title or "")
         if size > _CHARACTERS and batch:
             break

@@ -127,7 +127,8 @@ class Queue:
         return task
 
     def orders_of(self, task: QueuedTask) -> list[StandingOrder]:
-        return [order for order in self.unchecked_orders() if order.memory.id in task.shown]
+        unchecked = {order.memory.id: order for order in self.unchecked_orders()}
+        return [unchecked[identifier] for identifier in task.shown if identifier in unchecked]
 
     def group_of(self, task: QueuedTask) -> list[Memory]:
         """Nothing, once any of them has changed."""
