@@ -42,7 +42,7 @@ RETURN DISTINCT c.subject
 // name: worthiest_of
 UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id}) WHERE #visible(m) AND #outdated_by(m) IS NULL
-WITH m ORDER BY m.importance DESC, m.at DESC, m.id LIMIT $limit
+WITH m ORDER BY m.importance DESC, m.kind IN ['decision', 'dead_end'] DESC, m.at DESC, m.id LIMIT $limit
 RETURN #cited(m) AS cited, coalesce(m.title + ': ', '') + left(m.content, 1000) AS text
 
 // name: cited_paths

@@ -198,3 +198,22 @@ SET s.watermark = coll.max([s.watermark, $seq]), owner.inbox_handled = coll.max(
 // name: memories_by_project
 MATCH (m:Memory {identity: $identity}) WHERE m.status IN ['active', 'suspect']
 RETURN m.project AS project, count(*) AS memories
+
+// name: cures_of
+UNWIND $projects AS project
+MATCH (m:Memory {identity: $identity, project: project, kind: 'cure'}) USING INDEX m:Memory(identity, project, kind, at)
+WHERE m.at > '' AND m.status = 'active'
+  AND CASE WHEN $doomed IS NULL OR m.doomed IS NULL THEN m.error_gist = $gist ELSE m.doomed = $doomed END
+RETURN properties(m) ORDER BY m.at DESC LIMIT $limit
+
+// name: replies_on_an_error
+MATCH (m:Note {identity: $identity, error_gist: $gist}) USING INDEX m:Note(identity, error_gist)
+WHERE m.kind = 'message' AND m.status = 'active' AND m.project IN $projects AND m.session <> $session
+RETURN properties(m) ORDER BY m.at DESC LIMIT 1
+
+// name: of_a_doomed_command
+UNWIND $projects AS project
+UNWIND ['mistake', 'calibration'] AS kind
+MATCH (m:Memory {identity: $identity, project: project, kind: kind}) USING INDEX m:Memory(identity, project, kind, at)
+WHERE m.at > '' AND m.pattern_id = $pattern
+RETURN properties(m) ORDER BY m.event

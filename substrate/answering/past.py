@@ -80,10 +80,9 @@ def _said(transcript: Transcript, place: Place, home: Path) -> list[Line]:
 def _done(events: list[Event], said: list[Line], place: Place, home: Path) -> Iterator[Line]:
     for event in (event for event in events if event.command and event.ran and _instant(event.at) > said[0].at):
         commit = _COMMITTED.search(event.text) if event.outcome == "ok" and "commit" in event.command else None
-        failure = event.outcome == "failed" and failure_of(
-            read_call(event.tool, event.input, event.folder), redacted(event.text)
-        )
-        text = f"{commit[1][:7]} {commit[2]}" if commit else failure
+        call, output = read_call(event.tool, event.input, event.folder), redacted(event.text)
+        failure = failure_of(call, output, failed=event.outcome == "failed")
+        text = f"{commit[1][:7]} {commit[2]}" if commit else str(failure or "")
         there = text and place_of(event.folder, str(home))
         if text and not (there and there["project_key"] != place["project_key"]):
             yield Line(kind="commit" if commit else "failure", text=redacted(text), at=_instant(event.at))

@@ -11,7 +11,7 @@ from pydantic import AfterValidator, ConfigDict, Field
 from substrate.model import limits
 from substrate.model.debriefs import Taken
 from substrate.model.errors import SubstrateError
-from substrate.model.fields import AnyCase, Id, Request, Text
+from substrate.model.fields import AnyCase, Id, Request, Text, Texts
 from substrate.model.requests import Checking
 from substrate.rules.hiding import hidden
 from substrate.rules.orders import risky_parts
@@ -36,7 +36,7 @@ class Handoff(Quoting):
     summary: _Sentences
 
 
-class Opened(Quoting):
+class Worded(Quoting):
     text: _Sentences
 
 
@@ -47,6 +47,7 @@ class Closed(Quoting):
 class Finding(Quoting):
     text: Annotated[Text, Field(max_length=3000), AfterValidator(str.strip)]
     replaces: Id | None = None
+    files: Texts = Field(default_factory=list)
 
 
 class Checked(Entry):
@@ -98,11 +99,22 @@ class Part(NamedTuple, Generic[E]):
 
 
 HANDOFF = Part("handoff", Handoff, 1)
-OPENED, CLOSED = Part("opened", Opened, 8), Part("closed", Closed, 40)
+OPENED, CLOSED = Part("opened", Worded, 8), Part("closed", Closed, 40)
 DECISIONS = Part("decisions", Finding, 10)
 DEAD_ENDS, PROCEDURES = Part("dead_ends", Finding, 5), Part("procedures", Finding, 3)
+CURES = Part("cures", Worded, 3)
 LESSONS, TESTED = Part("lessons", Lesson, 5), Part("orders", Tested, 10)
-OF_A_SESSION: tuple[Part[Any], ...] = (HANDOFF, OPENED, CLOSED, DECISIONS, DEAD_ENDS, PROCEDURES, LESSONS, TESTED)
+OF_A_SESSION: tuple[Part[Any], ...] = (
+    HANDOFF,
+    OPENED,
+    CLOSED,
+    DECISIONS,
+    DEAD_ENDS,
+    PROCEDURES,
+    CURES,
+    LESSONS,
+    TESTED,
+)
 RULES = Part("checked", Rule, _MOST_ENTRIES)
 NO_RULES = "not_rules"
 
@@ -110,6 +122,7 @@ _STRING = {"type": "string"}
 _STRINGS = {"type": "array", "items": _STRING}
 _TYPES: dict[str, dict[str, Any]] = {
     "checks": {"type": "array", "items": {"type": "object", "properties": dict.fromkeys(FIELDS, _STRINGS)}},
+    "files": _STRINGS,
     "everywhere": {"type": "boolean"},
     "outcome": {"enum": list(get_args(Tested.model_fields["outcome"].annotation))},
 }

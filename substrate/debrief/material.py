@@ -30,7 +30,7 @@ _SPEAKERS = {"prompt": "person", "plan": "approved_plan", "reply": "agent", "com
 # The most that is sent of a prompt and of a reply. The first pair with which the session fits is taken.
 _CLIPS = ((1500, 1500), (1200, 800), (800, 400), (600, 200), (300, 80))
 _FAILURES, _SEARCHES, _ITEMS, _NEWEST, _NEAREST, _NEAREST_ORDERS, _OF_A_MEMORY = 12, 12, 20, 4, 10, 8, 260
-_NEAR = 0.25
+_NEAR, _FILES = 0.25, 15
 _WORD = re.compile(r"[\u0e00-\u0eff\u3040-\u9fff]|[^\W_\u0e00-\u0eff\u3040-\u9fff]+")
 _FEWEST_WORDS = 3
 
@@ -65,6 +65,17 @@ class SessionText:
             until=task.until,
             keys=[line.key for line in self._held if line.key],
         )
+
+    @cached_property
+    def handoff(self) -> Checkpoint | None:
+        asked = {"session": self.task.session, "project": self.writer.projects.chosen(None)}
+        return next(reversed(self.writer.graph.typed(Checkpoint, "session_checkpoints", **asked)), None)
+
+    @property
+    def files(self) -> list[str]:
+        """That it changed in its repository."""
+        files = self.handoff.files if self.handoff else []
+        return [file for file in files if not file.startswith(("/", "~", ".."))][-_FILES:]
 
     @cached_property
     def lines(self) -> list[Line]:
@@ -156,10 +167,9 @@ def material_of(text: SessionText, finder: Finder, scope: Scope) -> tuple[str, l
         "known": sorted(known.values(), key=lambda memory: memory.at),
         "orders": nearest(finder, scope, prompts or searches, ORDERS, _NEAREST_ORDERS),
     }
-    about = {"project": projects.label(None), "date": clock.day(task.until)}
-    handoffs = graph.typed(Checkpoint, "session_checkpoints", session=task.session, project=projects.chosen(None))
-    if task.since and handoffs:
-        about["earlier_in_this_session"] = handoffs[-1].content
+    about: dict[str, object] = {"project": projects.label(None), "date": clock.day(task.until)}
+    if text.handoff:
+        about |= {"earlier_in_this_session": task.since and text.handoff.content, "changed_files": text.files}
     named = {
         name: [{short(m.id): shortened(redacted(m.content), _OF_A_MEMORY)} for m in each]
         for name, each in lists.items()

@@ -10,6 +10,7 @@ from substrate.debrief.answers import Answer, Finding, Handoff, Lesson, Quoting
 from substrate.debrief.material import FINDINGS, ORDERS, SessionText, Source, nearest
 from substrate.debrief.orders_task import note_checks
 from substrate.identity.orders import standing_orders
+from substrate.language.error_lines import error_of, gist
 from substrate.language.junk import says_nothing
 from substrate.language.repeats import are_repeats, relatedness_to, same_point
 from substrate.language.terms import flat, query_terms, sentences, shortened
@@ -25,6 +26,7 @@ from substrate.model.records import (
     EVERYWHERE,
     Calibration,
     Checkpoint,
+    Citation,
     Memory,
     Note,
     Proposal,
@@ -37,6 +39,7 @@ from substrate.rules.enforce import cited, rule_that_stops
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
 from substrate.sessions import open_items
+from substrate.sessions.failures import cures_of
 from substrate.triggers.checks import Check
 
 Q = TypeVar("Q", bound=Quoting)
@@ -46,7 +49,7 @@ _KINDS: list[tuple[answers.Part[Finding], Kind]] = [
     (answers.PROCEDURES, "procedure"),
 ]
 _QUOTE_CHARACTERS, _LOOKALIKES, _FOREIGN_SENTENCES, _LESSON_IMPORTANCE = 600, 4, 200, 6
-_BEARS_OUT = 0.15
+_BEARS_OUT, _FILES = 0.15, 3
 _NOT_TYPED = "A debrief drew this order from words that may have been pasted, or were not yours."
 _NOT_BORNE_OUT = "A debrief drew this order from words of yours that do not bear it out."
 _OF_THE_PERSON = "A debrief found this in place of something that only you can change."
@@ -66,7 +69,7 @@ class SessionAnswer:
 
     def __post_init__(self) -> None:
         self._writer, self._task = self.text.writer, self.text.task
-        self._project = self._writer.projects.chosen(None)
+        self._project, self._files = self._writer.projects.chosen(None), self.text.files
         self._quoted = {part.name: list(self._read(part)) for part in answers.OF_A_SESSION}
         self._twins: dict[str, str | None] = {}
         for part, _ in _KINDS:
@@ -130,6 +133,7 @@ class SessionAnswer:
         self._open_and_close(title)
         for part, kind in _KINDS:
             self.taken += [self._note(name, kind, each, source) for name, each, source in self._entries(part)]
+        self.taken += [self._cure(*entry) for entry in self._entries(answers.CURES)]
         self.taken += [self._learn(*entry) for entry in self._entries(answers.LESSONS)]
         for name, tested, source in self._entries(answers.TESTED):
             order = self._named(tested.id)
@@ -240,7 +244,20 @@ class SessionAnswer:
             return self._join(name, twin, source)
         is_theirs = old and (old.origin in ("user", "operator") or old.pinned or old.project == EVERYWHERE)
         why = _OF_THE_PERSON if old and (old.is_order or (is_theirs and not source.is_typed)) else None
-        return self._add(name, Note(kind=kind, content=finding.text, **self._from(source)), source, old, why)
+        taken = self._add(name, Note(kind=kind, content=finding.text, **self._from(source)), source, old, why)
+        for path in [path for path in finding.files if path in self._files][:_FILES] if taken.id else ():
+            self._draft.add(Citation(subject=taken.id or "", project=self._project, path=path, given=True))
+        return taken
+
+    def _cure(self, name: str, cure: answers.Worded, source: Source) -> Taken:
+        lines = [error_of(source.line.text)] if source.line.kind == "failure" else source.line.text.splitlines()
+        error = next((line for line in lines if source.line.kind == "failure" or source.quote in line), source.quote)
+        if not gist(error):
+            return _dropped(name, "its quote is too short to know the error by")
+        known = cures_of(self._draft.graph, self._writer.projects.members(self._project), error, None)
+        old = next((each for each in known if each.origin == DEBRIEF), None)
+        new = Note(kind="cure", content=cure.text, error_gist=gist(error), **self._from(source))
+        return self._add(name, new, source, old)
 
     def _learn(self, name: str, lesson: Lesson, source: Source) -> Taken:
         draft, why = self._draft, self._doubts[name]

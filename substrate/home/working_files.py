@@ -84,6 +84,8 @@ _WITH_DRAFTS = ("spool", "sessions", "steps", "triggers", "briefings/*")
 WORKING_FILES = (
     WorkingFiles("processes/[0-9]*.json", lambda file: not is_alive(file.stem), None),
     WorkingFiles("pauses/*", _is_a_week_old, None),
+    WorkingFiles("failures/*", lambda file: _is_older(file, _HOUR), _remove),
+    WorkingFiles("doomed/*", lambda file: not file.stat().st_size, None),
     WorkingFiles("checkout-rules/*", _is_a_week_old, None),
     WorkingFiles("sessions/[!.]*.json", _is_a_week_old, _drop_what_is_owed),
     WorkingFiles("steps/[!.]*", _is_a_week_old, _drop_steps),

@@ -72,13 +72,17 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
     if in_subagent and moment not in ("subagent", "tool", "failure"):
         return {}
     if moment in ("tool", "failure"):
+        from substrate.hooks import cures
         from substrate.hooks.cited_code import notes_on_touched_files
         from substrate.hooks.pauses import after_tool
 
         failed = moment == "failure" or client.failed(event)
+        cure = None
         if not (hook.in_ignored_turn and ignored_turns.reaches_one(hook)):
-            _spool_tool(hook, failed=failed)
-        notes = after_tool(hook, failed=failed)
+            failure = cures.failure_in(hook, failed=failed)
+            _spool_tool(hook, str(failure) if failure and cures.may_keep(hook) else None, failed=failed)
+            cure = cures.after_call(hook, failure, failed=failed)
+        notes = "\n".join(filter(None, [after_tool(hook, failed=failed), cure])) or None
         if moment not in client.injects:
             _owe(hook, notes)
             notes = None
@@ -115,13 +119,15 @@ def _kept(text: str, most: int) -> str:
     return plain(text, most)
 
 
-def _spool_tool(hook: Hook, *, failed: bool) -> None:
+def _spool_tool(hook: Hook, failure: str | None, *, failed: bool) -> None:
     from substrate.hooks.tool_calls import messages_of
 
     is_known = failed or any(moment == "failure" for _, moment in hook.client.events)
     for message in messages_of(hook, failed=failed if is_known else None):
         account = message["arguments"]
         account |= {"line": _kept(account["line"], 400), "files": [_kept(file, 300) for file in account["files"]]}
+        if failure and message["caller"]["project_key"] == hook.caller["project_key"]:
+            account["failure"] = failure
         hook.spool(message)
 
 

@@ -1,5 +1,5 @@
 """What a finished tool call leaves for the handoff: a line, the files that it changed, a commit, a test run's outcome,
-the items of a to-do tool and, with capture on, one line of an error.
+and the items of a to-do tool.
 
 Nothing of its arguments or its output is kept but these.
 """
@@ -8,14 +8,12 @@ import os
 import time
 
 from substrate.clients.dialect import dig
-from substrate.home.capture_switch import is_capturing
 from substrate.home.workplace import (
     checkout_acted_on,
     checkout_of,
     describe_work,
     git_folders,
     head_of,
-    keys_of,
     native_path,
     repository_of,
 )
@@ -39,7 +37,7 @@ _TASK_RUNNERS = frozenset(
 _TODO_TOOLS = ("todowrite", "todo_write", "write_todos", "update_plan", "manage_todo_list")
 _TICKED = ("completed", "cancelled", "deleted")
 _COMMITTING = ("commit", "merge", "revert", "cherry-pick")
-_FILES, _TAIL, _REPOSITORIES, _LINES_READ = 50, 2000, 8, 40
+_FILES, _TAIL, _REPOSITORIES = 50, 2000, 8
 _JUST_NOW_SECONDS = 600
 
 
@@ -65,7 +63,7 @@ def messages_of(hook: Hook, *, failed: bool | None) -> "list[dict[str, Any]]":
         if top:
             caller = caller | describe_work(top, hook.given_home) | head_of(top)
         edits = call.files("edit", top) if top else hook.files("edit", call)
-        account = _account(hook, call, edits, caller, failed=failed)
+        account = _account(hook, call, edits, caller.get("checkout"), failed=failed)
         if len(by_checkout) > 1:
             # The line of the whole call may name another repository's files.
             account["files"] = [file for file in account["files"] if file in edits]
@@ -85,9 +83,9 @@ def _other_checkout(path: str, own: str | None) -> str | None:
 
 
 def _account(
-    hook: Hook, call: ToolCall, edits: list[str], caller: "dict[str, Any]", *, failed: bool | None
+    hook: Hook, call: ToolCall, edits: list[str], checkout: str | None, *, failed: bool | None
 ) -> "dict[str, Any]":
-    event, checkout = hook.event, caller.get("checkout")
+    event = hook.event
     line, files = describe_tool(event, hook.folder)
     account: dict[str, Any] = {}
     commands, is_a_command = call.commands(), bool(hook.call().commands())
@@ -102,30 +100,9 @@ def _account(
         account["commit"] = _last_commit(inner if inner and checkout_of(inner) != inner else checkout)
     if failed:
         line, files = f"{line[:380]} (failed)", []
-        if commands and not hook.in_ignored_turn and is_capturing(hook.local_home, keys_of(caller)):
-            account["failure"] = _failure(call, output_of(event))
     elif not event.get("agent_id") and not hook.in_ignored_turn and (todos := _todos(event)):
         account["todos"] = todos
     return account | {"line": line, "files": files[:_FILES]}
-
-
-def output_of(event: "dict[str, Any]") -> str:
-    """What a call printed, or its error."""
-    fields = ("error", "error_message", "tool_response", "tool_output", "tool_result")
-    response = next(filter(None, map(event.get, fields)), "")
-    texts = response.values() if isinstance(response, dict) else [response]
-    return "\n".join(text for text in texts if isinstance(text, str))
-
-
-def _failure(call: ToolCall, output: str) -> str | None:
-    from substrate.rules.secrets import redacted
-    from substrate.triggers.failures import failure_of
-
-    lines = output.splitlines()
-    # Whole lines, since half of a secret would not be known for one.
-    ends = (line for line in (*lines[:_LINES_READ], *lines[_LINES_READ:][-_LINES_READ:]) if len(line) < _TAIL)
-    failure = failure_of(call, redacted("\n".join(ends)))
-    return failure and plain(redacted(failure), 400)
 
 
 def _todos(event: "dict[str, Any]") -> "dict[str, Any] | None":
@@ -189,6 +166,10 @@ def _test_runner(words: list[str]) -> str | None:
 def _names_tests(name: str) -> bool:
     parts = name.replace(":", "-").replace("_", "-").replace(".", "-").split("-")
     return not {"test", "tests", "nextest", "runtests", "spec"}.isdisjoint(parts)
+
+
+def shows_failing_tests(event: "dict[str, Any]") -> bool:
+    return _outcome(event, failed=None) == "failed"
 
 
 def _outcome(event: "dict[str, Any]", *, failed: bool | None) -> str:

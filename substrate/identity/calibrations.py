@@ -147,7 +147,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
         if directive := next((c for c in calibrations if c.directive), None):
             reply.directive = directive.id
         elif count >= ladder.SEPARATE_SESSIONS and count > ladder.separate(occasions[:-1], gap):
-            reply.directive, reply.next = _promote(draft, mistakes, count).id, _WORD_IT
+            reply.directive, reply.next = promote(draft, mistakes, count).id, _WORD_IT
         return reply
 
     reply = call.writer.commit(request, MistakeCounted, compose)
@@ -160,7 +160,7 @@ def mistake(call: Call, request: requests.Mistake) -> MistakeCounted:
     return reply
 
 
-def _promote(draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:
+def promote(draft: Draft, mistakes: list[Mistake], count: int) -> Calibration:
     first, last = mistakes[0], mistakes[-1]
     projects = {mistake.project for mistake in mistakes}
     agents = sorted({agent for mistake in mistakes for agent in mistake.agents})

@@ -23,7 +23,7 @@ _SENTENCES = re.compile(
     r"|Inbox: \d+ unhandled; the inbox tool gives them\."
 )
 _FOOTER = re.compile(r"Left out: .*any other notes\.|(?:Left out: [^.]*\. )?Use recall \(by query or kind\)")
-_REST_OF_A_HEADING = re.compile(r"(: \S+|(?:, notes on [^()]*)? \(stored text, with ids\):)?\s*")
+_REST_OF_A_HEADING = re.compile(r"(: \S+|(?:, (?:notes )?on [^()]*)? \(stored text, with ids\):)?\s*")
 _HOOK_LABEL = re.compile(r"[\w:]{1,60} hook (?:additional context|success):\s*$")
 
 

@@ -67,6 +67,23 @@ class ToolUsed(HookEvent):
     """The turn has entered a project that hooks ignore, so what was asked in it is dropped."""
 
 
+class CureFor(Request):
+    error: Text
+    doomed: Name | None = None
+    """The start of a command that cannot work as it stands."""
+
+
+class CommandFailed(HookEvent, CureFor):
+    command: Text
+    cure: Text | None = None
+    """With it, the failure has been told of already."""
+
+
+class CommandWorked(HookEvent):
+    commands: Texts
+    """That were taken to be doomed."""
+
+
 class TurnEnded(HookEvent):
     reply: str | None = None
     capture: bool = False

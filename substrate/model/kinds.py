@@ -9,7 +9,7 @@ NoteKind = Literal[
 ]  # fmt: skip
 Kind = Literal[
     NoteKind, "instruction", "proposed_order", "unconfirmed_fact", "unconfirmed_order", "tattoo", "calibration",
-    "reflection", "mistake", "checkpoint",
+    "reflection", "mistake", "checkpoint", "cure",
 ]  # fmt: skip
 Relation = Literal["derived_from", "supersedes", "corrects", "contradicts", "relates_to", "follows"]
 
@@ -42,6 +42,7 @@ KINDS: dict[Kind, KindOfMemory] = {
     "reflection": _WORK._replace(label="Reflection", section="Active work"),
     "harness": _WORK._replace(section="Active work"),
     "message": _WORK._replace(claim=False, shared=False),
+    "cure": KindOfMemory("Note", "work", shared=True, merges="never"),
     "todo": KindOfMemory("Note", "work", "Open items", merges="never", prompted="as a note"),
     "proposed_order": KindOfMemory("Note", "user", "The user", merges="never"),
     "unconfirmed_fact": KindOfMemory("Note", "work", merges="never"),

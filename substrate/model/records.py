@@ -343,6 +343,11 @@ class Note(Memory):
     """A captured open item stood on a to-do list. Earlier releases also guessed them from a reply's wording."""
     changed_files: list[str] | None = None
     """What the turn of a captured reply changed."""
+    error_gist: str | None = None
+    """Of the error that a cure is for, or that a reply speaks of."""
+    doomed: str | None = None
+    cure: str | None = None
+    """The command that worked."""
 
 
 class Tattoo(Memory):
@@ -387,6 +392,8 @@ class Mistake(Memory):
     pattern_id: str
     occasion_session: str
     occasion_at: str
+    observed: bool | None = None
+    """A hook saw the command fail."""
 
     def searchable(self) -> str:
         return "\n".join([self.content, self.lesson()])

@@ -6,6 +6,7 @@ import substrate.admin.audit
 import substrate.admin.backups
 import substrate.admin.erasure
 import substrate.admin.reindex
+import substrate.briefing.cures
 import substrate.briefing.operations
 import substrate.briefing.prompts
 import substrate.curator.curate
@@ -29,6 +30,7 @@ import substrate.sessions.activity
 import substrate.sessions.capture
 import substrate.sessions.checkpoints
 import substrate.sessions.debrief_queue
+import substrate.sessions.failures
 import substrate.sessions.projects
 import substrate.sessions.turn_ends
 import substrate.tidying.changing

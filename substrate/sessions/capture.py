@@ -12,6 +12,7 @@ from substrate import operations
 from substrate.engine.writing import Writer
 from substrate.graph.database import Graph
 from substrate.home.typed_words import is_approved_plan
+from substrate.language.error_lines import error_of, gist, is_named_in
 from substrate.language.terms import flat
 from substrate.ledger.chain import Draft
 from substrate.ledger.keys import Keyring
@@ -39,6 +40,7 @@ _FORKING = document_key("claude-transcript")
 class _Turn:
     said: list[Activity] = field(default_factory=list)
     files: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
 
 
 def commit_unasked(writer: Writer, compose: Callable[[Draft], Reply]) -> None:
@@ -66,6 +68,7 @@ def _turns(events: list[Activity]) -> Iterator[_Turn]:
             yield turn
             turn = _Turn()
         turn.files += event.files
+        turn.errors += [error_of(event.failure)] if event.failure else []
         if event.text:
             turn.said.append(event)
     if turn.said:
@@ -78,6 +81,9 @@ def _store(writer: Writer, turn: _Turn) -> None:
     def messages(authorship: dict[str, Any]) -> list[Note]:
         notes = [_message(writer, event, authorship) for event in turn.said]
         notes[-1].changed_files = list(dict.fromkeys(turn.files))[-_FILES:] or None
+        if notes[-1].author == "assistant":
+            named = (gist(error) for error in turn.errors if is_named_in(notes[-1].content, error))
+            notes[-1].error_gist = next(filter(None, named), None)
         return notes
 
     def compose(draft: Draft) -> Reply:

@@ -1,0 +1,42 @@
+"""Whether two lines tell of one error, and which words of a line name it."""
+
+import re
+
+from substrate.triggers.failures import MARK, USAGE
+
+_QUOTED = re.compile(r"""(?<!\w)['"`‘“]([^\s'"`‘’“”]{3,})['"`’”]""")
+_STATUS = re.compile(r"\b[45]\d\d\b(?![.:]\d)")
+_FEWEST_WORDS, _PASTED_LINES, _LINE = 3, 2, 200
+
+
+def error_of(failure: str) -> str:
+    """Of a `Failure` as text."""
+    return failure.partition(" -> ")[2]
+
+
+def gist(error: str) -> str:
+    """Its message, without the places and numbers that differ from one time to the next. Empty if little is left."""
+    mark = MARK.search(error)
+    words = _words(error[mark.end() :] if mark else error)
+    return " ".join(words) if len(words) >= _FEWEST_WORDS else ""
+
+
+def holds(text: str, error_gist: str) -> bool:
+    return bool(error_gist) and any(f" {error_gist} " in f" {' '.join(_words(line))} " for line in text.splitlines())
+
+
+def _words(line: str) -> list[str]:
+    said = " ".join(word for word in line.lower().split() if "/" not in word or _QUOTED.search(word))
+    return [word for word in re.findall(r"[^\W_]+", said) if not any(map(str.isdigit, word)) or _STATUS.fullmatch(word)]
+
+
+def is_named_in(text: str, error: str) -> bool:
+    """By a name that it quotes, or by its status. A file is named for many reasons."""
+    names = [name for name in _QUOTED.findall(error) if "/" not in name and not name.isalpha()]
+    return holds(text, gist(error)) or any(name in text for name in [*names, *_STATUS.findall(error)])
+
+
+def pasted_errors(prompt: str) -> list[str]:
+    lines = (line.strip()[:_LINE] for line in prompt.splitlines())
+    errors = [line for line in lines if MARK.search(line) or USAGE.search(line) or "HTTP " in line]
+    return list(dict.fromkeys(filter(gist, errors)))[:_PASTED_LINES]
