@@ -161,3 +161,17 @@ RETURN m {.*, content: left(m.content, 4000), metadata: null} AS properties, col
   MATCH (m)<-[:PART_OF]-(c) WHERE $vector IS NOT NULL AND c.embedder = $embedder
   RETURN vector.similarity.cosine(c.embedding, $vector) LIMIT 4
 }) AS similarity
+
+// name: talk_around
+// Each of $places is a thread and a position. What a debrief has read is told by its notes.
+UNWIND $places AS place
+MATCH (m:Note {identity: $identity, thread_id: place[0]}) USING INDEX m:Note(identity, thread_id, position)
+WHERE place[1] - 3 <= m.position <= place[1] + 3 AND #visible(m)
+WITH DISTINCT m, coalesce(m.thread, m.session) AS session
+WHERE NOT $session IN [session, m.session] AND NOT EXISTS {
+  MATCH (t:Task {identity: $identity, session: session}) USING INDEX t:Task(identity, session)
+  WHERE t.answered AND t.state <> 'waiting' AND t.until >= m.at
+}
+RETURN m.id AS id, m.thread_id AS thread, m.position AS position, toLower(m.author) AS author, m.at AS at,
+  left(m.content, 6000) AS text
+ORDER BY thread, position

@@ -39,7 +39,7 @@ RETURN {
 MATCH (a:Activity {identity: $identity})
 WHERE a.landed_at > $since AND a.at > $recent AND a.session <> $session AND a.project IN $projects AND a.files <> []
   AND (a.at > $briefed OR NOT EXISTS { (:Session {identity: $identity, id: a.session, ended: true}) })
-RETURN a.files AS files, a.landed_at AS landed_at ORDER BY a.landed_at
+RETURN a.files AS files, a.landed_at AS landed_at, a.place AS place ORDER BY a.landed_at
 
 // fragment: activity
 _ {.kind, .line, .files, .at, .key, .commit, .tests, .failure, .todos, .text, .place, .typed, .own_words, .seen_by, .checkout,

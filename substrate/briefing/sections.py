@@ -315,7 +315,7 @@ def _text(memory: Memory) -> str:
         return f"{text} Next: {_joined(memory.next_actions)}"
     if isinstance(memory, Note) and memory.author:
         return f"{flat(memory.author)}: {text}"
-    if isinstance(memory, Checkpoint | Mistake):
+    if isinstance(memory, Checkpoint | Mistake | Note):
         return text
     return " ".join([text, *(f"{name}: {flat(part)}" for name, part in memory.told_parts().items())])
 

@@ -47,6 +47,7 @@ class Closed(Quoting):
 class Finding(Quoting):
     text: Annotated[Text, Field(max_length=3000), AfterValidator(str.strip)]
     replaces: Id | None = None
+    cues: Texts = Field(default_factory=list)
     files: Texts = Field(default_factory=list)
 
 
@@ -122,6 +123,7 @@ _STRING = {"type": "string"}
 _STRINGS = {"type": "array", "items": _STRING}
 _TYPES: dict[str, dict[str, Any]] = {
     "checks": {"type": "array", "items": {"type": "object", "properties": dict.fromkeys(FIELDS, _STRINGS)}},
+    "cues": _STRINGS,
     "files": _STRINGS,
     "everywhere": {"type": "boolean"},
     "outcome": {"enum": list(get_args(Tested.model_fields["outcome"].annotation))},

@@ -49,7 +49,7 @@ _KINDS: list[tuple[answers.Part[Finding], Kind]] = [
     (answers.PROCEDURES, "procedure"),
 ]
 _QUOTE_CHARACTERS, _LOOKALIKES, _FOREIGN_SENTENCES, _LESSON_IMPORTANCE = 600, 4, 200, 6
-_BEARS_OUT, _FILES = 0.15, 3
+_BEARS_OUT, _FILES, _CUES, _OF_A_CUE = 0.15, 3, 3, 200
 _NOT_TYPED = "A debrief drew this order from words that may have been pasted, or were not yours."
 _NOT_BORNE_OUT = "A debrief drew this order from words of yours that do not bear it out."
 _OF_THE_PERSON = "A debrief found this in place of something that only you can change."
@@ -244,7 +244,10 @@ class SessionAnswer:
             return self._join(name, twin, source)
         is_theirs = old and (old.origin in ("user", "operator") or old.pinned or old.project == EVERYWHERE)
         why = _OF_THE_PERSON if old and (old.is_order or (is_theirs and not source.is_typed)) else None
-        taken = self._add(name, Note(kind=kind, content=finding.text, **self._from(source)), source, old, why)
+        cues = [shortened(cue, _OF_A_CUE) for cue in finding.cues[:_CUES]] or None
+        taken = self._add(
+            name, Note(kind=kind, content=finding.text, cues=cues, **self._from(source)), source, old, why
+        )
         for path in [path for path in finding.files if path in self._files][:_FILES] if taken.id else ():
             self._draft.add(Citation(subject=taken.id or "", project=self._project, path=path, given=True))
         return taken

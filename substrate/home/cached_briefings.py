@@ -86,6 +86,13 @@ def place_of(briefing: "CachedBriefing") -> Place:
     return briefing["project_key"], briefing["project_name"], tuple(briefing["other_keys"])
 
 
+def without(briefing: "CachedBriefing", section: str) -> "CachedBriefing":
+    rules = briefing.get("project_rules")
+    for page in [briefing, rules["page"]] if rules else [briefing]:
+        page["sections"].pop(section, None)
+    return briefing
+
+
 def render(
     briefing: "CachedBriefing", agent: str, loaded: "Container[str]", remark: str, *, subagent: bool
 ) -> tuple[str, list[str]]:

@@ -74,15 +74,16 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
     if moment in ("tool", "failure"):
         from substrate.hooks import cures
         from substrate.hooks.cited_code import notes_on_touched_files
+        from substrate.hooks.parallel_edits import changed_elsewhere
         from substrate.hooks.pauses import after_tool
 
         failed = moment == "failure" or client.failed(event)
-        cure = None
+        told = []
         if not (hook.in_ignored_turn and ignored_turns.reaches_one(hook)):
             failure = cures.failure_in(hook, failed=failed)
             _spool_tool(hook, str(failure) if failure and cures.may_keep(hook) else None, failed=failed)
-            cure = cures.after_call(hook, failure, failed=failed)
-        notes = "\n".join(filter(None, [after_tool(hook, failed=failed), cure])) or None
+            told = [cures.after_call(hook, failure, failed=failed), changed_elsewhere(hook, failed=failed)]
+        notes = "\n".join(filter(None, [after_tool(hook, failed=failed), *told])) or None
         if moment not in client.injects:
             _owe(hook, notes)
             notes = None

@@ -24,7 +24,7 @@ _WAKE_SECONDS, _START_SECONDS, _PROMPT_SECONDS = 0.3, 3.0, 2.0
 _SIGNAL_SECONDS = 30
 """Longer than the hooks of one event take."""
 _SAID_CHARACTERS = 30_000
-_ANSWERED = "answered"
+_ANSWERED, _CACHED = "answered", "This is a cached briefing"
 _BYTES_FOR_THE_PROMPT = 2_500
 
 
@@ -105,11 +105,16 @@ def _start(hook: Hook) -> Said:
     source = plain(hook.event.get("source") or "startup", 40)
     if source in ("compact", "clear"):
         start_afresh(hook)
+    if source == "clear":
+        hook.keep(has_a_task=False)
     if source in hook.client.unread_starts:
         hook.keep(unread_start=source)
         return None, None
     hook.trouble = capture_switch.damage(hook.local_home) or hook.trouble
     briefing, notice = _brief(hook, source)
+    if source == "compact" and _CACHED in (briefing or ""):
+        # It lacks this session's own work, so the present one is tried again at the next moment.
+        hook.keep(compacted=True)
     if hook.client.start_races_the_prompt and take_signal(hook, "prompted", _SIGNAL_SECONDS):
         leave_signal(hook, "unread_start")
     return briefing, " ".join(filter(None, [notice, unchecked_orders(hook)])) or None
@@ -177,7 +182,10 @@ def _from_the_cache(hook: Hook, source: str, trouble: str, size: int, loaded: "L
         text = "Identity Substrate is not ready, so no briefing is loaded. The briefing tool gives it in a moment."
         return text, f"Substrate: no briefing yet; {trouble}.", []
     age = _age(time.time() - cached["at"])
-    mark = f"This is a cached briefing, {age} old. The briefing tool gives the present one in a moment."
+    mark = f"{_CACHED}, {age} old. The briefing tool gives the present one in a moment."
+    if source == "compact":
+        # Its handoff is of another session, and would be taken for this one's.
+        cached = cached_briefings.without(cached, "Active work")
     text, shown = cached_briefings.render(cached, caller["agent"], loaded, mark, subagent=source == "subagent")
     text = marked(hook, text, size, cached.get("cited", []))
     return text, f"Substrate: loaded a cached briefing, {age} old; {trouble}.", shown
@@ -215,7 +223,9 @@ def _prompt(hook: Hook) -> str | None:
         return None
     loaded = _start_in_this_project(hook).get("loaded")
     about: dict[str, object] = {"client": hook.client.name, "provider": debrief_switch.provider(hook.client.name)}
-    about["provisional"] = ignores_any(hook.local_home)
+    about |= {"provisional": ignores_any(hook.local_home), "opens_a_task": not hook.kept.get("has_a_task")}
+    if len(prompt.split()) > 2:
+        hook.keep(has_a_task=True)
     text = _ask_or_spool(hook, hook.message("prompted", loaded=loaded, **said, **about), "text")
     return text and marked(hook, text, hook.client.briefing_bytes)
 

@@ -39,6 +39,8 @@ class Prompted(HookEvent):
     client: Name | None = None
     provider: Name | None = None
     """A digest of the variables that point that client at another vendor or account."""
+    opens_a_task: bool = False
+    """It is the first of its context."""
     provisional: bool = False
     """The turn may yet enter a project that hooks ignore."""
 

@@ -332,7 +332,7 @@ class Memory(Checked, Record):
 
 class Note(Memory):
     labels = ("Memory", "Note")
-    told = ("changed_files",)
+    told = ("changed_files", "cues")
     author: str | None = None
     thread: str | None = None
     thread_id: str | None = None
@@ -343,6 +343,8 @@ class Note(Memory):
     """A captured open item stood on a to-do list. Earlier releases also guessed them from a reply's wording."""
     changed_files: list[str] | None = None
     """What the turn of a captured reply changed."""
+    cues: list[str] | None = None
+    """Requests at which it would matter, by which it is found."""
     error_gist: str | None = None
     """Of the error that a cure is for, or that a reply speaks of."""
     doomed: str | None = None

@@ -141,7 +141,7 @@ def test_a_prompt_brings_what_bears_on_it_once_and_a_subagent_gets_only_the_iden
     said = terminal.prompt("write a database migration for ZX-4417")
     assert ("Back up the database" in said, "closed as a duplicate" in said, "plants" in said) == (True, True, False)
     assert terminal.prompt("now run the schema migration for ZX-4417") == ""
-    assert "calibrate or mistake" in terminal.prompt("No, I told you to use tabs everywhere")
+    assert terminal.prompt("No, I told you to use tabs everywhere") == ""
     with shell.api() as agent:
         assert agent.read(agent.remember("Tabs.", kind="style", quote="use tabs everywhere").id).origin == "user"
     subagent = terminal.fire("SubagentStart", agent_id="a", agent_type="Explore")
