@@ -1,8 +1,9 @@
 """Plays one person's consecutive published sessions through every hook, with the service running and capture on.
 
-    python -m benchmarks.history CLONE [--rules COMMIT:PATH] [--skip N] [--sessions N] [--home FOLDER] [--told FILE]
+    python -m benchmarks.history CLONE [--rules COMMIT:PATH] [--sessions N] [--home FOLDER] [--answers FILE]
 
-It reports what was put before the agent. With --home the store is kept, and its debrief's tasks wait there.
+It reports what was put before the agent. With --home the store is kept, and its debrief's tasks wait there. --answers
+replays a model's answers to those tasks, each after its session. It is JSON Lines, of the `task` and its `answer`.
 """
 
 import argparse
@@ -22,6 +23,7 @@ from unittest import mock
 from benchmarks.harness import own_home, table
 from benchmarks.published_sessions import Numbered, numbered_events, open_clone, write_out
 from benchmarks.replay import Machines, check_out, store_orders
+from substrate import Substrate, SubstrateError
 from substrate.audit.events import Event, Transcript
 from substrate.clients.dialect import dialect
 from substrate.home.capture_switch import set_capture
@@ -97,6 +99,51 @@ class Session:
             yield Told(self._transcript.session, name, cause[:3000], output, self._machines.as_it_was(text))
 
 
+class Recorded:
+    """Ids differ from one store to the next, so tasks and memories are known by their words."""
+
+    def __init__(self, path: Path) -> None:
+        rows = [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+        self._answers = [(json.loads(row["task"]["material"]), row["answer"]) for row in rows]
+
+    def answer_all(self) -> None:
+        with Substrate() as substrate:
+            while task := substrate.next_task():
+                material = json.loads(task.material)
+                answer = self._of_orders(material) if task.kind == "orders" else self._of_a_session(material)
+                try:
+                    substrate.debrief(answer)
+                except SubstrateError:
+                    substrate.debrief("{}")
+
+    def _of_a_session(self, material: dict[str, Any]) -> str:
+        def opening(material: dict[str, Any]) -> list[object]:
+            return [line for line in material.get("session", ()) if "failed" not in line][:2]
+
+        alike = (_renamed(answer, old, material) for old, answer in self._answers if opening(old) == opening(material))
+        return next(alike, "{}")
+
+    def _of_orders(self, material: dict[str, Any]) -> str:
+        answers = [json.loads(_renamed(answer, old, material)) for old, answer in self._answers if "session" not in old]
+        ids = set(_ids(material).values())
+        checked = [entry for answer in answers for entry in answer.get("checked", ()) if entry["id"] in ids]
+        return json.dumps(
+            {"checked": checked, "not_rules": [i for answer in answers for i in answer.get("not_rules", ())]}
+        )
+
+
+def _ids(material: dict[str, Any]) -> dict[str, str]:
+    entries = [entry for name in ("open_items", "known", "orders") for entry in material.get(name, ())]
+    return {entry.get("text") or next(iter(entry.values())): entry.get("id") or next(iter(entry)) for entry in entries}
+
+
+def _renamed(answer: str, old: dict[str, Any], new: dict[str, Any]) -> str:
+    present = _ids(new)
+    for text, identifier in _ids(old).items():
+        answer = answer.replace(identifier, present.get(text, identifier))
+    return answer
+
+
 def of_one_person(transcripts: list[Transcript], *, everyone: bool) -> list[list[Numbered]]:
     """The sessions of the home folder that has the most, in the order in which they began."""
 
@@ -128,7 +175,9 @@ def main() -> None:
     parser.add_argument("--everyone", action="store_true", help="play every person's sessions as if they were one's")
     parser.add_argument("--home", type=Path)
     parser.add_argument("--told", type=Path, help="write all that the agent was told here")
+    parser.add_argument("--answers", type=Path)
     options = parser.parse_args()
+    recorded = Recorded(options.answers) if options.answers else None
     with tempfile.TemporaryDirectory(prefix="substrate-history-") as folder:
         scratch = Path(folder).resolve()
         with open_clone(options.clone.resolve()) as clone:
@@ -142,6 +191,8 @@ def main() -> None:
             set_capture(str(home.path), on=True)
             store_orders(scratch / "replayed", rule_file, [])
             for events in sessions:
+                if recorded:
+                    recorded.answer_all()
                 told += Session(events[0].transcript, machines, home.path).play([each.event for each in events])
     report([events[0].transcript.session for events in sessions], told)
     if options.told:

@@ -172,6 +172,6 @@ WHERE NOT $session IN [session, m.session] AND NOT EXISTS {
   MATCH (t:Task {identity: $identity, session: session}) USING INDEX t:Task(identity, session)
   WHERE t.answered AND t.state <> 'waiting' AND t.until >= m.at
 }
-RETURN m.id AS id, m.thread_id AS thread, m.position AS position, toLower(m.author) AS author, m.at AS at,
+RETURN m.id AS id, m.thread_id AS thread, m.position AS position, m.author AS author, m.at AS at,
   left(m.content, 6000) AS text
 ORDER BY thread, position

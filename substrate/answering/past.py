@@ -11,6 +11,8 @@ from substrate.audit.checkouts import CheckoutsOnDisk
 from substrate.audit.events import Event, Transcript
 from substrate.audit.finding import newest_files, transcripts_among
 from substrate.audit.read.transcripts import read_events
+from substrate.clients.dialect import dialect
+from substrate.home import debrief_switch
 from substrate.home.typed_words import is_approved_plan
 from substrate.imports.importing import Reading
 from substrate.imports.read.sources import find_files
@@ -31,6 +33,7 @@ _OF_A_LINE = 12_000
 class PastSession(NamedTuple):
     session: str
     client: str
+    provider: str
     lines: list[Line]
 
 
@@ -45,7 +48,10 @@ def past_sessions(place: Place, home: Path, since: float = 0) -> Iterator[PastSe
         if said:
             done = _done(read_events(transcript, lambda *_: None), said, place, home)
             lines = sorted([*said, *done], key=lambda line: line.at)
-            yield PastSession(transcript.session, transcript.client, lines[-limits.DEBRIEFED_LINES :])
+            provider = debrief_switch.provider(
+                transcript.client, dialect(transcript.client).provider_in(transcript.path)
+            )
+            yield PastSession(transcript.session, transcript.client, provider, lines[-limits.DEBRIEFED_LINES :])
 
 
 def _started(transcript: Transcript) -> float:

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from substrate import operations
 from substrate.api import Substrate
 from substrate.clients import headless
+from substrate.clients.dialect import dialect
 from substrate.home import debrief_switch
 from substrate.home.settings import Settings
 from substrate.language import endpoint
@@ -34,7 +35,9 @@ class Runner:
         is_endpoint = self.answerer == ENDPOINT
         asking = {
             "answerer": self.answerer,
-            "provider": debrief_switch.provider(self.answerer),
+            "provider": None
+            if is_endpoint
+            else debrief_switch.provider(self.answerer, dialect(self.answerer).provider_in_settings()),
             "seconds": self.settings.llm_seconds if is_endpoint else _SECONDS_OF_A_CLIENT,
             "process": os.getpid(),
             "at_once": self.at_once,
@@ -56,7 +59,8 @@ class Runner:
         if self.answerer == ENDPOINT:
             text, tokens, _ = endpoint.ask(self.settings, task.prompt, task.material, task.answer_schema)
         else:
-            model = self.settings.debrief_model
+            # In OpenCode a model's name also picks its vendor.
+            model = None if self.answerer == "opencode" else self.settings.debrief_model
             text, tokens = headless.ask(
                 self.answerer, task.prompt, task.material, model=model, seconds=_SECONDS_OF_A_CLIENT
             )

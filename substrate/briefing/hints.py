@@ -9,7 +9,7 @@ from substrate.briefing.bearing import ORDERS, OrderFinder
 from substrate.briefing.gather import learned_elsewhere
 from substrate.briefing.project_rules import ClientFiles
 from substrate.briefing.sections import Entry, memory_item
-from substrate.briefing.settled import PERSON, Talk
+from substrate.briefing.settled import Talk, is_a_person
 from substrate.graph.background import background
 from substrate.language.chat import ASKS
 from substrate.language.embedder import Vector
@@ -91,7 +91,7 @@ class Hints:
         fact = _ASKS_FOR_A_FACT.match(self._text)
         if fact and fact[1].lower() != "the" and not ids:
             said = (hit for hit in self._nearest(["message"], _BEARS) if not hit.cues & ASKS)
-            ids += [hit.id for hit in said if hit.author.lower() in PERSON][:1]
+            ids += [hit.id for hit in said if is_a_person(hit.author)][:1]
         return ids
 
     @cached_property

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
 
+from substrate.briefing.sections import word
 from substrate.language.embedder import Vector
 from substrate.language.settling import odds_of_settling
 from substrate.language.terms import clipped, flat, sentences
@@ -19,7 +20,7 @@ _CHUNKS, _PLACES, _USUAL_RANK, _MOST = 60, 12, 20, 2
 _SETTLES, _A_SENTENCE_SETTLES, _SHORT, _FEWEST_WORDS = 0.4, 0.7, 600, 4
 _NEAR, _STANDS_OUT, _STANDS_OUT_AT_THE_START, _SAME_MATTER = 0.38, 0.2, 0.12, 0.45
 _OF_A_REPLY, _OF_A_PROCEDURE, _OF_THE_SAME_JOB = 200, 1500, 0.35
-PERSON = ("user", "human")
+_AGENTS = ("assistant", "agent", "subagent", "system", "tool", "bot", "ai", "model")
 
 
 class Message(NamedTuple):
@@ -29,6 +30,15 @@ class Message(NamedTuple):
     author: str | None
     at: str
     text: str
+
+    @property
+    def is_a_persons(self) -> bool:
+        return is_a_person(self.author)
+
+
+def is_a_person(author: str | None) -> bool:
+    """An imported chat may call its people by name."""
+    return (author or "").lower() not in _AGENTS
 
 
 class Exchange(NamedTuple):
@@ -63,9 +73,9 @@ class Talk:
     def last_time(self, vector: Vector) -> Message | None:
         """The fullest reply around the earlier request that is most like this one."""
         scores, threads = self._around(vector)
-        asked = [(scores.get(m.id, 0), m, thread) for thread in threads for m in thread if m.author in PERSON]
+        asked = [(scores.get(m.id, 0), m, thread) for thread in threads for m in thread if m.is_a_persons]
         score, request, thread = max(asked, key=lambda each: each[0], default=(0, None, []))
-        replies = [m for m in thread if request and m.author not in PERSON and 0 < m.position - request.position < 4]
+        replies = [m for m in thread if request and not m.is_a_persons and 0 < m.position - request.position < 4]
         return max(replies, key=lambda m: len(m.text), default=None) if score >= _OF_THE_SAME_JOB else None
 
     def _around(self, vector: Vector) -> tuple[dict[str, float], list[list[Message]]]:
@@ -85,7 +95,7 @@ class Talk:
         for thread in threads:
             at = {message.position: message for message in thread}
             for said in thread:
-                if words := said.author in PERSON and _settling_words(said.text):
+                if words := said.is_a_persons and _settling_words(said.text):
                     _, before, _, after = window = [at.get(said.position + step) for step in (-2, -1, 0, 1)]
                     near = [scores.get(message.id, 0) if message else 0 for message in window]
                     # A short answer leans on the turn before it, but must itself be about the matter.
@@ -94,18 +104,12 @@ class Talk:
         return sorted(found, key=lambda exchange: -exchange.score), usual[0] if usual else 0
 
     def line(self, exchange: Exchange) -> str:
-        def of_the_agent(message: Message | None) -> list[str]:
-            return (
-                [f"agent: {clipped(flat(message.text), _OF_A_REPLY)}"]
-                if message and message.author not in PERSON
-                else []
-            )
-
-        said = [*of_the_agent(exchange.before), f"user: {exchange.words}", *of_the_agent(exchange.after)]
+        turns = [(exchange.before, None), (exchange.said, exchange.words), (exchange.after, None)]
+        said = [f"{word(m.author or 'user')}: {words or clipped(flat(m.text), _OF_A_REPLY)}" for m, words in turns if m]
         return f"{self._lead(exchange.said)} {' / '.join(said)}"
 
     def line_of_steps(self, reply: Message) -> str:
-        return f"{self._lead(reply)} agent: {clipped(flat(reply.text), _OF_A_PROCEDURE)}"
+        return f"{self._lead(reply)} assistant: {clipped(flat(reply.text), _OF_A_PROCEDURE)}"
 
     def _lead(self, message: Message) -> str:
         return f"- [{short(message.id)} message, {clock.day(message.at, self.scope.zone)}]"

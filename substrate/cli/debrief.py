@@ -24,7 +24,8 @@ WHAT_OFF_COSTS = (
 _SENDS = {
     "client": "After a session, the client that it ran in is called once more, on a small model and under your own "
     "sign-in. It is sent that session's prompts and final replies and the nearest memories, about 4,000 tokens, and "
-    "orders that have no check. That spends your allowance",
+    "orders that have no check. That spends your allowance. Vendors name an API key as the way to script their "
+    "clients, so check your plan's terms",
     "endpoint": "After a session, its prompts and final replies and the nearest memories go to SUBSTRATE_LLM_URL, "
     "and so do orders that have no check",
     "off": "Nothing is sent to a model, and the tasks wait",
@@ -179,7 +180,7 @@ def _past(substrate: Substrate, options: Options) -> Outcome:
     new, characters = [], 0
     for number, past in enumerate(past_sessions(place, home.path), 1):
         progress(f"reading sessions: {number:,}")
-        request: dict[str, object] = {"client": past.client, "lines": past.lines}
+        request: dict[str, object] = {"client": past.client, "provider": past.provider, "lines": past.lines}
         if size := queue(past.session, request | {"dry_run": True}):
             new.append((past.session, request))
             characters += size

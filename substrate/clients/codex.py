@@ -4,6 +4,7 @@ import os
 
 from substrate.clients.claude_code import ClaudeCode
 from substrate.clients.dialect import Dialect, config_folder, dig, transcript_rows
+from substrate.home.files import from_json, read_text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,6 +31,24 @@ class Codex(Dialect):
     def hook_entry(self, command: str, moment: str) -> "dict[str, Any]":
         return {"hooks": [{"type": "command", "command": command, "timeout": 3 if moment == "end" else 10}]}
 
+    def provider_in(self, transcript: object) -> str:
+        """A flag or a profile can choose it for one session."""
+        try:
+            with open(str(transcript), "rb") as file:
+                return _unless_its_maker(dig(from_json(file.readline().decode()), "payload", "model_provider"))
+        except (OSError, ValueError):
+            return ""
+
+    def provider_in_settings(self) -> str:
+        import tomllib
+
+        try:
+            settings = tomllib.loads(read_text(self.mcp_file(None)))
+        except ValueError:
+            return ""
+        chosen = dig(settings, "profiles", str(settings.get("profile")), "model_provider")
+        return _unless_its_maker(chosen or settings.get("model_provider"))
+
     def failed(self, event: "dict[str, Any]") -> bool:
         """Its event holds the output alone, and the transcript has how the call ended."""
         call = event.get("tool_use_id")
@@ -41,6 +60,10 @@ class Codex(Dialect):
         if moment == "stop" and text:
             return {"decision": "block", "reason": text}
         return super().output(event, moment, text, notice)
+
+
+def _unless_its_maker(provider: object) -> str:
+    return "" if provider in (None, "openai") else str(provider)
 
 
 DIALECT = Codex()

@@ -110,6 +110,14 @@ class Dialect:
         """Whether the call failed, of an event that the client fires after any tool."""
         return False
 
+    def provider_in(self, transcript: object) -> str:
+        """The provider that a session's transcript names, if that is not the client's maker."""
+        return ""
+
+    def provider_in_settings(self) -> str:
+        """Likewise, the one that a headless call would reach."""
+        return ""
+
     def last_reply(self, event: "dict[str, Any]") -> str:
         """The agent's last words, at the end of a turn."""
         return str(event.get("last_assistant_message") or "")

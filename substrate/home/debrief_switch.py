@@ -13,6 +13,7 @@ _TO_ANOTHER_PROVIDER = {
     ),
     "codex": ("OPENAI_BASE_URL", "CODEX_HOME"),
     "gemini": ("GOOGLE_GEMINI_BASE_URL", "GOOGLE_VERTEX_BASE_URL", "GOOGLE_GENAI_USE_VERTEXAI", "GEMINI_CLI_HOME"),
+    "opencode": ("_SUBSTRATE_OPENCODE_MODEL",),
 }  # fmt: skip
 
 
@@ -39,6 +40,9 @@ def is_on(home: str) -> bool:
     return (os.environ.get(VARIABLE, "").strip().lower() or saved(home)) in ("client", "endpoint")
 
 
-def provider(client: str) -> str:
-    """One client can be pointed at several vendors and accounts. This is the same while it is pointed at one."""
-    return file_name(*(os.environ.get(name) or None for name in _TO_ANOTHER_PROVIDER.get(client, ())))
+def provider(client: str, named: str = "") -> str:
+    """One client can be pointed at several vendors and accounts. This is the same while it is pointed at one.
+
+    `named` is what the client itself calls a provider that is not its maker.
+    """
+    return file_name(named, *(os.environ.get(name) or None for name in _TO_ANOTHER_PROVIDER.get(client, ())))

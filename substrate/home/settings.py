@@ -43,7 +43,7 @@ class Settings(BaseModel):
     llm_seconds: float = Field(default=60, gt=0, description="how long it may take")
     debrief_calls: int = Field(default=30, ge=0, description="the most that the debrief makes to a model in a day")
     debrief_model: str | None = Field(
-        default=None, description="the model that a client debriefs with; else a small one"
+        default=None, description="the model that a client but OpenCode debriefs with; else a small one"
     )
     backup_hours: float = Field(default=24, ge=0, description="between backups; 0 is never")
     backup_folder: str | None = Field(default=None, description="their folder, in place of the home's `backups/`")

@@ -222,7 +222,8 @@ def _prompt(hook: Hook) -> str | None:
     elif prompt.strip() and not words:
         return None
     loaded = _start_in_this_project(hook).get("loaded")
-    about: dict[str, object] = {"client": hook.client.name, "provider": debrief_switch.provider(hook.client.name)}
+    provider = debrief_switch.provider(hook.client.name, hook.client.provider_in(hook.event.get("transcript_path")))
+    about: dict[str, object] = {"client": hook.client.name, "provider": provider}
     about |= {"provisional": ignores_any(hook.local_home), "opens_a_task": not hook.kept.get("has_a_task")}
     if len(prompt.split()) > 2:
         hook.keep(has_a_task=True)

@@ -30,6 +30,7 @@ class QueuePast(Request):
     """The caller's session, from its client's transcript."""
 
     client: Name
+    provider: Name | None = None
     lines: Annotated[list[Line], Field(min_length=1, max_length=limits.DEBRIEFED_LINES)]
     dry_run: bool = False
 

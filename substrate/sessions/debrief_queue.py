@@ -127,6 +127,7 @@ def queue_past(call: Call, request: QueuePast) -> Queued:
             past=True,
             checkout=caller.checkout,
             client=request.client,
+            provider=request.provider,
             token=caller.agent if caller.remote else None,
         )
         _queue(writer, task, lines)

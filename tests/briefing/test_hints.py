@@ -36,9 +36,9 @@ def test_a_request_brings_the_persons_own_words_once_with_their_amendment_last(c
 
 def test_imported_talk_does_as_well(world, chats, tmp_path):
     said = [
-        {"role": role, "content": text}
+        {"author": role, "text": text}
         for turn in SETTLED
-        for role, text in zip(("user", "assistant"), turn, strict=True)
+        for role, text in zip(("Mira", "assistant"), turn, strict=True)
     ]
     world.operator().import_path(chat_file(tmp_path / "chat.jsonl", said), project="*")
     assert SETTLED[1][0] in asked(chats, REQUEST)[0]

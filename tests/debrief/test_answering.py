@@ -13,6 +13,7 @@ import pytest
 
 from substrate import operations
 from substrate.answering.runner import Runner
+from substrate.clients.dialect import dialect
 from substrate.home import debrief_switch
 from substrate.home.capture_switch import set_capture
 from substrate.home.settings import Settings
@@ -118,6 +119,21 @@ def test_a_client_is_given_only_what_it_has_seen_under_that_provider(world, sess
 
     assert (offered("claude-code", debrief_switch.provider("claude-code")), offered("gemini", None)) == (None, None)
     assert "for a local model" in offered("claude-code", elsewhere).material
+
+
+def test_a_codex_session_with_a_local_model_does_not_go_to_the_default_provider(world, chats, tmp_path, monkeypatch):
+    rollout, chat = tmp_path / "rollout.jsonl", chats("codex")
+    rollout.write_text(json.dumps({"type": "session_meta", "payload": {"model_provider": "ollama"}}) + "\n")
+    chat.fire("prompt", prompt="A question for a local model", transcript_path=str(rollout))
+    chat.end()
+    for settings, is_offered in (("", False), ('model_provider = "ollama"', True)):
+        monkeypatch.setattr("substrate.clients.codex.Codex.mcp_file", lambda *_: str(tmp_path / "config.toml"))
+        (tmp_path / "config.toml").write_text(settings)
+        asking = {
+            "answerer": "codex",
+            "provider": debrief_switch.provider("codex", dialect("codex").provider_in_settings()),
+        }
+        assert bool(world.agent()._call(operations.NEXT_TASK, asking).task) == is_offered
 
 
 def test_a_group_of_the_curators_is_a_task_too(world, answer):
