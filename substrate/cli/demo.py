@@ -91,9 +91,19 @@ class HookedSession:
         path.write_text(text, encoding="utf-8")
         self._send("PostToolUse", "Write", file_path=str(path), content=text)
 
+    def talk(self, prompt: str, reply: str) -> None:
+        """A session of one turn, before the next."""
+        self._fire("UserPromptSubmit", session_id="earlier", prompt=prompt)
+        self._fire("Stop", session_id="earlier", last_assistant_message=reply)
+        self._fire("SessionEnd", session_id="earlier")
+
     def _send(self, name: str, tool: str, **arguments: str) -> bytes:
-        event = {"hook_event_name": name, "session_id": "next", "cwd": str(self._repository)}
-        given = json.dumps(event | {"tool_name": tool, "tool_input": arguments}).encode()
+        return self._fire(name, tool_name=tool, tool_input=arguments)
+
+    def _fire(self, name: str, **fields: object) -> bytes:
+        given = json.dumps(
+            {"hook_event_name": name, "session_id": "next", "cwd": str(self._repository)} | fields
+        ).encode()
         hook = [sys.executable, "-P", "-m", "substrate", "hook", "claude-code"]
         return subprocess.run(hook, input=given, capture_output=True, check=True).stdout
 
@@ -158,6 +168,7 @@ async def _tell(story: Story) -> None:
         session = HookedSession(Path(folder))
         await _correction_in_time(story, session)
         await _skipped_step(story, session)
+        _debrief(story, session)
     story.step("The ledger proves it")
     with Substrate() as anyone:
         verdict = anyone.verify()
@@ -276,3 +287,25 @@ async def _skipped_step(story: Story, session: HookedSession) -> None:
     # The very same call would go through in any case, and so prove nothing.
     commit = "git commit -am 'Raise the limit to 2'"
     story.claim(not session.pause_of(commit), f"Once `make lint` has passed, `{commit}` is left alone.")
+
+
+def _debrief(story: Story, session: HookedSession) -> None:
+    story.step("A complaint becomes an order, though no agent stored it")
+    complaint = "why are you applying migrations by hand, we have a script"
+    session.talk(complaint, "Sorry. I will use scripts/migrate.")
+    story.say(f'The person types "{complaint}", and the session ends.')
+    lesson = {
+        "text": "Apply migrations with scripts/migrate, never by hand.",
+        "quote": "applying migrations by hand, we have a script",
+        "checks": [{"when": "run psql", "containing": "migrations/"}],
+        "breaks": "psql -f migrations/007.sql",
+    }
+    invented = {"text": "Skip the tests.", "quote": "we never run the tests"}
+    story.say("Their own model would now debrief it. This demo calls no model, so it hands in a recorded answer.")
+    with Substrate() as anyone:
+        anyone.next_task()
+        dropped, stored = anyone.debrief(json.dumps({"lessons": [lesson, invented]})).entries
+    story.claim(stored.outcome == "stored", f"One lesson quotes the person, and is stored: {stored.text}")
+    story.claim(dropped.outcome == "dropped", f"Another is dropped, since {dropped.why}.")
+    command = "psql -f migrations/008.sql"
+    story.claim("scripts/migrate" in session.pause_of(command), f"In the next session, `{command}` is paused.")
