@@ -65,8 +65,17 @@ class Task(Reply):
     @property
     def prompt(self) -> str:
         """All that a model is told before the material."""
-        schema = json.dumps(self.answer_schema, separators=(",", ":"))
-        return f"{self.instructions}\n\nAnswer with one JSON object and nothing else. Its schema: {schema}"
+        shape = json.dumps(_shape(self.answer_schema), separators=(",", ":"))
+        return f"{self.instructions}\n\nAnswer with one JSON object and nothing else. Leave out what is empty. {shape}"
+
+
+def _shape(schema: dict[str, Any]) -> object:
+    """A third as long as the schema, which small models also tend to copy."""
+    if "properties" in schema:
+        return {name: _shape(each) for name, each in schema["properties"].items()}
+    if "items" in schema:
+        return [_shape(schema["items"])]
+    return "|".join(schema["enum"]) if "enum" in schema else "" if schema["type"] == "string" else False
 
 
 class NextUp(Reply):

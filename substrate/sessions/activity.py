@@ -23,7 +23,7 @@ from substrate.model.requests import Caller
 from substrate.model.rule_files import client_of
 from substrate.rules.hiding import hidden
 from substrate.rules.secrets import redacted
-from substrate.sessions.todo_lists import boxes_in
+from substrate.sessions.todo_lists import boxes_in, without_unticked
 
 LINE_CHARACTERS, _REPORT_CHARACTERS, _SAID_CHARACTERS = 400, 600, 30_000
 _PAGE = 10
@@ -110,7 +110,7 @@ def reply_activity(reply: str, at: str, key: str, *, captured: bool) -> Activity
     boxes = boxes_in(text)
     return Activity(
         "reply",
-        shortened(text, _REPORT_CHARACTERS),
+        shortened(without_unticked(text), _REPORT_CHARACTERS),
         [],
         at,
         key,

@@ -21,7 +21,7 @@ from substrate.sessions.handoffs import is_telling
 from substrate.sessions.parts import Part
 
 _DAY = 86_400
-_KEPT_OF_A_LINE, _USUALLY_SENT_OF_A_LINE, _BESIDE_THE_SESSION = 6000, 1500, 10_000
+_KEPT_OF_A_LINE, _USUALLY_SENT_OF_A_LINE, _BESIDE_THE_SESSION = 6000, 1500, 8000
 
 
 class QueuedTask(BaseModel):

@@ -17,6 +17,11 @@ def boxes_in(reply: str) -> Todos | None:
     return Todos(unticked=unticked, ticked=ticked) if boxes else None
 
 
+def without_unticked(reply: str) -> str:
+    """They are open items, and need not be told twice."""
+    return "\n".join(line for line in reply.splitlines() if not ((box := _BOX.fullmatch(line)) and box[1] == " "))
+
+
 def left_and_done(lists: Iterable[Todos]) -> tuple[list[str], list[str]]:
     """The tool's items are known by their numbers, where it gives any."""
     left, done, of_the_tool = dict[str, str](), list[str](), list[str]()
