@@ -11,6 +11,7 @@ from tests.support import refused
 
 METHODS = {name: method for name, method in vars(Substrate).items() if not name.startswith("_")}
 OF_SEVERAL_STEPS = {"curate", "reindex", "verify", "import_path", "close"}
+WITH_FIELDS_FOR_THE_RUNNER_ALONE = {"next_task", "debrief"}
 
 
 class SentError(Exception):
@@ -27,7 +28,7 @@ def api(tmp_path, monkeypatch):
         yield substrate
 
 
-@pytest.mark.parametrize("name", sorted(METHODS.keys() - OF_SEVERAL_STEPS))
+@pytest.mark.parametrize("name", sorted(METHODS.keys() - OF_SEVERAL_STEPS - WITH_FIELDS_FOR_THE_RUNNER_ALONE))
 def test_a_method_takes_and_sends_the_fields_of_its_request(api, monkeypatch, name):
     fields = OPERATIONS[name].request.model_fields
     # It reads this machine's switches itself.

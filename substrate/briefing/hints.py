@@ -25,7 +25,7 @@ from substrate.search.ranking import Hit
 
 _NOTES: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as a note" and kind != "message"]
 _LONGEST_CHAIN, _EACH, _READ = 8, 3, 2000
-_BEARS, _BEARS_AT_THE_START, _BEHIND_THE_BEST, _A_KNOWN_JOB, _CLEAR_FIT = 0.55, 0.45, 0.1, 0.2, 0.75
+_BEARS, _BEARS_AT_THE_START, _BEHIND_THE_BEST, _A_KNOWN_JOB, _CLEAR_FIT = 0.55, 0.42, 0.1, 0.2, 0.75
 _NAMING = 300
 """A longer prompt is mostly pasted, and its identifiers say little of what is asked."""
 _LINE_BYTES, _PROCEDURE_BYTES = 900, 3000
@@ -42,6 +42,8 @@ class Hints:
     gap: float
     prompt: str
     opens_a_task: bool
+    has_cures: bool = False
+    """Of an error that was pasted. Then nothing else comes."""
 
     def __post_init__(self) -> None:
         self._finder, self._scope = self.order_finder.finder, self.order_finder.scope
@@ -57,8 +59,9 @@ class Hints:
         for error in pasted_errors(self.prompt):
             found = cures.cures_for(self._finder, self._scope, error, None, self._session)
             self._lines |= {memory.id: cures.line_of(memory, self._scope) for memory in found}
+        self.has_cures = bool(self._lines)
         least = 1 if _ASKS_FOR_A_FACT.match(self._text) else 2
-        if self._lines or (len(query_terms(self._text)) < least and not identifiers(self._text)):
+        if self.has_cures or (len(query_terms(self._text)) < least and not identifiers(self._text)):
             return
         talking = background.submit(self._talk, self._vector) if self._vector is not None else None
         self._ids = list(dict.fromkeys([*self._orders(), *self._by_meaning(), *self._by_words()]))

@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from substrate import operations
+from substrate.briefing import cures
 from substrate.briefing.bearing import OrderFinder
 from substrate.briefing.hints import Hints
 from substrate.briefing.project_rules import ClientFiles
@@ -60,12 +61,13 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
             return Context()
         files = ClientFiles(call.caller, call.projects, client_of(call.caller.agent), request.loaded)
         order_finder = OrderFinder(call.finder, call.engine.home, call.scope())
-        lines = _whats_new(session, Hints(order_finder, files, call.gap, request.text, request.opens_a_task), at)
+        hints = Hints(order_finder, files, call.gap, request.text, request.opens_a_task)
+        lines = _whats_new(session, hints, at)
     finally:
         recording.result()
         told = told_of(storing.result() if storing else wishes)
     if lines:
-        lines.insert(0, HEADING)
+        lines.insert(0, cures.HEADING if hints.has_cures else HEADING)
     return Context(text="\n".join([*lines, *told]) or None)
 
 

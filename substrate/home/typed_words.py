@@ -40,6 +40,7 @@ _OPENINGS = (
     "State the facts first, from what is below.",
     "Quote the stored words below exactly,",
     "Answer briefly and plainly, with no metaphor.",
+    "Call review with the id debrief.",
     "Answer as you see fit. All of your context is below.",
 )
 

@@ -35,6 +35,7 @@ _REHEARSED: list[tuple[str, dict[str, Any]]] = [
     ("session_started", {"source": "startup", "size": 8000, **_OF_A_HOOK}),
     ("remember", {"content": _WORDS}),
     ("briefing", {"task": _WORDS}),
+    ("cure_for", {"error": _WORDS}),
     ("session_ended", _OF_A_HOOK),
 ]
 
@@ -74,6 +75,7 @@ def _after_a_hit(call: Call) -> list[Callable[[], object]]:
         lambda: graph.rows("hops", seeds=ids, asked=ids, most=1, most_mentions=1, limit=1, **everything),
         lambda: graph.rows("result_links", ids=ids, fan_out=1, **everything),
         lambda: graph.rows("turns", turns=[[ids[0], 0]], **everything),
+        lambda: graph.rows("talk_around", places=[[ids[0], 0]], session="", **everything),
         lambda: graph.rows("what_outdates", ids=ids, **everything),
         lambda: graph.write("plain_write", records=[], chunks=[], memories=[], events=[], **of_a_write),
     ]

@@ -64,7 +64,11 @@ def test_no_query_of_a_session_scans_a_label(world, database, monkeypatch):
     ada.recall("who runs Kestrel Gateway?"), ada.recall("which port?", tags=["ports"]), ada.read(note)
     ada.briefing(), ada.briefing("push the branch")
     event("turn_ended", reply="I pushed it.", capture=True)
+    event("prompted", text="Push the change to the port of Kestrel Gateway again", capture=True)
+    event("command_failed", command="gateway up", error="unknown command 'up' given", doomed="gateway up")
+    ada._ask("cure_for", {"error": "the port is taken already"})
+    event("session_ended")
 
-    assert {"plain_write", "passages", "standing_memories", "orders_for_a_prompt"} <= asked.keys()
+    assert {"plain_write", "passages", "standing_memories", "orders_for_a_prompt", "talk_around"} <= asked.keys()
     found = {name: scans(database, queries()[name], parameters) for name, parameters in asked.items()}
     assert not (scanning := [f"{name}: {step}" for name, steps in found.items() for step in steps]), "\n".join(scanning)

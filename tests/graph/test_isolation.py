@@ -57,7 +57,9 @@ def settle_in(world):
     agent.checkpoint(text)
     operator.set_tattoo(SECRET, text, core=True)
     operator.send(text)
-    for name, arguments in {"prompted": {"text": text}, "tool_used": {"line": text, "files": [SECRET]}}.items():
+    events = {"prompted": {"text": text}, "tool_used": {"line": text, "files": [SECRET]}, "session_ended": {}}
+    events["command_failed"] = {"command": SECRET, "error": TERMS, "cure": SECRET}
+    for name, arguments in events.items():
         agent._ask(name, arguments | {"sent_at": time.time()})
     return ids | {"rule": operator.add_rule("refuse", pattern="lighthouse", reason=SECRET).id}
 
@@ -82,7 +84,7 @@ def choices(schema, definitions, ids):
             return [(items * 2)[n : n + max(1, schema.get("minItems", 1))] for n in range(len(items))]
         case "object":
             fields = {name: choices(s, definitions, ids) for name, s in schema.get("properties", {}).items()}
-            return [{name: fields[name][0] for name in schema.get("required", ())}]
+            return [{name: TEXTS[2] if name == "at" else fields[name][0] for name in schema.get("required", ())}]
     return [*TEXTS, *ids]
 
 

@@ -431,7 +431,7 @@ def test_cursors_last_reply_is_in_the_handoff(shell, terminals):
     terminal.edit("cart.py")
     terminal.fire("afterAgentResponse", text="The cart is mended.")
     terminal.fire(3, status="completed", loop_count=0)
-    assert handoff_of(shell, terminal)["details"]["done"] == ["The cart is mended."]
+    assert handoff_of(shell, terminal)["details"]["last_report"] == "The cart is mended."
 
 
 def test_copilot_running_claude_codes_hooks_is_named_and_loses_no_hint(shell, terminals):

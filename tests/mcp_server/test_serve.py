@@ -19,7 +19,8 @@ from tests.support import refused, tool
 from tests.web import LISTING, bearer, browserless, free_port, line, new_token, sdk_client, status_with, stranger
 
 HOOKS = {"session_started", "prompted", "tool_used", "turn_ended", "before_compaction", "session_ended"}
-HOOKS |= {"trigger_observed", "delivered", "report"}
+HOOKS |= {"trigger_observed", "delivered", "report", "cure_for", "command_failed", "command_worked"}
+HOOKS |= {"next_task", "checks_to_try", "debrief", "call_failed", "queue_past", "debrief_status"}
 OF_CHECKOUTS = {"compiled_triggers", "citations", "cited_files", "untraced", "store_traces"}
 
 
