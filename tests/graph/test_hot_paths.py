@@ -64,6 +64,7 @@ def test_no_query_of_a_session_scans_a_label(world, database, monkeypatch):
     ada.recall("who runs Kestrel Gateway?"), ada.recall("which port?", tags=["ports"]), ada.read(note)
     ada.briefing(), ada.briefing("push the branch")
     event("turn_ended", reply="I pushed it.", capture=True)
+    ada._ask("capture", {})
     event("prompted", text="Push the change to the port of Kestrel Gateway again", capture=True)
     event("command_failed", command="gateway up", error="unknown command 'up' given", doomed="gateway up")
     ada._ask("cure_for", {"error": "the port is taken already"})
