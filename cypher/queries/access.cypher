@@ -60,6 +60,7 @@ CALL () {
   UNION ALL MATCH (n:Session {identity: $identity}) WHERE n.id IS NOT NULL RETURN n
   UNION ALL MATCH (n:Heard {identity: $identity}) WHERE n.at IS NOT NULL RETURN n
   UNION ALL MATCH (n:Activity {identity: $identity}) WHERE n.key IS NOT NULL RETURN n
+  UNION ALL MATCH (n:Task {identity: $identity}) WHERE n.id IS NOT NULL RETURN n
 }
 UNWIND keys(n) AS name
 UNWIND n[name] AS value
