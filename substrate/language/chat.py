@@ -7,7 +7,8 @@ from functools import lru_cache
 from substrate.language.terms import STOP_WORDS
 
 MOST_AUTHORS = 500
-_ROLES = frozenset({"user", "human", "assistant", "system", "tool", "bot", "agent", "anonymous", "operator"})
+_PROMPTERS = ("user", "human")
+_ROLES = frozenset({*_PROMPTERS, "assistant", "system", "tool", "bot", "agent", "anonymous", "operator"})
 # Stored chunks hold these bits, and older ones also 2, so none may change its meaning.
 ASKS, DATES, TELLS, NAMES, ONE_OF_SEVERAL = 1, 4, 8, 16, 32
 _DATES = re.compile(
@@ -58,6 +59,10 @@ def read_cues(text: str, *, whole: bool = True) -> int:
     )
 
 
+def is_prompter(author: str) -> bool:
+    return author.casefold() in _PROMPTERS
+
+
 def asks_for_a_time(query: str) -> bool:
     return bool(_ASKS_FOR_A_TIME.search(query))
 
@@ -66,4 +71,4 @@ def roles_asked_about(query: str) -> tuple[str, ...]:
     """In a chat with an assistant, "you" and "I" name the speakers."""
     if _ABOUT_THE_ANSWERER.search(query):
         return ("assistant",)
-    return ("user", "human") if _ABOUT_THE_ASKER.search(query) else ()
+    return _PROMPTERS if _ABOUT_THE_ASKER.search(query) else ()

@@ -1,4 +1,4 @@
-"""Ranking, with no I/O. Its weights were fitted on half of LoCoMo and one long chat: docs/benchmarks.md."""
+"""Ranking, with no I/O. docs/benchmarks.md says on which chats and sessions its weights were fitted."""
 
 import json
 import math
@@ -19,8 +19,10 @@ from substrate.model.kinds import Kind
 Turn = tuple[str, int]
 # A turn of a chat says little alone, so most of its score comes from around it.
 _TURN = {"vector": 0.16, "text": 0.15, "coverage": 0.23, "thread": 0.17, "thread_coverage": 0.065}
-# A long one says enough alone. It has more chunks to match by chance, so its opening counts for most.
-_LONG_TURN = {"vector": 0.19, "text": 0.14, "coverage": -0.11, "thread": -0.17, "next": 0.15}
+# A long one has more chunks to match by chance, so its opening counts for most. Among so many words a few shared
+# ones say little, so its thread is judged by meaning.
+_LONG_TURN = {"vector": 0.1, "text": 0.08, "coverage": 0.12, "thread": 0.0, "thread_coverage": 0.0}
+_OPENING_VECTOR, _OPENING_TEXT, _TOPIC, _REPLY = 0.12, 0.14, 0.2, 0.2
 _WINDOW = (-2, -1, 1, 2)
 _NEIGHBOURS = {-2: 0.06, 1: 0.05}
 _ANSWER, _DATED, _TELLS, _NAMES, _OPENS, _LENGTH = 0.2, 0.19, 0.05, 0.06, 0.07, 0.03
@@ -286,12 +288,14 @@ class _Threads:
         self._coverage = coverage
         self._turns: dict[Turn, Candidate] = {}
         self._best: dict[str, float] = {}
+        self._nearest: dict[str, float] = {}
         self._matched: dict[str, int] = {}
         for candidate in candidates:
             thread, position = candidate.hit.thread, candidate.hit.position
             if thread and position is not None:
                 self._turns[thread, position] = candidate
                 self._best[thread] = max(self._best.get(thread, 0), candidate.strength)
+                self._nearest[thread] = max(self._nearest.get(thread, 0), candidate.vector)
                 self._matched[thread] = self._matched.get(thread, 0) | candidate.matched
 
     def parts(self, turn: Turn, own: Candidate | None) -> dict[str, float]:
@@ -300,15 +304,19 @@ class _Threads:
         for step in _WINDOW:
             neighbour = self._turns.get((thread, position + step))
             if neighbour:
-                weight = _ANSWER if step == -1 and neighbour.hit.cues & chat.ASKS else _NEIGHBOURS.get(step, 0)
-                around += (weight + (step == 1) * long * _LONG_TURN["next"]) * neighbour.strength
+                around += _lent(neighbour.hit, step, long) * neighbour.strength
                 matched |= neighbour.matched
-        whole = _TURN["thread_coverage"] * self._coverage(self._matched.get(thread, 0))
+        weight = {name: short + long * (_LONG_TURN[name] - short) for name, short in _TURN.items()}
+        whole = (
+            weight["thread"] * self._best.get(thread, 0)
+            + weight["thread_coverage"] * self._coverage(self._matched.get(thread, 0))
+            + long * _TOPIC * self._nearest.get(thread, 0)
+        )
         return {
-            "vector": _TURN["vector"] * own.vector + long * _LONG_TURN["vector"] * own.opening_vector if own else 0.0,
-            "text": _TURN["text"] * own.text + long * _LONG_TURN["text"] * own.opening_text if own else 0.0,
-            "coverage": (_TURN["coverage"] + long * _LONG_TURN["coverage"]) * self._coverage(matched),
-            "thread": around + (_TURN["thread"] + long * _LONG_TURN["thread"]) * self._best.get(thread, 0) + whole,
+            "vector": weight["vector"] * own.vector + long * _OPENING_VECTOR * own.opening_vector if own else 0.0,
+            "text": weight["text"] * own.text + long * _OPENING_TEXT * own.opening_text if own else 0.0,
+            "coverage": weight["coverage"] * self._coverage(matched),
+            "thread": around + whole,
         }
 
     def unseen(self, best: Sequence[Candidate], hope: float) -> list[tuple[float, Turn]]:
@@ -322,6 +330,15 @@ class _Threads:
                     boosts = candidate.parts.get("period", 0) + hope + _TELLS
                     promised[turn] = _MERELY_SAID * (sum(self.parts(turn, None).values()) + boosts)
         return sorted(((score, turn) for turn, score in promised.items()), reverse=True)
+
+
+def _lent(neighbour: Hit, step: int, long: float) -> float:
+    """The share of a neighbour's strength that a turn gains. A prompt asks, with a question mark or without."""
+    prompts = chat.is_prompter(neighbour.author)
+    if step == -1 and (prompts or neighbour.cues & chat.ASKS):
+        return _ANSWER
+    # The next prompt may be about anything, but a reply is about what it follows.
+    return _NEIGHBOURS.get(step, 0) + (long * _REPLY if step == 1 and not prompts else 0)
 
 
 def _longness(hit: Hit) -> float:

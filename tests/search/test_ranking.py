@@ -9,6 +9,7 @@ from substrate.search.ranking import Hit, Pools, Question, Ranker
 
 NOW = datetime(2026, 2, 18, 15, tzinfo=UTC)
 QUESTION = Question("walrus ice", NOW, ["walrus", "ice"])
+LONG = {"size": 700, "cues": chat.ONE_OF_SEVERAL}
 
 
 def hit(name, **fields):
@@ -102,9 +103,32 @@ def turn(name, position, **fields):
 
 
 def test_a_long_message_that_matches_at_its_opening_beats_one_that_matches_deep_inside():
-    long = {"size": 700, "cues": chat.ONE_OF_SEVERAL}
-    found = Pools(vector=[turn("deep", 10, chunk=3, score=0.8, **long), turn("opening", 20, score=0.6, **long)])
+    found = Pools(vector=[turn("deep", 10, chunk=3, score=0.8, **LONG), turn("opening", 20, score=0.6, **LONG)])
     assert [c.hit.id for c in Ranker(QUESTION, found).ranked()] == ["opening", "deep"]
+
+
+def test_a_long_message_gains_from_a_thread_that_is_near_in_meaning_and_not_from_one_that_shares_words():
+    alike = [turn(name, 10, thread=name, score=0.4, **LONG) for name in ("near", "worded", "alone")]
+    found = Pools(
+        vector=[*alike, turn("meant", 1, thread="near", **LONG)],
+        text=[turn("said", 1, thread="worded", matched=[0, 1], **LONG)],
+    )
+    score = scores(Ranker(QUESTION, found))
+    assert score["near"] > score["worded"] == pytest.approx(score["alone"])
+
+
+@pytest.mark.parametrize("author", ["user", "Human"])
+def test_the_reply_to_a_prompt_is_promising_though_the_prompt_has_no_question_mark(author):
+    ranker = Ranker(QUESTION, Pools([turn("orders", 3, author=author, **LONG)]))
+    assert ranker.unseen_turns(ranker.ranked())[0][1] == ("t", 4)
+
+
+def test_a_long_message_gains_more_from_its_reply_than_from_the_next_prompt():
+    def followed_by(author):
+        found = Pools([turn("own", 3, score=0.4, **LONG), turn("next", 4, author=author, **LONG)])
+        return scores(Ranker(QUESTION, found))["own"]
+
+    assert followed_by("assistant") > followed_by("user")
 
 
 @pytest.mark.parametrize(("query", "first"), [("what did I pick", "user"), ("what did you tell me", "assistant")])
