@@ -25,7 +25,9 @@ from substrate.search.ranking import Hit
 
 _NOTES: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as a note" and kind != "message"]
 _LONGEST_CHAIN, _EACH, _READ = 8, 3, 2000
-_BEARS, _BEARS_AT_THE_START, _BEHIND_THE_BEST, _A_KNOWN_JOB, _CLEAR_FIT = 0.55, 0.42, 0.1, 0.2, 0.75
+_BEARS, _BEARS_AT_THE_START, _SURELY_BEARS = 0.55, 0.4, 0.68
+_STANDS_OUT, _STANDS_OUT_AT_THE_START, _USUAL_RANK = 0.27, 0.2, 11
+_BEHIND_THE_BEST, _A_KNOWN_JOB, _CLEAR_FIT = 0.05, 0.2, 0.75
 _NAMING = 300
 """A longer prompt is mostly pasted, and its identifiers say little of what is asked."""
 _LINE_BYTES, _PROCEDURE_BYTES = 900, 3000
@@ -86,11 +88,17 @@ class Hints:
         hits, _ = self._finder.indexes(replace(self._scope, kinds=kinds)).by_vector(self._vector, 4 * _EACH, 1)
         return sorted((hit for hit in hits if hit.score >= least), key=lambda hit: -hit.score)
 
+    def _notes(self) -> list[str]:
+        """A project's notes share its words, so one must stand out. Amid a task most prompts lean on its context."""
+        near = self._nearest(_NOTES, 0)
+        least, lead = (_BEARS_AT_THE_START, _STANDS_OUT_AT_THE_START) if self.opens_a_task else (_BEARS, _STANDS_OUT)
+        usual = near[_USUAL_RANK].score if len(near) > _USUAL_RANK else 0
+        bar = min(_SURELY_BEARS, max(least, usual + lead))
+        ids = (hit.id for hit in near if hit.score >= max(bar, near[0].score - _BEHIND_THE_BEST))
+        return list(dict.fromkeys(ids))[:_EACH]
+
     def _by_meaning(self) -> list[str]:
-        """Amid a task most prompts lean on its context, so a note must be nearer then."""
-        near = self._nearest(_NOTES, _BEARS_AT_THE_START if self.opens_a_task else _BEARS)
-        ids = list(dict.fromkeys(hit.id for hit in near if hit.score >= near[0].score - _BEHIND_THE_BEST))[:_EACH]
-        ids += [hit.id for hit in self._procedure]
+        ids = [*self._notes(), *(hit.id for hit in self._procedure)]
         fact = _ASKS_FOR_A_FACT.match(self._text)
         if fact and fact[1].lower() != "the" and not ids:
             said = (hit for hit in self._nearest(["message"], _BEARS) if not hit.cues & ASKS)
