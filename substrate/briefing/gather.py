@@ -27,7 +27,7 @@ from substrate.search.searcher import Finder
 DAMAGED = "damaged"
 """The id of the line that stands in for rules that were tampered with."""
 _NEAREST, _CITING = 10, 200
-_SESSIONS, _STILL_ACTIVE_SECONDS = 4, 3 * 86400
+_SESSIONS, _STILL_ACTIVE_SECONDS = 3, 3 * 86400
 
 
 @dataclass
