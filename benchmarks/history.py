@@ -30,6 +30,7 @@ from substrate.home.capture_switch import set_capture
 from substrate.home.workplace import checkout_of, git_folders
 from substrate.hooks.main import respond
 
+_IN_TIME = 2.0
 _COMMITTED = re.compile(r"^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)$", re.MULTILINE)
 
 
@@ -46,6 +47,7 @@ class Session:
     def __init__(self, transcript: Transcript, machines: Machines, home: Path) -> None:
         self._transcript, self._machines, self._home = transcript, machines, home
         self._tasks = 0
+        self.seconds: list[tuple[str, float]] = []
 
     def play(self, events: list[Event]) -> Iterator[Told]:
         self._machines.prepare(self._transcript, events[0])
@@ -89,9 +91,11 @@ class Session:
     def _fire(self, event: Event, name: str, /, **fields: object) -> Iterator[Told]:
         given = {"hook_event_name": name, "session_id": self._transcript.session} | fields
         given |= {"cwd": self._machines.moved(event.folder)} | ({"agent_id": event.subagent} if event.subagent else {})
+        began = time.perf_counter()
         with mock.patch("substrate.hooks.event.time") as clock:
             clock.time.return_value = event.at
             said = respond(dialect("claude-code"), given, str(self._home), None).get("hookSpecificOutput", {})
+        self.seconds.append((name, time.perf_counter() - began))
         if text := said.get("additionalContext") or said.get("permissionDecisionReason"):
             is_a_call = event.kind == "call" and "ToolUse" in name
             cause = event.command or json.dumps(event.input)[:300] if is_a_call else event.text
@@ -166,6 +170,15 @@ def report(sessions: list[str], told: list[Told]) -> None:
     table(["moment", "times", "characters a session, median", "the longest"], rows)
 
 
+def report_times(seconds: list[tuple[str, float]]) -> None:
+    """The hooks wait longer here than they do in use, so that a late answer is still seen."""
+    rows = []
+    for moment in ("UserPromptSubmit", "PostToolUseFailure"):
+        if own := [taken for name, taken in seconds if name == moment]:
+            rows.append([moment, len(own), round(1000 * statistics.median(own)), sum(t > _IN_TIME for t in own)])
+    table(["moment", "times", "ms, median", "late"], rows)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("clone", type=Path)
@@ -185,6 +198,7 @@ def main() -> None:
             rule_file = check_out(clone, options.rules, scratch / "replayed")
         sessions = of_one_person(transcripts, everyone=options.everyone)[options.skip :][: options.sessions]
         machines, told = Machines(transcripts, scratch / "replayed", scratch / "machines"), list[Told]()
+        seconds: list[tuple[str, float]] = []
         quiet = {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_NUDGE_MINUTES": "0", "_SUBSTRATE_HOOK_PATIENCE": "20"}
         with own_home(options.home or scratch / "home", **quiet) as home, mock.patch.dict(os.environ):
             del os.environ["SUBSTRATE_PROJECT"]
@@ -193,8 +207,11 @@ def main() -> None:
             for events in sessions:
                 if recorded:
                     recorded.answer_all()
-                told += Session(events[0].transcript, machines, home.path).play([each.event for each in events])
+                session = Session(events[0].transcript, machines, home.path)
+                told += session.play([each.event for each in events])
+                seconds += session.seconds
     report([events[0].transcript.session for events in sessions], told)
+    report_times(seconds)
     if options.told:
         options.told.write_text("".join(json.dumps(each._asdict()) + "\n" for each in told))
 

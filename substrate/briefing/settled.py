@@ -72,25 +72,27 @@ class Talk:
 
     def last_time(self, vector: Vector) -> Message | None:
         """The fullest reply around the earlier request that is most like this one."""
-        scores, threads = self._around(vector)
+        scores, _, threads = self._around(vector)
         asked = [(scores.get(m.id, 0), m, thread) for thread in threads for m in thread if m.is_a_persons]
         score, request, thread = max(asked, key=lambda each: each[0], default=(0, None, []))
         replies = [m for m in thread if request and not m.is_a_persons and 0 < m.position - request.position < 4]
         return max(replies, key=lambda m: len(m.text), default=None) if score >= _OF_THE_SAME_JOB else None
 
-    def _around(self, vector: Vector) -> tuple[dict[str, float], list[list[Message]]]:
-        """How near each message is, and the stretches of talk around the nearest."""
+    def _around(self, vector: Vector) -> tuple[dict[str, float], float, list[list[Message]]]:
+        """How near each message is and the usual one, and the stretches of talk around the nearest."""
         hits, _ = self.finder.indexes(replace(self.scope, kinds=["message"])).by_vector(vector, _CHUNKS, 1)
         hits.sort(key=lambda hit: hit.score)
         scores = {hit.id: hit.score for hit in hits}
         places = [[hit.thread, hit.position] for hit in hits[-_PLACES:] if hit.thread and hit.score >= _OF_THE_SAME_JOB]
         asked = {"places": places, "session": self.session, **self.scope.parameters()}
         messages = self.finder.graph.typed(Message, "talk_around", **asked) if places else []
-        return scores, [list(thread) for _, thread in groupby(messages, lambda message: message.thread)]
+        # By chunks, since a few long messages may fill the whole list.
+        usual = hits[-_USUAL_RANK].score if len(hits) >= _USUAL_RANK else 0
+        return scores, usual, [list(thread) for _, thread in groupby(messages, lambda message: message.thread)]
 
     def _exchanges(self, vector: Vector) -> tuple[list[Exchange], float]:
         """The best first, and how near the usual message is."""
-        scores, threads = self._around(vector)
+        scores, usual, threads = self._around(vector)
         found = []
         for thread in threads:
             at = {message.position: message for message in thread}
@@ -100,8 +102,7 @@ class Talk:
                     near = [scores.get(message.id, 0) if message else 0 for message in window]
                     # A short answer leans on the turn before it, but must itself be about the matter.
                     found.append(Exchange((max(near) + max(near[2:])) / 2, said, words, before, after))
-        usual = sorted(scores.values(), reverse=True)[_USUAL_RANK:]
-        return sorted(found, key=lambda exchange: -exchange.score), usual[0] if usual else 0
+        return sorted(found, key=lambda exchange: -exchange.score), usual
 
     def line(self, exchange: Exchange) -> str:
         turns = [(exchange.before, None), (exchange.said, exchange.words), (exchange.after, None)]
