@@ -39,10 +39,10 @@ RETURN m.id AS id, #sort(m) AS sort, left(m.content, 600) AS text,
 ORDER BY times DESC, briefings DESC, id
 
 // name: memories_learned
-// What was imported or merged was known already.
+// What was imported or merged was known already, and a failure that a hook saw holds no cure.
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, kind)
 WHERE m.kind IN $kinds AND m.recorded_at >= $since AND m.status IN ['active', 'suspect'] AND $now < m.valid_until
-  AND m.imported_from IS NULL AND m.merged IS NULL
+  AND m.imported_from IS NULL AND m.merged IS NULL AND NOT (m.kind = 'mistake' AND m.observed IS NOT NULL)
   AND ($projects IS NULL OR m.project IN $projects OR m.learned_in IN $projects)
 WITH m ORDER BY m.event DESC, m.id
 RETURN #sort(m) AS sort, count(*) AS count,

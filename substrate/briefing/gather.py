@@ -23,6 +23,7 @@ from substrate.model.requests import Caller
 from substrate.rules.enforce import DEFAULTS, describe
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
+from substrate.sessions.handoffs import is_telling
 
 DAMAGED = "damaged"
 """The id of the line that stands in for rules that were tampered with."""
@@ -136,7 +137,8 @@ def _handoffs(newest: list[Entry], caller: Caller, open_items: list[Entry]) -> l
     with_open_items = {entry.memory.session for entry in open_items}
 
     def precedence(handoff: Checkpoint, latest: str) -> tuple[bool, ...]:
-        is_small = len(handoff.files) < 2 and not (handoff.done or handoff.asked or handoff.in_progress)
+        was_cut_off = handoff.in_progress and is_telling(handoff.content)
+        is_small = len(handoff.files) < 2 and not (handoff.done or handoff.asked or was_cut_off)
         is_done_with = bool(handoff.task_seen) and is_small and handoff.session not in with_open_items
         elsewhere = None not in (caller.branch, handoff.branch) and caller.branch != handoff.branch
         is_old = clock.seconds_between(handoff.at, latest) > _STILL_ACTIVE_SECONDS

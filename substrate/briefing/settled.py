@@ -3,6 +3,7 @@
 Most of a project's talk is somewhat near any request in it. So a turn counts only by how far it stands out.
 """
 
+import re
 from dataclasses import dataclass, replace
 from itertools import groupby
 from typing import NamedTuple
@@ -18,8 +19,9 @@ from substrate.search.searcher import Finder
 
 _CHUNKS, _PLACES, _USUAL_RANK, _MOST = 60, 12, 20, 2
 _SETTLES, _A_SENTENCE_SETTLES, _SHORT, _FEWEST_WORDS = 0.4, 0.7, 600, 4
-_NEAR, _STANDS_OUT, _STANDS_OUT_AT_THE_START, _SAME_MATTER = 0.38, 0.2, 0.12, 0.45
+_NEAR, _STANDS_OUT, _STANDS_OUT_AT_THE_START, _SAME_MATTER = 0.38, 0.22, 0.16, 0.45
 _OF_A_REPLY, _OF_A_PROCEDURE, _OF_THE_SAME_JOB = 200, 1500, 0.35
+_PLAIN_SENTENCE = re.compile(r"\w\S*(?: \S+){3,60}[.!]")
 _AGENTS = ("assistant", "agent", "subagent", "system", "tool", "bot", "ai", "model")
 
 
@@ -122,7 +124,8 @@ def _settling_words(text: str) -> str | None:
     if len(text) <= _SHORT:
         is_a_statement = len(text.split()) >= _FEWEST_WORDS and not text.endswith("?")
         return flat(text) if is_a_statement and odds_of_settling(text) >= _SETTLES else None
-    statements = (each for each in sentences(text) if len(each.split()) >= _FEWEST_WORDS and not each.endswith("?"))
+    # Most of a long prompt is pasted, and a log's or a manual's lines are not the person's.
+    statements = (each for each in sentences(text) if _PLAIN_SENTENCE.fullmatch(each))
     return (
         clipped(" … ".join(each for each in statements if odds_of_settling(each) >= _A_SENTENCE_SETTLES), _SHORT)
         or None

@@ -131,7 +131,7 @@ def _debrief(home: Home) -> Iterator[Check]:
     if mode == "off":
         yield Check("debrief", True, f"off. {WHAT_OFF_COSTS}. `substrate debrief --use client` turns it on")
     elif found := answerers(mode, Settings.saved(home).overlaid(os.environ)):
-        yield Check("debrief", True, f"answered by {', '.join(found)}; `substrate status` shows what it spends")
+        yield Check("debrief", True, f"sent to {', '.join(found)}; `substrate status` shows what it spends")
     else:
         remedy = "put claude, codex or gemini on the PATH, or run `substrate debrief --use endpoint`"
         yield Check("debrief", False, "it is set to client, and no client that can answer is installed", remedy)
@@ -213,6 +213,9 @@ def _store(home: Home) -> Iterator[Check]:
         needs_reindex = substrate.recall("doctor", limit=1).needs_reindex
         namesake = substrate.projects().note
         with_secrets = substrate.overview(counts=False).with_secrets
+        failures = substrate.debrief_status().failures if debrief_switch.mode(str(home.path)) != "off" else []
+    for failure in failures:
+        yield Check("debrief", False, failure, "mend that, and run `substrate debrief` to try again at once")
     if namesake:
         yield Check("project", True, namesake)
     if verdict.ok:

@@ -31,7 +31,8 @@ def quiet(options: Options) -> Outcome:
     home.create()
     quiet_switch.set_quiet(path, source, keys, quiet=not options.undo)
     state = "are quiet" if not options.undo else "are no longer quiet" if was_set else "were not quieted"
-    lines = [f"{SOURCES[source].capitalize()} {state} for {keys[0] if options.project else 'the home'}."]
+    where = "this project" if options.project == "." else options.project or "the home"
+    lines = [f"{SOURCES[source].capitalize()} {state} for {where}."]
     others = sorted(key for key, sources in quiet_switch.choices(path).items() if source in sources)
     if not options.undo:
         lines.append("The same command with --undo takes that back.")

@@ -270,6 +270,8 @@ def undo(options: Options) -> Outcome:
         lines.append("Undone: what it brought is archived, and what it replaced is back.")
     else:
         lines.append(f"Undone: {reply.count:,} put back as before.")
+        if reply.change.operation == "debrief":
+            lines.append("What it stored is archived, and what it replaced or closed is back.")
     if reply.kept:
         lines.append(f"Left as they are, since they have changed again: {reply.kept:,}.")
     return Outcome.of(reply, "\n".join(lines))

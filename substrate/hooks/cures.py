@@ -41,8 +41,9 @@ def failure_in(hook: Hook, *, failed: bool) -> "Failure | None":
     lines = output.splitlines()
     # Whole lines, since half of a secret would not be known for one.
     ends = (line for line in (*lines[:_LINES_READ], *lines[_LINES_READ:][-_LINES_READ:]) if len(line) < _LONGEST_LINE)
-    failure = failure_of(hook.call(), plain(redacted("\n".join(ends)), len(output) + 1000), failed=failed)
-    return failure and _without_secrets(failure)
+    shown = plain(redacted(hook.without_its_secrets("\n".join(ends))), len(output) + 1000)
+    failure = failure_of(hook.call(), shown, failed=failed)
+    return failure and _without_secrets(hook, failure)
 
 
 def _output(hook: Hook) -> str:
@@ -52,11 +53,11 @@ def _output(hook: Hook) -> str:
     return "\n".join(text for text in texts if isinstance(text, str))
 
 
-def _without_secrets(failure: "Failure") -> "Failure":
+def _without_secrets(hook: Hook, failure: "Failure") -> "Failure":
     from substrate.rules.secrets import redacted
 
     def hidden(text: str) -> str:
-        return plain(redacted(text), 1000)
+        return plain(redacted(hook.without_its_secrets(text)), 1000)
 
     failure.commands, failure.steps = list(map(hidden, failure.commands)), list(map(hidden, failure.steps))
     failure.words = hidden(" ".join(failure.words)).split()
@@ -96,12 +97,12 @@ def _follow(hook: Hook, watched: str, fields: "dict[str, object]", *, worked: bo
     failure = Failure.of(fields)
     worked = worked and failure.error not in _output(hook) and not shows_failing_tests(hook.event)
     if may_keep(hook) and failure.follow(hook.call(), worked=worked):
-        hook.try_to(write_private, watched, to_json(vars(_without_secrets(failure))), durable=False)
+        hook.try_to(write_private, watched, to_json(vars(_without_secrets(hook, failure))), durable=False)
         return True
     if os.path.exists(watched):
         hook.try_to(os.unlink, watched)
     if failure.cure:
-        _report(hook, _without_secrets(failure))
+        _report(hook, _without_secrets(hook, failure))
     return False
 
 

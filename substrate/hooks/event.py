@@ -92,6 +92,14 @@ class Hook:
         if process and booked and (in_any_session or booked == self.session):
             self.try_to(record_session, self.home, process, identity, self.session, self.folder)
 
+    def without_its_secrets(self, text: str) -> str:
+        """Those that the session's prompts gave with a label, which may be missing when they are repeated."""
+        if not self.kept.get("secret_marks"):
+            return text
+        from substrate.rules.known_secrets import without_marked
+
+        return without_marked(text, self.kept["secret_marks"])
+
     def keep(self, **fields: object) -> None:
         if self.kept | fields != self.kept:
             self.kept |= fields

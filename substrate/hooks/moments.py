@@ -201,6 +201,7 @@ def _age(seconds: float) -> str:
 def _prompt(hook: Hook) -> str | None:
     from substrate.home.private_text import private_marks, without_private
     from substrate.home.typed_words import is_approved_plan, typed_words
+    from substrate.rules.known_secrets import secret_marks
 
     # One process may hold many conversations, and going back to one fires no start.
     _make_current(hook)
@@ -216,11 +217,13 @@ def _prompt(hook: Hook) -> str | None:
         hook.keep(private_marks=[*hook.kept.get("private_marks", ()), *marks])
     if hook.in_ignored_turn:
         return None
-    said = {"text": _cut(words), **_capture(hook)}
+    said = {"text": hook.without_its_secrets(_cut(words)), **_capture(hook)}
     if is_approved_plan(prompt):
-        said = {"text": _cut(without_private(prompt)), "typed": False}
+        said = {"text": hook.without_its_secrets(_cut(without_private(prompt))), "typed": False}
     elif prompt.strip() and not words:
         return None
+    if marks := secret_marks(_cut(prompt)):
+        hook.keep(secret_marks=sorted({*hook.kept.get("secret_marks", ()), *marks}))
     loaded = _start_in_this_project(hook).get("loaded")
     provider = debrief_switch.provider(hook.client.name, hook.client.provider_in(hook.event.get("transcript_path")))
     about: dict[str, object] = {"client": hook.client.name, "provider": provider}
@@ -242,8 +245,7 @@ def _end_turn(hook: Hook, said: str, *, ask: bool) -> str | None:
     from substrate.home.private_text import without_echoes, without_private
 
     reply = without_echoes(_cut(without_private(said)), hook.kept.get("private_marks", []))
-    if hook.kept.get("private_turn") or hook.in_ignored_turn:
-        reply = ""
+    reply = "" if hook.kept.get("private_turn") or hook.in_ignored_turn else hook.without_its_secrets(reply)
     if ask and hook.kept.get("private_marks"):
         hook.keep(private_marks=[])
     return _ask_or_spool(hook, hook.message("turn_ended", reply=reply, **_capture(hook)), "reply", ask=ask)

@@ -137,7 +137,8 @@ def waiting(call: Call, request: requests.Nothing) -> Waiting:
 
 
 def _in_full(memory: Memory) -> str:
-    fields = {name: value for name, value in memory.details().items() if isinstance(value, str)}
+    details = memory.details() | {"quote": memory.quote}
+    fields = {name: value for name, value in details.items() if value and isinstance(value, str)}
     shown = (f"  {name}: {value}" for name, value in fields.items() if name not in ("principle", "pattern_id"))
     return "\n".join([memory.content, *shown])
 

@@ -1,14 +1,16 @@
-"""Hides secrets that are known to be in a store, also where their label was cut off or never stood."""
+"""Hides secrets that are known to be in a store or a session, also where their label was cut off or never stood."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
+from zlib import crc32
 
 from substrate.rules.secret_shapes import Span
-from substrate.rules.secret_values import is_like_a_key, is_plainly_a_password
+from substrate.rules.secret_values import is_like_a_key, is_plainly_a_password, unwrapped
 from substrate.rules.secrets import in_small_letters, redacted, secret_spans, without
 
 _START = 8
 _LONG_WORD = re.compile(rf"\S{{{_START},}}")
+_VALUE, _MARKS = re.compile(r"""[^\s"'`=]{6,200}"""), 1 << 10
 
 
 class KnownSecrets:
@@ -42,3 +44,22 @@ class KnownSecrets:
                         is_cut_off = start + len(cut) == len(small) or small.startswith("…", start + len(cut))
                         if is_cut_off and secret.startswith(cut):
                             yield start, start + len(cut)
+
+
+def secret_marks(text: str) -> list[int]:
+    """To know its secrets by in later turns, when they are gone. A mark is too short to give its secret away."""
+    return sorted({mark for span in secret_spans(text) for _, mark in _marked_values(text, *span)})
+
+
+def without_marked(text: str, marks: Collection[int]) -> str:
+    return (
+        without(text, (span for span, mark in _marked_values(text, 0, len(text)) if mark in marks)) if marks else text
+    )
+
+
+def _marked_values(text: str, start: int, end: int) -> Iterator[tuple[Span, int]]:
+    for word in _VALUE.finditer(text, start, end):
+        first, last = unwrapped(text, *word.span())
+        value = text[first:last].rstrip("!")
+        if is_plainly_a_password(value) or is_like_a_key(value):
+            yield (first, last), crc32(value.encode(errors="replace")) % _MARKS

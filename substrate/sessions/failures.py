@@ -57,7 +57,7 @@ def _add_cure(draft: Draft, request: hook_events.CommandFailed, earlier: Note | 
     worked = f"`{request.cure}` worked in its place." if request.doomed else f"It worked after `{request.cure}`."
     new = Note(
         kind="cure",
-        content=f"`{request.command}` failed with: {request.error}\n{worked}",
+        content=f"`{request.command}` failed with: {request.error.rstrip('.')}.\n{worked}",
         captured=True,
         importance=_IMPORTANCE,
         error_gist=gist(request.error) or None,

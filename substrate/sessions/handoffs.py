@@ -14,7 +14,7 @@ _CARRIED = {"content", "decisions", "in_progress", "unresolved", "texture", "moo
 _NO_TASK = "Work with no prompt seen"
 _COMMIT, _TESTS = "commit ", "last test run: "
 _FILES, _TOOLS, _REQUESTS, _COMMITS = 30, 5, 5, 8
-_TASK_WORDS, _REQUEST_CHARACTERS, _MORE_THAN_A_GOODBYE = 3, 160, 120
+_TASK_WORDS, _REQUEST_CHARACTERS, _MORE_THAN_A_GOODBYE, _WORDS_OF_A_GOODBYE = 3, 160, 120, 4
 
 
 def shows_work(seen: list[Activity], *, final: bool) -> bool:
@@ -86,12 +86,16 @@ def _done(seen: list[Activity], earlier: list[str]) -> list[str] | None:
 
 
 def _last_report(seen: list[Activity]) -> str | None:
-    """The last reply. A short one counts only if it is the first, or its turn changed something."""
-    report, changed = None, False
+    """The last reply. A short one, such as a goodbye, counts only if it is the first, or its turn did or asked more."""
+    report, worked, is_asked = None, False, False
     for event in seen:
-        if event.kind == "reply" and (changed or not report or len(event.line) > _MORE_THAN_A_GOODBYE):
-            report = event.line or report
-        changed = event.kind != "reply" and (changed or bool(event.files or event.commit))
+        if event.kind == "reply":
+            answers = is_asked and len(event.line.split()) > _WORDS_OF_A_GOODBYE
+            if worked or answers or not report or len(event.line) > _MORE_THAN_A_GOODBYE:
+                report = event.line or report
+            worked = is_asked = False
+        worked |= event.kind == "tool"
+        is_asked |= event.kind == "prompt" and is_telling(event.line)
     return report
 
 

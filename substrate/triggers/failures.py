@@ -23,6 +23,7 @@ _ONLY_LOOKING = frozenset(
 _LOOKING_VERBS = frozenset("status diff log show list ls ls-files view search help version rev-parse doc".split())  # noqa: SIM905
 _VERB = re.compile(r"[a-z][a-z0-9:_-]{0,24}")
 _OPTION = re.compile(r"--[a-z][a-z-]{1,30}(?==|$)|-[A-Za-z]{1,3}$")
+_MIXED = re.compile(r"(?=.*[a-z])(?=.*[A-Z])(?=.*\d)(?!-|.*\.[a-z]{1,5}$)[^\s/=]{8,200}")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _STATUS = re.compile(r"(?:Error: )?Exit [Cc]ode:? \d+|</?untrusted_context>")
 MARK = re.compile(r"(?:[Ee]rror|ERROR|[Ff]atal|Exception|panic)(?:\[\w+\]| [A-Z]+\d+)?: ")
@@ -103,6 +104,8 @@ class Failure:
 def failure_of(call: ToolCall, output: str, *, failed: bool) -> Failure | None:
     """A pipe hides the status, so without `failed` the output must show it plainly. Its secrets are hidden already."""
     commands = commands_of(call)
+    for operand in {word for words in commands for word in words[1:] if _may_be_a_secret(word)}:
+        output = output.replace(operand, "…")
     lines = (line.strip()[:_LINE] for line in _COLOUR.sub("", output).splitlines())
     said = [line for line in lines if line and not _STATUS.fullmatch(line)]
     plain_ones = list(dict.fromkeys(map(plain, commands)))[:_COMMANDS]
@@ -164,10 +167,17 @@ def starts_of(words: list[str]) -> list[str]:
 
 def _shown(words: list[str]) -> str:
     """A message, a script or a long path was for that time only."""
-    kept = [
-        word if word and len(word) <= _WORD and len(word.split()) == 1 and "`" not in word else "…" for word in words
-    ]
+
+    def is_kept(word: str) -> bool:
+        return len(word) <= _WORD and len(word.split()) == 1 and "`" not in word and not _may_be_a_secret(word)
+
+    kept = [word if is_kept(word) else "…" for word in words]
     return " ".join([*kept[:_WORDS], *["…"] * bool(kept[_WORDS:])])
+
+
+def _may_be_a_secret(word: str) -> bool:
+    """An operand has no label to tell by."""
+    return bool(_MIXED.fullmatch(word))
 
 
 def _only_looks_at_files(words: list[str]) -> bool:

@@ -150,3 +150,27 @@ def test_an_address_that_a_tool_takes_for_a_path_is_spooled_without_its_password
     chat.fire("tool", tool_name="mcp__sftp__get", tool_input={"path": "sftp://bob:Gecko77swim@host/report.csv"})
     on_disk = "".join(path.read_text() for path in Path(chat.home, "spool").iterdir())
     assert "report.csv" in on_disk and "Gecko77swim" not in on_disk
+
+
+def test_a_secret_that_a_prompt_gave_stays_hidden_where_the_session_repeats_it_bare(world, chats):
+    chat = chats()
+    chat.turn("Deploy staging. The db password is Tr0ub4dorZebra9", "I logged in with Tr0ub4dorZebra9, as you said.")
+    chat.turn("Try `Tr0ub4dorZebra9` on the replica too", "It took Tr0ub4dorZebra9. It runs Postgres16Beta.")
+    assert messages(world.agent())[1:] == [
+        "I logged in with [secret], as you said.",
+        "Try `[secret]` on the replica too",
+        "It took [secret]. It runs Postgres16Beta.",
+    ]
+
+
+@pytest.mark.parametrize("command", [None, "git checkout ."])
+def test_a_short_reply_that_takes_back_a_report_is_the_last_report(world, chats, command):
+    chat = chats()
+    chat.turn("fix the login page", "I fixed the login redirect, and all of the tests now pass.")
+    chat.fire("prompt", prompt="that broke production, roll it back")
+    if command:
+        chat.run(command)
+    chat.fire("stop", last_assistant_message="Rolled back." if command else "Rolled back. The bug is still there.")
+    chat.turn("ok thanks", "Any time!")
+    chat.fire("end")
+    assert "Its last report: Rolled back." in world.agent().briefing()

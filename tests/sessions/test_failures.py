@@ -40,6 +40,17 @@ def test_a_command_is_doomed_if_its_error_singles_out_one_of_its_own_words(comma
     assert failure_of(read_call("Bash", {"command": command}, "/a"), output, failed=failed).doomed == doomed
 
 
+def test_an_operand_that_may_be_a_secret_is_kept_neither_in_the_error_nor_in_the_cure():
+    def call(command):
+        return read_call("Bash", {"command": command}, "/a")
+
+    failure = failure_of(
+        call("vault login AmberTapir64z --fast"), "Error: AmberTapir64z: unknown flag: --fast", failed=True
+    )
+    failure.follow(call("vault login AmberTapir64z"), worked=True)
+    assert (failure.error, failure.cure) == ("Error: …: unknown flag: --fast", "vault login …")
+
+
 @pytest.mark.parametrize("command", ["grep -r flag log", "cat log | head"])
 def test_an_error_that_a_command_only_shows_is_no_failure(command):
     assert failure_of(read_call("Bash", {"command": command}, "/a"), "error: unknown flag: -r", failed=False) is None

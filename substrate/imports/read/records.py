@@ -19,6 +19,7 @@ from substrate.model import clock, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.imports import Entry, ImportedLink, Rejection
 from substrate.rules.hiding import hidden_in_an_id
+from substrate.rules.known_secrets import secret_marks, without_marked
 
 _DEFAULTS = (datetime(2001, 1, 1), datetime(2002, 2, 2))
 _UNIQUE_ANYWHERE = 16
@@ -255,13 +256,16 @@ class Thread:
         self._last: str | None = None
         self._is_private = self._was_answered = False
         self._private_marks: list[int] = []
+        self._secret_marks: set[int] = set()
 
     def turn(self, place: str, key: str, text: str, *, mid_turn: bool = False, **fields: Any) -> Entry | Skipped:
         """A message of a coding session, where private text is left out as capture leaves it out.
 
         The answer to a wholly private prompt goes with it, also if another prompt came before that answer ended.
         """
+        said, text = text, without_marked(text, self._secret_marks)
         if (self._shared | fields).get("author") == "user" and text.strip():
+            self._secret_marks.update(secret_marks(said))
             goes_on = mid_turn or not self._was_answered
             self._is_private, self._was_answered = (self._is_private and goes_on) or is_wholly_private(text), False
             self._private_marks = [*(self._private_marks if goes_on else ()), *private_marks(text)]
