@@ -19,7 +19,7 @@ from substrate.ledger.chain import Ledger
 from substrate.memory.recall import WEAK_FIT
 from substrate.model import clock
 from substrate.model.records import Checkpoint, Memory
-from substrate.model.requests import Caller
+from substrate.model.requests import DEBRIEF, Caller
 from substrate.rules.enforce import DEFAULTS, describe
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
@@ -27,7 +27,7 @@ from substrate.sessions.handoffs import is_telling
 
 DAMAGED = "damaged"
 """The id of the line that stands in for rules that were tampered with."""
-_NEAREST, _CITING = 10, 200
+_NEAREST, _CITING, _DEBRIEFED_ITEMS = 10, 200, 6
 _SESSIONS, _STILL_ACTIVE_SECONDS = 3, 3 * 86400
 
 
@@ -55,7 +55,7 @@ class Gatherer:
         extras, waiting, newest = fetching.result()
         groups, totals = standing.first | newest, standing.totals | extras.counts
         groups["checkpoint"] = _handoffs(groups["checkpoint"], caller, groups["todo"])
-        items = _not_passed_over(groups["todo"], groups["checkpoint"])
+        items = _not_long_ago(_not_passed_over(groups["todo"], groups["checkpoint"]))
         groups["todo"] = sorted(items, key=lambda entry: entry.memory.branch not in (None, caller.branch))
         among_groups = {entry.memory.id: entry for entries in groups.values() for entry in entries}
         pinned = self._marked([among_groups.get(e.memory.id, e) for e in extras.pinned], scope, extras.contradicted)
@@ -162,6 +162,13 @@ def _not_passed_over(items: list[Entry], handoffs: list[Entry]) -> list[Entry]:
         return items
     oldest = min(entry.memory.at for entry in handoffs)
     return [entry for entry in items if not getattr(entry.memory, "listed", None) or entry.memory.at >= oldest]
+
+
+def _not_long_ago(items: list[Entry]) -> list[Entry]:
+    """Work also gets done where no debrief sees it, so of what debriefs opened the older is often no longer open."""
+    opened = [entry for entry in items if entry.memory.origin == DEBRIEF and not (entry.bearing or entry.memory.pinned)]
+    older = sorted(opened, key=lambda entry: entry.memory.at, reverse=True)[_DEBRIEFED_ITEMS:]
+    return [entry for entry in items if entry not in older]
 
 
 def _tells_work(handoff: Checkpoint) -> bool:

@@ -371,7 +371,8 @@ def _session_item(entry: Entry) -> Item:
             f"{lead}] {shortened(task, _EXCERPT)}",
             shortened(memory.summary or memory.last_report or "", _EXCERPT),
         )
-        told = {"Summary" if memory.summary else "Its last report": gist, "Last files": ", ".join(memory.files[-3:])}
+        files = ", ".join(memory.files[-3:])
+        told = {"Summary": gist} if memory.summary else {"Its last report": gist, "Last files": files}
         whole = "\n".join([line, *(f"  - {name}: {flat(text)}" for name, text in told.items() if text)])
         return Item("checkpoint", whole, line, id=head.id, reason="a recent session")
     whole = "\n".join([head.full, *(part.full for part in parts)])

@@ -126,11 +126,8 @@ class SessionAnswer:
         shown = set(self._task.shown) | set(filter(None, self._twins.values()))
         shown -= set(draft.graph.column("erased_ids", ids=list(shown)))
         self._known = {memory.id: memory for memory in load(draft.graph, sorted(shown))}
-        title = None
-        for name, handoff, source in self._entries(answers.HANDOFF):
-            title = handoff.task
-            self.taken.append(self._hand_off(name, handoff, source))
-        self._open_and_close(title)
+        self.taken += [self._hand_off(*entry) for entry in self._entries(answers.HANDOFF)]
+        self._open_and_close()
         for part, kind in _KINDS:
             self.taken += [self._note(name, kind, each, source) for name, each, source in self._entries(part)]
         self.taken += [self._cure(*entry) for entry in self._entries(answers.CURES)]
@@ -208,7 +205,7 @@ class SessionAnswer:
         )
         return self._add(name, new, source, last)
 
-    def _open_and_close(self, title: str | None) -> None:
+    def _open_and_close(self) -> None:
         draft, projects = self._draft, self._writer.projects
         for name, closed, _ in self._entries(answers.CLOSED):
             item = self._named(closed.id)
@@ -231,9 +228,7 @@ class SessionAnswer:
             elif is_overtaken:
                 self.taken.append(_dropped(name, "later sessions, which may have done it, were debriefed first"))
             else:
-                item = Note(
-                    kind="todo", content=opened.text, title=title and shortened(title, 80), **self._from(source)
-                )
+                item = Note(kind="todo", content=opened.text, **self._from(source))
                 self.taken.append(self._add(name, item, source))
 
     def _note(self, name: str, kind: Kind, finding: Finding, source: Source) -> Taken:

@@ -286,3 +286,14 @@ def test_with_capture_off_a_task_holds_words_only_for_a_while(world, chats, sess
         world.wait(hours=25)
     assert world.operator().next_task() is None
     assert world.cypher("MATCH (t:Task {identity: $identity}) RETURN size(coalesce(t.lines, []))") == [0]
+
+
+def test_a_briefing_shows_only_the_newest_items_that_debriefs_opened(world, session, answer):
+    jobs = ["coupons", "invoices", "refunds", "wishlists", "reviews", "shipping labels", "gift cards"]
+    for job in jobs:
+        session((f"Leave the {job} for another day", "Noted."))
+        answer(opened=[{"text": f"Build {job}.", "quote": f"Leave the {job} for another day"}])
+        world.wait(hours=2)
+    briefing = world.agent().briefing()
+    assert [f"Build {job}." in briefing for job in jobs] == [False, *[True] * 6]
+    assert "1 open item" in briefing
