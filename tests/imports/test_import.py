@@ -198,10 +198,17 @@ def test_a_source_names_a_project_only_if_it_is_known(world, ada, tmp_path):
 
 def test_our_own_briefing_and_hook_text_are_not_stored_again(ada, tmp_path):
     ada.checkpoint("Mend the mast", decisions=["Use oak"])
-    ours = [ada.briefing(), f"{prompts.HEADING}\n- [abcd1234 fact] Oak.\n{prompts._CORRECTION}", turn_ends._QUESTION]
+    of_an_earlier_release = "This reads as a correction. If it is, calibrate."
+    ours = [ada.briefing(), f"{prompts.HEADING}\n- [abcd1234 fact] Oak.\n{of_an_earlier_release}", turn_ends._QUESTION]
     said = [turn(n, "user", text) for n, text in enumerate([*ours, f"Before.\n{ours[0]}After."])]
     assert counts(ada.import_path(write(tmp_path, {"s.jsonl": lines(*said)}))) == (4, 1, 3, 0)
     assert [text.split() for text in texts(ada.recall(kind="message"))] == [["Before.", "After."]]
+
+
+def test_a_secret_that_a_prompt_gave_is_hidden_in_the_reply_that_repeats_it(ada, tmp_path):
+    said = [turn(0, "user", "The db password is Tr0ub4dorZebra9"), turn(1, "assistant", "I used Tr0ub4dorZebra9.")]
+    ada.import_path(write(tmp_path, {"s.jsonl": lines(*said)}))
+    assert sorted(texts(ada.recall(kind="message"))) == ["I used [secret].", "The db password is [secret]"]
 
 
 def test_what_was_erased_stays_out_when_edited_or_moved(world, ada, tmp_path):

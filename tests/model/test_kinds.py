@@ -25,6 +25,7 @@ def test_each_label_is_a_record_and_each_record_has_a_kind():
     assert all(records.MEMORY_TYPES[kind].__name__ == row.label for kind, row in KINDS.items())
     assert {kind for kind, row in KINDS.items() if row.label == "Note"} == {
         *NOTE_KINDS,
+        "cure",
         "instruction",
         "proposed_order",
         "unconfirmed_fact",
