@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from substrate.language.junk import says_nothing
 from substrate.model import clock
+from substrate.model.requests import DEBRIEF
 
 # An importance of 10 is worth 1. Each of these is the most that its reason can add.
 DECISION, FROM_THE_PERSON, _USED, _RECENT, _THE_TASK, _A_CHANGED_FILE = 0.15, 0.2, 0.3, 0.25, 1.5, 0.5
@@ -63,9 +64,8 @@ def by_worth(candidates: list[Candidate], occasion: Occasion, known: dict[str, W
     pairs = [(c, _weigh(c, occasion, names) if c.id in occasion.bearing else known[c.id]) for c in newest_first]
     pairs = sorted((pair for pair in pairs if pair[1].worth >= _LEAST), key=lambda pair: -pair[1].worth)
     # Every session may add some, and nobody chose them. The rest come when a task bears on them.
-    beyond = [each.id for each, _ in pairs if each.origin == "debrief" and each.id not in occasion.bearing][
-        _MOST_DEBRIEFED:
-    ]
+    debriefed = [each.id for each, _ in pairs if each.origin == DEBRIEF and each.id not in occasion.bearing]
+    beyond = set(debriefed[_MOST_DEBRIEFED:])
     chosen = [weighed for each, weighed in pairs if not each.captured and each.id not in beyond]
     captured = [weighed for each, weighed in pairs if each.captured][:_MOST_CAPTURED]
     near = sum(weighed.id in occasion.bearing for weighed in chosen)

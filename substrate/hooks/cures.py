@@ -33,7 +33,8 @@ def failure_in(hook: Hook, *, failed: bool) -> "Failure | None":
     if not hook.call().commands():
         return None
     output = _output(hook)
-    if not failed and not any(sign in output.lstrip()[:300].partition("\n")[0].lower() for sign in _SIGNS):
+    first_line = output.lstrip()[:300].partition("\n")[0].lower()
+    if not failed and not any(sign in first_line for sign in _SIGNS):
         return None
     from substrate.rules.secrets import redacted
     from substrate.triggers.failures import failure_of

@@ -244,8 +244,10 @@ def _stop(hook: Hook) -> str | None:
 def _end_turn(hook: Hook, said: str, *, ask: bool) -> str | None:
     from substrate.home.private_text import without_echoes, without_private
 
-    reply = without_echoes(_cut(without_private(said)), hook.kept.get("private_marks", []))
-    reply = "" if hook.kept.get("private_turn") or hook.in_ignored_turn else hook.without_its_secrets(reply)
+    reply = ""
+    if not (hook.kept.get("private_turn") or hook.in_ignored_turn):
+        public = without_echoes(_cut(without_private(said)), hook.kept.get("private_marks", []))
+        reply = hook.without_its_secrets(public)
     if ask and hook.kept.get("private_marks"):
         hook.keep(private_marks=[])
     return _ask_or_spool(hook, hook.message("turn_ended", reply=reply, **_capture(hook)), "reply", ask=ask)
