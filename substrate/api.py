@@ -23,6 +23,7 @@ from substrate.model.records import Tier
 from substrate.model.report import Report
 from substrate.model.requests import implied_format
 from substrate.model.subjects import Subjects
+from substrate.model.sync import SyncStatus
 from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
 from substrate.transport.client import Client
 
@@ -567,6 +568,10 @@ class Substrate:
         for identity in done.identities:
             self._await_vectors({"identity": identity})
         return done
+
+    def sync_status(self) -> SyncStatus:
+        """Each machine's name and when it last synced, and what is wrong. It reaches no network."""
+        return self._call(operations.SYNC_STATUS, {})
 
     def erase(
         self,

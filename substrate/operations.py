@@ -20,6 +20,7 @@ from substrate.model import (
     report,
     requests,
     subjects,
+    sync,
     tidying,
 )
 from substrate.model.errors import SubstrateError
@@ -143,6 +144,7 @@ EXPORT = Operation("export", requests.Export, replies.Exported, "operator")
 IMPORT_EXPORT = Operation("import_export", requests.ImportExport, imports.Imported, "operator")
 BACKUP = Operation("backup", requests.Backup, replies.BackedUp, "operator")
 RESTORE = Operation("restore", requests.Restore, replies.Restored, "operator")
+SYNC_STATUS = Operation("sync_status", requests.Nothing, sync.SyncStatus, "read")
 ERASE = Operation("erase", requests.Erase, replies.Erased, "operator")
 ACCEPT = Operation("accept", requests.Nothing, replies.Verified, "operator")
 REINDEX = Operation("reindex", requests.Reindex, replies.Reindexed, "write")

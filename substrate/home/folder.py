@@ -31,6 +31,8 @@ class Home:
         self.anchors = self.path / "anchors"
         self.neo4j = self.path / "neo4j"
         self.backup_key = self.keys / "backup.key"
+        self.sync_key = self.keys / "sync.key"
+        self.sync = self.path / "sync"
         self.backup_index = self.path / "backups.json"
         self.scratch = self.path / "scratch"
         self.connections = self.path / "connections.json"

@@ -33,6 +33,7 @@ import substrate.sessions.debrief_queue
 import substrate.sessions.failures
 import substrate.sessions.projects
 import substrate.sessions.turn_ends
+import substrate.sync.operations
 import substrate.tidying.changing
 import substrate.tidying.listing
 import substrate.tidying.overview
