@@ -258,12 +258,13 @@ class Substrate:
         importance: int | None = None,
         reason: str | None = None,
         dry_run: bool = False,
+        shown: str | None = None,
     ) -> tidying.Tidied:
         """Change these memories, or all that a filter matches, in one event that `undo` takes back."""
         where = self._with_stale(where)
         return self._call(operations.TIDY, locals())
 
-    def changes(self, *, limit: int | None = None) -> tidying.PastChanges:
+    def changes(self, *, limit: int | None = None, cursor: int | None = None) -> tidying.PastChanges:
         return self._call(operations.CHANGES, locals())
 
     def undo(self, event: int | None = None, *, dry_run: bool = False) -> tidying.Undone:
@@ -278,6 +279,7 @@ class Substrate:
         since: Time | None = None,
         until: Time | None = None,
         limit: int | None = None,
+        cursor: str | None = None,
     ) -> tidying.Sessions:
         return self._call(operations.SESSIONS, locals())
 

@@ -60,8 +60,9 @@ RETURN DISTINCT m.id LIMIT $most
 // A session that no hook saw is placed by what it stored. One that did nothing is left out.
 MATCH (s:Session {identity: $identity}) USING INDEX s:Session(identity, started_at)
 WHERE s.started_at >= $start AND s.started_at < $end
+  AND (s.started_at < $before OR (s.started_at = $before AND s.id < $before_id))
   AND CASE WHEN $agents IS NULL THEN NOT s.agent IN $not_agents ELSE s.agent IN $agents END
-WITH s ORDER BY s.identity DESC, s.started_at DESC
+WITH s ORDER BY s.identity DESC, s.started_at DESC, s.id DESC
 WITH s, COLLECT { MATCH (m:Memory {identity: $identity, session: s.id}) RETURN m.project LIMIT 20 } AS places
 WITH s, coalesce(s.project, head([place IN places WHERE place <> '*']), head(places)) AS project
 WHERE project IN $projects

@@ -17,9 +17,14 @@ SET c.space = space, i.epoch = randomUUID(), c.unseen = CASE WHEN c.index = 0 AN
 
 // name: operators_events
 // Without their entries, which are large in an import.
-MATCH (e:Event {identity: $identity, key: $key}) USING INDEX e:Event(identity, key, seq) WHERE e.seq > 0
+MATCH (e:Event {identity: $identity, key: $key}) USING INDEX e:Event(identity, key, seq) WHERE 0 < e.seq < $before
 WITH e ORDER BY e.identity DESC, e.key DESC, e.seq DESC LIMIT $limit
 RETURN e {.seq, .at, .operation, .session}
+
+// name: undos_after
+MATCH (e:Event {identity: $identity, key: $key}) USING INDEX e:Event(identity, key, seq)
+WHERE e.seq > $seq AND e.operation = 'undo'
+RETURN e.entries
 
 // name: last_event_of
 MATCH (e:Event {identity: $identity, key: $key}) USING INDEX e:Event(identity, key, seq) WHERE e.seq > 0 AND e.session = $session
@@ -46,4 +51,4 @@ RETURN l.id AS id, [a.id, b.id] AS ends
 // name: described_memories
 UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})
-RETURN left(m.content, 300) AS text, m.imported_from AS source
+RETURN left(m.content, 300) AS text, m.imported_from AS source, m.kind AS kind

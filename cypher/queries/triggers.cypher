@@ -1,7 +1,7 @@
 // fragment: setting
 // The operator's last word on an order's triggers.
 head(COLLECT {
-  MATCH (e:Evidence {identity: $identity, subject: _.id}) WHERE e.outcome = 'triggers'
+  MATCH (e:Evidence {identity: $identity, subject: _.id}) WHERE e.outcome = 'triggers' AND e.status = 'active'
   RETURN properties(e) ORDER BY e.event DESC LIMIT 1
 })
 

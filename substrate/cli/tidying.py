@@ -1,6 +1,7 @@
 """Commands with which the owner looks through memory, changes many memories at once, and takes a change back."""
 
 import argparse
+import shlex
 import sys
 from collections.abc import Callable, Collection
 from itertools import groupby
@@ -53,6 +54,7 @@ def register(commands: Commands) -> None:
     parser.add_argument("--agent")
     _add_window(parser)
     parser.add_argument("--limit", type=int)
+    parser.add_argument("--cursor", help="from the previous page")
 
     parser = _add_change(commands, "forget", forget)
     parser.add_argument("--reason")
@@ -69,6 +71,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("undo", undo)
     parser.add_argument("event", nargs="?", type=int, help="default: your latest change")
     parser.add_argument("--list", action="store_true", help="only list your latest changes, with their events")
+    parser.add_argument("--cursor", type=int, help="with --list: from the previous page")
     parser.add_argument("--dry-run", action="store_true", help="only say what it would take back")
 
 
@@ -170,7 +173,7 @@ def _place(project: str | None) -> str:
 def sessions(options: Options) -> Outcome:
     """List the agents' sessions of the last 30 days, newest first."""
     with connect() as substrate:
-        reply = substrate.sessions(**given(options, "project", "agent", "since", "until", "limit"))
+        reply = substrate.sessions(**given(options, "project", "agent", "since", "until", "limit", "cursor"))
     lines = []
     for session in reply.sessions:
         facts = [one_line(session.agent, 24), _place(session.project), f"stored {session.memories:,}"]
@@ -179,6 +182,8 @@ def sessions(options: Options) -> Outcome:
         )
         if session.task:
             lines.append(f"    {one_line(session.task)}")
+    if reply.cursor:
+        lines.append(f"More: add --cursor {shlex.quote(reply.cursor)}")
     if lines:
         lines.append("`substrate list --session ID` shows what one stored.")
     return Outcome.of(reply, "\n".join(lines) or "No agent has worked here lately. --project '*' lists every project.")
@@ -228,6 +233,7 @@ def _tidy(options: Options, action: Action, **arguments: Any) -> Outcome:
                 return Outcome.of(preview, f"{question} Nothing was changed. Add --yes to do it.", ok=False)
             if input(printable(f"{question} [y/N] ")).strip().lower() not in ("y", "yes"):
                 return Outcome.of(preview, "Nothing was changed.", ok=False)
+            arguments["shown"] = preview.shown
         reply = substrate.tidy(action, ids, where=where, **arguments)
     if not reply.count:
         return Outcome.of(reply, "There was nothing to change.")
@@ -257,8 +263,12 @@ def undo(options: Options) -> Outcome:
     """Take back a change or a whole import. Each further undo goes one change further back."""
     with connect() as substrate:
         if options.list:
-            changes = substrate.changes()
-            return Outcome.of(changes, "\n".join(map(_described, changes.changes)) or "You have changed nothing yet.")
+            changes = substrate.changes(cursor=options.cursor)
+            lines = [
+                *map(_described, changes.changes),
+                *[f"More: add --cursor {changes.cursor}"] * bool(changes.cursor),
+            ]
+            return Outcome.of(changes, "\n".join(lines) or "You have changed nothing yet.")
         reply = substrate.undo(options.event, dry_run=options.dry_run)
     assert reply.change
     lines = [_described(reply.change)]

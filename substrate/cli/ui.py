@@ -27,7 +27,7 @@ def run_ui(home: Home, port: int, *, open_it: bool, as_json: bool) -> None:
     def announce(link: str) -> None:
         progress.clear()
         opens = open_it and browse.has_a_screen()
-        text = f"{'Opening' if opens else 'Open'} {link}\nThe link works once. The page acts as you until Ctrl-C."
+        text = f"{'Opening' if opens else 'Open'} {link}\nIt works in one browser. The page acts as you until Ctrl-C."
         print(json.dumps({"url": link}) if as_json else text, flush=True)
         if opens:
             # Some ways of starting a browser wait for it to end.

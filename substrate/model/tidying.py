@@ -83,6 +83,8 @@ class Tidy(Request):
     importance: Importance | None = None
     reason: Text | None = None
     dry_run: bool = False
+    shown: Annotated[str, Field(pattern=r"^[0-9]{1,18}-\w+$")] | None = None
+    """From the dry run that was confirmed. Only the memories that it counted are changed."""
 
 
 class Tidied(Reply):
@@ -90,6 +92,8 @@ class Tidied(Reply):
     """How many memories it changed, or would change."""
     event: int | None = None
     """What `undo` takes."""
+    shown: str | None = None
+    """Of a dry run: stands for the memories that it counted."""
     more: bool | None = None
     """The filter matches more than one change holds."""
     memories: list[Listed] | None = None
@@ -105,6 +109,7 @@ class Undo(Request):
 
 class ListChanges(Request):
     limit: Annotated[int, Field(ge=1, le=limits.RESULTS)] = 20
+    cursor: Annotated[int, Field(ge=1, lt=2**62)] | None = None
 
 
 class PastChange(Reply):
@@ -119,6 +124,8 @@ class PastChange(Reply):
 
 class PastChanges(Reply):
     changes: list[PastChange]
+    cursor: int | None = None
+    """For the older ones, if there are any."""
 
 
 class Undone(Reply):
@@ -136,6 +143,7 @@ class ListSessions(Request):
     since: When | None = None
     until: When | None = None
     limit: Annotated[int, Field(ge=1, le=limits.RESULTS)] = 20
+    cursor: Name | None = None
 
 
 class SessionView(Reply):
@@ -153,6 +161,7 @@ class SessionView(Reply):
 
 class Sessions(Reply):
     sessions: list[SessionView]
+    cursor: str | None = None
 
 
 class AskOverview(Request):

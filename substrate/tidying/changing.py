@@ -11,6 +11,7 @@ from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load, require_current
 from substrate.model.errors import SubstrateError
+from substrate.model.ids import fingerprint
 from substrate.model.records import CURRENT, EVERYWHERE, Memory, Reason, Status, Tattoo
 from substrate.model.tidying import Filter, Tidied, Tidy
 from substrate.tidying.listing import Found, Matches, listed
@@ -76,8 +77,16 @@ def tidy(call: Call, request: Tidy) -> Tidied:
         memories = (found.memory for found in matches if not isinstance(found.memory, Tattoo))
     else:
         memories = [_changeable(call.graph, memory, request) for memory in load(call.graph, request.ids)]
+    if request.shown:
+        newest = int(request.shown.partition("-")[0])
+        memories = (memory for memory in memories if memory.event <= newest)
     chosen = list(islice(filter(change.would_change, memories), AT_ONCE + 1))
     ids, more = [memory.id for memory in chosen[:AT_ONCE]], len(chosen) > AT_ONCE or None
+    shown = f"{max((memory.event for memory in chosen), default=0)}-{fingerprint(*ids)}"
+    if request.shown and request.shown.partition("-")[2] != shown.partition("-")[2]:
+        raise SubstrateError(
+            "NOT_AS_SHOWN", "the filter no longer matches the memories that you saw, so nothing was changed; look again"
+        )
 
     def compose(draft: Draft) -> Tidied:
         # They are read again, whole, now that no other write can come between.
@@ -87,7 +96,7 @@ def tidy(call: Call, request: Tidy) -> Tidied:
         return Tidied(count=len(changed), more=more, event=draft.graph.value("head") + 1 if changed else None)
 
     if request.dry_run:
-        reply = Tidied(count=len(ids), more=more)
+        reply = Tidied(count=len(ids), more=more, shown=shown)
     else:
         reply = call.writer.commit(request, Tidied, compose, repeatable=True)
     reply.memories = [listed(Found(memory), call.projects) for memory in chosen[:_SHOWN]]

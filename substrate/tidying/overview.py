@@ -39,17 +39,21 @@ def overview(call: Call, request: AskOverview) -> Overview:
 @operations.SESSIONS.handler
 def sessions(call: Call, request: ListSessions) -> Sessions:
     span = window(request.since, request.until, call.engine.now(), call.caller.time_zone)
+    before, _, before_id = (request.cursor or span.end).partition("/")
     found = call.graph.typed(
         SessionView,
         "latest_sessions",
         start=span.start,
         end=span.end,
+        before=before,
+        before_id=before_id,
         agents=agents_called(request.agent, call.catalog.agents) if request.agent else None,
         # Each command that the operator types is a session, and so is each of the curator's runs.
         not_agents=[OPERATOR, CURATOR],
         projects=call.projects.readable(request.project),
-        limit=request.limit,
+        limit=request.limit + 1,
     )
     for session in found:
         session.project = call.projects.name(session.project) or EVERYWHERE
-    return Sessions(sessions=found)
+    shown = found[: request.limit]
+    return Sessions(sessions=shown, cursor=f"{shown[-1].started_at}/{shown[-1].id}" if found != shown else None)

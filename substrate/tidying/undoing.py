@@ -1,8 +1,9 @@
 """The operator's latest changes, and taking one back. Both are read off the ledger, and an undo is an event too."""
 
+import heapq
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, partial
 from itertools import groupby, islice
 from typing import Any, NamedTuple
@@ -14,13 +15,14 @@ from substrate.graph.database import Graph
 from substrate.imports.store.earlier import WHY_UNDONE
 from substrate.ledger.chain import Draft, Write
 from substrate.ledger.keys import Keyring
-from substrate.memory.lookup import first_line
+from substrate.memory.lookup import evidence_for, first_line, load_one
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS, SUCCESSION
 from substrate.model.records import (
     EVERYWHERE,
     LINK,
     SUCCESSION_STATUSES,
+    Evidence,
     Link,
     Memory,
     Reason,
@@ -46,12 +48,15 @@ _SUMMARIES = {
     "review": "Settled an item of the agenda",
     "decide": "Decided on what was held",
     "debrief": "Took a debrief",
+    "set_triggers": "",
 }
 """The operations that can be undone. One with no words is described by what it changed."""
 _OF_MANY = ("tidy", "import", "debrief")
 """Their memories have nothing to do with each other, so those that have changed again can be left as they are."""
 _UNDOABLE_TYPES = {LINK, "Proposal", *(kind.label for kind in KINDS.values())}
-_RECENT_EVENTS, _TEXTS = 2000, 3
+_ALSO_UNDONE = {"debrief": ["Evidence"], "set_triggers": ["Evidence"]}
+"""The other types of record that are taken back with an operation."""
+_EVENTS_AT_ONCE, _TEXTS, _NO_EVENT_YET = 200, 3, 2**62
 
 
 class _Event(NamedTuple):
@@ -81,26 +86,29 @@ class _History:
     graph: Graph
     projects: Projects
     keys: Keyring
+    _undone: set[int] = field(default_factory=set)
+    _undone_from: int = _NO_EVENT_YET
 
-    @cached_property
-    def _events(self) -> list[_Event]:
-        """A debrief acts for the operator, who may not have looked on."""
+    def _signed_by(self, key: str, before: int) -> Iterator[_Event]:
+        while events := self.graph.typed(_Event, "operators_events", key=key, before=before, limit=_EVENTS_AT_ONCE):
+            yield from events
+            before = events[-1].seq
+
+    def _is_undone(self, seq: int) -> bool:
+        if seq < self._undone_from:
+            self._undone_from = seq - _EVENTS_AT_ONCE
+            undos = self.graph.column("undos_after", key=self.keys.operator_public, seq=self._undone_from)
+            self._undone = {json.loads(entries)[0]["undoes"] for entries in undos}
+        return seq in self._undone
+
+    def latest(self, before: int | None = None) -> Iterator[tuple[PastChange, int]]:
+        """Each with its first event. A debrief acts for the operator, who may not have looked on."""
         signers = self.keys.operator_public, self.keys.agent(DEBRIEF).public
-        events = [
-            e for key in signers for e in self.graph.typed(_Event, "operators_events", key=key, limit=_RECENT_EVENTS)
-        ]
-        return sorted(events, reverse=True)[:_RECENT_EVENTS]
-
-    @cached_property
-    def _undone(self) -> set[int]:
-        undos = _entries(self.graph, (event for event in self._events if event.operation == "undo"))
-        return {entries[0]["undoes"] for entries in undos.values()}
-
-    def latest(self) -> Iterator[PastChange]:
-        for change in _changes(self._events):
+        events = heapq.merge(*(self._signed_by(key, before or _NO_EVENT_YET) for key in signers), reverse=True)
+        for change in _changes(events):
             described = self.describe(change) if change[0].operation in _SUMMARIES else None
             if described:
-                yield described
+                yield described, change[-1].seq
 
     def around(self, seq: int) -> list[_Event]:
         """The change that an event is part of, whoever made it."""
@@ -114,15 +122,21 @@ class _History:
         """None for one that did nothing that can be taken back, such as keeping an item of the agenda."""
         last, first = change[0], change[-1]
         entries = _entries(self.graph, [first])[first.seq]
-        undoable = _UNDOABLE_TYPES | {"Evidence"} if last.operation == "debrief" else _UNDOABLE_TYPES
+        undoable = _UNDOABLE_TYPES.union(_ALSO_UNDONE.get(last.operation, ()))
         entries = [entry for entry in entries if _identifier(entry) and entry.get("type", LINK) in undoable]
         if last.operation not in _SUMMARIES or not (entries or len(change) > 1):
             return None
-        ids = list(dict.fromkeys(map(_identifier, entries)))
-        rows = self.graph.rows("described_memories", ids=ids[: 2 * _TEXTS])[:_TEXTS]
-        if not rows and last.operation == "review":
+        ids = list(dict.fromkeys(filter(None, map(_identifier, entries))))
+        evidence = _evidence(self.graph, entries) if last.operation != "debrief" else []
+        subjects = list(dict.fromkeys([*(piece.subject for piece in evidence), *ids[: 2 * _TEXTS]]))
+        rows = self.graph.rows("described_memories", ids=subjects)[:_TEXTS]
+        if not rows and last.operation in ("review", "set_triggers"):
             return None
-        summary = _SUMMARIES[last.operation] or self._summary(entries[-1], len(ids))
+        if last.operation == "set_triggers":
+            summary = _what_was_set(self.graph, evidence[0])
+        else:
+            are_items = len(rows) == len(ids) and all(row["kind"] == "todo" for row in rows)
+            summary = _SUMMARIES[last.operation] or self._summary(entries[-1], len(ids), are_items)
         if last.operation == "import":
             summary += "".join(f" {row['source']}" for row in rows[:1] if row["source"])
         return PastChange(
@@ -131,11 +145,13 @@ class _History:
             operation=last.operation,
             summary=summary,
             texts=[first_line(row["text"]) for row in rows],
-            undone=last.seq in self._undone,
+            undone=self._is_undone(last.seq),
         )
 
-    def _summary(self, entry: Entry, count: int) -> str:
+    def _summary(self, entry: Entry, count: int, are_open_items: bool) -> str:
         memories, after = "1 memory" if count == 1 else f"{count:,} memories", entry.get("after", {})
+        if "state" in entry and are_open_items and entry["state"][0] == "archived":
+            return "Closed an open item" if count == 1 else f"Closed {count} open items"
         if "state" in entry:
             return f"{'Forgot' if entry['state'][0] == 'archived' else 'Restored'} {memories}"
         if "pinned" in after:
@@ -145,10 +161,36 @@ class _History:
         return f"Moved {memories} to {self.projects.name(after.get('project', '')) or 'everywhere'}"
 
 
+def _evidence(graph: Graph, entries: list[Entry]) -> list[Evidence]:
+    ids = {entry["add"] for entry in entries if entry.get("type") == "Evidence"}
+    return [record for record in _nodes(graph, ids, "Evidence").values() if isinstance(record, Evidence)] if ids else []
+
+
+def _settings(graph: Graph, order: str) -> list[Evidence]:
+    """What the operator has set of its check, and has not taken back. The last is in force."""
+    return [piece for piece in evidence_for(graph, order) if piece.outcome == "triggers"]
+
+
+def _what_was_set(graph: Graph, setting: Evidence) -> str:
+    earlier = next((each for each in reversed(_settings(graph, setting.subject)) if each.event < setting.event), None)
+    was_enforced, did_ask = bool(earlier and earlier.enforced), bool(earlier and earlier.ask)
+    if setting.when == []:
+        return "Turned off the check of an enforced order" if was_enforced else "Turned off an order's check"
+    if setting.enforced and not was_enforced:
+        return "Enforced an order"
+    if setting.ask and not did_ask:
+        return "Had an order ask you"
+    if was_enforced and not setting.enforced:
+        return "Stopped enforcing an order"
+    return "Had an order stop asking you" if did_ask and not setting.ask else "Changed an order's check"
+
+
 @operations.CHANGES.handler
 def changes(call: Call, request: ListChanges) -> PastChanges:
     history = _History(call.graph, call.projects, call.engine.ledger.keys)
-    return PastChanges(changes=list(islice(history.latest(), request.limit)))
+    found = list(islice(history.latest(request.cursor), request.limit + 1))
+    shown = found[: request.limit]
+    return PastChanges(changes=[change for change, _ in shown], cursor=shown[-1][1] if found != shown else None)
 
 
 @operations.UNDO.handler
@@ -157,9 +199,9 @@ def undo(call: Call, request: Undo) -> Undone:
     history = _History(call.graph, call.projects, ledger.keys)
     # If the first attempt landed and only its reply was lost, "the latest change" is another one by now.
     begun = int(ledger.choice(call.graph, call.key) or 0)
-    seq = begun or request.event or next((change.event for change in history.latest() if not change.undone), None)
+    seq = begun or request.event or next((change.event for change, _ in history.latest() if not change.undone), None)
     if not seq:
-        raise SubstrateError("NOT_FOUND", "none of your latest changes is left to undo; `substrate log` names others")
+        raise SubstrateError("NOT_FOUND", "none of your changes is left to undo; `substrate log` names others")
     events = history.around(seq)
     described = history.describe(events)
     if not described:
@@ -226,7 +268,9 @@ class _Reversal:
             record = records.get(_identifier(entry) or "")
             if record and (record.id in built_on or not self._reverse(draft, event, entry, record, records)):
                 kept.add(record.id)
-        if kept and event.operation not in _OF_MANY:
+        # An undo that would put back nothing must not be used up. That of an import also stops following its files.
+        is_in_vain = not (draft.changed or draft.amendments or event.operation == "import")
+        if kept and (is_in_vain or event.operation not in _OF_MANY):
             raise SubstrateError(
                 "CHANGED_SINCE", f"{min(kept)} has changed again since event {event.seq}; undo that change first"
             )
@@ -234,20 +278,28 @@ class _Reversal:
             if event.operation == "import" and isinstance(record, Memory) and state.status == "archived":
                 draft.add(Reason(subject=record.id, text=WHY_UNDONE, undoes=event.seq))
         counted = {i for i, record in records.items() if isinstance(record, Memory) or event.operation == "link"}
+        counted = counted or records.keys() & draft.changed.keys()
         return Undone(count=len(counted & {*draft.changed, *draft.amendments}), kept=len(counted & kept))
 
     def _records(self, graph: Graph, entries: list[Entry]) -> dict[str, Record]:
         """Those that are still here, and the ends of the links among them."""
         ids = {identifier for entry in entries if (identifier := _identifier(entry))}
         may_be_links = {_identifier(entry) for entry in entries if entry.get("type") == LINK or "change" in entry}
-        found = _nodes(graph, ids, *["Evidence"] * (self.events[0].operation == "debrief"))
+        found = _nodes(graph, ids, *_ALSO_UNDONE.get(self.events[0].operation, ()))
         pairs = [self._link_ends[i] for i in may_be_links - found.keys() if i and i in self._link_ends]
         found |= {link.id: link for link in graph.typed(Link, "links_of_pairs", pairs=pairs) if link.id in ids}
         return _nodes(graph, {end for pair in pairs for end in pair} - found.keys()) | found
 
     def _reverse(self, draft: Draft, event: _Event, entry: Entry, record: Record, records: dict[str, Record]) -> bool:
         """False where a later change stands in the way."""
+        if isinstance(record, Evidence) and event.operation == "set_triggers":
+            is_replaced = load_one(draft.graph, record.subject).status in SUCCESSION_STATUSES
+            if is_replaced or any(each.event > record.event for each in _settings(draft.graph, record.subject)):
+                return False
         if isinstance(record, Memory) and "amend" in entry:
+            if record.status in SUCCESSION_STATUSES:
+                # Its new version has taken over the project, the pin and the importance.
+                return False
             now = {name: getattr(record, name) for name in entry["after"]}
             project = entry["before"].get("project", EVERYWHERE)
             if now == entry["after"] and (project == EVERYWHERE or draft.graph.value("project_exists", id=project)):

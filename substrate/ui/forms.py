@@ -35,12 +35,12 @@ def tidy(visit: Visit) -> Response:
     target = f" to {visit.overview.projects.get(visit['to'], 'everywhere')}" if action == "move" else ""
     if visit["all"]:
         ids, arguments["where"] = [], pages.filter_of(visit) | {"project": visit.project}
-        if not visit["confirmed"]:
+        if not visit["shown"]:
             preview = visit.owner.tidy(action, dry_run=True, **arguments)
             return visit.render("preview", preview=preview, target=target, spares=visit.project != EVERYWHERE)
     elif not ids:
         raise SubstrateError("INVALID_ARGUMENT", "tick the memories first")
-    reply = visit.owner.tidy(action, ids, **arguments)
+    reply = visit.owner.tidy(action, ids, shown=visit["shown"], **arguments)
     if not reply.count:
         return visit.done(Notice("There was nothing to change."))
     more = " More match than one change holds, so do it again for the rest." if reply.more else ""
@@ -62,7 +62,7 @@ def save(visit: Visit) -> Response:
     if mode != "distil" and content == old.content.replace("\r\n", "\n") and title == (old.title or ""):
         return visit.done(Notice("Nothing was changed."), visit.url("memory", id=old.id))
     try:
-        notice, reply = _undoable(owner, "Saved. The old version stays in its history.", write)
+        notice, reply = undoable(owner, "Saved. The old version stays in its history.", write)
     except SubstrateError as error:
         # What was typed must not be lost.
         return visit.render("edit", 400, memory=old, content=content, title=title, problem=words.problem(error))
@@ -72,7 +72,7 @@ def save(visit: Visit) -> Response:
 
 def link(visit: Visit) -> Response:
     owner = visit.owner
-    return visit.done(_undoable(owner, "Linked.", lambda: owner.link(visit["id"], visit["to"], visit["relation"]))[0])
+    return visit.done(undoable(owner, "Linked.", lambda: owner.link(visit["id"], visit["to"], visit["relation"]))[0])
 
 
 def settle(visit: Visit) -> Response:
@@ -83,13 +83,13 @@ def settle(visit: Visit) -> Response:
             return owner.decide(identifier, accept=decision == "accept")
         return owner.review(identifier, decision, other=visit["other"] if decision == "supersede" else None)
 
-    return visit.done(_undoable(owner, _SETTLED.get(decision, "Settled."), write)[0])
+    return visit.done(undoable(owner, _SETTLED.get(decision, "Settled."), write)[0])
 
 
 def merge(visit: Visit) -> Response:
     owner, chosen = pages.read(visit)
     ids = visit.given.getlist("member")
-    notice, _ = _undoable(owner, "Merged.", lambda: owner.consolidate(ids, chosen.content, title=chosen.title))
+    notice, _ = undoable(owner, "Merged.", lambda: owner.consolidate(ids, chosen.content, title=chosen.title))
     return visit.done(notice)
 
 
@@ -115,15 +115,21 @@ def triggers(visit: Visit) -> Response:
 
 
 def undo(visit: Visit) -> Response:
-    reply = visit.owner.undo(visit.number("event"))
-    assert reply.change
-    text = "It was undone already." if reply.change.undone else f"Undone: {reply.change.summary}."
-    if reply.kept:
-        text += f" Left as they are, since they have changed again: {reply.kept:,}."
+    """A form that made several changes names them all, the latest first."""
+    events = visit.given.getlist("event")
+    if not events or not all(event.isascii() and event.isdigit() and len(event) < 16 for event in events):
+        raise SubstrateError("INVALID_ARGUMENT", "choose the change to undo")
+    replies = [visit.owner.undo(int(event)) for event in events]
+    undone = [reply.change.summary for reply in replies if reply.change and not reply.change.undone]
+    if not undone:
+        return visit.done(Notice("It was undone already."))
+    text = f"Undone: {undone[0] if len(undone) == 1 else words.counted(len(undone), 'change', 'changes')}."
+    if kept := sum(reply.kept for reply in replies):
+        text += f" Left as they are, since they have changed again: {kept:,}."
     return visit.done(Notice(text))
 
 
-def _undoable(owner: Owner, text: str, write: Callable[[], Reply]) -> tuple[Notice, Reply]:
+def undoable(owner: Owner, text: str, write: Callable[[], Reply]) -> tuple[Notice, Reply]:
     """These replies name no event, and some decisions leave nothing to undo. The list of changes tells."""
     before = [change.event for change in owner.changes(limit=1).changes]
     reply = write()

@@ -22,7 +22,7 @@ _HEADERS = {
     "Cache-Control": "no-store",
 }
 _LOCKED = (
-    "This page opens once, by the link that `substrate ui` prints, and stays open in the browser that used it.\n"
+    "The link that `substrate ui` prints works only in the browser that first used it, until that browser quits.\n"
     "For a new link, stop `substrate ui` and run it again.\n"
 )
 
@@ -31,7 +31,8 @@ class Guard:
     """Serves `pages` under a secret folder.
 
     A browser sends a host's cookies to every port of it. Ours is kept to that folder, so that no other server on this
-    machine is ever sent it.
+    machine is ever sent it. So the link is not sent it either: the browser that used the link finds the folder again
+    because it has cached where the link led.
     """
 
     def __init__(self, pages: ASGIApp, port: int) -> None:
@@ -39,12 +40,15 @@ class Guard:
         self._hosts = (f"127.0.0.1:{port}", f"localhost:{port}")
         self._key: str | None = secrets.token_urlsafe(24)
         self._cookie, self._folder = secrets.token_urlsafe(32), f"/{secrets.token_urlsafe(12)}"
-        self.link = f"http://{self._hosts[0]}/?key={self._key}"
+        self._entrance = f"/?key={self._key}"
+        self.link = f"http://{self._hosts[0]}{self._entrance}"
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(_HEADERS)
+                headers = MutableHeaders(scope=message)
+                for name, value in _HEADERS.items():
+                    headers.setdefault(name, value)
             await send(message)
 
         answer = self._answer(Request(scope)) or self._pages
@@ -59,9 +63,12 @@ class Guard:
             return PlainTextResponse("That was sent by another page, so nothing was done.\n", 403)
         if path == "/" and request.method == "GET" and _same(request.query_params.get("key"), self._key):
             self._key = None
-            opened = RedirectResponse(f"{self._folder}/", 303)
+            opened = RedirectResponse(f"{self._folder}/", 301, {"Cache-Control": "private, max-age=31536000"})
             opened.set_cookie(_COOKIE, self._cookie, path=self._folder, httponly=True, samesite="lax")
             return opened
+        if path == "/" and self._key is None and not request.query_params:
+            # The key is spent, so it is no secret any more.
+            return RedirectResponse(self._entrance, 303)
         is_inside = _same(path[: len(self._folder) + 1], f"{self._folder}/")
         if is_inside and _same(request.cookies.get(_COOKIE), self._cookie):
             return None

@@ -1,6 +1,7 @@
 """The operator's session in any project, as if a command were typed in that project's checkout."""
 
 import copy
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -32,20 +33,6 @@ class Owner(Substrate):
         there._folder = place["checkout"] or self._folder
         return there
 
-    def checkouts(self) -> dict[str, Place]:
-        """A checkout of each project that has one on this machine, by the project's id. The working one comes first."""
-        home = self._home.path
-        places = [describe_project(None, Path.cwd(), home)]
-        for folder in _folders_seen(home):
-            place = describe_project(None, folder, home)
-            places += [place] if place["project_key"] else []
-        found: dict[str, Place] = {}
-        for place in places:
-            project = self.at(place).overview(counts=False).project
-            if project:
-                found.setdefault(project, place)
-        return found
-
     def read_whole(self, identifier: str) -> MemoryView:
         memory = self.read(identifier)
         while memory.next_offset:
@@ -57,6 +44,34 @@ class Owner(Substrate):
         """As it was stored, for a project with no checkout to compare it with."""
         memories = self._call(operations.CITATIONS, {"ids": [identifier]}).memories
         return [citation for memory in memories for citation in memory.citations]
+
+
+class Checkouts:
+    """Where the projects are on this machine. They are looked up again when a project or a repository is new."""
+
+    def __init__(self, owner: Owner) -> None:
+        self._owner, self._home = owner, owner._home.path
+        self._known: tuple[object, dict[str, Place]] = None, {}
+
+    def of(self, projects: Iterable[str]) -> dict[str, Place]:
+        """A checkout of each project that has one, by the project's id. The working one comes first."""
+        folders = _folders_seen(self._home)
+        version = [*projects], folders
+        if self._known[0] != version:
+            self._known = version, self._look_up(folders)
+        return self._known[1]
+
+    def _look_up(self, folders: list[str]) -> dict[str, Place]:
+        places = [describe_project(None, Path.cwd(), self._home)]
+        for folder in folders:
+            place = describe_project(None, folder, self._home)
+            places += [place] if place["project_key"] else []
+        found: dict[str, Place] = {}
+        for place in places:
+            project = self._owner.at(place).overview(counts=False).project
+            if project:
+                found.setdefault(project, place)
+        return found
 
 
 def _folders_seen(home: Path) -> list[str]:

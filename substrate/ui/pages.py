@@ -220,7 +220,8 @@ def subject(visit: Visit) -> Response:
 
 
 def changes(visit: Visit) -> Response:
-    return visit.render("changes", changes=visit.owner.changes().changes)
+    past = visit.owner.changes(cursor=visit.number("cursor") if visit["cursor"] else None)
+    return visit.render("changes", changes=past.changes, cursor=past.cursor)
 
 
 def browser(visit: Visit) -> Response:

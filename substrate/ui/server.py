@@ -19,7 +19,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
 from substrate.ui import forms, pages, words
 from substrate.ui.guard import Guard
-from substrate.ui.owner import Owner
+from substrate.ui.owner import Checkouts, Owner
 from substrate.ui.visit import Notice, Site, Visit
 
 _PAGES = (
@@ -41,7 +41,7 @@ def serve(
 ) -> None:
     """Until it is interrupted. `announce` is given the link that opens it."""
     with _listening(port) as listener:
-        site = Site(owner, owner.checkouts(), owner.overview(counts=False).project or EVERYWHERE, browser_address)
+        site = Site(owner, Checkouts(owner), owner.overview(counts=False).project or EVERYWHERE, browser_address)
         guard = Guard(_application(site), listener.getsockname()[1])
         config = uvicorn.Config(
             guard,
@@ -87,20 +87,35 @@ def _application(site: Site) -> Starlette:
                 if len(body) > _FORM_BYTES:
                     return PlainTextResponse("That is over the limit of 1 MB. Go back, and shorten it.\n", 413)
             given = QueryParams(bytes(body))
-        return await run_in_threadpool(_respond, Visit(site, request.scope["root_path"], name, given), method)
+        visit = Visit(site, request.scope["root_path"], name, given)
+        return await run_in_threadpool(_carry_out if method == "POST" else _show, visit)
 
     return Starlette(routes=[Route("/{name:path}", answer, methods=list(_HANDLERS))])
 
 
-def _respond(visit: Visit, method: str) -> Response:
-    try:
-        visit.require_project()
-        if visit.page not in _HANDLERS[method]:
-            raise SubstrateError("NOT_FOUND", "there is no such page; choose one from the list")
-        return _HANDLERS[method][visit.page](visit)
-    except SubstrateError as error:
-        if method == "POST":
+def _handled(visit: Visit, method: str) -> Response:
+    visit.require_project()
+    if visit.page not in _HANDLERS[method]:
+        raise SubstrateError("NOT_FOUND", "there is no such page; choose one from the list")
+    return _HANDLERS[method][visit.page](visit)
+
+
+def _carry_out(visit: Visit) -> Response:
+    """The second press of a double click waits for the first, and gets its answer."""
+    site, typed = visit.site, visit.given
+    with site.one_form_at_a_time:
+        if site.last and site.last.form == typed:
+            return visit.tell(site.last)
+        try:
+            return _handled(visit, "POST")
+        except SubstrateError as error:
             return visit.done(Notice(words.problem(error), failed=True))
+
+
+def _show(visit: Visit) -> Response:
+    try:
+        return _handled(visit, "GET")
+    except SubstrateError as error:
         if not error.retryable:
             with suppress(SubstrateError):
                 return visit.render("problem", 404 if error.code == "NOT_FOUND" else 400, problem=words.problem(error))

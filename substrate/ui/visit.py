@@ -1,8 +1,10 @@
 """One request: what it asks, which project it looks at, and how it is answered."""
 
 import re
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+import secrets
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache, cached_property
 from typing import NamedTuple
 from urllib.parse import urlencode
@@ -15,7 +17,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
 from substrate.model.tidying import VERBS, Overview
 from substrate.ui import words
-from substrate.ui.owner import Owner, Place, without_checkout
+from substrate.ui.owner import Checkouts, Owner, Place, without_checkout
 
 
 class Notice(NamedTuple):
@@ -25,6 +27,15 @@ class Notice(NamedTuple):
     event: int | None = None
     """What its Undo button takes back."""
     failed: bool = False
+    earlier: Sequence[int] = ()
+    """The form's other events, oldest first, which that button takes back too."""
+
+
+class Outcome(NamedTuple):
+    form: QueryParams
+    notice: Notice
+    to: str
+    """The page that tells of it."""
 
 
 @dataclass
@@ -32,11 +43,15 @@ class Site:
     """What lasts from one request to the next."""
 
     owner: Owner
-    checkouts: Mapping[str, Place]
+    checkouts: Checkouts
     first_project: str
     browser_address: Callable[[str | None], str | None]
     """Of Neo4j Browser, open on a subject if one is named."""
-    notice: Notice | None = None
+    one_form_at_a_time: threading.Lock = field(default_factory=threading.Lock)
+    last: Outcome | None = None
+    """A form that is sent again gets this, and is not carried out again."""
+    untold: dict[str, Outcome] = field(default_factory=dict)
+    """By a key in the address of the page that is to tell it, so that no other page or tab takes it."""
 
 
 @dataclass
@@ -59,11 +74,34 @@ class Visit:
         return self.owner_in(None).overview(counts=False)
 
     @cached_property
+    def checkouts(self) -> Mapping[str, Place]:
+        return self.site.checkouts.of(self.overview.projects)
+
+    @cached_property
+    def stamp(self) -> str:
+        """It tells the forms of this page from those of the same page when it is loaded again."""
+        return secrets.token_urlsafe(9)
+
+    @cached_property
+    def _outcome(self) -> Outcome | None:
+        return self.site.untold.pop(self["told"], None)
+
+    def refused(self, form: str, identifier: str | None = None) -> QueryParams:
+        """What was typed into a form that has just been refused, to fill it in again. Else it is empty.
+
+        A page that has the form many times gives the `id` of each.
+        """
+        told = self._outcome
+        if told and told.notice.failed and told.form.get("form") == form and identifier in (None, told.form.get("id")):
+            return told.form
+        return QueryParams()
+
+    @cached_property
     def owner(self) -> Owner:
         return self.owner_in(self.project)
 
     def owner_in(self, project: str | None) -> Owner:
-        return self.site.owner.at(self.site.checkouts.get(project or "") or without_checkout(project))
+        return self.site.owner.at((project and self.checkouts.get(project)) or without_checkout(project))
 
     def project_called(self, name: str | None) -> str:
         """Replies give a project's name, and two may share one. The one in view is then meant."""
@@ -81,24 +119,35 @@ class Visit:
             raise SubstrateError("INVALID_ARGUMENT", f"{name} should be a whole number")
         return int(self[name])
 
+    @property
+    def start(self) -> int:
+        """Where this page begins in a list that is paged by counting."""
+        return self.number("start") if self["start"] else 0
+
     def url(self, page: str, /, **arguments: object) -> str:
         """Of a page, in the project in view. An empty argument is left out."""
         query = {name: value for name, value in ({"project": self.project} | arguments).items() if value}
         return f"{page}?{urlencode(query)}"
 
     def here(self, **changes: object) -> str:
-        return self.url(self.page, **dict(self.given) | changes)
+        return self.url(self.page, **dict(self.given) | {"told": ""} | changes)
 
     def render(self, template: str, /, status: int = 200, **values: object) -> Response:
-        notice, self.site.notice = self.site.notice, None
+        notice = self._outcome and self._outcome.notice
         page = templates().get_template(f"{template}.html")
         shared = {"visit": self, "url": self.url, "overview": self.overview, "notice": notice}
         return HTMLResponse(page.render(shared | values), status)
 
     def done(self, notice: Notice, to: str | None = None) -> Response:
         """Back to the page that sent the form. The folder comes first, so no address leads away from here."""
-        self.site.notice = notice
-        return RedirectResponse(f"{self.folder}/{to or self['back']}", 303)
+        outcome = Outcome(self.given, notice, to or self["back"])
+        self.site.last = None if notice.failed or not self["stamp"] else outcome
+        return self.tell(outcome)
+
+    def tell(self, outcome: Outcome) -> Response:
+        key = secrets.token_urlsafe(6)
+        self.site.untold[key] = outcome
+        return RedirectResponse(f"{self.folder}/{outcome.to}{'&' if '?' in outcome.to else '?'}told={key}", 303)
 
 
 @cache

@@ -1,6 +1,7 @@
 """The store's terms in a person's words. Replies are worded for agents, and name their tools."""
 
 import json
+import re
 from typing import NamedTuple
 
 from substrate.model import clock
@@ -59,6 +60,21 @@ CHECK_FIELDS = {
     "outside": "Files that are exempt.",
     "needs": "Only if none of these steps, such as run make lint, has run since the last change.",
     "since": "The files whose change makes that step due.",
+}
+_NO_LONGER = {
+    "superseded": "has been replaced by a newer version",
+    "corrected": "has been corrected by a newer version",
+    "archived": "is archived, and has to be restored first",
+    "candidate": "waits for your decision on the agenda",
+}
+_PROBLEMS = {
+    "CHANGED_SINCE": "Nothing was undone, since it has changed again. Undo the later change first",
+    "NOT_WAITING": "That has been settled already",
+    "NOT_UNDOABLE": "That change cannot be undone",
+    "CYCLE": "The other memory already comes from this one, so the link can only be made from its page",
+    "NOT_EVIDENCE": "One of the two is a dream, which is no evidence. They can only be linked as related",
+    "REFLECTION_DEPTH_EXCEEDED": "That would put a conclusion too many steps away from the notes that it rests on",
+    "PROTECTED": "That is a tattoo, which is changed with `substrate tattoo set`",
 }
 _KINDS = {"checkpoint": "handoff", "todo": "open item", "instruction": "project rule"}
 
@@ -162,4 +178,14 @@ def time_of_day(at: str) -> str:
 
 
 def problem(error: SubstrateError) -> str:
-    return f"{error.message[:1].upper()}{error.message[1:]}".rstrip(".") + "."
+    """An error names its cause and then its remedy, which for an agent is often a tool or an argument."""
+    cause = error.message.partition("; ")[0]
+    if error.code == "NOT_CURRENT":
+        text = f"Nothing was changed: that memory {_NO_LONGER.get(cause.rpartition(' ')[2], 'is not current')}"
+    elif error.code == "NOT_FOUND" and cause.startswith("no memory"):
+        text = f"{cause}; a memory's page shows its id, of which the first eight characters will do"
+    elif error.code == "NOT_MERGEABLE":
+        text = f"These cannot be merged: {cause}"
+    else:
+        text = _PROBLEMS.get(error.code) or re.sub(r"^content\b", "the text", error.message)
+    return f"{text[:1].upper()}{text[1:]}".rstrip(".") + "."

@@ -66,6 +66,7 @@ def test_the_briefing_of_any_project_is_shown_with_the_reason_for_each_line(page
     expect(page.locator("main")).not_to_contain_text("Markdown")
     page.get_by_role("link", name="Exact text").click()
     assert page.locator("pre").text_content() == ada.briefing()
+    page.get_by_role("link", name="Show the reasons").click()
     choose(page, "blog")
     page.get_by_label("Task").fill("write a post")
     press(page, "Brief")
