@@ -17,6 +17,7 @@ from mcp_server.tools import Context, build_server, without_lone_surrogates
 from substrate.audit.trial import trying_new_checks
 from substrate.citations.calls import CitingCalls
 from substrate.home.folder import Home
+from substrate.home.team_folder import unfollowed_commit
 from substrate.home.workplace import client_process, describe_caller, describe_work, recorded_session
 from substrate.model.errors import SubstrateError
 from substrate.transport.client import Client
@@ -64,6 +65,12 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
     async def perform(context: Context, operation: str, arguments: dict[str, Any]) -> dict[str, Any]:
         params = context.session.client_params
         agent = params.client_info.name[:100] if params else None
+        if operation == "briefing" and not client.remote and unfollowed_commit(str(home.path), caller):
+            # A client with no hooks has nothing else that follows the team's files.
+            with contextlib.suppress(SubstrateError):
+                await run_sync(
+                    lambda: client.call("follow_team", {}, caller | {"agent": agent}), abandon_on_cancel=True
+                )
         return await run_sync(lambda: calls(agent).call(operation, arguments), abandon_on_cancel=True)
 
     def wake() -> None:

@@ -15,7 +15,7 @@ from substrate.home import quiet_switch
 from substrate.home.files import local_home
 from substrate.home.folder import Home
 from substrate.home.workplace import describe_caller, describe_project
-from substrate.model import access, debriefs, imports, replies, tidying
+from substrate.model import access, debriefs, imports, replies, team, tidying
 from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
@@ -624,6 +624,18 @@ class Substrate:
         if not dry_run:
             self._await_vectors()
         return done
+
+    def share(self, ids: Strings, *, why: str | None = None) -> team.SharedFiles:
+        """Write each memory as a file under `.substrate/`, in a checkout of its project. It commits nothing."""
+        return self._call(operations.SHARE, locals())
+
+    def unshare(self, ids: Strings) -> team.SharedFiles:
+        return self._call(operations.UNSHARE, locals())
+
+    def sharing(self) -> team.Sharing:
+        """Follow this checkout's committed files. Then list its files, and what else is worth sharing."""
+        self._call(operations.FOLLOW_TEAM, {})
+        return self._call(operations.SHARING, {})
 
     def reindex(self) -> replies.Reindexed:
         """Rebuild damaged chunks, and embed all that this embedder has not. It can be stopped and run again."""

@@ -21,6 +21,7 @@ from substrate.model import (
     requests,
     subjects,
     sync,
+    team,
     tidying,
 )
 from substrate.model.errors import SubstrateError
@@ -136,6 +137,10 @@ UNDO = Operation("undo", tidying.Undo, tidying.Undone, "operator")
 SET_TATTOO = Operation("set_tattoo", requests.SetTattoo, replies.Changed, "operator")
 TATTOOS = Operation("tattoos", requests.Nothing, replies.Tattoos, "read")
 IMPORT = Operation("import", imports.ImportBatch, imports.Imported, "write", ruled=True)
+SHARE = Operation("share", team.Share, team.SharedFiles, "operator")
+UNSHARE = Operation("unshare", team.Unshare, team.SharedFiles, "operator")
+SHARING = Operation("sharing", requests.Nothing, team.Sharing, "operator")
+FOLLOW_TEAM = Operation("follow_team", requests.Nothing, replies.Context, "write")
 CURATE = Operation("curate", requests.Curate, replies.RunReport, "write")
 RUNS = Operation("runs", requests.Runs, replies.RunReports, "read")
 UNDO_RUN = Operation("undo_run", requests.UndoRun, replies.RunReport, "operator")

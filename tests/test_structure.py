@@ -11,9 +11,9 @@ from tests.support import ROOT
 
 LAYERS = [
     "triggers", "model", "operations", "home", "citations", "server", "transport", "graph", "ledger", "rules",
-    "language", "search", "engine", "memory", "identity", "sessions", "curator", "imports", "briefing", "debrief",
-    "report", "exports", "tidying", "admin", "sync", "access", "analysis", "service", "clients", "audit", "mcp_server",
-    "api", "answering", "ui", "hooks", "cli", "__main__", "__init__",
+    "language", "search", "engine", "memory", "identity", "sessions", "curator", "imports", "team", "briefing",
+    "debrief", "report", "exports", "tidying", "admin", "sync", "access", "analysis", "service", "clients", "audit",
+    "mcp_server", "api", "answering", "ui", "hooks", "cli", "__main__", "__init__",
 ]  # fmt: skip
 SOURCES = [*(ROOT / "substrate").rglob("*.py"), *(ROOT / "mcp_server").rglob("*.py")]
 MODULES = {".".join(file.relative_to(ROOT).with_suffix("").parts): file for file in SOURCES if file.stem != "__init__"}

@@ -1,5 +1,6 @@
 """Gathers and orders what a briefing may hold."""
 
+from collections import Counter
 from dataclasses import dataclass, replace
 
 from substrate.briefing.reading import GROWING, LEAD, Reader
@@ -20,6 +21,7 @@ from substrate.memory.recall import WEAK_FIT
 from substrate.model import clock
 from substrate.model.records import Checkpoint, Memory
 from substrate.model.requests import DEBRIEF, Caller
+from substrate.model.team import is_the_teams
 from substrate.rules.enforce import DEFAULTS, describe
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
@@ -186,7 +188,12 @@ def _distinct(entries: list[Entry]) -> list[Entry]:
     """Two notes can be repeats only if they hold the same numbers, which spares most comparisons."""
     kept: list[Entry] = []
     alike: dict[tuple[str, ...], list[tuple[set[str], str]]] = {}
+    # Each checkout is later shown its own version of a team's file.
+    versions = Counter(entry.memory.ref for entry in entries if is_the_teams(entry.memory))
     for entry in entries:
+        if versions[entry.memory.ref] > 1:
+            kept.append(entry)
+            continue
         text = entry.memory.content
         said = wording(text)
         stems, others = set(said.stems), alike.setdefault(said.numbers, [])

@@ -31,6 +31,7 @@ from substrate.model.rule_files import client_of
 from substrate.search.candidates import Scope
 from substrate.sessions import checkpoints
 from substrate.sessions.activity import Session, happened_at
+from substrate.team.following import TeamFollowing
 
 _MANNER = {
     "factual": "State the facts first, from what is below. Then at most one sentence of interpretation.",
@@ -133,7 +134,8 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     if request.source in ("subagent", "doctor"):
         return Context(text=page_within(request.size).markdown)
     at, compacted = happened_at(request, engine.now()), request.source == "compact"
-    followed = [follow_rule_files()] if caller.checkout else []
+    team = background.submit(_follow_the_team, TeamFollowing.of(call))
+    followed: list[Future[Any]] = [follow_rule_files(), team] if caller.checkout else []
     checkpoints.save_others(
         call.graph, caller, call.key, engine.now(), engine.writer, live_ones=not compacted, most=_HANDED_OFF
     )
@@ -155,7 +157,14 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     notice = _summary(page, news, unhandled, len(engine.old_secrets.of(call.graph).labels))
     hint = call.projects.namesake_hint() if call.projects.is_new() else None
     learned = _learned(call.graph.write("take_untold_lessons"), call.projects)
-    return Context(text=page.markdown + inbox, notice=" ".join(filter(None, [notice, learned, hint])))
+    of_the_team = team.result() if team.done() else None
+    return Context(text=page.markdown + inbox, notice=" ".join(filter(None, [notice, learned, of_the_team, hint])))
+
+
+def _follow_the_team(following: TeamFollowing) -> str | None:
+    with side_work("following the team's files"):
+        return following.catch_up()
+    return None
 
 
 def _learned(lessons: Sequence[Any], projects: Projects) -> str | None:

@@ -15,6 +15,7 @@ from substrate.language.terms import flat
 from substrate.model.records import EVERYWHERE, Memory
 from substrate.model.requests import Caller
 from substrate.model.rule_files import NO_FILE, describes, is_rule_file, scope_of
+from substrate.model.team import is_the_teams
 
 
 @dataclass
@@ -29,7 +30,7 @@ class ClientFiles:
 
     def file_of(self, memory: Memory) -> str | None:
         """As `Loaded` would name it. A revision has no key, and is not what the file says."""
-        if not memory.import_key:
+        if not memory.import_key or is_the_teams(memory):
             return None
         if memory.kind != "instruction":
             return memory.imported_from
@@ -53,7 +54,11 @@ class ClientFiles:
         return not is_no_order and not self._is_another_checkouts(memory) and not self.hold(memory)
 
     def _is_another_checkouts(self, memory: Memory) -> bool:
-        return bool(self.file_of(memory)) and rule_key_of(memory) in self.projects.lacked_rules
+        is_followed = bool(self.file_of(memory)) or is_the_teams(memory)
+        return is_followed and rule_key_of(memory) in self.projects.lacked_rules
+
+    def _is_left_to_tell(self, entry: Entry) -> bool:
+        return not self.hold(entry.memory) and not self._is_another_checkouts(entry.memory)
 
     def left_to_tell(self, material: Material) -> Material:
         """Without what they hold, and with one of a rule that stands in several files."""
@@ -62,9 +67,9 @@ class ClientFiles:
         rules: dict[tuple[str, ...], Entry] = {}
         for entry in self._in_order([entry for entry in entries if flat(entry.memory.content) not in known]):
             rules.setdefault((flat(entry.memory.content), *scope_of(entry.memory)), entry)
-        groups = {kind: [e for e in each if not self.hold(e.memory)] for kind, each in material.groups.items()}
+        groups = {kind: list(filter(self._is_left_to_tell, each)) for kind, each in material.groups.items()}
         groups["instruction"] = [entry for entry in rules.values() if scope_of(entry.memory) != [NO_FILE]]
-        notes = [entry for entry in material.notes if not self.hold(entry.memory)]
+        notes = list(filter(self._is_left_to_tell, material.notes))
         gone = Counter({kind: len(material.groups[kind]) - len(each) for kind, each in groups.items()})
         gone["note"] = len(material.notes) - len(notes)
         totals = {kind: total - gone[kind] for kind, total in material.totals.items()}

@@ -300,7 +300,8 @@ def _facts(entry: Entry) -> list[str]:
         return [f"from {word(memory.ref or memory.origin)}"]
     if isinstance(memory, Checkpoint):
         return [word(memory.agent), clock.minute(memory.at, entry.zone)]
-    return [memory.kind.replace("_", " "), clock.day(memory.at, entry.zone), *["from user"] * (memory.origin == "user")]
+    source = [f"from {memory.origin}"] if memory.origin in ("user", "team") else []
+    return [memory.kind.replace("_", " "), clock.day(memory.at, entry.zone), *source]
 
 
 def _text(memory: Memory) -> str:

@@ -3,6 +3,7 @@
 They are few and must not be missed, so each is compared with the task exactly, not through the index.
 """
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any, NamedTuple
@@ -14,6 +15,7 @@ from substrate.briefing.reading import GROWING, SHORTEST_LINE, Outline, Reader, 
 from substrate.briefing.sections import Entry, kinds_chosen
 from substrate.language.embedder import Embedder, Vector
 from substrate.language.repeats import SAME_POINT, same_point
+from substrate.model.team import is_the_teams
 from substrate.search.searcher import Finder
 
 # A match on a later chunk, such as a calibration's domain, counts for a little less than one on its opening.
@@ -125,8 +127,11 @@ def _one_slot_each(entries: list[Entry], embedder: Embedder) -> list[Entry]:
         if leader[later] == later and same_point(entries[later].memory.content, entries[earlier].memory.content, how):
             leader[later] = leader[earlier]
     slots: dict[str, list[Entry]] = {}
+    # Each checkout is later shown its own version of a team's file, so neither may hide the other here.
+    versions = Counter(entry.memory.ref for entry in entries if is_the_teams(entry.memory))
     for n, entry in enumerate(entries):
-        slots.setdefault(entries[leader[n]].memory.content.casefold(), []).append(entry)
+        point = entry.memory.id if versions[entry.memory.ref] > 1 else entries[leader[n]].memory.content.casefold()
+        slots.setdefault(point, []).append(entry)
     shown = []
     for slot in slots.values():
         entry = min(slot, key=lambda e: (e.standing != "regressed", e.memory.origin not in ("user", "operator")))

@@ -19,6 +19,7 @@ from substrate.cli import (
     report,
     review,
     service,
+    share,
     subjects,
     tidying,
     triggers,
@@ -34,7 +35,7 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
     commands = Commands(parser)
     groups = (service, clients, capture, memories, subjects, tidying, identity, triggers, audit, report, quiet, review)
-    for group in (*groups, debrief, imports, exports):
+    for group in (*groups, debrief, imports, share, exports):
         group.register(commands)
     return parser
 

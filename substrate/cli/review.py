@@ -19,21 +19,26 @@ _STEPS_SHOWN = 200
 
 def register(commands: Commands) -> None:
     parser = commands.add("review", review)
-    parser.add_argument("id", nargs="?")
-    parser.add_argument("decision", nargs="?", choices=[*_APPROVALS, *_TIDYING])
+    parser.add_argument("id", nargs="*", help="one or more")
+    parser.add_argument("decision", nargs="?", help=", ".join([*_APPROVALS, *_TIDYING]))
     parser.add_argument("other", nargs="?", help="for supersede: the memory that it replaces; default: the older side")
+    parser.add_argument("--all", choices=_APPROVALS, help="decide every write that is held")
     parser.add_argument("--content", help="the new wording, for distil")
     _register_curate(commands)
 
 
 def review(options: Options) -> Outcome:
-    """Walk through what waits for a decision. Outside a terminal it lists them; with an id it decides one."""
-    if options.id and not options.decision:
-        options.parser.error("give a decision with the id")
+    """Walk through what waits for a decision. Outside a terminal it lists them; with ids it decides them."""
+    ids, decision, other = _given(options)
     with connect(operator=True) as substrate:
-        if options.id:
-            reply = _decide(substrate, options.id, options.decision, options.content, options.other)
+        if len(ids) == 1:
+            reply = _decide(substrate, ids[0], decision, options.content, other)
             return Outcome.of(reply, _decided(reply))
+        if ids:
+            return _decide_each(substrate, dict.fromkeys(ids), decision)
+        if options.all:
+            held = {item.id: item.text for item in substrate.waiting().waiting if item.kind == "held"}
+            return _decide_each(substrate, held, options.all)
         waiting = substrate.waiting().waiting
         agenda = [item for item in substrate.review().agenda or () if item.kind not in _FOR_THE_OPERATOR]
         data = {"waiting": [item.as_json() for item in waiting], "agenda": [item.as_json() for item in agenda]}
@@ -41,9 +46,44 @@ def review(options: Options) -> Outcome:
             return Outcome(data, "Nothing waits for a decision.")
         if options.json or not sys.stdin.isatty():
             blocks = ["\n".join([_described(item), *_commands(item)]) for item in waiting + agenda]
+            held = sum(item.kind == "held" for item in waiting)
+            if held > 1:
+                blocks.append(f"substrate review --all accept|reject   # the {held} that are held; or give several ids")
             return Outcome(data, "\n\n".join(blocks))
         decided = _walk(substrate, waiting + agenda)
     return Outcome(data, f"\nDecided {decided} of {len(waiting + agenda)}.")
+
+
+def _given(options: Options) -> tuple[list[str], str, str | None]:
+    """The ids, the decision and the other memory. No id is spelled like a decision, so that word parts them."""
+    words = [*options.id, *filter(None, [options.decision, options.other])]
+    if not words:
+        return [], "", None
+    place = next((n for n, word in enumerate(words) if word in (*_APPROVALS, *_TIDYING)), 0)
+    ids, others = words[:place], words[place + 1 :]
+    if options.all or not ids or others[1:]:
+        options.parser.error(f"give --all, or ids and then one decision: {', '.join([*_APPROVALS, *_TIDYING])}")
+    if ids[1:] and (others or options.content):
+        options.parser.error("another memory or a new wording goes with one id")
+    return ids, words[place], next(iter(others), None)
+
+
+def _decide_each(substrate: Substrate, texts: dict[str, str | None], decision: str) -> Outcome:
+    """One that fails does not hold up the others."""
+    lines, decided, failed = [], [], []
+    for identifier, text in texts.items():
+        try:
+            reply = _decide(substrate, identifier, decision, None)
+        except SubstrateError as error:
+            if error.retryable or error.code == "OPERATOR_LOCKED":
+                raise
+            failed.append({"id": identifier, "code": error.code, "message": error.message})
+            lines.append(f"{identifier}: {error}")
+        else:
+            decided.append(reply.as_json())
+            lines.append(f"{_decided(reply)} {one_line(text or '')}".strip())
+    lines.append(f"Decided {len(decided)} of {len(texts)}.")
+    return Outcome({"decided": decided, "failed": failed}, "\n".join(lines), ok=not failed)
 
 
 def _walk(substrate: Substrate, items: list[AgendaItem]) -> int:

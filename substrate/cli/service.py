@@ -219,6 +219,10 @@ def create_token(options: Options) -> Outcome:
         reply = substrate.create_token(options.name, **given(options, "read_only", "days"))
     what = f"{one_line(reply.name)} {'read' if reply.read_only else 'read and write'} {one_line(reply.identity)!r}"
     note = f"This token lets {what}, and is not shown again. `substrate token revoke {reply.id}` ends it."
+    note += (
+        "\nWhoever holds it acts as you and reads your memory, so keep it for your own machines and agents. "
+        "To give a team your lessons, use `substrate share`."
+    )
     if not options.json:
         # Standard output holds the token alone, for a script to take.
         print(printable(note), file=sys.stderr)

@@ -18,6 +18,7 @@ from substrate.memory.lookup import evidence_for
 from substrate.memory.revise import merge
 from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import Calibration, Memory
+from substrate.model.team import is_the_teams
 
 JUDGED_CHARACTERS = 600
 """Past this a small model loses track, so longer texts merge only word for word."""
@@ -70,7 +71,9 @@ def mergeable(graph: Graph, pair: Pair) -> bool:
 
 
 def _has_standing(graph: Graph, memory: Memory) -> bool:
-    """A merge would cost an order the person's authority, or a calibration the rungs that it has climbed."""
+    """A merge would cost an order the person's authority, a calibration its rungs, or a team's memory its file."""
+    if is_the_teams(memory):
+        return True
     return (memory.kind in STANDING_ORDERS and memory.origin in ("user", "operator")) or (
         isinstance(memory, Calibration) and bool(evidence_for(graph, memory.id))
     )

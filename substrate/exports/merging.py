@@ -7,6 +7,7 @@ from typing import TypeVar
 
 from substrate.engine.writing import Writer
 from substrate.exports.catching_up import CatchUp, afresh, known, survey
+from substrate.exports.known_orders import KnownOrders
 from substrate.exports.lines import read_lines, record_of
 from substrate.graph.database import Graph, batches
 from substrate.identity.tattoos import active_named
@@ -45,6 +46,7 @@ class Merge:
         self._path, self._project, self._dry_run = path, project, dry_run
         self._incoming = survey(path, shared=project is not None)
         self._total = Imported()
+        self._orders_here = KnownOrders(writer, project, self._incoming.links)
         self._erased = self._incoming.with_versions(self._graph.column("erased_ids", ids=list(self._incoming.states)))
 
     def run(self) -> Imported:
@@ -74,7 +76,7 @@ class Merge:
     def _store_memories(self, found: dict[int, Memory]) -> None:
         """One that a rule stops is stored alone, so that it does not take the others with it."""
         new = {number: self._arrived(memory) for number, memory in found.items() if memory.id not in self._erased}
-        wanted = {memory.id for memory in _wanted(self._graph, list(new.values()))}
+        wanted = {m.id for m in _wanted(self._graph, list(new.values())) if not self._orders_here.hold(m)}
         self._total.count("skipped", len(found) - len(wanted))
         self._place(list(new.values()), wanted)
         if self._dry_run:

@@ -88,6 +88,7 @@ WORKING_FILES = (
     WorkingFiles("edits/*", lambda file: _is_older(file, _HOUR), None),
     WorkingFiles("doomed/*", lambda file: not file.stat().st_size, None),
     WorkingFiles("checkout-rules/*", _is_a_week_old, None),
+    WorkingFiles("team-folders/*", _is_a_week_old, None),
     WorkingFiles("sessions/[!.]*.json", _is_a_week_old, _drop_what_is_owed),
     WorkingFiles("steps/[!.]*", _is_a_week_old, _drop_steps),
     WorkingFiles("spool/*.refused", _is_a_week_old, _drop_refused),

@@ -47,6 +47,7 @@ class Hook:
         self.kept = {} if forgetful else read_state(self._file)
         # What it could not do, in words for the person.
         self.trouble = ""
+        self.news: str | None = None
         agent = os.environ.get("SUBSTRATE_AGENT") or client.name
         self.caller: dict[str, Any] = {"identity": identity, "agent": agent, "session": self.session}
         self.caller["zone"] = local_zone()

@@ -10,7 +10,7 @@ import time
 
 from substrate.clients.dialect import Dialect, dialect
 from substrate.home.files import HOOK_FAILURE, from_json, home_path, to_json, write_private
-from substrate.hooks import ignored_turns
+from substrate.hooks import ignored_turns, team_files
 from substrate.hooks.event import Hook, patience, plain
 
 TYPE_CHECKING = False
@@ -38,6 +38,8 @@ def respond(client: Dialect, event: "dict[str, Any]", home: str, identity: str |
         from substrate.hooks.outgoing import send_off
 
         output = send_off(hook, moment, output)
+    if hook.news:
+        output |= sender.output("", "", None, " ".join(filter(None, [output.get("systemMessage"), hook.news])))
     # Where no mark can be made, it is said at each prompt, and not at each call.
     is_news = hook.trouble and (moment in ("start", "prompt") or hook.mark_once("trouble.shown"))
     return output | _notice(sender, hook.trouble, output) if is_news else output
@@ -61,6 +63,8 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
     in_subagent = bool(event.get("agent_id"))
     if not ignored_turns.may_act(hook, moment):
         return {}
+    if moment in team_files.SECONDS:
+        hook.news = team_files.catch_up(hook, moment)
     if moment == "before":
         from substrate.hooks.pauses import before_tool
 

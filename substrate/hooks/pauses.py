@@ -180,7 +180,7 @@ def _judged(hook: Hook, call: "ToolCall", surroundings: "OnDisk") -> "Judged":
 
 def _is_quieted(hook: Hook, order: Order) -> bool:
     """One that is enforced or asks never is."""
-    is_a_files = bool(order.key) and order.state == "pauses"
+    is_a_files = bool(order.key) and " instruction" in order.line[:30] and order.state == "pauses"
     return is_a_files and quiet_switch.is_quiet(hook.local_home, "rule-pauses", keys_of(hook.caller))
 
 

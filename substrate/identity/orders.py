@@ -12,6 +12,7 @@ from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import CURRENT, Evidence, Memory, memory_from
 from substrate.model.replies import OrderState
 from substrate.model.rule_files import describes, scope_of
+from substrate.model.team import is_the_teams
 from substrate.triggers.checks import Check, label_of
 
 
@@ -62,8 +63,8 @@ class StandingOrder:
 
 
 def rule_key_of(memory: Memory) -> str:
-    """What a rule is known by in its file. Empty for anything else."""
-    return (memory.import_key or "")[:KEY_LENGTH] if memory.kind == "instruction" else ""
+    """What a rule, or a team's memory, is known by in a checkout. Empty for anything else."""
+    return (memory.import_key or "")[:KEY_LENGTH] if memory.kind == "instruction" or is_the_teams(memory) else ""
 
 
 class _Stored(NamedTuple):

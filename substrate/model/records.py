@@ -16,7 +16,7 @@ ANY_DOMAIN = "general"
 EVERYWHERE = "*"
 
 Tier = Literal["short", "mid", "long"]
-Origin = Literal["operator", "user", "import", "agent", "curator", "debrief"]
+Origin = Literal["operator", "user", "import", "agent", "curator", "debrief", "team"]
 Status = Literal["active", "candidate", "suspect", "superseded", "corrected", "archived"]
 Standing = Literal["recorded", "same_session", "reused", "under_pressure", "survived", "regressed"]
 Decision = Literal["keep", "archive", "distil", "tension", "supersede"]

@@ -38,7 +38,7 @@ from substrate.model.records import Decision, Origin, Tier
 from substrate.triggers.checks import Check
 from substrate.triggers.faults import require_examples_judged, require_sound
 
-OPERATOR, CURATOR, DEBRIEF = "operator", "curator", "debrief"
+OPERATOR, CURATOR, DEBRIEF, TEAM = "operator", "curator", "debrief", "team"
 _FEWEST_CALLS_TRIED, _SHARE_PAUSED = 200, 0.02
 
 
@@ -598,7 +598,7 @@ class Caller(Request):
         if self.operator:
             return OPERATOR
         # An agent chooses its own name, so it must not be able to read as one of these.
-        return f"agent:{self.agent}" if self.agent.casefold() in (OPERATOR, CURATOR, DEBRIEF) else self.agent
+        return f"agent:{self.agent}" if self.agent.casefold() in (OPERATOR, CURATOR, DEBRIEF, TEAM) else self.agent
 
     @property
     def origin(self) -> Origin:
@@ -641,3 +641,15 @@ class Debriefer(Caller):
     @property
     def origin(self) -> Origin:
         return "debrief"
+
+
+class Teammate(Caller):
+    """Nor this one, in whose name the files of a team's repository are stored."""
+
+    @property
+    def author(self) -> str:
+        return TEAM
+
+    @property
+    def origin(self) -> Origin:
+        return "team"

@@ -70,6 +70,10 @@ def heard_at(graph: Graph, keys: Keyring, quote: str, now: str) -> str | None:
 def risky_parts(order: str) -> Iterator[str]:
     """The links and commands in it that a web page might have planted."""
     yield from (link for link in _LINK.findall(order) if not _THIS_MACHINE.fullmatch(link))
+    yield from risky_commands(order)
+
+
+def risky_commands(order: str) -> Iterator[str]:
     yield from _ALWAYS.findall(order)
     for command, is_everyday in _BY_THEIR_ARGUMENTS:
         for found in command.finditer(order):

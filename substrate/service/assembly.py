@@ -34,6 +34,7 @@ import substrate.sessions.failures
 import substrate.sessions.projects
 import substrate.sessions.turn_ends
 import substrate.sync.operations
+import substrate.team.sharing
 import substrate.tidying.changing
 import substrate.tidying.listing
 import substrate.tidying.overview

@@ -35,6 +35,7 @@ ORIGINS = {
     "agent": "An agent stored it",
     "curator": "The curator made it",
     "debrief": "A model drew it from a session",
+    "team": "Your team shared it",
 }
 STATUSES = {
     "active": "In force again",

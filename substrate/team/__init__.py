@@ -1,0 +1,1 @@
+"""A team shares memories through the files of `.substrate/` in its repository."""
