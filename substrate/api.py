@@ -116,8 +116,9 @@ class Substrate:
         budget: int | None = None,
         project: str | None = None,
         known_at: Time | None = None,
+        size: int | None = None,
     ) -> BriefingLines:
-        """The briefing as data, with the reason for each line."""
+        """The briefing as data, with the reason for each line. With a client's `size`, as its start hook gives it."""
         return self._call(operations.BRIEFING_LINES, locals())
 
     def recall(
@@ -204,6 +205,8 @@ class Substrate:
         reason: str | None = None,
         valid_from: Time | None = None,
         title: str | None = None,
+        untitled: bool | None = None,
+        reworded: bool | None = None,
         when: Strings | None = None,
         containing: Strings | None = None,
         on: Strings | None = None,
@@ -422,7 +425,9 @@ class Substrate:
         *,
         content: str | None = None,
         other: str | None = None,
+        limit: int | None = None,
     ) -> replies.Reviewed:
+        """With `other`, a decision settles just that conflict; with its own id there, none. `limit` is the agenda's."""
         return self._call(operations.REVIEW, locals())
 
     def lane(self, lane: str, task: str | None = None) -> str:
@@ -501,7 +506,12 @@ class Substrate:
         return self._call(operations.MERGE_PROJECTS, locals())
 
     def subjects(
-        self, starting: str | None = None, *, project: str | None = None, limit: int | None = None
+        self,
+        starting: str | None = None,
+        *,
+        project: str | None = None,
+        limit: int | None = None,
+        start: int | None = None,
     ) -> Subjects:
         """Those that most memories name."""
         return self._call(operations.SUBJECTS, locals())
@@ -656,9 +666,12 @@ class Substrate:
     def __exit__(self, *_: object) -> None:
         self.close()
 
+    def _stale_ids(self) -> list[str]:
+        return [memory["id"] for memory, _ in self._calls().stale()]
+
     def _with_stale(self, where: Mapping[str, object] | None) -> Mapping[str, object] | None:
         if isinstance(where, Mapping) and where.get("only") == "stale":
-            return {**where, "ids": [memory["id"] for memory, _ in self._calls().stale()]}
+            return {**where, "ids": self._stale_ids()}
         return where
 
     def _await_vectors(self, place: dict[str, Any] | None = None) -> None:

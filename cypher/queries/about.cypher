@@ -38,10 +38,12 @@ RETURN name, memories ORDER BY memories DESC, name LIMIT $limit
 // Degrees choose the few whose memories are then counted. A short spelling is counted with its full one.
 // Past $sample ties, the count is the share of those that are in view, times all of them.
 MATCH (s:Subject {identity: $identity}) USING INDEX SEEK s:Subject(identity, key, project)
-WHERE s.key STARTS WITH $starting AND s.project IN $projects AND NOT EXISTS { (s)-[:SAME_AS]->() }
-WITH s ORDER BY COUNT { (s)<-[:ABOUT|MENTIONS]-() } DESC, s.key
+WHERE s.key >= '' AND s.project IN $projects
+  AND (s.key STARTS WITH $starting OR (s.key CONTAINS $starting AND (size($starting) > 2 OR s.last STARTS WITH $starting)))
+  AND NOT EXISTS { (s)-[:SAME_AS]->() }
+WITH s ORDER BY COUNT { (s)<-[:ABOUT|MENTIONS]-() } DESC, s.key, s.project
 WITH s, #spellings(s) AS spellings WHERE any(spelling IN spellings WHERE #is_in_view(spelling))
-WITH s, spellings LIMIT 2 * $limit
+WITH s, spellings SKIP $start LIMIT $counted
 CALL (s, spellings) {
   UNWIND spellings AS spelling
   MATCH (spelling)<-[tie:ABOUT|MENTIONS]-(m)
@@ -55,7 +57,6 @@ WITH seen, reduce(n = 0, spelling IN spellings | n + COUNT { (spelling)<-[:ABOUT
   }) END AS name
 RETURN name, CASE WHEN ties > $sample THEN coll.max([1, seen * ties / $sample]) ELSE seen END AS memories,
   CASE WHEN ties > $sample THEN true END AS estimated
-ORDER BY memories DESC, name LIMIT $limit
 
 // name: opening_passages
 UNWIND range(0, size($ids) - 1) AS n

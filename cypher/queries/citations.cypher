@@ -11,9 +11,13 @@ COLLECT {
   WHERE c.version = $version AND c.path IS NOT NULL AND c.project IN $own RETURN properties(c) ORDER BY c.path, c.symbol
 }
 
+// fragment: fingerprinted
+// When it was written, or by a review that was not undone.
+EXISTS { (taken:Citation {identity: $identity, subject: _.id}) WHERE taken.status = 'active' OR taken.event = _.event }
+
 // fragment: untraced
 (_.project IN $own AND _.kind IN $traced_kinds
-  AND NOT EXISTS { (:Citation {identity: $identity, subject: _.id}) }
+  AND NOT #fingerprinted(_)
   AND NOT EXISTS { (:Trace {identity: $identity, subject: _.id, version: $version}) })
 
 // fragment: cited
@@ -85,9 +89,13 @@ MATCH (i:Identity {identity: $identity}) SET i.locked = true REMOVE i.locked
 WITH i UNWIND $traces AS trace
 MATCH (m:Memory {identity: $identity, id: trace.id}) WHERE m.project IN $own OR m.project = '*'
 CALL (m) { MATCH (old:Trace {identity: $identity, subject: m.id}) DELETE old }
-WITH m, trace WHERE NOT EXISTS { (:Citation {identity: $identity, subject: m.id}) }
+WITH m, trace WHERE NOT #fingerprinted(m)
 UNWIND CASE trace.citations WHEN [] THEN [{}] ELSE trace.citations END AS citation
 CREATE (c:Trace) SET c = citation, c.identity = $identity, c.subject = m.id, c.project = $project, c.version = $version
+
+// name: drop_traces
+// The next reader works them out again.
+MATCH (old:Trace {identity: $identity, subject: $id}) DELETE old
 
 // name: advance_tracing
 MERGE (t:Tracing {identity: $identity, project: $project})

@@ -45,7 +45,7 @@ RETURN coalesce(m.domain, m.pattern, head(m.tags), m.kind) AS theme, m.origin AS
 ORDER BY m.event
 
 // name: reviews
-MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome IN $decisions
+MATCH (e:Evidence {identity: $identity}) WHERE e.subject IS NOT NULL AND e.outcome IN $decisions AND e.status = 'active'
 RETURN e.outcome AS decision, count(*) AS times
 
 // name: earlier_wordings
@@ -58,14 +58,36 @@ RETURN properties(p) ORDER BY p.event
 
 // fragment: unreviewed
 NOT EXISTS {
-  MATCH (e:Evidence {identity: $identity, subject: _.id}) WHERE e.outcome IN ['keep', 'tension'] AND e.event >= since
+  MATCH (e:Evidence {identity: $identity, subject: _.id}) WHERE e.outcome IN ['keep', 'tension'] AND e.status = 'active'
+    AND coalesce(e.other, _.id) = _.id
 }
+
+// fragment: settled
+// Its conflict with `b`, which arose at the event `since`. A review that names no other side is of all that it had then.
+EXISTS {
+  UNWIND [[_.id, b.id], [b.id, _.id]] AS sides
+  MATCH (e:Evidence {identity: $identity, subject: sides[0]})
+  WHERE e.outcome IN ['keep', 'tension'] AND e.status = 'active'
+    AND (e.other = sides[1] OR (e.other IS NULL AND e.event >= since))
+}
+
+// name: open_conflicts
+MATCH (m:Memory {identity: $identity, id: $id})-[l:CONTRADICTS|OUTDATES|DISPUTES]-(b)
+WHERE b.status IN ['active', 'suspect'] AND coalesce(l.status, 'active') = 'active'
+WITH m, b, coalesce(l.event, coll.max([m.event, b.event])) AS since WHERE NOT #settled(m)
+RETURN DISTINCT b.id ORDER BY b.id
+
+// name: conflict_is_settled
+MATCH (m:Memory {identity: $identity, id: $id}), (b:Memory {identity: $identity, id: $other})
+WITH m, b, coll.max([m.event, b.event]) AS since
+RETURN #settled(m)
 
 // fragment: open_cluster
 // All of its memories still stand, nothing reflects on most of them, and nobody has chosen to keep them as they are.
 (COUNT { MATCH (m:Memory {identity: $identity}) WHERE m.id IN _.ids AND m.status = 'active' } = size(_.ids)
   AND NOT EXISTS {
     MATCH (e:Evidence {identity: $identity}) WHERE e.subject IN _.ids AND e.outcome = 'keep' AND e.event > _.since
+      AND e.status = 'active'
   }
   AND (_.kind = 'merge' OR 2 * COUNT {
     MATCH (m:Memory {identity: $identity}) WHERE m.id IN _.ids AND EXISTS { (m)<-[:DERIVED_FROM]-(:Reflection) }
@@ -81,7 +103,7 @@ CALL () {
   RETURN c.ids[0] AS id, c.kind AS kind, c.ids AS ids LIMIT $limit
   UNION ALL
   MATCH (m:Memory {identity: $identity, kind: 'dream'}) WHERE m.origin = 'curator' AND #visible(m)
-  WITH m, 0 AS since, COLLECT { MATCH (m)-[:RELATES_TO]->(other) RETURN other } AS others
+  WITH m, COLLECT { MATCH (m)-[:RELATES_TO]->(other) RETURN other } AS others
   WHERE others <> [] AND all(other IN others WHERE #visible(other)) AND #unreviewed(m)
   RETURN m.id AS id, CASE size(others) WHEN 1 THEN 'challenge' ELSE 'dream' END AS kind,
     [other IN others | other.id] AS ids ORDER BY m.event DESC LIMIT 2
@@ -96,13 +118,13 @@ CALL () {
   RETURN m, 'suspect' AS kind, null AS other
   UNION ALL
   MATCH (m:Memory {identity: $identity, kind: 'calibration'}) USING INDEX m:Memory(identity, kind) WHERE m.promoted
-  WITH m, 0 AS since WHERE #unreviewed(m) RETURN m, 'directive' AS kind, null AS other
+  WITH m WHERE #unreviewed(m) RETURN m, 'directive' AS kind, null AS other
   UNION ALL
   MATCH (m:Memory {identity: $identity, swings: true}) USING INDEX m:Memory(identity, swings)
-  WITH m, 0 AS since WHERE #unreviewed(m) RETURN m, 'inquiry' AS kind, null AS other
+  WITH m WHERE #unreviewed(m) RETURN m, 'inquiry' AS kind, null AS other
   UNION ALL
   MATCH (m)-[l:CONTRADICTS {identity: $identity}]->(b) USING INDEX l:CONTRADICTS(identity)
-  WITH m, b, l, l.event AS since WHERE #visible(b) AND #shown(l) AND #unreviewed(m) AND #unreviewed(b)
+  WITH m, b, l, l.event AS since WHERE #visible(b) AND #shown(l) AND NOT #settled(m)
   RETURN m, CASE WHEN EXISTS { (b)-[:CONTRADICTS]->(:Memory) } THEN 'inquiry' ELSE 'conflict' END AS kind, b.id AS other
   UNION ALL
   // Only the latest, since a store may hold thousands of facts that have changed.
@@ -114,7 +136,7 @@ CALL () {
     RETURN m, b
   }
   WITH m, b, coll.max([m.event, b.event]) AS since
-  WHERE #visible(b) AND NOT EXISTS { (m)-[:CONTRADICTS]-(b) } AND #unreviewed(m) AND #unreviewed(b)
+  WHERE #visible(b) AND NOT EXISTS { (m)-[:CONTRADICTS]-(b) } AND NOT #settled(m)
   RETURN m, 'conflict' AS kind, b.id AS other
   UNION ALL
   MATCH (e:Evidence {identity: $identity}) USING INDEX SEEK e:Evidence(identity, subject)
@@ -137,6 +159,7 @@ CALL () {
     MATCH (m:Memory {identity: $identity, project: project, kind: 'todo'}) USING INDEX m:Memory(identity, project, kind, at)
     WHERE m.at < $month_ago AND m.status = 'active' AND #shown(m) AND (m.captured IS NULL OR m.pinned) AND NOT EXISTS {
       MATCH (e:Evidence {identity: $identity, subject: m.id}) WHERE e.outcome = 'keep' AND e.recorded_at >= $month_ago
+        AND e.status = 'active'
     }
     RETURN m ORDER BY m.identity DESC, m.project DESC, m.kind DESC, m.at DESC LIMIT $limit
   }
@@ -146,7 +169,7 @@ WITH m, kind, other WHERE kind = 'candidate' OR #visible(m)
 RETURN m.id AS id, kind, other, left(m.content, 300) + coalesce(head(COLLECT {
   MATCH (b:Memory {identity: $identity, id: other}) RETURN '\nagainst: ' + left(b.content, 300)
 }), '') AS text
-ORDER BY coll.indexOf(['proposed', 'directive', 'suspect', 'conflict', 'trigger', 'unconfirmed', 'idle', 'candidate', 'inquiry'], kind), m.event DESC, m.id LIMIT $limit
+ORDER BY coll.indexOf(['proposed', 'directive', 'suspect', 'conflict', 'trigger', 'unconfirmed', 'idle', 'candidate', 'inquiry'], kind), m.event DESC, m.id, other LIMIT $limit
 
 // name: hear
 CREATE (:Heard {identity: $identity, at: $at, marks: $marks})

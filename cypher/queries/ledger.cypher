@@ -100,7 +100,7 @@ MATCH (n:$any($labels) {identity: $identity}) RETURN labels(n) AS labels, proper
 // Every link that touches a memory, once, whatever is at its other end.
 MATCH (m:Memory {identity: $identity})-[l]-(other)
 WHERE NOT (type(l) = 'PART_OF' AND other:Chunk) AND NOT (type(l) IN ['ABOUT', 'MENTIONS'] AND other:Subject)
-  AND NOT type(l) IN ['OUTDATES', 'DISPUTES', 'LIKELY_OUTDATES', 'MAY_OUTDATE']
+  AND NOT type(l) IN ['OUTDATES', 'DISPUTES', 'LIKELY_OUTDATES', 'MAY_OUTDATE', 'SET_ASIDE']
 WITH l, m, other, coalesce(other:Memory AND other.identity = $identity, false) AS inside
 WHERE startNode(l) = m OR NOT inside
 RETURN #link(l) AS properties, inside AND coalesce(l.identity = $identity, false) AS inside

@@ -5,7 +5,13 @@
 ((_.at < $at OR (_.at = $at AND (_.event < $event OR (_.event = $event AND _.id < $id))))
   AND #asked_for(_) AND _.project IN $projects
   AND ($source IS NULL OR _.imported_from = $source OR _.imported_from STARTS WITH $source + '/')
-  AND CASE $view WHEN 'archived' THEN _.status = 'archived' ELSE #shown(_) END
+  AND CASE $view
+    WHEN 'archived' THEN _.status = 'archived'
+    WHEN 'future' THEN _.status IN ['active', 'suspect'] AND _.valid_from > $as_of
+    WHEN 'expired' THEN _.status IN ['active', 'suspect'] AND _.valid_until <= $as_of
+    ELSE #shown(_)
+  END
+  AND all(word IN $words WHERE toLower(coalesce(_.title, '') + ' ' + _.content) CONTAINS word)
   AND CASE $view
     WHEN 'pinned' THEN _.pinned IS NOT NULL
     WHEN 'junk' THEN size(_.content) <= $short

@@ -1,6 +1,7 @@
 // These edges point from a later note to an earlier one. They are derived, and stand outside the ledger.
 // OUTDATES: it gives another value for the same thing. DISPUTES: it would, but the earlier is the person's own word.
 // LIKELY_OUTDATES: enough to rank it first, and too little to mark the other. MAY_OUTDATE: the judge has yet to read the two.
+// SET_ASIDE: one of these, whose type it `was`, between two notes that were said both to stand.
 
 // fragment: outdated_by
 // The id of the latest memory in view that outdates this one, or null.
@@ -63,7 +64,8 @@ WHERE NOT EXISTS { (later)-[:OUTDATES|DISPUTES|LIKELY_OUTDATES|MAY_OUTDATE]-(ear
   AND NOT EXISTS { (later)-[:#relations(lineage)]-(earlier) }
   AND NOT EXISTS {
     MATCH (e:Evidence {identity: $identity}) WHERE e.subject IN [later.id, earlier.id] AND e.outcome = 'tension'
-      AND e.event > later.event AND e.event > earlier.event
+      AND e.event > later.event AND e.event > earlier.event AND e.status = 'active'
+      AND (e.other IS NULL OR e.other IN [later.id, earlier.id])
   }
 CREATE (later)-[:$(pair.type) {identity: $identity, format: $format, nearness: pair.nearness, at: later.recorded_at}]->(earlier)
 
@@ -96,6 +98,18 @@ RETURN pair
 UNWIND $ids AS id
 MATCH (:Memory {identity: $identity, id: id})-[l:OUTDATES|DISPUTES|LIKELY_OUTDATES|MAY_OUTDATE]-()
 DELETE l
+
+// name: set_outdating_aside
+MATCH (:Memory {identity: $identity, id: $id})-[l:OUTDATES|DISPUTES|LIKELY_OUTDATES|MAY_OUTDATE]-(:Memory {identity: $identity, id: $other})
+WITH l, startNode(l) AS later, endNode(l) AS earlier
+CREATE (later)-[aside:SET_ASIDE]->(earlier) SET aside = properties(l), aside.was = type(l)
+DELETE l
+
+// name: bring_outdating_back
+MATCH (:Memory {identity: $identity, id: $id})-[aside:SET_ASIDE]-(:Memory {identity: $identity, id: $other})
+WITH aside, startNode(aside) AS later, endNode(aside) AS earlier
+CREATE (later)-[l:$(aside.was)]->(earlier) SET l = properties(aside), l.was = null
+DELETE aside
 
 // name: outdating_of
 // What these notes outdate or dispute, and the other way round, where both are in view.

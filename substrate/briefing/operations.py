@@ -14,7 +14,7 @@ from substrate import operations
 from substrate.briefing.gather import DAMAGED, Gatherer
 from substrate.briefing.project_rules import ClientFiles
 from substrate.briefing.render import Page, counted, lay_out, lay_out_within
-from substrate.briefing.sections import FOR_A_SUBAGENT, SECTIONS, for_lane
+from substrate.briefing.sections import FOR_A_SUBAGENT, SECTIONS, Section, for_lane
 from substrate.briefing.working_tree import ChangedFiles
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
@@ -24,7 +24,7 @@ from substrate.imports.following import Following
 from substrate.language.terms import shortened
 from substrate.memory.recall import recall
 from substrate.model import clock, hook_events, limits, replies, requests
-from substrate.model.briefing_lines import BriefingLine, BriefingLines
+from substrate.model.briefing_lines import AskLines, BriefingLine, BriefingLines
 from substrate.model.ids import SHORT, new_id, short
 from substrate.model.replies import Context
 from substrate.model.rule_files import client_of
@@ -69,9 +69,14 @@ def _page(gatherer: Gatherer, scope: Scope, request: requests.Briefing) -> Page:
 
 
 @operations.BRIEFING_LINES.handler
-def briefing_lines(call: Call, request: requests.Briefing) -> BriefingLines:
-    gatherer = Gatherer.of(call)
-    page = _page(gatherer, call.scope(request.project, known_at=request.known_at), request)
+def briefing_lines(call: Call, request: AskLines) -> BriefingLines:
+    gatherer, caller, unhandled = Gatherer.of(call), call.caller, 0
+    if request.size:
+        files = ClientFiles(caller, call.projects, client_of(caller.agent))
+        page = _start_page(gatherer, call.scope(), request.size - _SPARE, ChangedFiles(caller.checkout), files)
+        unhandled = len(Session(call.graph, caller, call.projects, call.engine.now).state(notices=100).notices)
+    else:
+        page = _page(gatherer, call.scope(request.project, known_at=request.known_at), request)
     lines = [
         BriefingLine(
             section=name, kind=item.kind, text=text, id=item.id or next(iter(item.also_from), None), reason=item.reason
@@ -79,7 +84,23 @@ def briefing_lines(call: Call, request: requests.Briefing) -> BriefingLines:
         for name, shown in page.sections.items()
         for item, text in shown.items()
     ]
-    return BriefingLines(lines=lines, footer=page.footer)
+    return BriefingLines(lines=lines, footer=page.footer, markdown=page.markdown + _inbox(unhandled))
+
+
+def _start_page(
+    gatherer: Gatherer,
+    scope: Scope,
+    size: int,
+    changed: ChangedFiles,
+    files: ClientFiles,
+    sections: Sequence[Section] = SECTIONS,
+) -> Page:
+    material = gatherer.gather(scope, None, size, changed)
+    return lay_out_within(files.left_to_tell(material), gatherer.projects.label(None), size, sections)
+
+
+def _inbox(unhandled: int) -> str:
+    return f"\nInbox: {unhandled} unhandled; the inbox tool gives them.\n" if unhandled else ""
 
 
 @operations.LANE.handler
@@ -111,12 +132,11 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     changed = ChangedFiles(caller.checkout if is_read else None, _CHANGED_FILES_SECONDS)
 
     def page_within(size: int) -> Page:
-        material = Gatherer.of(call).gather(call.scope(), None, size, changed)
         client, sections = client_of(request.client or caller.agent), SECTIONS
         if request.source == "subagent":
             client, sections = client if gives_subagent_its_files(client) else None, FOR_A_SUBAGENT
         files = ClientFiles(caller, call.projects, client, request.loaded)
-        return lay_out_within(files.left_to_tell(material), call.projects.label(None), size, sections)
+        return _start_page(Gatherer.of(call), call.scope(), size, changed, files, sections)
 
     def follow_rule_files() -> Future[None]:
         # The file is nobody's work in this session, and whoever changed it is not known to be the operator.
@@ -153,12 +173,13 @@ def session_started(call: Call, request: hook_events.SessionStarted) -> Context:
     note_briefed([short(item.id) for item in page.items if item.id])
     unhandled = len(session.state(notices=100).notices)
     (news,) = call.graph.typed(_News, "news", at=at, session=caller.session, **call.scope().parameters())
-    inbox = f"\nInbox: {unhandled} unhandled; the inbox tool gives them.\n" if unhandled else ""
     notice = _summary(page, news, unhandled, len(engine.old_secrets.of(call.graph).labels))
     hint = call.projects.namesake_hint() if call.projects.is_new() else None
     learned = _learned(call.graph.write("take_untold_lessons"), call.projects)
     of_the_team = team.result() if team.done() else None
-    return Context(text=page.markdown + inbox, notice=" ".join(filter(None, [notice, learned, of_the_team, hint])))
+    return Context(
+        text=page.markdown + _inbox(unhandled), notice=" ".join(filter(None, [notice, learned, of_the_team, hint]))
+    )
 
 
 def _follow_the_team(following: TeamFollowing) -> str | None:

@@ -49,15 +49,13 @@ class CitingCalls:
         if operation == "read":
             return reply | self._cited_code(reply["id"])
         if operation in ("briefing", "lane"):
-            marks = self._marks(ids_in(reply["markdown"]))
+            marks = self.marks(ids_in(reply["markdown"]))
             budget = arguments.get("budget", limits.BRIEFING_CHARACTERS)
             return reply | {"markdown": marked_page(reply["markdown"], marks, budget)}
         if operation == "briefing_lines":
-            marks = self._marks(ids_in("\n".join(line["text"] for line in reply["lines"])))
-            lines = [line | {"text": marked_page(line["text"], marks, limits.CONTENT_BYTES)} for line in reply["lines"]]
-            return reply | {"lines": lines}
+            return self._with_marked_lines(reply, arguments)
         if operation == "review" and "agenda" in reply:
-            return reply | {"agenda": self._with_what_is_gone(reply["agenda"])}
+            return reply | {"agenda": self._with_what_is_gone(reply["agenda"], arguments.get("limit", _GONE_ITEMS))}
         return reply
 
     def stale(self) -> "list[tuple[Cited, Mark]]":
@@ -144,19 +142,36 @@ class CitingCalls:
 
     def _with_marked_results(self, reply: Json, arguments: Json, ask_again: Callable[[Json], Json]) -> Json:
         results = reply["results"]
-        marks = self._marks([result["id"] for result in results])
+        marks = self.marks([result["id"] for result in results])
         gone = {identifier for identifier, mark in marks.items() if mark.get("code") == "gone"}
         count = len(results)
         if gone and "score" in results[0]:
             if 2 * len(gone) >= count and arguments.get("limit", 10) == count < limits.RESULTS:
                 # They may have crowded out what still holds. A few of them are not worth a second search.
                 results = ask_again(arguments | {"limit": min(limits.RESULTS, 2 * count + 2)})["results"]
-                marks = self._marks([result["id"] for result in results])
+                marks = self.marks([result["id"] for result in results])
             for result in results:
                 if marks.get(result["id"], {}).get("code") == "gone":
                     result["score"] = round(result["score"] * _GONE_WEIGHT, 2)
             results = _with_the_gone_lowered(results, marks)[:count]
         return reply | {"results": [result | marks.get(result["id"], {}) for result in results]}
+
+    def _with_marked_lines(self, reply: Json, arguments: Json) -> Json:
+        """A stale note may have to make room for the marks, as it does in a hook's briefing."""
+        page = reply["markdown"]
+        marks = self.marks(ids_in(page))
+        if "size" in arguments:
+            marked = marked_page(page, marks, arguments["size"], lambda part: len(part.encode()))
+        else:
+            marked = marked_page(page, marks, arguments.get("budget", limits.BRIEFING_CHARACTERS))
+        dropped = set(ids_in(page)) - set(ids_in(marked))
+        lines = [
+            line | {"text": marked_page(line["text"], marks, limits.CONTENT_BYTES)}
+            for line in reply["lines"]
+            if dropped.isdisjoint(ids_in(line["text"]))
+        ]
+        footer = marked.rpartition("\n\n")[2].strip() if dropped else reply["footer"]
+        return reply | {"lines": lines, "markdown": marked, "footer": footer}
 
     def _cited_code(self, identifier: str) -> Json:
         checkout = self._checkout()
@@ -168,16 +183,20 @@ class CitingCalls:
         ]
         return ({"cites": cites} if cites else {}) | marks_of(checkout, memories).get(identifier, {})
 
-    def _with_what_is_gone(self, agenda: list[Json]) -> list[Json]:
-        checkout, listed = self._checkout(_SURVEY_SECONDS + 2 * _SECONDS), {item["id"] for item in agenda}
-        gone = [
+    def _with_what_is_gone(self, agenda: list[Json], most: int) -> list[Json]:
+        listed = {item["id"] for item in agenda}
+        return [*agenda, *[item for item in self.gone() if item["id"] not in listed][:most]]
+
+    def gone(self) -> list[Json]:
+        """As items of the agenda, the memories whose code this checkout no longer has."""
+        checkout = self._checkout(_SURVEY_SECONDS + 2 * _SECONDS)
+        return [
             {"id": memory["id"], "kind": "gone", "why": _GONE, "text": memory["text"]}
             for memory, mark in self.stale()
-            if mark["code"] == "gone" and memory["id"] not in listed and not _lives_on(checkout, mark.get("branch"))
+            if mark["code"] == "gone" and not _lives_on(checkout, mark.get("branch"))
         ]
-        return [*agenda, *gone[:_GONE_ITEMS]]
 
-    def _marks(self, ids: list[str]) -> "dict[str, Mark]":
+    def marks(self, ids: list[str]) -> "dict[str, Mark]":
         checkout = self._checkout()
         return marks_of(checkout, citations_of(checkout, self._ask, ids))
 

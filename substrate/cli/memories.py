@@ -59,7 +59,8 @@ def register(commands: Commands) -> None:
         default="correct",
         help="correct (the default): it was never true; supersede: the world changed",
     )
-    parser.add_argument("--title")
+    parser.add_argument("--reword", action="store_true", help="it says the same, so it keeps its date and session")
+    parser.add_argument("--title", help="'' takes it away")
     parser.add_argument("--reason")
     parser.add_argument("--valid-from", metavar="TIME")
     add_check_options(parser)
@@ -153,7 +154,9 @@ def revise(options: Options) -> Outcome:
             reply = substrate.revise(
                 options.id,
                 text,
-                options.mode,
+                "supersede" if options.reword else options.mode,
+                untitled=options.title == "" or None,
+                reworded=options.reword or None,
                 **given(options, "title", "reason", "valid_from"),
                 **check_arguments(options),
             )

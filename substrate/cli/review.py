@@ -21,7 +21,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("review", review)
     parser.add_argument("id", nargs="*", help="one or more")
     parser.add_argument("decision", nargs="?", help=", ".join([*_APPROVALS, *_TIDYING]))
-    parser.add_argument("other", nargs="?", help="for supersede: the memory that it replaces; default: the older side")
+    parser.add_argument("other", nargs="?", help="the conflict's other side; for supersede, by default the older")
     parser.add_argument("--all", choices=_APPROVALS, help="decide every write that is held")
     parser.add_argument("--content", help="the new wording, for distil")
     _register_curate(commands)
@@ -97,7 +97,9 @@ def _walk(substrate: Substrate, items: list[AgendaItem]) -> int:
             if answer != "skip":
                 content = input("  New wording: ") if answer == "distil" else None
                 choice = (str(item.other), "archive") if answer == _THE_OTHER else (item.id, answer)
-                print(f"  {_decided(_decide(substrate, *choice, content))}")
+                # An answer settles the conflict that was shown, and no other that the memory has.
+                other = (item.other or item.id) if answer in ("keep", "archive", "tension") else None
+                print(f"  {_decided(_decide(substrate, *choice, content, other))}")
                 decided += 1
         except EOFError:
             break
@@ -121,6 +123,7 @@ def _commands(item: AgendaItem) -> list[str]:
     lines = [f"  substrate review {item.id} {'|'.join(_choices(item))}"]
     if item.other:
         lines.append("    supersede: the newer replaces the older, which stays true of its time")
+        lines.append(f"  substrate review {item.id} tension {item.other}   # if both stand")
         lines.append(f"  substrate review {item.other} archive   # if the other was never true")
     return lines
 

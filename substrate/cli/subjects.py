@@ -15,7 +15,7 @@ def register(commands: Commands) -> None:
 
     group = commands.group("subjects", "List, join and part the subjects that memories name.")
     parser = group.add("list", list_subjects)
-    parser.add_argument("starting", nargs="?", help="only names that begin so")
+    parser.add_argument("starting", nargs="?", help="only names that hold this")
     parser.add_argument("--limit", type=int)
     parser.add_argument("--project", help="default: the current one; * is all")
     for parser in (group.add("join", join), group.add("part", part)):
@@ -49,6 +49,8 @@ def list_subjects(options: Options) -> Outcome:
     for subject in reply.subjects:
         count = f"~{subject.memories}" if subject.estimated else str(subject.memories)
         lines.append(f"{count:>6}  {one_line(subject.name, 120)}")
+    if reply.more:
+        lines.append("There are more. Raise --limit, or give a part of a name.")
     return Outcome.of(reply, "\n".join(lines) or "No memory here names such a subject.")
 
 

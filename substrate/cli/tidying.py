@@ -27,7 +27,7 @@ from substrate.model.tidying import (
 )
 
 FILTERS = ("kind", "tags", "project", "since", "until", "agent", "session", "file")
-_OF_THE_OWNER = ("scope", "imported_from", "only")
+_OF_THE_OWNER = ("scope", "imported_from", "containing", "only")
 _VIEWS = {
     "archived": "what was forgotten, or has faded",
     "pinned": "what opens each briefing",
@@ -35,6 +35,8 @@ _VIEWS = {
     "stale": "notes whose code has changed, moved or gone in this checkout",
     "outdated": "notes for which a later one gives another value",
     "junk": "notes that say nothing",
+    "future": "what is not true yet",
+    "expired": "what is no longer true, and not yet archived",
 }
 _PREVIEWED = 20
 
@@ -105,6 +107,7 @@ def _add_selection(parser: argparse.ArgumentParser) -> None:
     add_filters(parser)
     parser.add_argument("--scope", choices=["project", "everywhere"], help="only a project's own, or only the others")
     parser.add_argument("--imported-from", metavar="PATH", help="only what came from this file or folder")
+    parser.add_argument("--containing", metavar="WORDS", help="only what holds all of these words")
     views = parser.add_mutually_exclusive_group()
     for view in get_args(View):
         views.add_argument(f"--{view}", dest="only", action="store_const", const=view, help=f"only {_VIEWS[view]}")
@@ -226,7 +229,9 @@ def _tidy(options: Options, action: Action, **arguments: Any) -> Outcome:
             preview = substrate.tidy(action, ids, where=where, dry_run=True, **arguments)
             if not preview.count:
                 return Outcome.of(preview, "There is nothing to change.")
-            question = "\n".join([*_changed_lines(preview), f"{will} {_counted(preview.count)}{target}?"])
+            question = "\n".join(
+                [*_changed_lines(preview), *(preview.warnings or ()), f"{will} {_counted(preview.count)}{target}?"]
+            )
             if options.dry_run:
                 return Outcome.of(preview, f"{question} Nothing was changed: this was a dry run.")
             if options.json or not sys.stdin.isatty():

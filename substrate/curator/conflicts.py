@@ -28,7 +28,7 @@ def link_conflicts(run: Run, neighbourhood: Neighbourhood) -> None:
         if asked[pair.new.id] >= _JUDGED_FOR_EACH or not pair.undecided:
             continue
         words = _at_odds(pair)
-        if words:
+        if words and not run.graph.value("conflict_is_settled", id=pair.new.id, other=pair.other.id):
             asked[pair.new.id] += 1
             doubtful.append(pair)
             texts.append(words)

@@ -219,7 +219,7 @@ class CatchUp:
         if new.status == "candidate":
             _wait_with(draft, new, f"{new.id} {link.relation} {old.id}", old)
             return False
-        derived = dependants(draft, old, but=new.id) if theirs.status == "corrected" else []
+        derived = dependants(draft.graph, old, but=new.id) if theirs.status == "corrected" else []
         draft.change(old, status=theirs.status, valid_until=min(old.valid_until, theirs.valid_until))
         for memory in (m for m in derived if m.id not in self.incoming.states and not isinstance(m, Tattoo)):
             draft.change(memory, status="suspect")

@@ -81,7 +81,7 @@ def calibrate(call: Call, request: requests.Calibrate) -> Calibrated:
                     # The agent is asked to say it again with more fields, and need not repeat its check.
                     for name, value in check_properties(given_checks(wrong)).items():
                         setattr(calibration, name, value)
-                links.retire(draft, calibration, "corrects", wrong)
+                links.retire(draft, calibration, "corrects", wrong, reworded=wrong.content == calibration.content)
         return Calibrated(id=calibration.id)
 
     reply = call.writer.commit(request, Calibrated, compose)

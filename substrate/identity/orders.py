@@ -90,6 +90,11 @@ def checks_of(graph: Graph, now: str, identifier: str) -> list[Check]:
     return [check for order in standing_orders(graph, now, identifier) if order.is_applied for check in order.checks]
 
 
+def as_an_order(memory: Memory, setting: Evidence | None) -> StandingOrder:
+    """One that is held, as it will be once it is accepted."""
+    return _order(_Stored(memory.properties(), setting.properties() if setting else None, None, None, False))
+
+
 def _order(stored: _Stored) -> StandingOrder:
     """The operator's checks come first, then a debrief's, those given with the order, and those from its words."""
     memory = memory_from(stored.memory)

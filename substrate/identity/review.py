@@ -10,6 +10,7 @@ from substrate.engine.citing import cite_again
 from substrate.graph.database import Graph
 from substrate.identity import proposed_orders, tattoos
 from substrate.identity.changes import draft_forgetting, draft_revision
+from substrate.identity.stakes import StakeReader, is_a_new_wording
 from substrate.ledger.chain import Draft
 from substrate.memory import links
 from substrate.memory.links import extend_lineage, require_changeable, supersede
@@ -17,8 +18,8 @@ from substrate.memory.lookup import attest, evidence_for, first_lines, load, loa
 from substrate.model import clock, ladder, requests
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Relation
-from substrate.model.records import CURRENT, Evidence, Link, Memory, Proposal, Status, Tattoo
-from substrate.model.replies import AgendaItem, Changed, Reviewed, Stored, Waiting
+from substrate.model.records import CURRENT, EVERYWHERE, Evidence, Link, Memory, Proposal, Status, Tattoo
+from substrate.model.replies import AgendaItem, Changed, Effect, Reviewed, Stored, Waiting
 from substrate.search.candidates import Scope
 
 _ITEMS = 20
@@ -59,23 +60,28 @@ def agenda(graph: Graph, scope: Scope, limit: int, *, unconfirmed: bool = True) 
 def review(call: Call, request: requests.Review) -> Reviewed:
     identifier, decision = request.id, request.decision
     if not identifier and not decision:
-        return Reviewed(agenda=agenda(call.graph, call.scope(), _ITEMS))
+        return Reviewed(agenda=agenda(call.graph, call.scope(), request.limit or _ITEMS))
     if not identifier or not decision or (decision == "distil") != bool(request.content):
         raise SubstrateError("INVALID_ARGUMENT", "give id and decision together, and content with distil alone")
-    if request.other and decision != "supersede":
-        raise SubstrateError("INVALID_ARGUMENT", "other goes with supersede alone; leave it out")
+    if request.other and decision == "distil":
+        raise SubstrateError("INVALID_ARGUMENT", "other does not go with distil; leave it out")
 
     def compose(draft: Draft) -> Reviewed:
         memory = require_current(draft.graph, load_one(draft.graph, identifier))
         require_changeable(memory)
         if decision == "supersede":
             new, old = (memory, load_one(draft.graph, request.other)) if request.other else _sides(draft, memory)
-            supersede(draft, new, old)
+            supersede(draft, new, old, call.projects)
             attest(draft, new, outcome=decision)
-            return Reviewed(id=new.id, status=draft.state(new).status, replaces=old.id)
-        attest(draft, memory, outcome=decision)
-        if decision == "tension":
-            draft.graph.rows("drop_outdating", ids=[memory.id])
+            warnings = links.warnings_of_its_end(draft, old)
+            return Reviewed(id=new.id, status=draft.state(new).status, replaces=old.id, warnings=warnings)
+        other = load_one(draft.graph, request.other).id if request.other else None
+        opponents = [other] if other else draft.graph.column("open_conflicts", id=memory.id)
+        opponents = [each for each in opponents if each != memory.id]
+        if decision == "tension" and opponents:
+            _let_both_stand(draft, memory, opponents)
+            return Reviewed(id=memory.id, status=memory.status)
+        attest(draft, memory, outcome=decision, other=other)
         done: Stored
         if memory.kind in proposed_orders.BECOMES and decision in ("keep", "distil"):
             done = Stored(id=proposed_orders.accept(draft, memory, request.content).id)
@@ -85,6 +91,9 @@ def review(call: Call, request: requests.Review) -> Reviewed:
             done = draft_revision(draft, revision, counting)
         elif decision == "archive":
             done = draft_forgetting(draft, requests.Forget(id=memory.id), call.gap)
+            if opponents:
+                # The side of a conflict that is archived was never true.
+                links.put_in_doubt(draft, links.dependants(draft.graph, memory))
         else:
             draft.change(memory, status="active")
             if decision == "keep":
@@ -95,6 +104,16 @@ def review(call: Call, request: requests.Review) -> Reviewed:
     reply = call.writer.commit(request, Reviewed, compose)
     reply.texts = first_lines(call.graph, [reply.id or "", reply.replaces]) if reply.replaces else None
     return reply
+
+
+def _let_both_stand(draft: Draft, memory: Memory, opponents: list[str]) -> None:
+    if len(opponents) > 1:
+        raise SubstrateError(
+            "INVALID_ARGUMENT",
+            f"{memory.id} conflicts with {', '.join(opponents[:5])}; name the one that stands beside it, as other",
+        )
+    attest(draft, memory, outcome="tension", other=opponents[0])
+    draft.graph.rows("set_outdating_aside", id=memory.id, other=opponents[0])
 
 
 def _sides(draft: Draft, memory: Memory) -> tuple[Memory, Memory]:
@@ -119,11 +138,11 @@ def _proposals(graph: Graph) -> list[Proposal]:
 @operations.WAITING.handler
 def waiting(call: Call, request: requests.Nothing) -> Waiting:
     graph, items = call.graph, []
+    reader = StakeReader(graph, call.projects, call.engine.now())
     for proposal in _proposals(graph):
-        olds = [entry.split()[2] for entry in proposal.replaces]
-        steps = [("add", proposal.adds), ("replace", olds), ("archive", proposal.archives)]
-        text = "\n".join(f"{verb} {m.kind} {m.id}: {_in_full(m)}" for verb, ids in steps for m in load(graph, ids))
-        items.append(AgendaItem(id=proposal.id, kind="held", why=f"By {proposal.agent}. {proposal.why}", text=text))
+        effects, follows = reader.of_accepting(proposal)
+        text, why = "\n".join([*map(_in_full, effects), *follows]), f"By {proposal.agent}. {proposal.why}"
+        items.append(AgendaItem(id=proposal.id, kind="held", why=why, text=text, effects=effects, follows=follows))
     for tattoo in tattoos.tattoos(graph, "active", "candidate"):
         outcome, kind = ("backs", "candidate") if tattoo.status == "candidate" else ("retires", "retirement")
         if votes := _open_votes(graph, tattoo, outcome):
@@ -132,15 +151,17 @@ def waiting(call: Call, request: requests.Nothing) -> Waiting:
             why = f"Asked for by {count} of {ladder.SEPARATE_SESSIONS} separate sessions.{said}"
             old = tattoos.active_named(graph, tattoo.name) if kind == "candidate" else None
             text = f"{tattoo.name}: {tattoo.content}" + (f"\nin place of: {old.content}" if old else "")
-            items.append(AgendaItem(id=tattoo.id, kind=kind, why=why, text=text))
+            effects = [reader.effect("add" if kind == "candidate" else "archive", tattoo)]
+            effects += [reader.effect("replace", old)] if old else []
+            items.append(AgendaItem(id=tattoo.id, kind=kind, why=why, text=text, effects=effects))
     return Waiting(waiting=items)
 
 
-def _in_full(memory: Memory) -> str:
-    details = memory.details() | {"quote": memory.quote}
-    fields = {name: value for name, value in details.items() if value and isinstance(value, str)}
-    shown = (f"  {name}: {value}" for name, value in fields.items() if name not in ("principle", "pattern_id"))
-    return "\n".join([memory.content, *shown])
+def _in_full(effect: Effect) -> str:
+    place = "everywhere" if effect.project == EVERYWHERE else f"in {effect.project}"
+    lines = [f"{effect.verb} {effect.kind} {effect.id}: {effect.text}", f"  applies: {place}"]
+    lines += [f"  {name.lower()}: {text}" for name, text in ({"title": effect.title} | effect.details).items() if text]
+    return "\n".join([*lines, *(f"  check ({effect.state}): {check}" for check in effect.checks)])
 
 
 def _open_votes(graph: Graph, tattoo: Tattoo, outcome: str) -> list[Evidence]:
@@ -188,7 +209,7 @@ def _settle(draft: Draft, proposal: Proposal, accept: bool) -> Status:
         new, old = load(draft.graph, [new_id, old_id])
         relation = cast(Relation, name)
         extend_lineage(draft, new, relation, require_current(draft.graph, old))
-        links.retire(draft, new, relation, old)
+        links.retire(draft, new, relation, old, reworded=is_a_new_wording(draft.graph, proposal, new, old))
     for memory in load(draft.graph, proposal.archives):
         if memory.status in CURRENT:
             draft.change(memory, status="archived")

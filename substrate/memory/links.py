@@ -7,6 +7,8 @@ from typing import Any, TypeVar
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.engine.projects import Projects
+from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import given_checks, load_one, require_current, require_window, standing_of
 from substrate.model import limits, requests
@@ -15,6 +17,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.kinds import CARRIED, DRAWN, LINEAGE, SUCCESSION, Relation
 from substrate.model.records import (
     CURRENT,
+    EVERYWHERE,
     Calibration,
     Checked,
     Evidence,
@@ -65,25 +68,25 @@ def deepen(draft: Draft, memory: Memory, depth: int) -> None:
             if least > draft.state(heir).depth and not isinstance(heir, Tattoo):
                 draft.change(heir, depth=require_depth(least))
                 depths[heir.id] = least
-        heirs = _heirs(draft, depths)
+        heirs = _heirs(draft.graph, depths)
         raised = [(heir, depth_over(depths[parent], relation, heir)) for parent, relation, heir in heirs]
 
 
-def dependants(draft: Draft, memory: Memory, but: str | None = None) -> list[Memory]:
+def dependants(graph: Graph, memory: Memory, but: str | None = None) -> list[Memory]:
     """The current memories derived from one, at any distance and through their later versions."""
-    seen = {memory.id, but, *draft.graph.column("merged_into", id=memory.id)}
+    seen = {memory.id, but, *graph.column("merged_into", id=memory.id)}
     frontier = seen - {but}
     found = []
     while frontier:
-        heirs = {heir.id: heir for _, _, heir in _heirs(draft, filter(None, frontier)) if heir.id not in seen}
+        heirs = {heir.id: heir for _, _, heir in _heirs(graph, filter(None, frontier)) if heir.id not in seen}
         seen |= heirs.keys()
         frontier = set(heirs)
         found += [heir for heir in heirs.values() if heir.status in CURRENT]
     return found
 
 
-def _heirs(draft: Draft, parents: Iterable[str]) -> list[tuple[str, str, Memory]]:
-    rows = draft.graph.rows("heirs", ids=list(parents))
+def _heirs(graph: Graph, parents: Iterable[str]) -> list[tuple[str, str, Memory]]:
+    rows = graph.rows("heirs", ids=list(parents))
     return [(row["parent"], row["relation"], memory_from(row["memory"])) for row in rows]
 
 
@@ -106,34 +109,56 @@ def next_version(draft: Draft, old: M, gap: float, quote: str | None = None, **c
     return type(old)(**fields | changes)
 
 
-def retire(draft: Draft, new: Memory, relation: Relation, old: Memory) -> list[Memory]:
-    """Retire `old` in favour of `new`, and return what was derived from it."""
-    derived = dependants(draft, old, but=new.id)
+def retire(draft: Draft, new: Memory, relation: Relation, old: Memory, *, reworded: bool = True) -> list[Memory]:
+    """Retire `old` in favour of `new`, and return what was derived from it.
+
+    Unless it is `reworded`, the new one is a memory of its own, which may say the opposite.
+    """
+    derived = dependants(draft.graph, old, but=new.id)
     draft.link(new, relation, old)
-    if old.kind != "checkpoint":
-        _hand_on_triggers(draft, new, old)
+    if reworded and old.kind != "checkpoint" and (setting := lasting_setting(draft.graph, new, old)):
+        draft.add(setting)
     if relation == "supersedes":
         until = min(old.valid_until, max(old.valid_from, new.valid_from))
         draft.change(old, status="superseded", valid_until=until)
     else:
         draft.change(old, status="corrected")
-        for memory in derived:
-            if not isinstance(memory, Tattoo):
-                draft.change(memory, status="suspect")
+        put_in_doubt(draft, derived)
     return derived
 
 
-def _hand_on_triggers(draft: Draft, new: Memory, old: Memory) -> None:
+def put_in_doubt(draft: Draft, memories: Iterable[Memory]) -> None:
+    for memory in memories:
+        if not isinstance(memory, Tattoo):
+            draft.change(memory, status="suspect")
+
+
+def setting_of(graph: Graph, order: Memory) -> Evidence | None:
+    """The operator's last word on its check."""
+    return next(iter(graph.typed(Evidence, "trigger_settings", ids=[order.id])), None)
+
+
+def lasting_setting(graph: Graph, new: Memory, old: Memory) -> Evidence | None:
     """What the operator set lasts through new wordings, but for checks that the new one gives itself."""
-    for setting in draft.graph.typed(Evidence, "trigger_settings", ids=[old.id]):
-        lasting = {"outcome", "session", "agent", "enforced", "ask"}
-        if given_checks(new) == given_checks(old):
-            lasting |= Checked.model_fields.keys()
-        fields = setting.model_dump(include=lasting)
-        if setting.enforced and setting.when is None and old.when and not given_checks(old):
-            # Whoever enforced a rule of format 2 meant the calls that its globs then named.
-            fields["when"] = old.when
-        draft.add(Evidence(subject=new.id, **fields))
+    setting = setting_of(graph, old)
+    if not setting:
+        return None
+    lasting = {"outcome", "session", "agent", "enforced", "ask"}
+    if given_checks(new) == given_checks(old):
+        lasting |= Checked.model_fields.keys()
+    fields = setting.model_dump(include=lasting)
+    if setting.enforced and setting.when is None and old.when and not given_checks(old):
+        # Whoever enforced a rule of format 2 meant the calls that its globs then named.
+        fields["when"] = old.when
+    return Evidence(subject=new.id, **fields)
+
+
+def warnings_of_its_end(draft: Draft, order: Memory) -> list[str] | None:
+    """For the operator. Anyone else's change to such an order is held."""
+    setting = setting_of(draft.graph, order) if draft.caller.operator else None
+    if setting and (setting.enforced or setting.ask):
+        return [f"The old order {'was enforced' if setting.enforced else 'asked you'}, and that has ended with it."]
+    return None
 
 
 def carry_links(draft: Draft, new: Memory, olds: Sequence[Memory]) -> None:
@@ -179,19 +204,32 @@ def link(call: Call, request: requests.Link) -> Stored:
         if existing := _existing(draft, wanted, request):
             return Stored(id=existing.id)
         require_window(wanted.valid_from, wanted.valid_until)
+        if relation == "supersedes":
+            _require_as_wide(source, target, call.projects)
         if relation in LINEAGE:
             extend_lineage(draft, source, relation, target)
         if relation in SUCCESSION:
-            return Stored(id=_retire(draft, source, relation, target).id)
+            return Stored(id=_retire(draft, source, relation, target).id, warnings=warnings_of_its_end(draft, target))
         return Stored(id=draft.add(wanted).id)
 
     return call.writer.commit(request, Stored, compose)
 
 
-def supersede(draft: Draft, new: Memory, old: Memory) -> None:
+def supersede(draft: Draft, new: Memory, old: Memory, projects: Projects) -> None:
     _require_linkable(new, "supersedes", old)
+    _require_as_wide(new, old, projects)
     extend_lineage(draft, new, "supersedes", old)
     _retire(draft, new, "supersedes", old)
+
+
+def _require_as_wide(new: Memory, old: Memory, projects: Projects) -> None:
+    if new.project != EVERYWHERE and projects.canonical(new.project) != projects.canonical(old.project):
+        losers = "every other project" if old.project == EVERYWHERE else projects.name(old.project)
+        raise SubstrateError(
+            "NARROWER",
+            f"{new.id} holds only in {projects.name(new.project)}, so {losers} would lose {old.id} and get nothing "
+            "in its place; revise that one if it has changed there too, or let both stand",
+        )
 
 
 def _require_linkable(source: Memory, relation: Relation, target: Memory) -> None:
@@ -247,5 +285,5 @@ def extend_lineage(draft: Draft, source: Memory, relation: Relation, target: Mem
 def _retire(draft: Draft, source: Memory, relation: Relation, target: Memory) -> Link:
     require_current(draft.graph, source)
     require_changeable(require_current(draft.graph, target))
-    retire(draft, source, relation, target)
+    retire(draft, source, relation, target, reworded=source.content == target.content)
     return next(record for record in draft.added if isinstance(record, Link))

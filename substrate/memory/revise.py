@@ -23,7 +23,7 @@ from substrate.memory.lookup import (
 from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
-from substrate.model.kinds import KINDS
+from substrate.model.kinds import KINDS, OCCASIONS
 from substrate.model.records import (
     OF_AN_IMPORT,
     Calibration,
@@ -43,8 +43,12 @@ _OF_ONE_MESSAGE = set(Note.model_fields) - set(Memory.model_fields)
 
 
 def draft_new_version(draft: Draft, old: Memory, request: requests.Revise, embedder: Embedder, gap: float) -> Revised:
-    times = _times(request, old, draft.now)
-    title = request.title or lasting_title(old, request.content)
+    if request.reworded and (not draft.caller.operator or request.valid_from):
+        raise SubstrateError("INVALID_ARGUMENT", "only the operator rewords, and with no new date; leave one out")
+    times: dict[str, Any] = _times(request, old, draft.now)
+    if request.reworded or (old.kind in OCCASIONS and not request.valid_from):
+        times = old.model_dump(include={"at", "valid_from", "valid_until", "session", "branch", "commit"})
+    title = request.title or (None if request.untitled else lasting_title(old, request.content))
     text: dict[str, Any] = {"content": request.content, "title": title, "reason": request.reason}
     if checks := request.checks_after(given_checks(old)):
         text |= check_properties(checks)
@@ -54,7 +58,7 @@ def draft_new_version(draft: Draft, old: Memory, request: requests.Revise, embed
     links.carry_links(draft, new, [old])
     derived = links.retire(draft, new, "corrects" if request.mode == "correct" else "supersedes", old)
     reply = Revised(id=new.id, replaces=old.id, derived=[memory.id for memory in derived[:_NAMED]])
-    if old.title and not title:
+    if old.title and not title and not request.untitled:
         reply.warnings = ["The old title may no longer be true, so this version has none. Pass title to give it one."]
     return reply
 

@@ -63,10 +63,13 @@ def _namesakes(graph: Graph, scope: Scope, name: str) -> list[str]:
 @operations.SUBJECTS.handler
 def list_subjects(call: Call, request: ListSubjects) -> Subjects:
     starting, scope = key_of(request.starting or ""), call.scope(request.project)
-    busiest = call.graph.typed(
-        BusySubject, "busiest_subjects", starting=starting, sample=_COUNTED, limit=request.limit, **scope.parameters()
-    )
-    return Subjects(subjects=busiest)
+    # Ties to retired memories may put one too high, so a single page is chosen from twice as many.
+    counted = 2 * request.limit if request.start is None else request.limit + 1
+    asked = {"starting": starting, "sample": _COUNTED, "start": request.start or 0, "counted": counted}
+    found = call.graph.typed(BusySubject, "busiest_subjects", **asked, **scope.parameters())
+    candidates = found if request.start is None else found[: request.limit]
+    busiest = sorted(candidates, key=lambda subject: (-subject.memories, subject.name))[: request.limit]
+    return Subjects(subjects=busiest, more=len(found) > request.limit or None)
 
 
 @operations.JOIN_SUBJECTS.handler

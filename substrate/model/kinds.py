@@ -95,6 +95,8 @@ STANDING_ORDERS = tuple(kind for kind, row in KINDS.items() if row.order)
 CURATED = tuple(kind for kind, row in KINDS.items() if row.claim)
 STATING = tuple(kind for kind in CURATED if KINDS[kind].label == "Note")
 """A later note of one of these may outdate an earlier one."""
+OCCASIONS = ("checkpoint", "mistake", "message", "journal")
+"""Each records what happened at one time, which no new wording moves."""
 SHARED_KINDS = tuple(kind for kind, row in KINDS.items() if row.shared)
 
 LINEAGE = tuple(relation for relation, row in RELATIONS.items() if row.lineage)

@@ -187,6 +187,8 @@ class Evidence(Checked, Record):
     """The label of the checks that the hook applied, or of a debrief's that wait for review."""
     enforced: bool | None = None
     ask: bool | None = None
+    other: str | None = None
+    """Of a review: the other side of the one conflict that it settles. Its own subject means none, and nothing all."""
 
 
 class Rule(Record):

@@ -9,6 +9,7 @@ from substrate.model.records import Act, Origin, Standing, Status, Tier
 from substrate.triggers.checks import Check
 
 Code = Literal["moved", "changed", "gone"]
+OrderState = Literal["pauses", "enforced", "asks", "quiet", "off", "none"]
 
 
 class Reply(BaseModel):
@@ -251,6 +252,29 @@ class Tattoos(Reply):
     tattoos: list[TattooView]
 
 
+class Stake(Reply):
+    """What hangs on a memory."""
+
+    id: str
+    state: OrderState | None = None
+    checks: list[str]
+    """Of an order, in words."""
+    resting: int = 0
+    """How many current memories were derived from it."""
+
+
+class Effect(Stake):
+    """What accepting a held change does to one memory. One that is added is given as it will then be."""
+
+    verb: str
+    """add, replace or archive; or keep, for a stored memory that takes another's place."""
+    kind: Kind
+    project: str
+    title: str | None = None
+    text: str
+    details: dict[str, str]
+
+
 class AgendaItem(Reply):
     id: str
     kind: str
@@ -258,6 +282,9 @@ class AgendaItem(Reply):
     text: str | None = None
     other: str | None = None
     ids: list[str] | None = None
+    effects: list[Effect] | None = None
+    follows: list[str] | None = None
+    """Of what waits for the operator, these two are its text in parts."""
 
 
 class Reviewed(Reply):
@@ -326,9 +353,6 @@ class Tally(Reply):
     held: int = 0
     """With no pause and no reminder."""
     failed: int = 0
-
-
-OrderState = Literal["pauses", "enforced", "asks", "quiet", "off", "none"]
 
 
 class Order(Reply):

@@ -6,6 +6,7 @@ from datetime import tzinfo
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
+from pydantic.json_schema import SkipJsonSchema
 
 from substrate.model import clock, limits
 from substrate.model.citations import Commit, Fingerprints
@@ -202,6 +203,10 @@ class Revise(Checking, Quoting):
     """When the new version became true."""
     title: Name | None = None
     """Default: the old title, if it is surely still true."""
+    # These are the person's, so they take no room in the tool's schema.
+    untitled: SkipJsonSchema[bool] = False
+    reworded: SkipJsonSchema[bool] = False
+    """It says the same in other words, so it keeps its date, its window and its session."""
 
 
 class Link(Request):
@@ -339,7 +344,8 @@ class Review(Request):
     """distil: replace it with content. tension: both sides stand. supersede: it replaces other."""
     content: Content | None = None
     other: Id | None = None
-    """Left out, the newer side of the conflict replaces the older."""
+    """The conflict's other side. Left out, the newer side replaces the older."""
+    limit: SkipJsonSchema[Annotated[int, Field(ge=1, le=100_000)] | None] = None
 
 
 class Reflect(Request):

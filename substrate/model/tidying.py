@@ -8,7 +8,7 @@ from substrate.model import limits
 from substrate.model.fields import AnyCase, Ids, Importance, Name, Request, Tags, Text, Time, When
 from substrate.model.kinds import Kind
 from substrate.model.records import Origin
-from substrate.model.replies import Recalled, Reply, Result
+from substrate.model.replies import Recalled, Reply, Result, Stake
 
 Action = Literal["forget", "restore", "move", "pin", "unpin", "importance"]
 VERBS = {
@@ -19,7 +19,7 @@ VERBS = {
     "unpin": ("Unpin", "Unpinned"),
     "importance": ("Change the importance of", "Changed the importance of"),
 }
-View = Literal["archived", "pinned", "unused", "stale", "outdated", "junk"]
+View = Literal["archived", "pinned", "unused", "stale", "outdated", "junk", "future", "expired"]
 UNUSED_DAYS = 30
 TIMELINE_KINDS = ("checkpoint", "decision", "todo", "calibration", "mistake", "reflection")
 
@@ -44,6 +44,8 @@ class Filter(Request):
     file: Text | None = None
     imported_from: Text | None = None
     """The whole path of a file or folder."""
+    containing: Name | None = None
+    """Words that its title or text holds, in any letter case."""
     only: View | None = None
     ids: Ids | None = None
     """Only among these whole ids. The caller's side finds what is stale, and names it here."""
@@ -68,6 +70,9 @@ class Listed(Result):
     origin: Origin
     importance: int
     pinned: bool | None = None
+    valid_from: str | None = None
+    """If it was stored ahead of its time."""
+    valid_until: str | None = None
 
 
 class Listing(Recalled):
@@ -99,6 +104,14 @@ class Tidied(Reply):
     memories: list[Listed] | None = None
     """The first of them, as they were. They are not kept with the reply."""
     warnings: list[str] | None = None
+
+
+class AskStakes(Request):
+    ids: Ids
+
+
+class Stakes(Reply):
+    stakes: list[Stake]
 
 
 class Undo(Request):

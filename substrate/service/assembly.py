@@ -17,6 +17,7 @@ import substrate.identity.calibrations
 import substrate.identity.changes
 import substrate.identity.reports
 import substrate.identity.review
+import substrate.identity.stakes
 import substrate.identity.triggers
 import substrate.imports.store.batch
 import substrate.memory.citations

@@ -12,7 +12,7 @@ from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load, require_current
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import fingerprint
-from substrate.model.records import CURRENT, EVERYWHERE, Memory, Reason, Status, Tattoo
+from substrate.model.records import CURRENT, EVERYWHERE, Evidence, Memory, Reason, Status, Tattoo
 from substrate.model.tidying import Filter, Tidied, Tidy
 from substrate.tidying.listing import Found, Matches, listed
 
@@ -102,7 +102,18 @@ def tidy(call: Call, request: Tidy) -> Tidied:
     reply.memories = [listed(Found(memory), call.projects) for memory in chosen[:_SHOWN]]
     if request.to and call.projects.is_unknown(request.to):
         reply.warnings = [f"No project was called {request.to!r} before; `substrate project list` shows the others."]
+    if request.action == "forget":
+        reply.warnings = _enforced_among(call.graph, chosen[:AT_ONCE])
     return reply
+
+
+def _enforced_among(graph: Graph, memories: list[Memory]) -> list[str] | None:
+    orders = [memory.id for memory in memories if memory.is_order]
+    settings = graph.typed(Evidence, "trigger_settings", ids=orders) if orders else []
+    count = sum(bool(setting.enforced) for setting in settings)
+    if count > 1:
+        return [f"{count:,} orders that you enforce end with it."]
+    return ["An order that you enforce ends with it."] if count else None
 
 
 def _require_arguments(request: Tidy) -> None:

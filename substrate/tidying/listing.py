@@ -101,6 +101,7 @@ class Matches:
             "source": where.imported_from and where.imported_from.rstrip("/"),
             "view": where.only or "current",
             "short": _SHORT,
+            "words": (where.containing or "").lower().split(),
             "unused_since": clock.shift(scope.lens.as_of, -UNUSED_DAYS * 86400) if where.only == "unused" else "",
         }
         query = "list_by_project"
@@ -156,6 +157,8 @@ def listed(found: Found, projects: Projects) -> Listed:
         status=memory.status if memory.status in ("suspect", "archived") else None,
         project=projects.name(memory.project) or EVERYWHERE,
         outdated_by=found.outdated_by,
+        valid_from=memory.valid_from if memory.valid_from > memory.recorded_at else None,
+        valid_until=clock.open_ended(memory.valid_until),
     )
 
 

@@ -45,16 +45,28 @@ _SUMMARIES = {
     "revise": "Revised a memory",
     "consolidate": "Merged memories",
     "link": "Linked two memories",
-    "review": "Settled an item of the agenda",
+    "review": "",
     "decide": "Decided on what was held",
     "debrief": "Took a debrief",
     "set_triggers": "",
 }
 """The operations that can be undone. One with no words is described by what it changed."""
+_REVIEWS = {
+    "keep": "Kept a memory",
+    "archive": "Archived a memory from the agenda",
+    "distil": "Reworded a memory from the agenda",
+    "tension": "Let two memories both stand",
+    "supersede": "Had one memory replace another",
+}
 _OF_MANY = ("tidy", "import", "debrief")
 """Their memories have nothing to do with each other, so those that have changed again can be left as they are."""
 _UNDOABLE_TYPES = {LINK, "Proposal", *(kind.label for kind in KINDS.values())}
-_ALSO_UNDONE = {"debrief": ["Evidence"], "set_triggers": ["Evidence"]}
+_ALSO_UNDONE = {
+    "debrief": ["Evidence"],
+    "set_triggers": ["Evidence"],
+    "decide": ["Evidence"],
+    "review": ["Evidence", "Citation"],
+}
 """The other types of record that are taken back with an operation."""
 _EVENTS_AT_ONCE, _TEXTS, _NO_EVENT_YET = 200, 3, 2**62
 
@@ -119,7 +131,7 @@ class _History:
         return change
 
     def describe(self, change: list[_Event]) -> PastChange | None:
-        """None for one that did nothing that can be taken back, such as keeping an item of the agenda."""
+        """None for one that did nothing that can be taken back, or whose memories are erased."""
         last, first = change[0], change[-1]
         entries = _entries(self.graph, [first])[first.seq]
         undoable = _UNDOABLE_TYPES.union(_ALSO_UNDONE.get(last.operation, ()))
@@ -128,12 +140,17 @@ class _History:
             return None
         ids = list(dict.fromkeys(filter(None, map(_identifier, entries))))
         evidence = _evidence(self.graph, entries) if last.operation != "debrief" else []
-        subjects = list(dict.fromkeys([*(piece.subject for piece in evidence), *ids[: 2 * _TEXTS]]))
+        named = [each for piece in evidence for each in (piece.subject, piece.other) if each]
+        subjects = list(dict.fromkeys([*named, *ids[: 2 * _TEXTS]]))
         rows = self.graph.rows("described_memories", ids=subjects)[:_TEXTS]
-        if not rows and last.operation in ("review", "set_triggers"):
+        if not evidence and last.operation in ("review", "set_triggers"):
             return None
         if last.operation == "set_triggers":
             summary = _what_was_set(self.graph, evidence[0])
+        elif last.operation == "review":
+            summary = next(_REVIEWS[piece.outcome] for piece in evidence if piece.outcome in _REVIEWS)
+            if any(entry.get("type") == "Note" for entry in entries) and summary == _REVIEWS["keep"]:
+                summary = "Accepted what was proposed"
         else:
             are_items = len(rows) == len(ids) and all(row["kind"] == "todo" for row in rows)
             summary = _SUMMARIES[last.operation] or self._summary(entries[-1], len(ids), are_items)
@@ -169,6 +186,16 @@ def _evidence(graph: Graph, entries: list[Entry]) -> list[Evidence]:
 def _settings(graph: Graph, order: str) -> list[Evidence]:
     """What the operator has set of its check, and has not taken back. The last is in force."""
     return [piece for piece in evidence_for(graph, order) if piece.outcome == "triggers"]
+
+
+def _is_overtaken(graph: Graph, said: Evidence) -> bool:
+    """A setting or a keeping holds on through a later one, and through a new version of its memory."""
+    if said.outcome not in ("triggers", "keep"):
+        return False
+    subject = load_one(graph, said.subject)
+    is_replaced = subject.status in SUCCESSION_STATUSES and subject.timeline()[-1][0] > said.recorded_at
+    later = (piece for piece in evidence_for(graph, said.subject) if piece.event > said.event)
+    return is_replaced or any(piece.outcome == said.outcome for piece in later)
 
 
 def _what_was_set(graph: Graph, setting: Evidence) -> str:
@@ -216,7 +243,7 @@ def undo(call: Call, request: Undo) -> Undone:
         return Undone(change=described)
     elif not request.dry_run:
         ledger.keep_choice(call.graph, call.key, str(seq))
-    reversal, total = _Reversal(call.graph, events), Undone(change=described)
+    reversal, total = _Reversal(call.graph, events, request.dry_run), Undone(change=described)
 
     def write(name: str, operation: str, event: _Event | None, *, last: bool) -> None:
         compose = partial(reversal.compose, event, last)
@@ -240,6 +267,7 @@ def undo(call: Call, request: Undo) -> Undone:
 class _Reversal:
     graph: Graph
     events: list[_Event]
+    is_a_dry_run: bool
 
     @cached_property
     def _link_ends(self) -> dict[str, list[str]]:
@@ -277,6 +305,8 @@ class _Reversal:
         for record, state in list(draft.changed.values()):
             if event.operation == "import" and isinstance(record, Memory) and state.status == "archived":
                 draft.add(Reason(subject=record.id, text=WHY_UNDONE, undoes=event.seq))
+            elif isinstance(record, Evidence) and not self.is_a_dry_run:
+                _put_derived_back(draft.graph, record)
         counted = {i for i, record in records.items() if isinstance(record, Memory) or event.operation == "link"}
         counted = counted or records.keys() & draft.changed.keys()
         return Undone(count=len(counted & {*draft.changed, *draft.amendments}), kept=len(counted & kept))
@@ -292,10 +322,8 @@ class _Reversal:
 
     def _reverse(self, draft: Draft, event: _Event, entry: Entry, record: Record, records: dict[str, Record]) -> bool:
         """False where a later change stands in the way."""
-        if isinstance(record, Evidence) and event.operation == "set_triggers":
-            is_replaced = load_one(draft.graph, record.subject).status in SUCCESSION_STATUSES
-            if is_replaced or any(each.event > record.event for each in _settings(draft.graph, record.subject)):
-                return False
+        if isinstance(record, Evidence) and event.operation != "debrief" and _is_overtaken(draft.graph, record):
+            return False
         if isinstance(record, Memory) and "amend" in entry:
             if record.status in SUCCESSION_STATUSES:
                 # Its new version has taken over the project, the pin and the importance.
@@ -325,6 +353,13 @@ class _Reversal:
         return link.relation not in SUCCESSION and any(
             records[end].event >= first for end in (link.source, link.target)
         )
+
+
+def _put_derived_back(graph: Graph, review: Evidence) -> None:
+    if review.outcome == "tension" and review.other:
+        graph.rows("bring_outdating_back", id=review.subject, other=review.other)
+    elif review.outcome == "keep":
+        graph.rows("drop_traces", id=review.subject)
 
 
 def _nodes(graph: Graph, ids: set[str], *labels: str) -> dict[str, Record]:

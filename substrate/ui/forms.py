@@ -14,15 +14,6 @@ from substrate.ui import pages, words
 from substrate.ui.owner import Owner
 from substrate.ui.visit import Notice, Visit
 
-_SETTLED = {
-    "accept": "Accepted.",
-    "reject": "Rejected.",
-    "keep": "Kept.",
-    "archive": "Forgotten.",
-    "tension": "Both stand.",
-    "supersede": "The newer one replaces the older.",
-}
-
 
 def tidy(visit: Visit) -> Response:
     """Of the ticked memories at once. Of all that a filter matches, only after a preview."""
@@ -43,8 +34,12 @@ def tidy(visit: Visit) -> Response:
     reply = visit.owner.tidy(action, ids, shown=visit["shown"], **arguments)
     if not reply.count:
         return visit.done(Notice("There was nothing to change."))
+    open_items = sum(memory.kind == "todo" for memory in reply.memories or ())
+    if action == "forget" and open_items == reply.count:
+        return visit.done(Notice(f"Closed {words.counted(reply.count, 'open item', 'open items')}.", reply.event))
     more = " More match than one change holds, so do it again for the rest." if reply.more else ""
-    return visit.done(Notice(f"{VERBS[action][1]} {words.counted(reply.count)}{target}.{more}", reply.event))
+    text = f"{VERBS[action][1]} {words.counted(reply.count)}{target}.{more}"
+    return visit.done(Notice(" ".join([text, *(reply.warnings or ())]), reply.event))
 
 
 def save(visit: Visit) -> Response:
@@ -57,15 +52,20 @@ def save(visit: Visit) -> Response:
     def write() -> Reply:
         if mode == "distil":
             return owner.review(old.id, mode, content=content)
-        return owner.revise(old.id, content, mode, title=title, reason=visit["reason"])
+        rewords = mode == "reword"
+        how: Any = "supersede" if rewords else mode
+        return owner.revise(
+            old.id, content, how, title=title, untitled=not title, reworded=rewords, reason=visit["reason"]
+        )
 
+    if not content.strip():
+        raise SubstrateError("INVALID_ARGUMENT", "the text is blank; write something, or forget the memory instead")
     if mode != "distil" and content == old.content.replace("\r\n", "\n") and title == (old.title or ""):
         return visit.done(Notice("Nothing was changed."), visit.url("memory", id=old.id))
-    try:
-        notice, reply = undoable(owner, "Saved. The old version stays in its history.", write)
-    except SubstrateError as error:
-        # What was typed must not be lost.
-        return visit.render("edit", 400, memory=old, content=content, title=title, problem=words.problem(error))
+    text = "Saved. The old version stays in its history."
+    if mode == "distil" and old.kind in words.PROPOSED:
+        text = "Accepted, in your wording."
+    notice, reply = undoable(owner, text, write)
     to = visit.url("agenda") if mode == "distil" else visit.url("memory", id=reply.as_json()["id"])
     return visit.done(notice, to)
 
@@ -73,24 +73,6 @@ def save(visit: Visit) -> Response:
 def link(visit: Visit) -> Response:
     owner = visit.owner
     return visit.done(undoable(owner, "Linked.", lambda: owner.link(visit["id"], visit["to"], visit["relation"]))[0])
-
-
-def settle(visit: Visit) -> Response:
-    owner, identifier, decision = visit.owner, visit["id"], visit["decision"]
-
-    def write() -> Reply:
-        if decision in ("accept", "reject"):
-            return owner.decide(identifier, accept=decision == "accept")
-        return owner.review(identifier, decision, other=visit["other"] if decision == "supersede" else None)
-
-    return visit.done(undoable(owner, _SETTLED.get(decision, "Settled."), write)[0])
-
-
-def merge(visit: Visit) -> Response:
-    owner, chosen = pages.read(visit)
-    ids = visit.given.getlist("member")
-    notice, _ = undoable(owner, "Merged.", lambda: owner.consolidate(ids, chosen.content, title=chosen.title))
-    return visit.done(notice)
 
 
 def triggers(visit: Visit) -> Response:
@@ -124,15 +106,18 @@ def undo(visit: Visit) -> Response:
     if not undone:
         return visit.done(Notice("It was undone already."))
     text = f"Undone: {undone[0] if len(undone) == 1 else words.counted(len(undone), 'change', 'changes')}."
+    if not any(reply.count for reply in replies):
+        text += " Nothing was left to put back."
     if kept := sum(reply.kept for reply in replies):
         text += f" Left as they are, since they have changed again: {kept:,}."
     return visit.done(Notice(text))
 
 
 def undoable(owner: Owner, text: str, write: Callable[[], Reply]) -> tuple[Notice, Reply]:
-    """These replies name no event, and some decisions leave nothing to undo. The list of changes tells."""
+    """These replies name no event, and a repeated write leaves nothing to undo. The list of changes tells."""
     before = [change.event for change in owner.changes(limit=1).changes]
     reply = write()
     new = [change.event for change in owner.changes(limit=1).changes if change.event not in before]
     fields = reply.as_json()
-    return Notice(" ".join([fields.get("held") or text, *fields.get("warnings", ())]), next(iter(new), None)), reply
+    told = [fields.get("held") or text, *map(words.without_agents_advice, fields.get("warnings", ()))]
+    return Notice(" ".join(told), next(iter(new), None)), reply

@@ -1,7 +1,7 @@
 """The operator's session in any project, as if a command were typed in that project's checkout."""
 
 import copy
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, Self
@@ -10,9 +10,10 @@ from substrate import operations
 from substrate.api import Substrate
 from substrate.home.files import read_state
 from substrate.home.workplace import NOWHERE, describe_project
+from substrate.model import limits
 from substrate.model.citations import Fingerprint
 from substrate.model.ids import new_id
-from substrate.model.replies import MemoryView
+from substrate.model.replies import AgendaItem, MemoryView, Result, Stake
 
 Place = dict[str, Any]
 """The fields of a caller that say where it stands."""
@@ -26,12 +27,40 @@ def without_checkout(project: str | None) -> Place:
 
 
 class Owner(Substrate):
-    def at(self, place: Place) -> Self:
+    _elsewhere: Sequence[Place] = ()
+    """The checkouts that stand in for its own, when it looks at all projects."""
+
+    def at(self, place: Place, elsewhere: Iterable[Place] = ()) -> Self:
         """A session of its own, as each command has, over the same connections."""
         there = copy.copy(self)
         there._caller = self._caller | place | {"session": new_id()}
         there._folder = place["checkout"] or self._folder
+        there._elsewhere = list(elsewhere)
         return there
+
+    def as_agent(self, name: str) -> Self:
+        agent = copy.copy(self)
+        agent._caller = self._caller | {"operator": False, "agent": name, "passphrase": None}
+        return agent
+
+    def stakes(self, ids: Sequence[str]) -> dict[str, Stake]:
+        return {stake.id: stake for stake in self._call(operations.STAKES, {"ids": ids}).stakes} if ids else {}
+
+    def mark_elsewhere(self, results: Sequence[Result]) -> None:
+        """With what has become of their code, each in its own project's checkout."""
+        ids = [result.id for result in results]
+        for place in self._elsewhere if ids else ():
+            marks = self.at(place)._calls().marks(ids)
+            for result in results:
+                for name, value in marks.get(result.id, {}).items():
+                    setattr(result, name, value)
+
+    def gone_elsewhere(self) -> list[AgendaItem]:
+        return [AgendaItem(**item) for place in self._elsewhere for item in self.at(place)._calls().gone()]
+
+    def _stale_ids(self) -> list[str]:
+        ids = [each for place in self._elsewhere for each in self.at(place)._stale_ids()]
+        return [*super()._stale_ids(), *ids][: limits.LIST_ITEMS]
 
     def read_whole(self, identifier: str) -> MemoryView:
         memory = self.read(identifier)

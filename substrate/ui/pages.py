@@ -1,17 +1,17 @@
 """What each page shows. None of them changes anything."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from starlette.responses import RedirectResponse, Response
 
 from substrate.model import limits
-from substrate.model.briefing_lines import BriefingLine
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
-from substrate.model.replies import AgendaItem, MemoryView, Order, Result, Version
+from substrate.model.replies import MemoryView, Order, Result, Version
 from substrate.model.tidying import TIMELINE_KINDS, Listed, Listing
 from substrate.ui import words
 from substrate.ui.owner import Owner
@@ -19,65 +19,55 @@ from substrate.ui.visit import Visit
 
 _FILTERS = ("kind", "agent", "tags", "since", "until", "session", "file")
 _ROWS = 30
-_ASIDE, _SUBJECTS = 10, 32
-_LEAD = re.compile(r"- \[(?:[0-9a-f]{8} ?)?([^\]]*)\] ?")
-
-
-class _Line(NamedTuple):
-    """A line of a briefing, with what the store says of it parted from the stored text."""
-
-    line: BriefingLine
-    facts: str
-    text: str
-
-
-def briefing(visit: Visit) -> Response:
-    # No agent works in every project at once, so that choice shows what one outside any is told.
-    owner = visit.owner_in(None) if visit.project == EVERYWHERE else visit.owner
-    if visit["exact"]:
-        return visit.render("briefing", exact=owner.briefing(visit["task"]))
-    reply = owner.briefing_lines(visit["task"])
-    sections = {name: [*map(_parted, lines)] for name, lines in groupby(reply.lines, lambda line: line.section)}
-    return visit.render("briefing", exact=None, sections=sections, footer=reply.footer.partition(" Use recall")[0])
-
-
-def _parted(line: BriefingLine) -> _Line:
-    lead = _LEAD.match(line.text)
-    return _Line(line, lead[1], line.text[lead.end() :]) if lead else _Line(line, "", line.text.removeprefix("  - "))
+_ASIDE, _SUBJECTS = 10, 48
+_AN_ID = re.compile(r"\[?[0-9a-f]{6,16}\]?", re.IGNORECASE)
 
 
 def filter_of(visit: Visit) -> dict[str, str]:
-    return {name: visit[name] for name in (*_FILTERS, "only") if visit[name]}
+    """Only what is current is searched by meaning. In the other views a search is one more filter."""
+    where = {name: visit[name] for name in (*_FILTERS, "only") if visit[name]}
+    if visit["only"] and (containing := visit["q"] or visit["containing"]):
+        where["containing"] = containing
+    return where
 
 
 def memories(visit: Visit) -> Response:
-    where = filter_of(visit)
+    if _AN_ID.fullmatch(visit["q"]):
+        with suppress(SubstrateError):
+            return RedirectResponse(visit.url("memory", id=visit.owner.read(visit["q"]).id), 303)
+    where, most = filter_of(visit), limits.RESULTS if visit["more"] else _ROWS
     try:
-        if visit["q"]:
+        if visit["q"] and not visit["only"]:
             filters: dict[str, Any] = {name: visit[name] for name in _FILTERS}
-            found = visit.owner.recall(visit["q"], limit=_ROWS, **filters)
+            found = visit.owner.recall(visit["q"], limit=most, **filters)
             listing = Listing(results=_as_listed(visit.owner, found.results), note=found.note)
         else:
-            listing = visit.owner.list_memories(where, limit=_ROWS, cursor=visit["cursor"])
+            listing = _listed(visit.owner, where, _ROWS, visit["cursor"])
     except SubstrateError as error:
         # The form stays, so that a mistyped date can be mended.
         return visit.render("memories", 400, where=where, listing=None, problem=words.problem(error))
-    return visit.render("memories", where=where, listing=listing)
+    return visit.render("memories", where=where, listing=listing, is_cut=len(listing.results) == most)
 
 
-def _by_id(owner: Owner, ids: Iterable[str]) -> dict[str, Listed]:
+def _listed(owner: Owner, where: Mapping[str, object], limit: int, cursor: str | None = None) -> Listing:
+    listing = owner.list_memories(where, limit=limit, cursor=cursor)
+    owner.mark_elsewhere(listing.results)
+    return listing
+
+
+def by_id(owner: Owner, ids: Iterable[str]) -> dict[str, Listed]:
     """Those that are current, newest first."""
     wanted = list(dict.fromkeys(ids))
     found: dict[str, Listed] = {}
     for start in range(0, len(wanted), limits.RESULTS):
         where = {"ids": wanted[start : start + limits.RESULTS], "project": EVERYWHERE}
-        found |= {memory.id: memory for memory in owner.list_memories(where, limit=limits.RESULTS).results}
+        found |= {memory.id: memory for memory in _listed(owner, where, limits.RESULTS).results}
     return found
 
 
 def _as_listed(owner: Owner, results: Sequence[Result]) -> list[Listed]:
     """Results of a search keep their order and their passages, and gain what a listing says of each."""
-    listed = _by_id(owner, (result.id for result in results))
+    listed = by_id(owner, (result.id for result in results))
     return [
         listed[result.id].model_copy(
             update=result.model_dump(include={"text", "partial", "via", "outdated_by"}, exclude_none=True)
@@ -87,10 +77,12 @@ def _as_listed(owner: Owner, results: Sequence[Result]) -> list[Listed]:
     ]
 
 
-def read(visit: Visit) -> tuple[Owner, MemoryView]:
+def read(visit: Visit, identifier: str | None = None) -> tuple[Owner, MemoryView]:
     """In the memory's own project, whose checkout holds the code that it cites."""
-    memory = visit.owner.read_whole(visit["id"])
+    memory = visit.owner.read_whole(identifier or visit["id"])
     project = visit.project_called(memory.project or memory.learned_in)
+    if project == EVERYWHERE:
+        project = next((each for each in visit.checkouts if visit.owner_in(each).cited_by(memory.id)), project)
     if project == visit.project:
         return visit.owner, memory
     owner = visit.owner_in(project)
@@ -99,12 +91,13 @@ def read(visit: Visit) -> tuple[Owner, MemoryView]:
 
 def memory(visit: Visit) -> Response:
     owner, view = read(visit)
-    listed = _by_id(owner, [view.id]).get(view.id)
+    listed = by_id(owner, [view.id]).get(view.id)
     return visit.render(
         "memory",
         memory=view,
         history=_history(view),
-        outdated_by=listed and listed.outdated_by,
+        stake=owner.stakes([view.id])[view.id],
+        listed=listed,
         provenance=owner.why(view.id),
         unchecked=[] if view.cites else owner.cited_by(view.id),
     )
@@ -142,32 +135,8 @@ def _history(view: MemoryView) -> list[_Step]:
 
 
 def edit(visit: Visit) -> Response:
-    view = read(visit)[1]
-    return visit.render("edit", memory=view, content=view.content, title=view.title or "", problem=None)
-
-
-class _Item(NamedTuple):
-    item: AgendaItem
-    question: words.Question
-    memories: list[Listed]
-    """The sides of a conflict, or whatever else it is about, oldest first."""
-
-
-def agenda(visit: Visit) -> Response:
-    waiting = visit.owner.waiting().waiting
-    # An agent's agenda has the proposed tattoos too, to back them.
-    others = [item for item in visit.owner.review().agenda or () if item.kind != "candidate"]
-    others.sort(key=lambda item: item.kind != "proposed" and not item.other)
-    listed = _by_id(visit.owner, (identifier for item in others for identifier in _about(item)))
-    items = [_Item(item, words.question(item.kind, item.why), []) for item in waiting[:_ROWS]]
-    for item in others:
-        sides = [memory for memory in reversed(listed.values()) if memory.id in _about(item)]
-        items.append(_Item(item, words.question(item.kind, item.why), sides))
-    return visit.render("agenda", items=items)
-
-
-def _about(item: AgendaItem) -> list[str]:
-    return item.ids or list(filter(None, [item.id, item.other]))
+    owner, view = read(visit)
+    return visit.render("edit", memory=view, stake=owner.stakes([view.id])[view.id])
 
 
 def orders(visit: Visit) -> Response:
@@ -196,18 +165,24 @@ def _place_in_the_list(order: Order) -> tuple[int, int]:
 
 def timeline(visit: Visit) -> Response:
     owner = visit.owner
-    listing = owner.list_memories({"kind": TIMELINE_KINDS}, limit=_ROWS, cursor=visit["cursor"])
+    listing = _listed(owner, {"kind": TIMELINE_KINDS}, _ROWS, visit["cursor"])
     return visit.render(
         "timeline",
         days={day: list(entries) for day, entries in groupby(listing.results, lambda entry: words.weekday(entry.at))},
         cursor=listing.cursor,
         work=owner.list_memories({"kind": ["todo", "work"]}, limit=_ASIDE),
-        sessions=owner.sessions(limit=_ASIDE, until=visit["cursor"].partition("/")[0]).sessions,
+        sessions=owner.sessions(limit=_ASIDE, until=visit["cursor"].partition("/")[0]),
     )
 
 
+def sessions(visit: Visit) -> Response:
+    found = visit.owner.sessions(limit=_ROWS, cursor=visit["cursor"])
+    return visit.render("sessions", sessions=found.sessions, cursor=found.cursor)
+
+
 def subjects(visit: Visit) -> Response:
-    return visit.render("subjects", subjects=visit.owner.subjects(visit["q"], limit=_SUBJECTS).subjects)
+    found = visit.owner.subjects(visit["q"], limit=_SUBJECTS, start=visit.start)
+    return visit.render("subjects", subjects=found.subjects, further=found.more and visit.start + _SUBJECTS)
 
 
 def subject(visit: Visit) -> Response:

@@ -17,16 +17,19 @@ from starlette.routing import Route
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
-from substrate.ui import forms, pages, words
+from substrate.ui import agenda, briefing, forms, pages, words
 from substrate.ui.guard import Guard
 from substrate.ui.owner import Checkouts, Owner
 from substrate.ui.visit import Notice, Site, Visit
 
 _PAGES = (
-    pages.briefing, pages.memories, pages.memory, pages.edit, pages.agenda, pages.orders, pages.timeline,
-    pages.subjects, pages.subject, pages.changes, pages.browser,
+    briefing.briefing, pages.memories, pages.memory, pages.edit, agenda.agenda, pages.orders, pages.timeline,
+    pages.sessions, pages.subjects, pages.subject, pages.changes, pages.browser,
 )  # fmt: skip
-_FORMS = (forms.tidy, forms.save, forms.link, forms.settle, forms.merge, forms.triggers, forms.undo)
+_FORMS = (
+    forms.tidy, forms.save, forms.link, forms.triggers, forms.undo,
+    agenda.settle, agenda.settle_many, agenda.replace, agenda.merge, agenda.keep,
+)  # fmt: skip
 _HANDLERS = {
     "GET": {page.__name__: page for page in _PAGES},
     "POST": {form.__name__: form for form in _FORMS},

@@ -14,6 +14,7 @@ from starlette.datastructures import QueryParams
 from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from substrate.model.errors import SubstrateError
+from substrate.model.kinds import OCCASIONS
 from substrate.model.records import EVERYWHERE
 from substrate.model.tidying import VERBS, Overview
 from substrate.ui import words
@@ -101,6 +102,8 @@ class Visit:
         return self.owner_in(self.project)
 
     def owner_in(self, project: str | None) -> Owner:
+        if project == EVERYWHERE:
+            return self.site.owner.at(without_checkout(project), self.checkouts.values())
         return self.site.owner.at((project and self.checkouts.get(project)) or without_checkout(project))
 
     def project_called(self, name: str | None) -> str:
@@ -160,5 +163,5 @@ def templates() -> jinja2.Environment:
         lstrip_blocks=True,
         auto_reload=False,
     )
-    environment.globals.update(words=words, VERBS=VERBS)
+    environment.globals.update(words=words, VERBS=VERBS, OCCASIONS=OCCASIONS)
     return environment

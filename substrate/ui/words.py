@@ -26,6 +26,8 @@ VIEWS = {
     "stale": "The code that these cite has changed, moved or gone in this project’s checkout.",
     "outdated": "A later note gives another value for the same thing.",
     "junk": "These say nothing, such as “test” or “asdf”.",
+    "future": "These are not true yet. No agent is shown them until they are.",
+    "expired": "These are no longer true. No agent is shown them, and the curator archives them.",
     "archived": "Forgotten, or faded. No agent is shown them, and any can be restored.",
 }
 ORIGINS = {
@@ -62,6 +64,68 @@ CHECK_FIELDS = {
     "needs": "Only if none of these steps, such as run make lint, has run since the last change.",
     "since": "The files whose change makes that step due.",
 }
+FIELDS = {
+    "domain": "Area",
+    "generalization": "Also applies",
+    "failure_mode": "Without it",
+    "source": "Taught by",
+    "pattern": "Pattern",
+    "signal": "The cue",
+    "correction": "Next time",
+    "next_actions": "Next",
+    "asked": "Also asked",
+    "summary": "Summary",
+    "last_report": "Its last report",
+    "done": "Done",
+    "decisions": "Decided",
+    "in_progress": "In progress",
+    "unresolved": "Left open",
+    "files": "Files",
+    "changed_files": "Files changed",
+    "texture": "How it went",
+    "mood": "Mood",
+    "snippets": "Said",
+    "author": "Said by",
+    "thread": "Conversation",
+    "doomed": "What always fails",
+    "cure": "What worked",
+    "cues": "Comes up when you ask",
+    "ref": "Known there as",
+}
+"""The fields of a memory that mean something to its reader, in the order in which they are shown."""
+OUTCOMES = {
+    "backs": "backed",
+    "retires": "would retire it",
+    "quiet": "its check was doubted",
+    "triggers": "you set its check",
+    "checked": "a model wrote its check",
+    "unchecked": "a model found no check for it",
+    "describes": "a model found that it orders nothing",
+    "keep": "kept",
+    "archive": "archived",
+    "distil": "reworded",
+    "tension": "stands beside another",
+    "supersede": "replaced another",
+}
+EFFECTS = {"add": "It adds", "replace": "In place of", "archive": "It archives", "keep": "This stays"}
+PROPOSED = ("proposed_order", "unconfirmed_order", "unconfirmed_fact")
+
+
+class Finding(NamedTuple):
+    """A kind of note whose words could be taken for plain advice."""
+
+    lead: str
+    heading: str
+    use: str
+
+
+FINDINGS = {
+    "dead_end": Finding(
+        "Did not work", "What was tried, and why it failed", "It is kept so that no agent tries it again."
+    ),
+    "procedure": Finding("How to", "How it is done", "An agent is given these steps when the same job comes up."),
+    "cure": Finding("Cure", "The error, and what cured it", "An agent is told this when the same error comes again."),
+}
 _NO_LONGER = {
     "superseded": "has been replaced by a newer version",
     "corrected": "has been corrected by a newer version",
@@ -75,6 +139,7 @@ _PROBLEMS = {
     "CYCLE": "The other memory already comes from this one, so the link can only be made from its page",
     "NOT_EVIDENCE": "One of the two is a dream, which is no evidence. They can only be linked as related",
     "REFLECTION_DEPTH_EXCEEDED": "That would put a conclusion too many steps away from the notes that it rests on",
+    "NARROWER": "It does not apply everywhere that the other does, so some project would lose that one. Move it first",
     "PROTECTED": "That is a tattoo, which is changed with `substrate tattoo set`",
 }
 _KINDS = {"checkpoint": "handoff", "todo": "open item", "instruction": "project rule"}
@@ -87,6 +152,11 @@ class Question(NamedTuple):
     why: str
     decisions: dict[str, str]
     rewords: bool = False
+
+    @property
+    def many(self) -> bool:
+        """Whether it can be ticked: its first answer is a yes, and its second a no."""
+        return len(self.decisions) == 2 and self.decisions.get("accept", "Accept") == "Accept"
 
 
 _APPROVE = {"accept": "Accept", "reject": "Reject"}
@@ -120,17 +190,39 @@ _QUESTIONS = {
     ),
     "idle": Question("Open for a month", "Nobody has touched it.", {"keep": "Keep it open", "archive": "Close it"}),
     "gone": Question("Its code is gone", "This checkout no longer has the code that it cites.", _KEEP, rewords=True),
+    "stale": Question("Its code has changed", "", {"keep": "It still holds"}),
     "merge": Question("These may say one thing", "Choose a wording to merge them into.", _AS_THEY_ARE),
     "reflect": Question("These share a theme", "An agent may draw a conclusion from them.", _AS_THEY_ARE),
     "dream": Question("A dream", "The curator wonders whether these are related. It is no evidence.", _DREAM),
     "challenge": Question("A dream", "The curator wonders whether this still holds. It is no evidence.", _DREAM),
 }
+_DONE = {
+    "Accept": "Accepted.",
+    "Reject": "Rejected.",
+    "Forget": "Forgotten.",
+    "Retire it": "Retired.",
+    "Close it": "Closed.",
+    "Dismiss": "Dismissed.",
+    "It still holds": "Kept. It is compared with the code as that is now.",
+}
+
+
+def settled(kind: str, decision: str) -> str:
+    """What a card's button has done."""
+    if kind == "conflict":
+        return "Both stand." if decision == "tension" else "Archived as wrong."
+    return _DONE.get(question(kind, "").decisions.get(decision, ""), "Kept.")
 
 
 def question(kind: str, why: str) -> Question:
     """`why` is the agenda's own, for where it says something of this very item."""
     found = _QUESTIONS.get(kind) or Question(kind.capitalize(), "", _KEEP)
-    return found._replace(why=found.why or why)
+    return found._replace(why=found.why or _without_ids(why))
+
+
+def _without_ids(why: str) -> str:
+    """The card shows the memory itself."""
+    return re.sub(r"\b[0-9a-f]{8}(?= is enforced| came from)", "The old one", why)
 
 
 def kind(name: str) -> str:
@@ -155,6 +247,12 @@ def kinds() -> dict[str, str]:
 def colour(name: str) -> str:
     """The class that gives a kind the colour that it has in Neo4j Browser."""
     return next((row.label.lower() for known, row in KINDS.items() if known == name), "note")
+
+
+def spans(text: str) -> list[tuple[bool, str]]:
+    """Its parts, each with whether Markdown would show it as code."""
+    parts = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
+    return [(n % 2 == 1, part) for n, part in enumerate(parts) if part]
 
 
 def counted(count: int, one: str = "memory", many: str = "memories") -> str:
@@ -190,3 +288,8 @@ def problem(error: SubstrateError) -> str:
     else:
         text = _PROBLEMS.get(error.code) or re.sub(r"^content\b", "the text", error.message)
     return f"{text[:1].upper()}{text[1:]}".rstrip(".") + "."
+
+
+def without_agents_advice(text: str) -> str:
+    """Of a warning, or a search's note."""
+    return text.replace(" Pass title to give it one.", "").replace("; narrow the query", "; narrow the search")

@@ -1,7 +1,7 @@
 import json
 import shutil
 import subprocess
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -9,20 +9,20 @@ from playwright.sync_api import expect, sync_playwright
 from tests.support import COMMAND
 
 
+@contextmanager
+def running_ui(shell, cwd=None):
+    """Runs `substrate ui`, and gives the link that it prints."""
+    with subprocess.Popen([COMMAND, "ui", "--json"], env=shell.environment, cwd=cwd, stdout=subprocess.PIPE) as process:
+        try:
+            yield json.loads(process.stdout.readline())["url"]
+        finally:
+            process.terminate()
+
+
 @pytest.fixture
 def start(shell):
-    """Runs `substrate ui`, and gives the link that it prints."""
     with ExitStack() as running:
-
-        def start(shell=shell, cwd=None):
-            command = [COMMAND, "ui", "--json"]
-            process = running.enter_context(
-                subprocess.Popen(command, env=shell.environment, cwd=cwd, stdout=subprocess.PIPE)
-            )
-            running.callback(process.terminate)
-            return json.loads(process.stdout.readline())["url"]
-
-        yield start
+        yield lambda shell=shell, cwd=None: running.enter_context(running_ui(shell, cwd))
 
 
 # Not for the session: Playwright keeps an event loop running, and other files start their own.
@@ -34,8 +34,8 @@ def chromium():
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"))
 
 
-@pytest.fixture
-def page(chromium):
+@contextmanager
+def watched_page(chromium):
     """Whatever a test does, no page may fail, ask another host, open a dialog or break its own policy."""
     wrong = []
     with chromium.new_context() as context:
@@ -46,6 +46,12 @@ def page(chromium):
         page.on("console", lambda message: "Content Security Policy" in message.text and wrong.append(message.text))
         yield page
     assert wrong == []
+
+
+@pytest.fixture
+def page(chromium):
+    with watched_page(chromium) as page:
+        yield page
 
 
 @pytest.fixture
