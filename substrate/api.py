@@ -19,6 +19,7 @@ from substrate.model import access, debriefs, imports, replies, team, tidying
 from substrate.model.briefing_lines import BriefingLines
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import Kind, NoteKind
+from substrate.model.lessons import Catches, LearnedKind, Lessons, Unlearned
 from substrate.model.records import Tier
 from substrate.model.report import Report
 from substrate.model.requests import implied_format
@@ -451,6 +452,26 @@ class Substrate:
         reply = self._call(operations.REPORT, {"since": since, "project": project, "quiet": quiet_switch.choices(home)})
         reply.warnings += filter(None, [quiet_switch.damage(home)])
         return reply
+
+    def catches(self, *, since: Time | None = None, project: str | None = None) -> Catches:
+        """The calls that each order caught: by default all that are kept, and in all projects."""
+        return self._call(operations.CATCHES, locals())
+
+    def lessons(
+        self,
+        *,
+        kind: LearnedKind | None = None,
+        only: Literal["new", "undone"] | None = None,
+        project: str | None = None,
+        limit: int | None = None,
+        cursor: str | None = None,
+    ) -> Lessons:
+        """What debriefs learned, newest first, each with the words that it came from."""
+        return self._call(operations.LESSONS, locals())
+
+    def unlearn(self, id: str) -> Unlearned:
+        """Take back one thing that a debrief learned. What it replaced stands again."""
+        return self._call(operations.UNLEARN, locals())
 
     def rules(self) -> replies.Rules:
         return self._call(operations.RULES, {})

@@ -16,6 +16,7 @@ from substrate.model import (
     debriefs,
     hook_events,
     imports,
+    lessons,
     replies,
     report,
     requests,
@@ -83,6 +84,9 @@ DECIDE = Operation("decide", requests.Decide, replies.Changed, "operator")
 DIFF = Operation("diff", requests.Diff, replies.Diff, "read")
 LEARNING = Operation("learning", requests.Nothing, replies.Learning, "read")
 REPORT = Operation("report", report.AskReport, report.Report, "read", "hook")
+CATCHES = Operation("catches", lessons.AskCatches, lessons.Catches, "read")
+LESSONS = Operation("lessons", lessons.ListLessons, lessons.Lessons, "read")
+UNLEARN = Operation("unlearn", lessons.Unlearn, lessons.Unlearned, "operator")
 RULES = Operation("rules", requests.Nothing, replies.Rules, "read")
 ADD_RULE = Operation("add_rule", requests.AddRule, replies.Stored, "operator")
 RETIRE_RULE = Operation("retire_rule", requests.RetireRule, replies.Changed, "operator")

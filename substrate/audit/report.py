@@ -110,7 +110,7 @@ def audit(checkout: Path, rules: Sequence[Rule], since: float, progress: Callabl
     report.rules = sorted(checked, key=lambda row: (-row.broken, -row.followed))
     report.unchecked = [tally.row() for tally in tallies if not tally.rule.checks and not tally.rule.describes]
     for rule, command, error, failures, count, at in failing.found():
-        shown = (_shown(command), _shown(error), failures, count, _instant(at))
+        shown = (shown_safely(command), shown_safely(error), failures, count, _instant(at))
         report.failing.append(FailingRow(rule.text, rule.file, rule.id, *shown))
     return report
 
@@ -133,13 +133,13 @@ class _Tally:
     def row(self) -> RuleRow:
         examples = sorted(self._latest.values(), key=lambda example: example.at, reverse=True)[:EXAMPLES]
         for example in examples:
-            example.call, example.wrong = _shown(example.call), _shown(example.wrong)
+            example.call, example.wrong = shown_safely(example.call), shown_safely(example.wrong)
         checks = [check.in_words() for check in self.rule.checks]
         counts = (self._followed, self._broken, len(self._latest))
         return RuleRow(self.rule.text, self.rule.file, self.rule.id, checks, *counts, examples)
 
 
-def _shown(text: str) -> str:
+def shown_safely(text: str) -> str:
     """Secrets are hidden before it is clipped, since half of one would not be known for one."""
     if len(text) >= _SCREENED:
         text = text[:_SCREENED].rpartition(" ")[0]

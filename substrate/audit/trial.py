@@ -3,11 +3,13 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from datetime import UTC, datetime
 from itertools import takewhile
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
+from substrate.model import clock
 from substrate.model.debriefs import ChecksToTry
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
@@ -16,13 +18,15 @@ from substrate.triggers.checks import FIELDS, Check, label_of
 
 if TYPE_CHECKING:
     from substrate.audit.events import Event, Transcript
+    from substrate.audit.past import Judged
 
 Json = dict[str, Any]
 Send = Callable[[str, Json, Json], Json]
 
 _REQUESTS: dict[str, type[Checking]] = {"calibrate": Calibrate, "remember": Remember, "revise": Revise}
 _SECONDS_TO_READ, _SECONDS_TO_JUDGE = 1.0, 1.0
-_ENOUGH_CALLS, _PATIENCE_OF_A_DEBRIEF = 2000, 5
+_ENOUGH_CALLS, _EXAMPLES = 2000, 8
+_PATIENCE_OF_A_DEBRIEF, _PATIENCE_OF_A_PERSON = 5, 3
 
 
 def trying_new_checks(send: Send) -> Send:
@@ -73,6 +77,50 @@ def _new_checks(send: Send, operation: str, arguments: Json, caller: Json) -> li
 
 def try_on_the_past(orders: list[list[Check]], checkout: str, patience: float = 1) -> list[Trial]:
     """One for each order's checks. None if no call of this repository is found in time."""
+    calls, breaches = 0, Counter[tuple[int, str]]()
+    for each in _judged_lately(orders, [], checkout, patience):
+        calls += each.event.kind == "call"
+        breaches.update({(verdict.order, each.event.kind) for verdict in each.verdicts if verdict.breach})
+    tried = range(len(orders) if calls else 0)
+    return [Trial(calls=calls, paused=breaches[n, "call"], sent_back=breaches[n, "finish"]) for n in tried]
+
+
+class PastBreach(NamedTuple):
+    at: str
+    client: str
+    call: str
+    wrong: str
+
+
+class Rehearsal(NamedTuple):
+    calls: int
+    paused: int
+    sent_back: int
+    newest: list[PastBreach]
+
+
+def rehearse(checks: list[Check], scope: list[str], checkout: str) -> Rehearsal:
+    """The trial of one order for a person to look at, with the newest of the calls that break it."""
+    from substrate.audit.report import shown_safely
+
+    calls, broken = 0, []
+    for each in _judged_lately([checks], scope, checkout, _PATIENCE_OF_A_PERSON):
+        calls += each.event.kind == "call"
+        broken += [(each, verdict.breach) for verdict in each.verdicts if verdict.breach]
+    newest = [
+        PastBreach(
+            clock.instant(datetime.fromtimestamp(each.event.at, UTC)),
+            each.transcript.client,
+            shown_safely(each.deeds[0]),
+            shown_safely(breach),
+        )
+        for each, breach in reversed(broken[-_EXAMPLES:])
+    ]
+    paused = sum(each.event.kind == "call" for each, _ in broken)
+    return Rehearsal(calls, paused, len(broken) - paused, newest)
+
+
+def _judged_lately(orders: list[list[Check]], scope: list[str], checkout: str, patience: float) -> "Iterator[Judged]":
     from substrate.audit.checkouts import CheckoutsOnDisk
     from substrate.audit.finding import newest_files, transcripts_among
     from substrate.audit.past import Rule, judge_the_past
@@ -91,11 +139,8 @@ def try_on_the_past(orders: list[list[Check]], checkout: str, patience: float = 
             break
     checkouts.add_sessions(newest)
     deadline += _SECONDS_TO_JUDGE * patience
-    calls, breaches = 0, Counter[tuple[int, str]]()
-    for each in judge_the_past([Rule("", checks) for checks in orders], in_order(list(newest), newest.pop), checkouts):
-        calls += each.event.kind == "call"
-        breaches.update({(verdict.order, each.event.kind) for verdict in each.verdicts if verdict.breach})
+    rules = [Rule("", checks, scope) for checks in orders]
+    for each in judge_the_past(rules, in_order(list(newest), newest.pop), checkouts):
+        yield each
         if time.monotonic() > deadline:
             break
-    tried = range(len(orders) if calls else 0)
-    return [Trial(calls=calls, paused=breaches[n, "call"], sent_back=breaches[n, "finish"]) for n in tried]

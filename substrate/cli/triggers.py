@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line
+from substrate.model.order_words import verdict_on, why_idle
 from substrate.model.replies import Order, Orders
 from substrate.triggers.faults import as_a_call
 
@@ -18,7 +19,6 @@ _FIELDS = {
     "needs": ("STEP", "only if this step, such as 'run make lint', has not run since the last change"),
     "since": ("GLOB", "the files whose change makes that step due; default: any"),
 }
-_VERDICTS = {"enforced": "It would be refused.", "pauses": "It would be paused.", "asks": "You would be asked."}
 
 
 def register(commands: Commands) -> None:
@@ -106,13 +106,13 @@ def try_call(options: Options) -> Outcome:
     tool, given = as_a_call(words[0] if len(words) == 1 else shlex.join(words))
     with connect() as substrate:
         reply = substrate.try_call(given, tool=tool, folder=str(Path.cwd()))
-    states = {order.state for order in reply.orders if not order.followed}
-    verdict = next((words for state, words in _VERDICTS.items() if state in states), "It would go through.")
-    return Outcome.of(reply, "\n".join([verdict, *map(_described, reply.orders)]))
+    return Outcome.of(
+        reply, "\n".join([verdict_on(reply), *filter(None, [reply.note]), *map(_described, reply.orders)])
+    )
 
 
 def _changed(reply: Orders) -> Outcome:
-    return Outcome.of(reply, "\n".join(map(_described, reply.orders)))
+    return Outcome.of(reply, "\n".join([*map(_described, reply.orders), *filter(None, [reply.note])]))
 
 
 def _described(order: Order) -> str:
@@ -128,4 +128,6 @@ def _described(order: Order) -> str:
         lines.append(
             f"    ! It has no check, so it stops nothing. `substrate trigger set {order.id} --when …` gives it one."
         )
+    elif order.idle:
+        lines.append(f"    It pauses nothing. {why_idle(order)}")
     return "\n".join(lines)

@@ -3,7 +3,7 @@
 import os
 
 from substrate.home import checkout_rules, trigger_file
-from substrate.home.files import file_name, write_private
+from substrate.home.files import file_name, read_text, write_private
 from substrate.home.ignore_switch import is_ignored
 from substrate.home.trigger_file import Order
 from substrate.home.workplace import (
@@ -28,6 +28,14 @@ if TYPE_CHECKING:
 
 _LOG_BYTES, _KEPT_HAPPENINGS = 1 << 19, 2000
 _GIT_SECONDS, _FILES_LOOKED_AT = 1.5, 2000
+
+
+def with_old_texts(call: ToolCall) -> ToolCall:
+    """Of a file that is written whole, only what is added counts."""
+    for act in call.acts:
+        if act.is_whole and os.path.isfile(file := native_path(act.place)):
+            act.old = read_text(file)
+    return call
 
 
 class OnDisk(Surroundings):

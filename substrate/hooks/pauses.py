@@ -9,7 +9,7 @@ import os
 from substrate.home import quiet_switch, trigger_file
 from substrate.home.files import read_text
 from substrate.home.trigger_file import Order
-from substrate.home.workplace import keys_of, native_path
+from substrate.home.workplace import keys_of
 from substrate.hooks.event import Hook, plain
 
 TYPE_CHECKING = False
@@ -49,10 +49,9 @@ def before_tool(hook: Hook, event: str) -> "dict[str, object]":
     compiled = _compiled(hook)
     if compiled is None:
         return {}
-    for act in hook.call().acts:
-        if act.is_whole and os.path.isfile(file := native_path(act.place)):
-            act.old = read_text(file)
-    judged = _judged(hook, hook.call(), _surroundings(hook, compiled))
+    from substrate.home.surroundings import with_old_texts
+
+    judged = _judged(hook, with_old_texts(hook.call()), _surroundings(hook, compiled))
     breaches = [(order, verdict) for order, verdict in judged if verdict.breach]
     enforced = [(order, verdict) for order, verdict in breaches if order.state == "enforced"]
     if enforced:

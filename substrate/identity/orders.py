@@ -32,6 +32,8 @@ class StandingOrder:
     """A debrief's model is to be asked for one."""
     is_no_rule: bool = False
     """So that model said."""
+    is_too_wide: bool = False
+    """That model's check would have paused too many past calls, and waits for review."""
 
     @property
     def project(self) -> str:
@@ -130,5 +132,5 @@ def _order(stored: _Stored) -> StandingOrder:
     wants_a_check = not (setting or stored.is_asked or memory.kind == "profile") and (derived or may_be_rewritten)
     wants_a_check = wants_a_check and memory.status in CURRENT
     return StandingOrder(
-        memory, checks, derived, state, is_the_persons, bool(setting), is_doubted, wants_a_check, is_no_rule
+        memory, checks, derived, state, is_the_persons, bool(setting), is_doubted, wants_a_check, is_no_rule, is_untried
     )

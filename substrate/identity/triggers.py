@@ -7,8 +7,9 @@ from substrate.engine.call import Call
 from substrate.engine.projects import Projects
 from substrate.home import trigger_file
 from substrate.home.recognition import name_key
-from substrate.home.surroundings import OnDisk
+from substrate.home.surroundings import OnDisk, with_old_texts
 from substrate.identity.compiling import CHANGES_CHECKS, SHOWN_CHARACTERS, compiled_file, without_secrets
+from substrate.identity.idle_orders import Switches, own_reason, starts_later
 from substrate.identity.orders import StandingOrder, standing_orders
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import attest, load, load_one, require_current
@@ -17,9 +18,15 @@ from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
 from substrate.model.records import CURRENT, EVERYWHERE, Checked, Evidence, check_properties
 from substrate.model.replies import CompiledTriggers, Order, Orders, Reply, Tally
-from substrate.triggers.calls import read_call
+from substrate.triggers.calls import ToolCall, finishing, read_call
 from substrate.triggers.checks import label_of
 from substrate.triggers.judging import Verdict
+
+_SWITCHED_OFF = {
+    "ignored": "It breaks an order, but hooks ignore this project.",
+    "quieted": "It breaks a rule of a rule file, but you have quieted those pauses.",
+}
+_CUT = "It is too long to read, so only its start was checked."
 
 
 @operations.COMPILED_TRIGGERS.handler
@@ -54,8 +61,14 @@ def trigger_observed(call: Call, request: hook_events.TriggerObserved) -> Reply:
 
 @operations.TRIGGERS.handler
 def list_triggers(call: Call, request: requests.Nothing) -> Orders:
-    orders = _applying(standing_orders(call.graph, call.engine.now()), call.projects)
-    views = [_view(order, call.projects) for order in orders if not order.only_describes]
+    now, secrets = call.engine.now(), call.engine.old_secrets.of(call.graph)
+    orders = _applying(standing_orders(call.graph, now), call.projects)
+    switches, views = Switches(str(call.engine.home.path), call.projects, call.caller), []
+    for order in (order for order in orders if not order.only_describes):
+        view = view_of(order, call.projects, now)
+        if not view.idle:
+            view.idle = switches.reason(order) if without_secrets(order, secrets).checks else "secret"
+        views.append(view)
     tallies = {row["id"]: row["tally"] for row in call.graph.rows("order_tallies", ids=[view.id for view in views])}
     for view in views:
         if view.id in tallies:
@@ -72,12 +85,23 @@ def try_call(call: Call, request: requests.TryCall) -> Orders:
     orders = [order for order in orders if order.is_applied]
     compiled = compiled_file(orders, call.projects)
     folder = request.folder or caller.checkout or "/"
-    if caller.project_name == EVERYWHERE:
-        compiled["projects"] = {project: [name_key(EVERYWHERE)] for project in compiled["projects"]}
+    if caller.project_name and not caller.project_key:
+        # A hook knows a project by its checkout. This caller has only named it, perhaps by its id.
+        named = {call.projects.canonical(project) for project in call.projects.readable(None)}
+        compiled["projects"] = {project: [name_key(caller.project_name)] for project in named - {EVERYWHERE}}
     surroundings = OnDisk(compiled, home, home, caller.model_dump(), folder)
-    tool_call = read_call(request.tool, request.input, folder)
-    verdicts = [verdict for verdict in surroundings.verdicts(tool_call) if verdict.order < len(orders)]
-    return Orders(orders=[_view(orders[verdict.order], call.projects, verdict) for verdict in verdicts])
+    tool_call, switches = _as_a_hook_reads(request, folder), Switches(home, call.projects, caller)
+    judged = [(orders[each.order], each) for each in surroundings.verdicts(tool_call) if each.order < len(orders)]
+    views = [view_of(order, call.projects, now, verdict) for order, verdict in judged if not switches.reason(order)]
+    notes = [_SWITCHED_OFF.get(switches.reason(order) or "") for order, verdict in judged if verdict.breach]
+    notes.append(_CUT if tool_call.is_cut else None)
+    return Orders(orders=views, note=" ".join(dict.fromkeys(filter(None, notes))) or None)
+
+
+def _as_a_hook_reads(request: requests.TryCall, folder: str) -> ToolCall:
+    if request.tool == "finish":
+        return finishing(str(request.input.get("reply", "")), folder)
+    return with_old_texts(read_call(request.tool, request.input, folder))
 
 
 @operations.SET_TRIGGERS.handler
@@ -94,9 +118,13 @@ def set_triggers(call: Call, request: requests.SetTriggers) -> Orders:
         attest(draft, current, outcome="triggers", **_setting(request, order, next(iter(earlier), None)))
         return Reply()
 
+    before = {order.state for order in standing_orders(call.graph, call.engine.now(), only=memory.id)}
     call.writer.commit(request, Reply, compose)
-    after = standing_orders(call.graph, call.engine.now(), only=memory.id)
-    return Orders(orders=[_view(order, call.projects) for order in after])
+    now = call.engine.now()
+    reply = Orders(orders=[view_of(order, call.projects, now) for order in standing_orders(call.graph, now, memory.id)])
+    if any(order.state == "off" for order in reply.orders) and before & {"enforced", "asks"}:
+        reply.note = f"With no check, it {'is no longer enforced' if 'enforced' in before else 'no longer asks you'}."
+    return reply
 
 
 def _setting(request: requests.SetTriggers, order: StandingOrder, earlier: Evidence | None) -> dict[str, object]:
@@ -121,7 +149,7 @@ def _applying(orders: list[StandingOrder], projects: Projects) -> list[StandingO
     return [order for order in orders if order.state in ("enforced", "asks") or order.key not in projects.lacked_rules]
 
 
-def _view(order: StandingOrder, projects: Projects, verdict: Verdict | None = None) -> Order:
+def view_of(order: StandingOrder, projects: Projects, now: str, verdict: Verdict | None = None) -> Order:
     memory = order.memory
     return Order(
         id=memory.id,
@@ -136,6 +164,8 @@ def _view(order: StandingOrder, projects: Projects, verdict: Verdict | None = No
         unless=list(dict.fromkeys(words for check in order.checks for words in check.unless)),
         derived=order.derived,
         state=order.state,
+        idle=own_reason(order, now),
+        starts=starts_later(order, now),
         followed=not verdict.breach if verdict else None,
         breach=verdict.breach if verdict else None,
     )

@@ -355,6 +355,10 @@ class Tally(Reply):
     failed: int = 0
 
 
+Idle = Literal["unwritten", "uncheckable", "off", "overridden", "too_wide", "secret", "not_yet", "quieted", "ignored"]
+"""Why an order pauses nothing."""
+
+
 class Order(Reply):
     """A standing order with its checks."""
 
@@ -373,6 +377,9 @@ class Order(Reply):
     unless: list[str]
     derived: bool
     state: OrderState
+    idle: Idle | None = None
+    starts: str | None = None
+    """Of one that is not in force yet."""
     followed: bool | None = None
     """In a tried call: whether it follows the order. If not, `breach` says what is wrong."""
     breach: str | None = None
@@ -381,6 +388,7 @@ class Order(Reply):
 
 class Orders(Reply):
     orders: list[Order]
+    note: str | None = None
 
 
 class CompiledTriggers(Reply):

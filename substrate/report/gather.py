@@ -28,7 +28,7 @@ def report(call: Call, request: AskReport) -> Report:
     since = window(request.since, None, now, call.caller.time_zone).start or clock.shift(now, -7 * DAY)
     if since > now:
         raise SubstrateError("INVALID_ARGUMENT", f"since ({request.since}) is in the future; give a time that is past")
-    project = _chosen(projects, request.project)
+    project = chosen_project(projects, request.project)
     members = projects.members(project) if project else None
     span = {"since": since, "projects": members}
     sizes, pauses = graph.typed(Size, "delivered_sizes", **span), graph.typed(Pause, "delivered_pauses", **span)
@@ -60,7 +60,7 @@ def report(call: Call, request: AskReport) -> Report:
     )
 
 
-def _chosen(projects: Projects, name: str | None) -> str | None:
+def chosen_project(projects: Projects, name: str | None) -> str | None:
     if name in (None, EVERYWHERE):
         return None
     return projects.existing(str(name)) if projects.is_unknown(name) else projects.chosen(name)

@@ -8,6 +8,7 @@ from substrate.graph.database import Graph
 from substrate.identity.orders import StandingOrder
 from substrate.model.hook_events import How
 from substrate.model.ids import short
+from substrate.model.lessons import Outcome
 from substrate.model.report import PausedOrder, Pauses
 
 
@@ -19,7 +20,7 @@ class Pause(NamedTuple):
     heeded: list[str]
     repeated: list[str]
 
-    def outcome(self, order: str | None = None) -> str:
+    def outcome(self, order: str | None = None) -> Outcome:
         """For one of the orders that it showed, or for the whole."""
         if self.how not in ("paused", "sent_back"):
             return self.how

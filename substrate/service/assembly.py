@@ -25,8 +25,10 @@ import substrate.memory.links
 import substrate.memory.read
 import substrate.memory.recall
 import substrate.memory.remember
+import substrate.report.catches
 import substrate.report.deliveries
 import substrate.report.gather
+import substrate.report.lessons
 import substrate.sessions.activity
 import substrate.sessions.capture
 import substrate.sessions.checkpoints

@@ -49,6 +49,7 @@ _SUMMARIES = {
     "decide": "Decided on what was held",
     "debrief": "Took a debrief",
     "set_triggers": "",
+    "unlearn": "Took back what a debrief learned",
 }
 """The operations that can be undone. One with no words is described by what it changed."""
 _REVIEWS = {

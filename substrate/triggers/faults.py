@@ -91,6 +91,8 @@ def require_examples_judged(checks: list[Check], breaks: str | None, keeps: str 
 def as_a_call(example: str) -> tuple[str, dict[str, object]]:
     """The tool and its input for a shell command, or for a call that is written as a trigger is."""
     kind, _, rest = example.strip().partition(" ")
+    if kind == "finish":
+        return kind, {"reply": rest}
     if kind in ("edit", "read"):
         return kind, {"file_path": unquoted(rest)}
     if kind == "write":

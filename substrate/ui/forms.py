@@ -9,7 +9,6 @@ from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
 from substrate.model.replies import Reply
 from substrate.model.tidying import VERBS, Action
-from substrate.triggers.checks import FIELDS
 from substrate.ui import pages, words
 from substrate.ui.owner import Owner
 from substrate.ui.visit import Notice, Visit
@@ -73,27 +72,6 @@ def save(visit: Visit) -> Response:
 def link(visit: Visit) -> Response:
     owner = visit.owner
     return visit.done(undoable(owner, "Linked.", lambda: owner.link(visit["id"], visit["to"], visit["relation"]))[0])
-
-
-def triggers(visit: Visit) -> Response:
-    owner, identifier = visit.owner, visit["id"]
-    match visit["action"]:
-        case "enforce":
-            owner.set_triggers(identifier, enforced=True)
-            text = "Enforced. Every call that breaks it is now refused."
-        case "lift":
-            owner.set_triggers(identifier, enforced=False, ask=False)
-            text = "It now only pauses a call."
-        case _:
-            check: dict[str, Any] = {name: visit[name].splitlines() for name in FIELDS}
-            check["checks"] = visit["further"]
-            is_off = not any(line.strip() for line in check["when"])
-            if is_off:
-                owner.set_triggers(identifier, when=[])
-            else:
-                owner.set_triggers(identifier, **check)
-            text = "It now pauses nothing, and stays in the briefing." if is_off else "Its check is saved."
-    return visit.done(Notice(text))
 
 
 def undo(visit: Visit) -> Response:

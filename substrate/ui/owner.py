@@ -38,6 +38,11 @@ class Owner(Substrate):
         there._elsewhere = list(elsewhere)
         return there
 
+    @property
+    def checkout(self) -> str | None:
+        folder: str | None = self._caller["checkout"]
+        return folder
+
     def as_agent(self, name: str) -> Self:
         agent = copy.copy(self)
         agent._caller = self._caller | {"operator": False, "agent": name, "passphrase": None}

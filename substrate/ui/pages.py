@@ -11,7 +11,7 @@ from starlette.responses import RedirectResponse, Response
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
-from substrate.model.replies import MemoryView, Order, Result, Version
+from substrate.model.replies import MemoryView, Result, Version
 from substrate.model.tidying import TIMELINE_KINDS, Listed, Listing
 from substrate.ui import words
 from substrate.ui.owner import Owner
@@ -137,30 +137,6 @@ def _history(view: MemoryView) -> list[_Step]:
 def edit(visit: Visit) -> Response:
     owner, view = read(visit)
     return visit.render("edit", memory=view, stake=owner.stakes([view.id])[view.id])
-
-
-def orders(visit: Visit) -> Response:
-    # A profile describes the person, and orders nothing.
-    found = [order for order in visit.owner.triggers().orders if order.kind != "profile" or order.when]
-    found.sort(key=_place_in_the_list)
-    if visit["q"]:
-        found = [order for order in found if visit["q"].casefold() in " ".join([order.text, *order.when]).casefold()]
-    if visit["id"]:
-        found = [order for order in found if order.id == visit["id"]]
-    start = visit.number("start") if visit["start"] else 0
-    tried = visit.owner.try_call({"command": visit["command"]}).orders if visit["command"] else None
-    return visit.render(
-        "orders",
-        orders=found[start : start + _ROWS],
-        total=len(found),
-        further=start + _ROWS if start + _ROWS < len(found) else None,
-        tried=tried,
-        stopping={order.state for order in tried or () if not order.followed},
-    )
-
-
-def _place_in_the_list(order: Order) -> tuple[int, int]:
-    return list(words.ORDER_STATES).index(order.state), -order.sessions.paused if order.sessions else 0
 
 
 def timeline(visit: Visit) -> Response:

@@ -17,24 +17,25 @@ from starlette.routing import Route
 from substrate.model import limits
 from substrate.model.errors import SubstrateError
 from substrate.model.records import EVERYWHERE
-from substrate.ui import agenda, briefing, forms, pages, words
+from substrate.ui import agenda, briefing, forms, home, learned, orders, pages, words
 from substrate.ui.guard import Guard
 from substrate.ui.owner import Checkouts, Owner
 from substrate.ui.visit import Notice, Site, Visit
 
 _PAGES = (
-    briefing.briefing, pages.memories, pages.memory, pages.edit, agenda.agenda, pages.orders, pages.timeline,
+    briefing.briefing, pages.memories, pages.memory, pages.edit, agenda.agenda, pages.timeline,
     pages.sessions, pages.subjects, pages.subject, pages.changes, pages.browser,
+    home.home, learned.learned, orders.orders, orders.order,
 )  # fmt: skip
 _FORMS = (
-    forms.tidy, forms.save, forms.link, forms.triggers, forms.undo,
+    forms.tidy, forms.save, forms.link, forms.undo, learned.lesson, orders.check, orders.enforce,
     agenda.settle, agenda.settle_many, agenda.replace, agenda.merge, agenda.keep,
 )  # fmt: skip
 _HANDLERS = {
     "GET": {page.__name__: page for page in _PAGES},
     "POST": {form.__name__: form for form in _FORMS},
 }
-_FILES = ("style.css", "icon.svg")
+_FILES = ("style.css", "report.css", "icon.svg")
 # A form spells one line break in six bytes.
 _FORM_BYTES = 8 * limits.CONTENT_BYTES
 
@@ -79,7 +80,7 @@ def _listening(port: int) -> socket.socket:
 
 def _application(site: Site) -> Starlette:
     async def answer(request: Request) -> Response:
-        name, given = request.path_params["name"] or "briefing", request.query_params
+        name, given = request.path_params["name"] or "home", request.query_params
         if name in _FILES:
             return FileResponse(Path(__file__).with_name(name))
         method = "POST" if request.method == "POST" else "GET"

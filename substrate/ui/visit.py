@@ -15,9 +15,11 @@ from starlette.responses import HTMLResponse, RedirectResponse, Response
 
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import OCCASIONS
+from substrate.model.order_words import why_idle
 from substrate.model.records import EVERYWHERE
 from substrate.model.tidying import VERBS, Overview
-from substrate.ui import words
+from substrate.triggers.checks import label_of
+from substrate.ui import chart, check_words, words
 from substrate.ui.owner import Checkouts, Owner, Place, without_checkout
 
 
@@ -164,4 +166,5 @@ def templates() -> jinja2.Environment:
         auto_reload=False,
     )
     environment.globals.update(words=words, VERBS=VERBS, OCCASIONS=OCCASIONS)
+    environment.globals.update(CHART=chart, check_words=check_words, why_idle=why_idle, label_of=label_of)
     return environment

@@ -1,20 +1,21 @@
 """The store's terms in a person's words. Replies are worded for agents, and name their tools."""
 
-import json
 import re
 from typing import NamedTuple
 
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS, STANDING_ORDERS
-from substrate.model.replies import MemoryView, Order
+from substrate.model.replies import MemoryView
 from substrate.model.tidying import UNUSED_DAYS
 
 PAGES = {
+    "home": "Home",
+    "learned": "Learned",
+    "orders": "Orders",
     "briefing": "Briefing",
     "memories": "Memories",
     "agenda": "Agenda",
-    "orders": "Orders",
     "timeline": "Timeline",
     "subjects": "Subjects",
     "changes": "Changes",
@@ -54,15 +55,6 @@ ORDER_STATES = {
     "quiet": "gone quiet",
     "off": "check off",
     "none": "no check",
-}
-CHECK_FIELDS = {
-    "when": "The call, one a line, such as run git push --force or edit db/*.sql. With none, it pauses nothing.",
-    "containing": "Only if that command or edit holds one of these.",
-    "on": "Only on one of these branches.",
-    "unless": "Words in that command that show the order followed.",
-    "outside": "Files that are exempt.",
-    "needs": "Only if none of these steps, such as run make lint, has run since the last change.",
-    "since": "The files whose change makes that step due.",
 }
 FIELDS = {
     "domain": "Area",
@@ -227,11 +219,6 @@ def _without_ids(why: str) -> str:
 
 def kind(name: str) -> str:
     return _KINDS.get(name, name.replace("_", " "))
-
-
-def further_checks(order: Order) -> str:
-    """Those that its form does not show, for the form to send back."""
-    return json.dumps([check.fields() for check in order.checks[1:]])
 
 
 def may_pause(memory: MemoryView) -> bool:

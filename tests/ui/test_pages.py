@@ -60,6 +60,7 @@ def test_the_briefing_of_any_project_is_shown_with_the_reason_for_each_line(page
     ada.remember("Posts are Markdown.", kind="decision", project="blog")
     ada.calibrate("Say what was not checked.")
     page.goto(start())
+    go(page, "Briefing")
     expect(page.locator(".briefing a")).to_have_text([re.compile("^Say what was not checked")])
     choose(page, "shop")
     expect(row(page, "Prices are in cents.").locator(".why")).to_contain_text("pinned")
@@ -206,40 +207,6 @@ def test_repeats_are_merged_and_what_is_in_doubt_is_reworded(page, start, ada, s
     assert texts(ada.list_memories({"kind": "fact,decision"})) == ["So we send 80.", "The build is nightly."]
 
 
-def test_an_order_is_tried_enforced_and_given_other_triggers(page, start, ada):
-    order = ada.calibrate("Apply only a saved plan.", when="run terraform apply", unless="plan.out").id
-    ada._ask("trigger_observed", {"id": order, "outcome": "held", "prompted": True, "sent_at": 0})
-    page.goto(start())
-    go(page, "Orders")
-    expect(page.locator(".tally")).to_contain_text(re.compile("Paused a call in 1 session.*heeded in 1"))
-
-    def verdict(command):
-        page.get_by_label("Command to try").fill(command)
-        with page.expect_navigation():
-            press(page, "Try")
-        return page.locator("#verdict strong").text_content()
-
-    assert verdict("terraform apply plan.out") == "It would go through."
-    assert verdict("cd infra && terraform apply") == "It would be paused."
-    press(page, "Enforce")
-    expect(page.locator("#verdict strong")).to_have_text("It would be refused.")
-    press(page, "Stop enforcing")
-    for when, answer in {
-        "terraform destroy": "must begin with run",
-        "run terraform destroy\nedit *.tf": "saved",
-    }.items():
-        page.get_by_text("Change its check").click()
-        page.get_by_label("When").fill(when)
-        press(page, "Save")
-        expect(page.locator(".notice")).to_contain_text(answer)
-    (stored,) = ada.triggers().orders
-    assert (stored.state, stored.when, stored.unless) == (
-        "pauses",
-        ["run terraform destroy", "edit *.tf"],
-        ["plan.out"],
-    )
-
-
 def test_the_timeline_has_sessions_and_open_work_and_a_subject_its_neighbours(page, start, ada, shell, database):
     ada.remember("Ngozi Okafor maintains billing-api.", kind="decision")
     ada.remember("billing-api keeps its invoices in Postgres.", about="Postgres")
@@ -274,6 +241,7 @@ def test_cited_code_is_compared_with_its_own_projects_checkout(page, start, shel
     shell.json("remember", "`backoff_delay` in shop/net/retry.py waits a minute at most.", cwd=shop.path)
     shell.json("remember", "Posts are Markdown.", cwd=blog.path)
     page.goto(start(cwd=blog.path))
+    go(page, "Briefing")
     expect(page.get_by_role("heading", level=1)).to_contain_text("in blog")
     choose(page, "All projects")
     go(page, "Memories")

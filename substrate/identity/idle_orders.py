@@ -1,0 +1,51 @@
+"""Why an order pauses nothing: for a reason of its own, or by a switch of this machine."""
+
+from dataclasses import dataclass
+
+from substrate.engine.projects import Projects
+from substrate.home import quiet_switch
+from substrate.home.ignore_switch import is_ignored
+from substrate.identity.orders import StandingOrder
+from substrate.model.records import EVERYWHERE
+from substrate.model.replies import Idle
+from substrate.model.requests import Caller
+
+
+def starts_later(order: StandingOrder, now: str) -> str | None:
+    """As for a hook, one that was in force when it was stored stays so if the clock is set back."""
+    memory = order.memory
+    return memory.valid_from if memory.valid_from > max(now, memory.recorded_at) else None
+
+
+def own_reason(order: StandingOrder, now: str) -> Idle | None:
+    if order.state == "off":
+        return "off"
+    if not order.checks:
+        was_asked = not order.wants_a_check and not order.is_set and order.memory.kind != "profile"
+        return "uncheckable" if was_asked else "unwritten"
+    if order.state == "quiet":
+        return "too_wide" if order.is_too_wide else "overridden"
+    return "not_yet" if starts_later(order, now) else None
+
+
+@dataclass
+class Switches:
+    """What is ignored or quieted where the caller stands or else in the order's project."""
+
+    home: str
+    projects: Projects
+    caller: Caller
+
+    def reason(self, order: StandingOrder) -> Idle | None:
+        keys = self._keys(order)
+        place = {"project_key": next(iter(keys), None), "other_keys": keys[1:], "project_name": None}
+        if is_ignored(self.home, place, self.caller.checkout or ""):
+            return "ignored"
+        is_a_files = bool(order.key) and order.state == "pauses"
+        return "quieted" if is_a_files and quiet_switch.is_quiet(self.home, "rule-pauses", keys) else None
+
+    def _keys(self, order: StandingOrder) -> list[str]:
+        if self.caller.project_key:
+            return [self.caller.project_key, *self.caller.other_keys, *self.caller.submodule_keys]
+        project = self.projects.chosen(None)
+        return self.projects.known.get(self.projects.canonical(order.project) if project == EVERYWHERE else project, [])

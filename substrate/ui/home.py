@@ -1,0 +1,89 @@
+"""The first page: the report on what was caught and learned, and what that cost."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from starlette.responses import Response
+
+from substrate.home.quiet_switch import SOURCES
+from substrate.model.errors import SubstrateError
+from substrate.model.lessons import CatchingOrder, Outcome
+from substrate.model.report import Learned
+from substrate.model.sync import SyncStatus
+from substrate.ui import chart
+from substrate.ui.owner import Owner
+from substrate.ui.visit import Visit
+
+_PERIODS = {7: "This week", 30: "The last 30 days"}
+_OUTCOMES: dict[Outcome, str] = {
+    "changed": "changed or dropped",
+    "refused": "refused",
+    "asked": "put to you",
+    "repeated": "repeated unchanged",
+    "afterwards": "told only afterwards",
+    "unknown": "with no known outcome",
+}
+_SOURCES = SOURCES | {"briefing": "briefings", "pauses": "pauses", "reminders": "reminders"}
+_ORDERS, _LEARNED, _BROUGHT = 8, 6, 4
+
+
+class _Caught(NamedTuple):
+    order: CatchingOrder
+    count: int
+    """In the report's time. The chart may reach further back."""
+    outcomes: str
+
+
+def home(visit: Visit) -> Response:
+    days = visit.number("days") if visit["days"] else 7
+    if days not in _PERIODS:
+        raise SubstrateError("INVALID_ARGUMENT", "days should be 7 or 30")
+    owner = visit.owner_in(None)
+    report = owner.report(since=chart.first_day(days), project=visit.project)
+    orders = owner.catches(since=chart.first_day(), project=visit.project).orders
+    caught = sorted((_caught(order, report.since) for order in orders), key=lambda each: -each.count)
+    return visit.render(
+        "home",
+        report=report,
+        days=days,
+        periods=_PERIODS,
+        outcomes=_in_words(Counter(report.pauses.model_dump()).elements()),
+        caught=caught if visit["all"] else caught[:_ORDERS],
+        more_caught=not visit["all"] and len(caught[_ORDERS:]),
+        charts=chart.charts(orders),
+        learned=sorted(report.learned, key=_orders_then_the_newest, reverse=True)[:_LEARNED],
+        brought=[each for each in report.brought if each.times],
+        most_brought=_BROUGHT,
+        sources=_SOURCES,
+        about=_about,
+        sync=_sync_status(owner),
+    )
+
+
+def _orders_then_the_newest(learned: Learned) -> tuple[bool, str]:
+    return learned.sort in ("lesson", "directive"), learned.at
+
+
+def _sync_status(owner: Owner) -> SyncStatus:
+    """A damaged file of the sync must not cost the whole page."""
+    try:
+        return owner.sync_status()
+    except SubstrateError as error:
+        return SyncStatus(problems=[error.message])
+
+
+def _caught(order: CatchingOrder, since: str) -> _Caught:
+    outcomes = [catch.outcome for catch in order.catches if catch.at >= since]
+    return _Caught(order, len(outcomes), _in_words(outcomes))
+
+
+def _in_words(outcomes: Iterable[str]) -> str:
+    counts = Counter(outcomes)
+    seen = {words: counts[outcome] for outcome, words in _OUTCOMES.items() if counts[outcome]}
+    return ", ".join(words if len(seen) == 1 else f"{count:,} {words}" for words, count in seen.items())
+
+
+def _about(tokens: float) -> str:
+    """An estimate is good for two digits at most."""
+    return f"{int(float(f'{tokens:.2g}')):,}"
