@@ -77,6 +77,32 @@ WITH m, coalesce(last(collect(e.outcome)), 'untested') AS lately,
 RETURN left(m.content, 300) AS calibration, lately, held, failed, left(m.id, 8) AS id
 ORDER BY lately, held DESC
 
+// question: Which words taught it?
+// What debriefs learned lately, each with the message that it quotes.
+MATCH (m:Memory {identity: $identity, origin: 'debrief'})-[link:DERIVED_FROM]->(said:Note {kind: 'message'})
+WHERE m.kind IN ['calibration', 'decision', 'dead_end', 'procedure', 'cure'] AND m.status IN ['active', 'suspect']
+RETURN m AS learned, link, said ORDER BY m.at DESC LIMIT 30
+
+// question: What has a lesson caught?
+// From the words that taught it to each call that it caught. Put some of its words, or its id, between the quotes.
+// With none, it is the lesson that caught most.
+WITH '' AS words, COLLECT { MATCH (d:Delivery {identity: $identity, source: 'pauses'}) RETURN d } AS pauses
+MATCH (m:Calibration {identity: $identity})
+WHERE m.status IN ['active', 'suspect'] AND (m.id STARTS WITH words OR toLower(m.content) CONTAINS toLower(words))
+WITH m, words, pauses, COLLECT { MATCH (m)-[:SUPERSEDES|CORRECTS*0..]->(w:Memory) RETURN DISTINCT w } AS wordings
+WHERE words <> '' OR any(w IN wordings WHERE w.origin = 'debrief')
+WITH m, wordings, [w IN wordings | left(w.id, 8)] AS ids, pauses
+WITH m, wordings, ids, [d IN pauses WHERE any(id IN d.ids WHERE id IN ids)] AS caught
+ORDER BY size(caught) DESC, m.event DESC LIMIT 1
+UNWIND [w IN wordings WHERE w.quote IS NOT NULL | [w.at, 'said', w.quote]]
+  + [w IN wordings | [w.recorded_at, 'stored by ' + w.origin, left(w.content, 300)]]
+  + [d IN caught | [d.at, 'caught a call', CASE
+    WHEN NOT d.how IN ['paused', 'sent_back'] THEN d.how
+    WHEN any(id IN coalesce(d.repeated, []) WHERE id IN ids) THEN 'repeated'
+    WHEN any(id IN coalesce(d.heeded, []) WHERE id IN ids) THEN 'changed' ELSE 'unknown' END]] AS step
+WITH DISTINCT step ORDER BY step[0], step[1]
+RETURN replace(left(step[0], 16), 'T', ' ') AS utc, step[1] AS what, step[2] AS detail LIMIT 300
+
 // question: What was true on a date?
 // Put a date between the quotes, such as 2026-03-04. With none, it is 30 days ago.
 WITH '' AS day

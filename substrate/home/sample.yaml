@@ -1,6 +1,7 @@
 # Twenty weeks of synthetic work. Mira, her shop and its agents are made up.
 #
 # A step is one call of the Python API: its first key is the method, and that key's value the first argument.
+# `briefed`, `asked`, `tries` and `debriefed` stand for a client's hooks: see cli/sample_hooks.py.
 # `as` names what it stored and `directive_as` the directive that it promoted.
 # "^name" is that memory's id, and "day 40" is a time.
 
@@ -233,6 +234,32 @@
     - {remember: "Mira wants a figure with its source, or no figure.", kind: preference}
     - {forget: ^slowonce, reason: "It had become an excuse for asking too often"}
     - {forget: ^question, reason: "Mira found the questions tiring"}
+- day: 111
+  agent: ada
+  project: checkout
+  steps:
+    - {briefed: "Add a gift note to orders"}
+    - {asked: "Add a gift note to each order.", reply: "The column is there. I applied its migration with psql."}
+    - {asked: "why are you applying migrations by hand, we have a script. staging missed the last one because of this", reply: "Sorry. I ran scripts/migrate, and staging has both now."}
+    - debriefed:
+        lessons:
+          - {text: "Apply migrations with `scripts/migrate`, never by hand with psql.", quote: "why are you applying migrations by hand, we have a script", checks: [{when: run psql, containing: migrations/}], breaks: "psql -f migrations/041.sql", keeps: "scripts/migrate"}
+- day: 112
+  agent: scout
+  project: checkout
+  steps:
+    - {briefed: "Index the orders table"}
+    - {tries: "psql -f migrations/042.sql"}
+    - {tries: "psql -f migrations/043.sql"}
+    - {tries: "psql -f migrations/044.sql"}
+- day: 114
+  agent: grace
+  project: checkout
+  steps:
+    - {briefed: "Store the VAT number"}
+    - {tries: "psql -f migrations/045.sql"}
+    - {tries: "psql -f migrations/046.sql"}
+    - {calibrate: "Never edit the generated API client; change the schema and regenerate it.", when: "edit src/generated/**", source: "A hand edit was lost at the next build"}
 - day: 116
   agent: grace
   project: checkout
@@ -243,6 +270,22 @@
     - {calibrate: "Check which environment a documented limit applies to.", as: environment, domain: research, generalization: "Quotas, prices and timeouts", failure_mode: "Months of design rest on a sandbox number", source: "The payment limit was ten times what we believed"}
     - {remember: "We planned for months around one number that nobody had checked.", kind: journal, derived_from: [^hundred]}
     - {checkpoint: "Undo what rested on the wrong payment limit", in_progress: ["Review the suspect notes"], mood: rueful, final: true}
+- day: 117
+  agent: scout
+  project: checkout
+  steps:
+    - {briefed: "Split the address table"}
+    - {tries: "psql -f migrations/047.sql"}
+    - {tries: "psql -f migrations/047_down.sql", again: true}
+    - {tries: "edit src/generated/orders.py"}
+- day: 120
+  agent: ada
+  project: checkout
+  steps:
+    - {briefed: "Round prices for Switzerland"}
+    - {tries: "edit src/generated/prices.py"}
+    - {tries: "edit src/generated/money.py"}
+    - {tries: "psql -f migrations/048.sql"}
 - day: 121
   agent: ada
   project: checkout
@@ -253,6 +296,37 @@
     - {evidence: ^environment, outcome: held, detail: "Checked the mail quota against production"}
     - {evidence: ^clean, outcome: held}
     - {tattoo: doubt, content: "I recheck a belief when much comes to rest on it.", evidence: "Went through what rested on the payment limit"}
+- day: 124
+  agent: grace
+  project: checkout
+  steps:
+    - {briefed: "Retry failed receipts"}
+    - {asked: "Receipts get lost when the mail service is slow. Can we fix that?", reply: "Raising the mail timeout to 60 seconds changed nothing, because the provider drops the connection at 30. Receipts now go through the outbox table, so a crash cannot lose one."}
+    - {asked: "CI is red on lint again. please just run make lint before you commit", reply: "Done, and lint passes."}
+    - debriefed:
+        lessons:
+          - {text: "Run `make lint` before you commit.", quote: "please just run make lint before you commit", checks: [{when: run git commit, needs: run make lint}], breaks: "git commit -m Receipts", keeps: "make lint && git commit -m Receipts"}
+        decisions:
+          - {text: "Receipts are sent through the outbox table, so that a crash cannot lose one.", quote: "Receipts now go through the outbox table, so a crash cannot lose one", cues: ["send receipts straight from the request"]}
+        dead_ends:
+          - {text: "A longer mail timeout does not save slow receipts: the provider drops the connection at 30 seconds.", quote: "Raising the mail timeout to 60 seconds changed nothing", cues: ["raise the mail timeout"]}
+- day: 125
+  agent: ada
+  project: checkout
+  steps:
+    - {briefed: "Show the delivery date"}
+    - {tries: "git commit -m Dates"}
+    - {tries: "git commit -am Tests"}
+    - {tries: "psql -f migrations/049.sql"}
+- day: 127
+  agent: scout
+  project: checkout
+  steps:
+    - {briefed: "Drop the old basket cookie"}
+    - {tries: "git commit -m Cookie"}
+    - {tries: "git commit --amend", again: true}
+    - {tries: "git commit -am Docs"}
+    - {tries: "edit src/generated/basket.py"}
 - day: 128
   agent: scout
   project: platform
@@ -264,6 +338,24 @@
     - {remember: "The batch size of the nightly reindex is 500.", kind: fact}
     - {remember: "The batch size of the nightly reindex is now 2000.", kind: fact}
     - {remember: "The warehouse closes for stocktaking on the first Monday of the year.", kind: fact, importance: 4}
+- day: 131
+  agent: grace
+  project: checkout
+  steps:
+    - {briefed: "Refund part of an order"}
+    - {tries: "git commit -m Refunds"}
+    - {tries: "git commit -am Rounding"}
+    - {tries: "edit src/generated/refunds.py"}
+- day: 133
+  agent: scout
+  project: checkout
+  steps:
+    - {briefed: "Speed up the receipt mail"}
+    - {asked: "Receipts are slow again. Should we raise the mail timeout?", reply: "That was tried, and the provider drops the connection at 30 seconds. I made the outbox send in batches."}
+    - {tries: "git commit -m Batches"}
+    - {tries: "git commit -am Typo", again: true}
+    - {tries: "psql -f migrations/050.sql"}
+    - debriefed: {}
 - day: 135
   agent: grace
   project: search
@@ -273,6 +365,30 @@
     - {evidence: ^environment, outcome: held}
     - {calibrate: "Name who loses when a metric improves.", domain: research, generalization: "Every experiment", failure_mode: "An average hides the harm", source: "Small publishers and the bestseller boost"}
     - {checkpoint: "Make ranking fair to small publishers", mood: thoughtful, final: true}
+- day: 136
+  agent: ada
+  project: checkout
+  steps:
+    - {briefed: "Take payments in Swiss francs"}
+    - {tries: "git commit -m Francs"}
+    - {tries: "edit src/generated/currency.py"}
+    - {asked: "Take payments in Swiss francs too.", reply: "Francs work. Prices stay whole cents in the database, since floats lost a cent on large baskets. To add a currency: list it in currencies.toml, run make rates, then add its rounding test."}
+    - {asked: "that test just sleeps for five seconds. stop putting sleeps in tests, wait for the event", reply: "It now waits for the webhook."}
+    - debriefed:
+        lessons:
+          - {text: "In tests, wait for the event and never sleep.", quote: "stop putting sleeps in tests, wait for the event", checks: [{when: "write time.sleep in tests/**"}], breaks: "write time.sleep(5) in tests/test_francs.py"}
+        decisions:
+          - {text: "Prices are stored as whole cents, since floats lost a cent on large baskets.", quote: "Prices stay whole cents in the database, since floats lost a cent on large baskets"}
+        procedures:
+          - {text: "To add a currency, list it in `currencies.toml`, run `make rates`, and add its rounding test.", quote: "list it in currencies.toml, run make rates, then add its rounding test"}
+- day: 137
+  agent: grace
+  project: checkout
+  steps:
+    - {briefed: "Test the refund webhook"}
+    - {tries: "write time.sleep(2) in tests/test_refunds.py"}
+    - {tries: "write time.sleep(1) in tests/test_webhooks.py"}
+    - {tries: "git commit -m Webhook"}
 - day: 138
   agent: ada
   project: checkout

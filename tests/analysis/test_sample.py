@@ -102,6 +102,20 @@ def test_each_saved_query_answers_its_question(ask, sample):
     assert {row["m"]["id"] for row in ask("The newest 150 memories")} == everything
 
 
+def test_a_lesson_is_followed_from_its_words_to_the_calls_that_it_caught(ask, sample):
+    lessons = sample.lessons().lessons
+    taught = {row["learned"]["id"]: row["said"]["id"] for row in ask("Which words taught it?")}
+    assert taught == {lesson.id: lesson.message.id for lesson in lessons}
+    (lesson,) = [each for each in lessons if "scripts/migrate" in each.text]
+    (catches,) = [order.catches for order in sample.catches().orders if order.id == lesson.id]
+    assert [(row["what"], row["detail"]) for row in ask("What has a lesson caught?", "by hand")] == [
+        ("said", "why are you applying migrations by hand, we have a script"),
+        ("stored by debrief", lesson.text),
+        *(("caught a call", catch.outcome) for catch in catches),
+    ]
+    assert [catch.outcome for catch in catches] == ["changed"] * 6 + ["repeated"] + ["changed"] * 3
+
+
 @pytest.mark.parametrize("title", browser_page.questions())
 def test_a_saved_query_shows_only_one_identitys_memories(ask, title):
     def nodes(value):
@@ -164,9 +178,9 @@ def test_a_browser_without_our_page_gets_files_and_a_first_query(served_home, mo
 
 def test_the_notebooks_are_kept_without_outputs_and_run(user, tmp_path):
     books = [nbformat.read(path, as_version=4) for path in NOTEBOOKS]
-    assert len(books) == 4
+    assert len(books) == 5
     assert not any(cell.get("outputs") for book in books for cell in book.cells)
-    # One kernel serves all four, with its names cleared between them, since starting it is most of the cost.
+    # One kernel serves them all, with its names cleared between them, since starting it is most of the cost.
     cells = [cell for book in books for cell in (nbformat.v4.new_code_cell("%reset -f"), *book.cells)]
     for n, cell in enumerate(cells):
         cell.id = f"cell-{n}"
