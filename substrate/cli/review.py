@@ -46,9 +46,11 @@ def review(options: Options) -> Outcome:
             return Outcome(data, "Nothing waits for a decision.")
         if options.json or not sys.stdin.isatty():
             blocks = ["\n".join([_described(item), *_commands(item)]) for item in waiting + agenda]
-            held = sum(item.kind == "held" for item in waiting)
-            if held > 1:
-                blocks.append(f"substrate review --all accept|reject   # the {held} that are held; or give several ids")
+            count = sum(item.kind == "held" for item in waiting)
+            if count > 1:
+                blocks.append(
+                    f"substrate review --all accept|reject   # the {count} that are held; or give several ids"
+                )
             return Outcome(data, "\n\n".join(blocks))
         decided = _walk(substrate, waiting + agenda)
     return Outcome(data, f"\nDecided {decided} of {len(waiting + agenda)}.")

@@ -10,6 +10,7 @@ from substrate.model.fields import bare_tag
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, SHARED_KINDS, SUCCESSION
 from substrate.model.records import CURRENT, STATE_PROPERTIES, Link, Memory, Note, Record, memory_from
 from substrate.model.replies import Exported
+from substrate.model.team import is_the_teams
 
 _PERSONAL = {"session": "", "origin": "import"} | dict.fromkeys(
     ["quote", "reason", "imported_from", "import_key", "metadata", "pattern_id", "was_regressed", "promoted", "swings"]
@@ -40,7 +41,11 @@ def select(graph: Graph, projects: Projects, project: str | None) -> Selection:
         memories = [
             memory.model_copy(update={name: value for name, value in _PERSONAL.items() if hasattr(memory, name)})
             for memory in memories
-            if memory.id not in private and memory.status != "candidate" and not _is_private(memory)
+            if memory.id not in private
+            and memory.status != "candidate"
+            and not _is_private(memory)
+            # The team has these from its repository, under the same ids.
+            and not is_the_teams(memory)
         ]
     ids = {memory.id for memory in memories}
     rows = (row["properties"] for row in graph.stream("all_links"))

@@ -15,7 +15,8 @@ def catch_up(hook: Hook, moment: str) -> str | None:
     commit = None if hook.remote else unfollowed_commit(hook.home, hook.caller)
     if not commit or os.path.exists(os.path.join(hook.pauses_folder(), f"{commit}.unfollowed")):
         return None
-    message = hook.message("follow_team") | {"arguments": {}}
+    message = hook.message("follow_team")
+    message["arguments"] = {}
     try:
         notice: str | None = hook.ask(message, SECONDS[moment]).get("notice")
     except (SubstrateError, OSError):

@@ -29,6 +29,7 @@ STORED_AS: dict[str, Kind] = {
 _NESTING, _BRACKETS, _FEWEST_WORDS = 4, 200, 3
 _FRONT_MATTER = re.compile(r"---[ \t]*\n(.*?\n)??---[ \t]*(?:\n|\Z)", re.DOTALL)
 _WHY = re.compile(r"^(?:\*\*why:\*\*|\*\*why\*\*:|why:)\s*", re.IGNORECASE | re.MULTILINE)
+_CURLY_QUOTED = re.compile("[‘“].+[’”]")
 _CONFLICT = re.compile(r"^(?:<{7}|>{7}) ", re.MULTILINE)
 # A reviewer would not see these, or would see the text in another order than an agent reads it.
 _UNSEEN = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069\U000e0000-\U000e01ef]")
@@ -156,6 +157,8 @@ def _decoded(content: bytes) -> str:
 
 
 def _read_front_matter(raw: str) -> _FrontMatter:
+    # Text that was pasted from a web page has no-break spaces where YAML needs plain ones.
+    raw = re.sub(r"(?m)^[ \xa0-]*(?:\w+:\xa0+)?", lambda start: start[0].replace("\xa0", " "), raw)
     try:
         _require_plain(raw)
         fields = _fields(yaml.compose(raw, yaml.BaseLoader))
@@ -202,6 +205,10 @@ def _fields(node: yaml.Node | None) -> object:
             raise ValueError(f"it gives `{name[:40]}` twice; give it once, as a list")
         if name in FIELDS and (value == "" or (isinstance(value, list) and "" in value)):
             raise ValueError(f"its `{name}` is empty; remove it, or put quotes around a value that starts with `#`")
+        if name in FIELDS and any(
+            map(_CURLY_QUOTED.fullmatch, map(str, value if isinstance(value, list) else [value]))
+        ):
+            raise ValueError(f"its `{name}` stands in curly quotes, which would count as part of it; use plain ones")
         fields[name] = value
     return fields
 

@@ -3,6 +3,7 @@
 import json
 import threading
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -64,7 +65,9 @@ class TeamFollowing:
     @classmethod
     def of(cls, call: Call) -> "TeamFollowing":
         # The files are nobody's work in this session, and whoever wrote them is not the operator.
-        caller = Teammate(**dict(call.caller) | {"session": new_id(), "operator": False, "citations": None})
+        caller = Teammate.model_validate(
+            dict(call.caller) | {"session": new_id(), "operator": False, "citations": None}
+        )
         return cls(call.engine.writer(caller, operations.FOLLOW_TEAM.name, new_id()), str(call.engine.home.path))
 
     def catch_up(self, *, only_if_changed: bool = False) -> str | None:
@@ -170,7 +173,11 @@ class _Changes:
             why = f"{why} {offer}" if why else offer
         if why:
             fields = {"agent": TEAM, "why": why, "adds": adds, "replaces": replaces, "archives": []}
-            self._draft.add(Proposal.model_validate(fields | {"status": "candidate"}))
+            proposal = Proposal.model_validate(fields | {"status": "candidate"})
+            if file.key not in self._stored:
+                # So a decision on one of the person's machines settles it on the others.
+                proposal.id = _same_everywhere("proposal", memory.id)
+            self._draft.add(proposal)
 
     def _left_with_its_file(self, memory: Memory) -> bool:
         """What the person forgot, rejected or revised stays as they left it."""
@@ -204,12 +211,16 @@ class _Changes:
             draft.change(memory, status="archived")
             draft.add(Reason(subject=memory.id, text=WHY_REMOVED))
             self._done.count("archived")
-        for proposal in self._graph.typed(Proposal, "open_proposals"):
+        for proposal in self._proposals:
             if proposal.agent == TEAM and memory.id in (
                 *proposal.adds,
                 *(each.split()[0] for each in proposal.replaces),
             ):
                 draft.change(proposal, status="archived")
+
+    @cached_property
+    def _proposals(self) -> list[Proposal]:
+        return self._graph.typed(Proposal, "open_proposals")
 
     def _was_taken_back(self, memory: Memory) -> bool:
         """The person brought it back after its file had gone."""
@@ -220,8 +231,7 @@ class _Changes:
     def _memory(self, path: str, file: SharedMemory, now: str) -> Memory:
         caller = self._writer.caller
         fields: dict[str, Any] = caller.authorship(now) | {
-            # Two machines of one person give it the same id, so it is one memory when they merge.
-            "id": f"e{fingerprint(self._project, file.key)[:15]}",
+            "id": _same_everywhere(self._project, file.key),
             "kind": STORED_AS[file.kind],
             "title": file.title,
             "project": self._project,
@@ -236,6 +246,11 @@ class _Changes:
             return Calibration(content=file.text, **fields | told | check_properties(file.checks))
         content = f"{file.text}\n\nWhy: {file.why}" if file.why else file.text
         return Note(content=content, cues=file.cues or None, error_gist=file.error, doomed=file.command, **fields)
+
+
+def _same_everywhere(*parts: str) -> str:
+    """An id that each machine of one person gives alike, so that there is one record when they merge."""
+    return f"e{fingerprint(*parts)[:15]}"
 
 
 def _notice(done: Imported) -> str | None:

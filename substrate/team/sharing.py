@@ -17,11 +17,13 @@ from substrate.identity.orders import checks_of
 from substrate.language.terms import unaccented
 from substrate.memory.lookup import first_line, given_checks, load, load_one, require_current
 from substrate.model import limits, requests
+from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import bare_tag
 from substrate.model.ids import short
 from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER
 from substrate.model.records import CURRENT, EVERYWHERE, Calibration, Memory, Mistake, Note, memory_from
+from substrate.model.rule_files import scope_of
 from substrate.model.team import Share, Shareable, SharedFiles, Sharing, TeamFile, Unshare, is_the_teams
 from substrate.team import file_format
 from substrate.team.file_format import FACT, LESSON, STORED_AS, SharedMemory
@@ -122,6 +124,10 @@ def _require_shareable(memory: Memory) -> None:
         cause = f"is the team's already, in {memory.ref}; edit that file to change it"
     elif memory.kind in _NEVER_SHARED:
         cause = f"is of kind {memory.kind}, which a team cannot take; store its point with `substrate remember`"
+    elif scope_of(memory):
+        cause = "is a rule for some files only, which a team's file cannot say; commit its rule file instead"
+    elif memory.valid_until != FOREVER:
+        cause = "ends on a date, which a team's file cannot say; store it with the date in its words, and share that"
     elif _has_private_text(memory):
         cause = "has text that is marked private; revise it without that, and share the new version"
     else:

@@ -86,7 +86,8 @@ def test_a_new_token_says_that_it_is_not_for_a_colleague(shell):
 
 def test_a_projects_export_asks_only_about_the_orders_that_a_teammate_lacks(dana, priya, tmp_path):
     (dana.top / "AGENTS.md").write_text("- Write the changelog.\n- Never edit `uv.lock`.\n- Mind the database.\n")
-    dana.push()
+    dana.push(brief=file("Keep commits small."))
+    dana.start()
     priya.pull()
     for person in (dana, priya):
         person.operator.import_path(person.top / "AGENTS.md")
@@ -95,4 +96,5 @@ def test_a_projects_export_asks_only_about_the_orders_that_a_teammate_lacks(dana
     dana.operator.export(tmp_path / "team.jsonl", project="shop")
     done = priya.operator.import_path(tmp_path / "team.jsonl")
     assert (done.stored, done.waiting, done.skipped) == (2, 2, 3)
+    assert "from team] Keep commits small." in priya.start()
     assert priya.memories("candidate") == [("Lint first.", "import"), ("Mind the database.", "import")]

@@ -122,6 +122,13 @@ def test_a_refusal_writes_none_of_the_files(dana):
         operator.share([good, agent.checkpoint("Fixing the cart").id])
     with refused("INVALID_ARGUMENT", "names files elsewhere"):
         operator.share([good, agent.calibrate("Leave my keys alone.", when="read ~/.ssh/*").id])
+    with refused("INVALID_ARGUMENT", "ends on a date"):
+        operator.share(agent.remember("Deploys are frozen.", valid_until="2099-01-01").id)
+    (dana.top / "web").mkdir()
+    (dana.top / "web/AGENTS.md").write_text("- Never run `make`.\n")
+    operator.import_path(dana.top / "web/AGENTS.md")
+    with refused("INVALID_ARGUMENT", "for some files only"):
+        operator.share(dana.id_of("Never run `make`."))
     with refused("OPERATOR_ONLY"):
         agent.share(good)
     assert not (dana.top / ".substrate").exists()
