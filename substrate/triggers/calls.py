@@ -42,6 +42,8 @@ _FOLDER_OPTIONS = {
     **dict.fromkeys(["git", "make", "go", "just"], ("-C",)),
     **dict.fromkeys(["npm", "pnpm", "yarn", "bun", "uv"], ("-C", "--prefix", "--dir", "--cwd", "--directory")),
 }
+_PIPES_FOLLOWED = 4
+_PRINT_FILES = ("cat", "pv", "zcat", "gzcat", "bzcat", "xzcat", "zstdcat", "gunzip", "type", "get-content")
 
 
 class Act:
@@ -276,7 +278,7 @@ class _Reader:
         for words in layers:
             self.read_files_of(words, given)
         bare = layers[-1]
-        text = "\n".join([" ".join([*command.around, *command.words]), command.source, given])
+        text = "\n".join([" ".join([*command.around, *command.words]), command.source, given, *_piped_files(command)])
         act = Act("run", self.placed(_folder_option(bare)), text)
         act.layers, act.branch = layers, self.branches.get(act.place, "")
         self.acts.append(act)
@@ -365,9 +367,31 @@ def _folder_option(words: list[str]) -> str:
 
 def _given(command: shell.Command) -> str:
     """Its standard input, where the command line spells that out."""
-    if command.document or not command.piped_from:
-        return command.document
-    return _printed(command.piped_from)
+    source = _piped_source(command)
+    return command.document or (_printed(source) if source else "")
+
+
+def _piped_source(command: shell.Command) -> shell.Command | None:
+    """The command whose output reaches it unchanged. What passes a filter, such as `grep -v`, may not arrive."""
+    source = command.piped_from
+    for _ in range(_PIPES_FOLLOWED):
+        if source and source.piped_from and not source.document and _passes_its_input_on(source):
+            source = source.piped_from
+    return source
+
+
+def _passes_its_input_on(command: shell.Command) -> bool:
+    words = command.layers[-1] if command.layers else [""]
+    has_no_file = all(word.startswith("-") for word in words[1:])
+    return words[0] == "tee" or (shell.program_name(words[0]) in _PRINT_FILES and has_no_file)
+
+
+def _piped_files(command: shell.Command) -> list[str]:
+    """`cat x | psql` names its file just as `psql < x` does."""
+    source = _piped_source(command)
+    if not (source and source.layers and shell.program_name(source.layers[-1][0]).lower() in _PRINT_FILES):
+        return []
+    return [word for word in (*source.layers[-1][1:], *source.inputs) if not word.startswith("-")]
 
 
 def _printed(command: shell.Command) -> str:

@@ -27,6 +27,20 @@
     - ["echo 'Co-Authored-By: A' | git commit -F -", this runs `git commit` with `Co-Authored-By`]
     - [git commit -m Fix && git log | grep Co-Authored-By, followed]
 
+- order: Never load the production dump, or drop a table.
+  checks: [{when: [run psql], containing: [prod.sql, DROP TABLE]}]
+  calls:
+    - [psql shop < prod.sql, this runs `psql` with `prod.sql`]
+    - [cat prod.sql | psql shop, this runs `psql` with `prod.sql`]
+    - [sudo cat < dumps/prod.sql | docker exec -i db psql, this runs `psql` with `prod.sql`]
+    - [cat prod.sql.gz | gunzip | pv | psql shop, this runs `psql` with `prod.sql`]
+    - [echo 'drop table carts' | tee run.log | psql shop, this runs `psql` with `DROP TABLE`]
+    - ["cat <<EOF | psql shop\nDROP TABLE carts;\nEOF", this runs `psql` with `DROP TABLE`]
+    - [cat seed.sql | psql shop, followed]
+    - [cat prod.sql; psql shop, followed]
+    - [cat seed.sql | grep -v 'DROP TABLE' | psql shop, followed]
+    - [cat seed.sql | tee prod.sql | psql shop, followed]
+
 - order: Apply only a saved plan.
   checks: [{when: [run terraform apply], unless: [plan.out]}]
   calls:
