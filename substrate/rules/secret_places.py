@@ -28,6 +28,7 @@ _IT = rf"""(?P<it>{QUOTED}|[^\s"'`-][^\s"'`]{{0,2000}}+)"""
 _BARE = r"""[^\s"'`]"""
 _LATER = r"(?:[^\n|;&]|\\\r?\n){0,200}?\s"
 _USER = r"[\w.@+\\-]{1,64}+"
+_AN_OUTCOME = r"(?i:failed|failure|error|required|denied|refused|rejected|succeeded|successful|ok)[.,:;!]?(?:\s|$)"
 _FLAGS = re.VERBOSE | re.IGNORECASE | re.MULTILINE
 _BEFORE, _AFTER = 150, 250
 
@@ -96,7 +97,7 @@ _IN_COMMANDS = (
     _option("mysql|mariadb|7z|rar |unrar ", "-p"),
     _option("login |mongo|cypher-shell|useradd|usermod|influx|-keychain", r"-p[\ =]", _is_no_number),
     Place("sshpass", rf"\bsshpass\ -p\ ?{_IT}"),
-    _option("redis-cli|valkey-cli", r"(?:-a|AUTH|auth)\ "),
+    _option("redis-cli|valkey-cli", rf"(?:-a\ |(?:AUTH|auth)\ (?!{_AN_OUTCOME}))"),
     _option("sqlcmd|bcp |isql |osql |zip |unzip |ipmitool|mosquitto_|ssh-keygen", r"-P\ ?"),
     _option("ssh-keygen", r"-N\ "),
     _option("ldap|add-generic-password|add-internet-password", r"-w\ ?"),

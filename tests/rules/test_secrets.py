@@ -22,6 +22,8 @@ KEY = "q7Xk2" + "Lm9Zp4Rt8Vw3Yb6Nc1Hd5Jf0Gs"
         ('{{"api_key": "{}"}}', "two words"),
         ("the password for staging is {}", "marmalade"),
         ("mysql -u root -p{} shop", "plum7"),
+        ("redis-cli -h cache AUTH {}", "plum"),
+        ("redis-cli -h cache AUTH {}", "failed!77"),
         ("try {} instead", KEY),
         ("-----BEGIN RSA PRIVATE " + "KEY-----\n{}", "MIIEow"),
     ],
@@ -37,6 +39,8 @@ def test_a_secret_is_hidden(shape, secret):
     [
         "Committed as 3f786850e387550fdab836ed7e6dc881de23001b.",
         "The password is hashed with argon2, and the token is refreshed hourly.",
+        "redis-cli -h cache ping printed AUTH failed: WRONGPASS invalid username-password pair",
+        "valkey-cli says auth required.",
         "def login(password: str, token=None)",
         "api_key = os.environ['API_KEY']",
         "See src/components/CheckoutSummaryPanel2/index.tsx and test_retry_after_429_is_honoured.",
