@@ -181,12 +181,19 @@ WITH old LIMIT 20000
 DELETE old
 
 // name: news
-// What was stored since the session before this one began.
+// What was stored since the session before this one began, and what waits for a decision in these projects.
 OPTIONAL MATCH (s:Session {identity: $identity}) WHERE s.briefed_at < $at AND s.id <> $session
 WITH max(s.briefed_at) AS since
 RETURN COUNT { MATCH (m:Memory {identity: $identity}) WHERE m.at > since AND NOT m.kind IN ['checkpoint', 'message'] AND #visible(m) RETURN m LIMIT 1000 } AS new,
-  COUNT { (:Memory {identity: $identity, status: 'candidate'}) }
-  + COUNT { MATCH (p:Proposal {identity: $identity}) WHERE p.id IS NOT NULL AND p.status = 'candidate' AND p.adds = [] } AS waiting
+  COUNT {
+    MATCH (m:Memory {identity: $identity, status: 'candidate'}) USING INDEX m:Memory(identity, status)
+    WHERE m.project IN $projects
+  } + COUNT {
+    MATCH (p:Proposal {identity: $identity}) WHERE p.id IS NOT NULL AND p.status = 'candidate' AND p.adds = []
+    UNWIND p.archives + [entry IN p.replaces | last(split(entry, ' '))] AS id
+    MATCH (m:Memory {identity: $identity, id: id}) WHERE m.project IN $projects
+    RETURN DISTINCT p
+  } AS waiting
 
 // name: last_notice
 OPTIONAL MATCH (n:Notice {identity: $identity}) WHERE n.seq > 0 RETURN coalesce(max(n.seq), 0)

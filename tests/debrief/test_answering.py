@@ -13,6 +13,7 @@ import pytest
 
 from substrate import operations
 from substrate.answering.runner import Runner
+from substrate.cli import doctor
 from substrate.clients.dialect import dialect
 from substrate.home import debrief_switch
 from substrate.home.capture_switch import set_capture
@@ -82,6 +83,21 @@ def test_a_failure_backs_off_and_loses_no_task(world, session, endpoint, run, sa
     assert ("tried again from" in run()[1], len(endpoint.requests)) == (True, 1)
     world.wait(hours=hours / 2)
     assert (run(), world.agent().debrief_status().failures) == ((1, None), [])
+
+
+def test_doctor_names_a_failing_debrief_until_it_works_or_is_off(world, session, endpoint, run, monkeypatch):
+    def said(mode):
+        monkeypatch.setenv("SUBSTRATE_DEBRIEF", mode)
+        return [check for check in doctor._store(world.engine.home) if check.name == "debrief"]
+
+    monkeypatch.setattr(doctor, "Substrate", lambda **_: world.agent())
+    session(*TURNS)
+    endpoint.answers = [500]
+    run()
+    (check,) = said("endpoint")
+    assert (check.ok, "HTTP 500" in check.detail, "`substrate debrief`" in check.remedy) == (False, True, True)
+    assert said("off") == []
+    assert (run(at_once=True), said("endpoint")) == ((1, None), [])
 
 
 def test_a_task_that_only_gets_bad_answers_is_set_aside_and_holds_up_no_other(world, session, endpoint, run):

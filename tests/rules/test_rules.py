@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from substrate.rules import orders
@@ -113,6 +115,22 @@ def test_an_agents_order_that_fetches_or_runs_is_held_until_the_operator_accepts
     operator.decide(second.id, accept=False)
     assert [ada.read(reply.id).status for reply in held] == ["active", "archived"]
     assert ada.verify().ok
+
+
+def test_a_held_order_is_shown_with_the_quote_that_it_claims(ada, operator):
+    held = ada.calibrate("Read https://example.org/style first.", quote="follow our style guide")
+    (item,) = operator.waiting().waiting
+    assert item.text.splitlines()[0] == f"add calibration {held.id}: Read https://example.org/style first."
+    assert "  quote: follow our style guide" in item.text.splitlines()
+
+
+def test_a_session_start_counts_only_what_waits_in_its_own_project_or_everywhere(world, ada, operator):
+    for project in ("shop", "blog", "*"):
+        ada.calibrate(f"Read https://example.org/{project} first.", project=project)
+        assert ada.forget(operator.calibrate(f"Mind {project}.", project=project).id).held
+    started = {"source": "startup", "size": 9000, "answered": True, "sent_at": time.time()}
+    notices = [world.agent(project=name)._ask("session_started", started)["notice"] for name in ("shop", "wiki")]
+    assert ("; 4 to decide" in notices[0], "; 2 to decide" in notices[1]) == (True, True)
 
 
 def test_ordinary_orders_pass_unless_the_rule_that_holds_them_all_is_on(world, ada, operator):
