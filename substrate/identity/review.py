@@ -80,7 +80,10 @@ def review(call: Call, request: requests.Review) -> Reviewed:
         opponents = [each for each in opponents if each != memory.id]
         if decision == "tension" and opponents:
             _let_both_stand(draft, memory, opponents)
-            return Reviewed(id=memory.id, status=memory.status)
+            if not other:
+                # The decision is then about the memory, and not only about the pair.
+                draft.change(memory, status="active")
+            return Reviewed(id=memory.id, status=draft.state(memory).status)
         attest(draft, memory, outcome=decision, other=other)
         done: Stored
         if memory.kind in proposed_orders.BECOMES and decision in ("keep", "distil"):
