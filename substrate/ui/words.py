@@ -209,12 +209,14 @@ def settled(kind: str, decision: str) -> str:
 def question(kind: str, why: str) -> Question:
     """`why` is the agenda's own, for where it says something of this very item."""
     found = _QUESTIONS.get(kind) or Question(kind.capitalize(), "", _KEEP)
-    return found._replace(why=found.why or _without_ids(why))
+    return found._replace(why=found.why or _to_the_owner(why))
 
 
-def _without_ids(why: str) -> str:
-    """The card shows the memory itself."""
-    return re.sub(r"\b[0-9a-f]{8}(?= is enforced| came from)", "The old one", why)
+def _to_the_owner(why: str) -> str:
+    """The reason for holding a change was written for the agent that made it."""
+    why = re.sub(r"\w+ is enforced, so only the operator", "You enforce this order, so only you", why)
+    why = re.sub(r"\w+ came from the person, so changing .*", "This order is yours, so only you can change it.", why)
+    return why.replace("Hold for the operator", "Hold for you")
 
 
 def kind(name: str) -> str:
