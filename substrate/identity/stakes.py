@@ -13,6 +13,7 @@ from substrate.memory.lookup import load, load_one
 from substrate.model.records import CURRENT, EVERYWHERE, Calibration, Memory, Proposal, Tattoo
 from substrate.model.replies import Effect, Stake
 from substrate.model.tidying import AskStakes, Stakes
+from substrate.triggers.checks import Check
 
 _ENDS = {"enforced": "An order that you enforce ends.", "asks": "An order that asks you ends."}
 
@@ -57,7 +58,7 @@ class StakeReader:
         return Stake(
             id=memory.id,
             state=order.state if order else None,
-            checks=[check.in_words() for check in order.checks] if order else [],
+            checks=[*map(_whole, order.checks)] if order else [],
         )
 
     def resting_on(self, memory: Memory) -> int:
@@ -102,6 +103,13 @@ class StakeReader:
             return self.effect("add", new)
         handed_on = earlier_wording and links.lasting_setting(self.graph, new, earlier_wording)
         return self.effect("add", new, as_an_order(new, handed_on or links.setting_of(self.graph, new)))
+
+
+def _whole(check: Check) -> str:
+    """Its words cut a long list short, and a change could hide in the rest."""
+    words = check.in_words()
+    cut = {name: items for name, items in check.fields().items() if any(item not in words for item in items)}
+    return "; ".join([words, *(f"all of {name}: {', '.join(items)}" for name, items in cut.items())])
 
 
 def _what_follows(new: Effect, old: Effect) -> list[str]:

@@ -216,7 +216,7 @@ def _to_the_owner(why: str) -> str:
     """The reason for holding a change was written for the agent that made it."""
     why = re.sub(r"\w+ is enforced, so only the operator", "You enforce this order, so only you", why)
     why = re.sub(r"\w+ came from the person, so changing .*", "This order is yours, so only you can change it.", why)
-    return why.replace("Hold for the operator", "Hold for you")
+    return why.removeprefix("By debrief. ").replace("Hold for the operator", "Hold for you")
 
 
 def kind(name: str) -> str:

@@ -103,12 +103,12 @@ def test_an_order_that_replaces_an_enforced_one_does_not_inherit_its_ban(desk):
 def test_a_held_card_shows_the_project_and_the_check_that_accepting_would_change(desk):
     order = desk.ada.calibrate("Never drop a table.", when="run dropdb", project=desk.project).id
     desk.operator.set_triggers(order, enforced=True)
-    desk.ada.revise(order, "Do not ever drop a table.", "supersede", when="run true")
+    desk.ada.revise(order, "Do not ever drop a table.", "supersede", when="run true", unless=[*"uvwx", "--unseen"])
     page = desk.open("agenda")
     card = desk.card("drop a table")
     expect(card.locator("section")).to_contain_text(
         [
-            re.compile(f"It adds.*{desk.project}.*enforced.*run true", re.DOTALL),
+            re.compile(f"It adds.*{desk.project}.*enforced.*run true.*--unseen", re.DOTALL),
             re.compile("In place of.*run dropdb", re.DOTALL),
         ]
     )
