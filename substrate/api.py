@@ -24,7 +24,7 @@ from substrate.model.records import Tier
 from substrate.model.report import Report
 from substrate.model.requests import implied_format
 from substrate.model.subjects import Subjects
-from substrate.model.sync import SyncStatus
+from substrate.model.sync import Synced, SyncStatus, is_a_remote
 from substrate.operations import ADD_RULE, OPERATIONS, Answered, Operation
 from substrate.transport.client import Client
 
@@ -69,6 +69,11 @@ def _misfits(method: Callable[..., object], positional: int, named: Collection[s
 
 def _whole(path: AnyPath) -> str:
     return str(Path(path).expanduser().resolve())
+
+
+def _place(where: AnyPath) -> str:
+    text = os.fspath(where).strip()
+    return _whole(text) if text and not is_a_remote(text) else text
 
 
 @_refusing_by_name
@@ -602,6 +607,23 @@ class Substrate:
             self._await_vectors({"identity": identity})
         return done
 
+    def sync_set(self, where: AnyPath, *, name: str | None = None) -> Synced:
+        """`where` is a git remote or a folder, and `name` is this machine's."""
+        return self._sync(operations.SET_SYNC, where=_place(where), name=name)
+
+    def sync_join(self, where: AnyPath, key: str, *, name: str | None = None) -> Synced:
+        """`key` is the text of another machine's key file."""
+        return self._sync(operations.SET_SYNC, where=_place(where), name=name, key=key.strip() or "none")
+
+    def sync_now(self) -> Synced:
+        return self._sync(operations.SYNC_NOW)
+
+    def sync_shut_out(self, machine: str) -> Synced:
+        return self._sync(operations.SHUT_OUT, machine=machine)
+
+    def sync_off(self) -> SyncStatus:
+        return self._call(operations.SYNC_OFF, {})
+
     def sync_status(self) -> SyncStatus:
         """Each machine's name and when it last synced, and what is wrong. It reaches no network."""
         return self._call(operations.SYNC_STATUS, {})
@@ -694,6 +716,10 @@ class Substrate:
         if isinstance(where, Mapping) and where.get("only") == "stale":
             return {**where, "ids": self._stale_ids()}
         return where
+
+    def _sync(self, operation: Operation[Any, Synced], **arguments: str | None) -> Synced:
+        self._report("syncing")
+        return self._call(operation, arguments | {"ssh_agent": os.environ.get("SSH_AUTH_SOCK")})
 
     def _await_vectors(self, place: dict[str, Any] | None = None) -> None:
         while True:

@@ -26,7 +26,8 @@ OPTIONAL MATCH (i:Identity {identity: $identity})
 WITH s, coalesce(s.watermark, i.inbox_handled, 0) AS watermark
 RETURN {
   seen: coalesce(s.seen, []), started_at: coalesce(s.started_at, ''), briefed_at: coalesce(s.briefed_at, ''),
-  last_at: coalesce(s.last_at, ''), asked_at: coalesce(s.asked_at, ''), files_at: coalesce(s.files_at, ''), watermark: watermark
+  last_at: coalesce(s.last_at, ''), asked_at: coalesce(s.asked_at, ''), files_at: coalesce(s.files_at, ''), watermark: watermark,
+  late_handoffs: s.late_handoffs
 } AS state, COLLECT {
   MATCH (n:Notice {identity: $identity})
   WHERE n.seq > CASE WHEN $unannounced THEN coll.max([watermark, coalesce(s.announced, 0)]) ELSE watermark END

@@ -1,11 +1,13 @@
 // An import key starts with the key of its record, and that with the key of its document.
 
 // name: imported
-// Every version of each record, oldest first.
+// Every version of each record, oldest first. A copy that gave way to another machine's is never the latest.
 UNWIND $keys AS key
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)
 WHERE m.import_key STARTS WITH key
-RETURN properties(m) ORDER BY m.event, m.status <> 'superseded'
+RETURN properties(m)
+ORDER BY NOT (m.status = 'superseded' AND EXISTS { MATCH (m)<-[l:SUPERSEDES]-() WHERE l.id STARTS WITH 't' }),
+  m.event, m.status <> 'superseded'
 
 // name: imported_from_file
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, import_key)

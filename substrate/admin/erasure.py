@@ -10,7 +10,7 @@ from substrate.admin.redacting import redact
 from substrate.engine.call import Call
 from substrate.engine.old_secrets import Found, records_with
 from substrate.engine.projects import Projects
-from substrate.engine.writing import Change, Writer
+from substrate.engine.writing import Writer
 from substrate.graph.database import Graph, batches
 from substrate.home import folder, working_files
 from substrate.language.names import key_of
@@ -18,9 +18,9 @@ from substrate.ledger.chain import Draft
 from substrate.memory.lookup import load_one
 from substrate.model.errors import SubstrateError
 from substrate.model.ids import short
-from substrate.model.records import Tombstone
+from substrate.model.records import Project, Record, Rule, Tombstone
 from substrate.model.replies import Erased, Glimpse, Reply
-from substrate.model.requests import Erase
+from substrate.model.requests import Erase, Nothing
 from substrate.rules.hiding import hidden_fields, texts_in
 from substrate.rules.secrets import HIDDEN
 from substrate.search.new_subjects import decisions
@@ -53,14 +53,8 @@ class _Doomed(NamedTuple):
 def erase(call: Call, request: Erase) -> Erased:
     graph, chosen = call.graph, _chosen(call.projects, request)
     in_files = working_files.Erasure(graph.identity, {request.session} if request.session else set(), set())
-
-    def sweep() -> None:
-        """What the service holds outside the database. The spool itself was landed before this call."""
-        call.engine.announce(Change(call.caller, sweeping=True))
-        call.engine.vector_copies.discard(graph.identity)
-        call.engine.old_secrets.discard(graph.identity)
-        working_files.erase_from(call.engine.home.path, in_files)
-
+    # The spool itself was landed before this call.
+    sweep = partial(call.engine.drop_copies, call.caller, in_files)
     if request.secrets:
         found = call.engine.old_secrets.look_again(graph)
         listed = _listed(graph, call.engine.home, found, erased=request.confirm)
@@ -75,8 +69,7 @@ def erase(call: Call, request: Erase) -> Erased:
     if request.project:
         ids = _closure(graph, "imported_before", ids)
     echoes = Echoes() if request.everything else echoes_of(graph, ids)
-    ids = _closure(graph, "curated_from", [*ids, *_closure(graph, "with_versions", echoes.items)])
-    partly = dict.fromkeys(echoes.partly.keys() - set(ids), "Memory")
+    ids, partly = _with_echoes(graph, ids, echoes)
     others = [] if request.id else graph.column("records_of", **chosen._asdict())
     session = request.session
     is_seen = session and (
@@ -110,11 +103,55 @@ def erase(call: Call, request: Erase) -> Erased:
         memories=[Glimpse(id=g.id, kind=g.kind, text="" if request.confirm else g.text) for g in glimpses[:_SHOWN]],
         derived=[Glimpse(id=g.id, kind=g.kind, text=g.text) for g in derived],
         backups=backups,
+        syncs=folder.synced_identity(call.engine.home) == graph.identity or None,
         redacted=[
             Glimpse(id=g.id, kind=g.kind, text=g.text) for g in graph.typed(_Doomed, "glimpses", ids=list(partly))
         ]
         or None,
     )
+
+
+def erase_here_too(
+    writer: Writer, drop_copies: Callable[[working_files.Erasure], None], ids: list[str], others: list[Record]
+) -> None:
+    """What another machine has erased: some memories, and `others` that went with their session or project."""
+    graph = writer.graph
+    if ids:
+        ids = _closure(graph, "with_versions", ids)
+        echoes = echoes_of(graph, ids)
+        ids, partly = _with_echoes(graph, ids, echoes)
+        glimpses = graph.typed(_Doomed, "glimpses", ids=ids)
+        steps = {step for glimpse in glimpses for step in glimpse.needs or ()}
+        sweep = partial(drop_copies, working_files.Erasure(graph.identity, {g.session for g in glimpses}, steps))
+        redact(writer, partly, echoes.changes)
+        for n, batch in reversed(list(enumerate(batches(ids, _TOGETHER)))):
+            compose = partial(_erase, sweep, batch, _Chosen(None, [], everything=False), not n)
+            writer.part(str(n)).commit(Nothing(), Reply, compose, repeatable=True)
+        sweep()
+    if others:
+        writer.part("others").commit(Nothing(), Reply, partial(_erase_others, others), repeatable=True)
+        drop_copies(working_files.Erasure(graph.identity, set(), set()))
+
+
+def _erase_others(others: list[Record], draft: Draft) -> Reply:
+    """A project stays while a memory that the other machine never saw is in it."""
+    graph = draft.graph
+    asked = [
+        {"label": record.labels[0], "id": record.id}
+        for record in others
+        if not (isinstance(record, Project) and graph.value("project_is_used", id=record.id))
+    ]
+    draft.attested += [{"erase": row["properties"]["id"]} for row in graph.rows("known_records", records=asked)]
+    graph.rows("drop_records", records=asked)
+    graph.rows("void_catalog")
+    draft.reseal = draft.rules is not None and any(isinstance(record, Rule) for record in others)
+    return Reply()
+
+
+def _with_echoes(graph: Graph, ids: list[str], echoes: Echoes) -> tuple[list[str], dict[str, str]]:
+    """All that goes whole, and the label of each that loses some lines."""
+    ids = _closure(graph, "curated_from", [*ids, *_closure(graph, "with_versions", echoes.items)])
+    return ids, dict.fromkeys(echoes.partly.keys() - set(ids), "Memory")
 
 
 def _listed(graph: Graph, home: folder.Home, found: Found, *, erased: bool) -> Erased:

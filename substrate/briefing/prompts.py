@@ -8,6 +8,7 @@ from substrate import operations
 from substrate.briefing import cures
 from substrate.briefing.bearing import OrderFinder
 from substrate.briefing.hints import Hints
+from substrate.briefing.late_handoff import late_handoff_lines
 from substrate.briefing.project_rules import ClientFiles
 from substrate.briefing.sections import word
 from substrate.engine.call import Call
@@ -80,6 +81,7 @@ def _whats_new(session: Session, hints: Hints, at: str) -> list[str]:
     lines, told = list(brought.values()), dict[str, object]()
     if brought:
         told["seen"] = [*state.seen, *map(short, brought)][-_SEEN:]
+    lines += late_handoff_lines(session, state, at)
     if state.notices:
         told["announced"] = state.notices[-1].seq
         lines += map(_inbox_line, state.notices)

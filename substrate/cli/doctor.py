@@ -26,6 +26,7 @@ from substrate.home.settings import Settings
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.server import jars
+from substrate.sync.state import status_of
 from substrate.transport.client import Client
 from substrate.transport.launch import read_status
 from substrate.transport.spool_sender import fetch_triggers
@@ -49,6 +50,7 @@ def examine(home: Home) -> list[Check]:
         "settings": _settings,
         "keys": _keys,
         "backups": _backups,
+        "sync": _sync,
         "debrief": _debrief,
         "neo4j": _neo4j,
         **{f"client {c.client.name} {c.project or ''}".strip(): partial(_client, c) for c in connections(home)},
@@ -106,13 +108,8 @@ def _keys(home: Home) -> Iterator[Check]:
                 "put it back from a copy of the home",
             )
         return
-    try:
-        Keyring(home.keys).operator()
-        yield Check("keys", True, "readable; the operator's has no passphrase")
-    except SubstrateError as error:
-        if error.code != "OPERATOR_LOCKED":
-            raise
-        yield Check("keys", True, "readable; the operator's has a passphrase")
+    has = "a" if Keyring(home.keys).is_locked() else "no"
+    yield Check("keys", True, f"readable; the operator's has {has} passphrase")
 
 
 def _backups(home: Home) -> Iterator[Check]:
@@ -124,6 +121,16 @@ def _backups(home: Home) -> Iterator[Check]:
         yield Check("backups", False, f"{age}, and {home.backup_key} is missing", "put your copy of the key back")
     else:
         yield Check("backups", True, f"{age}; {plan}. Keep a copy of the key, {home.backup_key}, elsewhere")
+
+
+def _sync(home: Home) -> Iterator[Check]:
+    status = status_of(home)
+    for problem in status.problems:
+        cause, _, remedy = problem.rpartition("; ")
+        yield Check("sync", False, cause or remedy, remedy if cause else None)
+    if status.where and not status.problems:
+        last = status.machines[0].synced_at
+        yield Check("sync", True, f"through {status.where}; last synced {clock.minute(last) if last else 'never'}")
 
 
 def _debrief(home: Home) -> Iterator[Check]:

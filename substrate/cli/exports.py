@@ -10,6 +10,11 @@ from substrate.model.errors import SubstrateError
 from substrate.model.replies import Erased, Glimpse
 from substrate.model.requests import implied_format
 
+_TRAVELS = (
+    "Sync takes this erasure to your other machines and to the shared files. A git host, or a folder's own history, "
+    "may keep the old encrypted files."
+)
+
 
 def register(commands: Commands) -> None:
     parser = commands.add("export", export)
@@ -61,20 +66,25 @@ def backup(options: Options) -> Outcome:
 
 def restore(options: Options) -> Outcome:
     """Restore a backup, on a new machine too. A wrong key or a damaged file changes nothing."""
-    file = Path(options.key).expanduser() if options.key else Home().backup_key
-    try:
-        key = file.read_bytes()[:10_000].replace(b"\0", b"").decode("ascii", errors="ignore")
-    except OSError as error:
-        raise SubstrateError(
-            "BAD_KEY",
-            f"{file} cannot be read ({error.strerror}); give --key the file keys/backup.key of the old home",
-        ) from None
+    key = key_in(
+        Path(options.key).expanduser() if options.key else Home().backup_key, "keys/backup.key of the old home"
+    )
     with connect(operator=True) as substrate:
         reply = substrate.restore(options.path, key or "none", merge=options.merge)
     lines = [f"{one_line(identity)}: {outcome}" for identity, outcome in reply.identities.items()]
     return Outcome.of(
         reply, "\n".join(lines) or "The backup holds no identity.", ok="left out" not in reply.identities.values()
     )
+
+
+def key_in(file: Path, wanted: str) -> str:
+    """In whatever encoding an editor or a mail program left it."""
+    try:
+        return file.read_bytes()[:10_000].replace(b"\0", b"").decode("ascii", errors="ignore")
+    except OSError as error:
+        raise SubstrateError(
+            "BAD_KEY", f"{file} cannot be read ({error.strerror}); give --key the file {wanted}"
+        ) from None
 
 
 def erase(options: Options) -> Outcome:
@@ -150,7 +160,8 @@ def _what_stays(reply: Erased) -> list[str]:
         "Derived from them, and kept; these may repeat their words:": list(map(_line, reply.derived)),
         "Backups that still hold the text:": [f"  {path}" for path in reply.backups],
     }
-    return [line for heading, lines in stays.items() if lines for line in (heading, *lines)]
+    travels = [_TRAVELS] if reply.syncs else []
+    return [*(line for heading, lines in stays.items() if lines for line in (heading, *lines)), *travels]
 
 
 def _line(memory: Glimpse) -> str:

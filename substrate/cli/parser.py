@@ -21,6 +21,7 @@ from substrate.cli import (
     service,
     share,
     subjects,
+    sync,
     tidying,
     triggers,
 )
@@ -35,7 +36,7 @@ def build() -> argparse.ArgumentParser:
     parser.add_argument("--json", action="store_true", help="answer with one JSON object")
     commands = Commands(parser)
     groups = (service, clients, capture, memories, subjects, tidying, identity, triggers, audit, report, quiet, review)
-    for group in (*groups, debrief, imports, share, exports):
+    for group in (*groups, debrief, imports, share, exports, sync):
         group.register(commands)
     return parser
 

@@ -7,6 +7,7 @@ from contextlib import closing
 from typing import Any
 
 from substrate import operations
+from substrate.cli import sync
 from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, printable, progress
 from substrate.cli.debrief import described
 from substrate.home import debrief_switch
@@ -124,6 +125,9 @@ def status(options: Options) -> Outcome:
     if is_ready and (debriefs := _glimpse(home, operations.DEBRIEF_STATUS)):
         found["debrief"] |= debriefs.as_json()
         lines.append("debrief   " + "\n          ".join(described(mode, debriefs)))
+    if about_sync := sync.described(synced := sync.present_status()):
+        found["sync"] = synced.as_json()
+        lines.append("sync      " + "\n          ".join(about_sync))
     return Outcome(found, "\n".join(lines))
 
 

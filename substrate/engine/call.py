@@ -15,6 +15,7 @@ from substrate.engine.shelves import Shelves
 from substrate.engine.writing import Change, Writer
 from substrate.graph.background import side_work
 from substrate.graph.database import Database, Graph
+from substrate.home import working_files
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
 from substrate.language.embedder import Embedder
@@ -46,6 +47,8 @@ class KeepsFresh(Protocol):
     def after_commit(self, change: Change) -> None: ...
 
     def session_started(self, caller: Caller) -> None: ...
+
+    def sync_soon(self, identity: str) -> None: ...
 
     def refresh_checks(self, identity: str) -> None: ...
 
@@ -110,6 +113,13 @@ class Engine:
             self.derived.after_commit(change)
         if change.unembedded:
             self.chunks_wait.set()
+
+    def drop_copies(self, caller: Caller, in_files: working_files.Erasure) -> None:
+        """For an erasure: what the service holds outside the database."""
+        self.announce(Change(caller, sweeping=True))
+        self.vector_copies.discard(caller.identity)
+        self.old_secrets.discard(caller.identity)
+        working_files.erase_from(self.home.path, in_files)
 
     def writer(self, caller: Caller, operation: str, key: str) -> Writer:
         """For a write in another's name: the curator's, or the handoff of a session that is gone."""

@@ -17,7 +17,7 @@ from substrate.model.records import CURRENT, Alias, Memory, Project, Record
 from substrate.model.replies import Reply
 from substrate.model.requests import Caller, Checking, Remember
 from substrate.rules import orders
-from substrate.rules.enforce import Author, enforce, gives_a_key
+from substrate.rules.enforce import Author, Verdict, enforce, gives_a_key
 from substrate.rules.hiding import hidden
 from substrate.search.indexing import Indexer
 from substrate.search.refiling import refile
@@ -50,6 +50,8 @@ class Writer:
     projects: Projects
     indexer: Indexer
     announce: Callable[[Change], None]
+    is_judged: bool = False
+    """Its records met the rules, and cited their code, on the machine where they were written."""
     _heard: dict[str, str | None] = field(default_factory=dict)
 
     def commit(self, request: Request, reply: type[R], compose: Callable[[Draft], R], *, repeatable: bool = False) -> R:
@@ -65,10 +67,11 @@ class Writer:
 
         def composed(draft: Draft) -> str:
             answer = compose(draft)
-            verdict = enforce(draft, author)
+            verdict = Verdict() if self.is_judged else enforce(draft, author)
             if verdict.refusal:
                 return json.dumps({"refusal": verdict.refusal.args})
-            cite_new_memories(draft, self.projects, request.files if isinstance(request, Remember) else ())
+            if not self.is_judged:
+                cite_new_memories(draft, self.projects, request.files if isinstance(request, Remember) else ())
             self._record_projects(draft)
             fields = answer.model_dump(mode="json", exclude_none=True)
             if verdict.hid_a_secret:

@@ -46,6 +46,12 @@ def note(home: str, identity: str, project: str, checkout: str, within: str, key
     return {key for _, held in others.values() for key in held} - set(keys)
 
 
+def held(home: str, identity: str, project: str) -> set[str]:
+    """The keys of the rules that any checkout in use holds."""
+    holdings = (each for holders in _read(_path(home, identity, project)).values() for each in holders.values())
+    return {key for at, keys in holdings if time.time() - at < _IN_USE_SECONDS for key in keys}
+
+
 def lacked(home: str, identity: str, project: str, checkout: str | None) -> set[str]:
     """The keys of the rules that only others hold. A checkout where no session has started goes by the latest."""
     keys: set[str] = set()

@@ -33,6 +33,7 @@ class Home:
         self.backup_key = self.keys / "backup.key"
         self.sync_key = self.keys / "sync.key"
         self.sync = self.path / "sync"
+        self.sync_state = self.sync / "state.json"
         self.backup_index = self.path / "backups.json"
         self.scratch = self.path / "scratch"
         self.connections = self.path / "connections.json"
@@ -66,6 +67,11 @@ def backups_holding(home: Home, identity: str, event: int) -> list[str]:
         for entry in listed_backups(home)
         if entry.heads.get(identity, 0) >= event
     ]
+
+
+def synced_identity(home: Home) -> str | None:
+    """None while sync is off."""
+    return read_state(home.sync_state).get("identity")
 
 
 def enter(home: Home, **variables: str) -> Home:

@@ -30,7 +30,7 @@ def tattoos(graph: Graph, *statuses: str) -> list[Tattoo]:
     return [Tattoo(**row) for row in graph.column("current_of_kinds", kinds=["tattoo"], statuses=list(statuses))]
 
 
-def _named(graph: Graph, name: str, status: str) -> list[Tattoo]:
+def all_named(graph: Graph, name: str, status: str) -> list[Tattoo]:
     def key(text: str) -> list[str] | str:
         return words(text.casefold()) or text
 
@@ -38,7 +38,7 @@ def _named(graph: Graph, name: str, status: str) -> list[Tattoo]:
 
 
 def active_named(graph: Graph, name: str) -> Tattoo | None:
-    return next(iter(_named(graph, name, "active")), None)
+    return next(iter(all_named(graph, name, "active")), None)
 
 
 @operations.TATTOOS.handler
@@ -106,7 +106,7 @@ def propose(draft: Draft, request: requests.Tattoo, counting: Counting) -> Chang
         return Changed(id=active.id, status="active")
     if active and active.core:
         raise _core(active)
-    waiting = _named(draft.graph, request.name, "candidate")
+    waiting = all_named(draft.graph, request.name, "candidate")
     near = relatedness_to(counting.embedder, request.content, [t.content for t in waiting]) if waiting else None
     same = (t for n, t in enumerate(waiting) if same_point(request.content, t.content, near[n] if near else None))
     fields = request.model_dump(include={"name", "content"}) | draft.authorship(origin="agent")

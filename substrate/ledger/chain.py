@@ -44,6 +44,11 @@ def store(graph: Graph, records: Iterable[tuple[Sequence[str], dict[str, Any]]])
         graph.rows("add_links", links=links)
 
 
+def _source(record: Record) -> dict[str, str]:
+    """No index holds a link's id, so its entry says where to find it."""
+    return {"source": record.source} if isinstance(record, Link) else {}
+
+
 class Draft:
     """`graph` is the write's transaction, in which no other write to this identity can interleave."""
 
@@ -110,11 +115,12 @@ class Draft:
             record.event, record.recorded_at = seq, at
             properties, labels = record.properties(), record.labels or (LINK,)
             digest = record_digest(labels, properties)
-            entries.append({"add": record.id, "type": labels[-1], "digest": digest, "state": record.state})
+            entry = {"add": record.id, "type": labels[-1], "digest": digest, "state": record.state}
+            entries.append(entry | _source(record))
             stored.append((labels, properties))
         store(self.graph, stored)
         self._apply_changes(at)
-        entries += [{"change": record.id, "state": state} for record, state in self.changed.values()]
+        entries += [{"change": record.id, "state": state} | _source(record) for record, state in self.changed.values()]
         entries += self._apply_amendments(at)
         return entries + [{"refused": rule} for rule in self.refusals]
 

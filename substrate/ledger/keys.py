@@ -70,6 +70,16 @@ class Keyring:
             raise _damaged(self._operator_file)
         return signer
 
+    def is_locked(self) -> bool:
+        """Whether the operator's key has a passphrase."""
+        try:
+            self.operator()
+        except SubstrateError as error:
+            if error.code != "OPERATOR_LOCKED":
+                raise
+            return True
+        return False
+
     def set_passphrase(self, old: str | None, new: str | None) -> None:
         self._save_operator(self._operator_key(old), new)
 

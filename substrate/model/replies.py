@@ -583,3 +583,5 @@ class Erased(Reply):
     backups: list[str]
     redacted: list[Glimpse] | None = None
     """The handoffs and open items that repeat their words. They stay, without those lines."""
+    syncs: bool | None = None
+    """Sync takes it to the other machines."""

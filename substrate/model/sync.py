@@ -1,9 +1,14 @@
 """What can be asked about sync, and its answers."""
 
+import re
+
 from pydantic import BaseModel, Field
 
 from substrate.model.fields import Name, Request, Text
 from substrate.model.replies import Reply
+
+SYNC = "sync"
+"""The operation and the session of the events that hold what other machines wrote."""
 
 
 class SyncNow(Request):
@@ -47,3 +52,8 @@ class Synced(SyncStatus):
     sent: int = 0
     received: int = 0
     """Records that were new here, or changed."""
+
+
+def is_a_remote(where: str) -> bool:
+    """A URL, or host:path as ssh writes it."""
+    return bool(re.fullmatch(r"[a-z][a-z0-9+]*://.+|\w[\w.@-]+:(?!:).+", where, re.IGNORECASE))

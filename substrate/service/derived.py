@@ -1,5 +1,7 @@
 """Everything that is derived from the records, and which change makes each stale. The worker makes them again."""
 
+from functools import partial
+
 from substrate.briefing.cache import BriefingCache
 from substrate.citations import kept
 from substrate.engine.call import Call, Engine
@@ -12,7 +14,9 @@ from substrate.model.ids import new_id
 from substrate.model.kinds import STATING
 from substrate.model.records import Citation, Memory
 from substrate.model.requests import Caller
+from substrate.model.sync import SYNC
 from substrate.search.new_subjects import settle_some
+from substrate.service.jobs import sync_unasked
 
 # With more identities than this, each gets its first files when a session of its own starts.
 _PREPARED_AT_START = 20
@@ -33,11 +37,16 @@ class Derived:
         self.comparing = Job("comparing the notes", self._compare, is_slow=True, can_run=lambda: engine.embedder.ready)
         # A judge that fails most likely could not be fetched.
         self.judging = Job("judging the notes", self._judge, is_slow=True, first_retry_seconds=150)
+        self.syncing = Job(
+            "syncing", partial(sync_unasked, engine), quiet_seconds=1, first_retry_seconds=30, is_slow=True
+        )
 
     def after_commit(self, change: Change) -> None:
         """What was retired leaves the files, and a changed order reaches hooks, before the write is acknowledged."""
         identity, worker = change.caller.identity, self.worker
         self._cache.note(change)
+        if change.caller.operator and change.caller.session != SYNC and (change.records or change.sweeping):
+            self.sync_soon(identity)
         worker.ask(self.briefings, identity)
         if self._compiler.is_changed_by(change) and not worker.do_now(self.checks, identity):
             with side_work(f"trimming the checks of {identity}"):
@@ -58,6 +67,11 @@ class Derived:
         self.refresh_checks(caller.identity)
         for job in (self.briefings, self.subjects, self.comparing):
             self.worker.ask(job, caller.identity)
+        self.sync_soon(caller.identity)
+
+    def sync_soon(self, identity: str) -> None:
+        if self._engine.home.sync_state.exists():
+            self.worker.ask(self.syncing, identity)
 
     def refresh_checks(self, identity: str) -> None:
         if self._compiler.is_sound(identity):

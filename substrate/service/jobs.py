@@ -15,6 +15,7 @@ from substrate.engine.call import Call, Engine
 from substrate.graph.background import side_work
 from substrate.home import debrief_switch, working_files
 from substrate.home.files import read_state, spooled
+from substrate.home.folder import synced_identity
 from substrate.model import clock
 from substrate.model.debriefs import ENDPOINT
 from substrate.model.errors import SubstrateError
@@ -26,6 +27,9 @@ from substrate.report import deliveries
 from substrate.rules import orders
 from substrate.sessions.checkpoints import save_others
 from substrate.sessions.old_work import file_old_work_once
+from substrate.sync.exchange import Exchange
+from substrate.sync.operations import sync_lock
+from substrate.sync.state import saved_state
 from substrate.transport.spawn import spawn_debriefing
 
 _log = logging.getLogger(__name__)
@@ -50,11 +54,21 @@ class Upkeep:
             with side_work("tidying the store"):
                 for identity in engine.database.unscoped("identities"):
                     self._tidy(identity)
+            with side_work("asking for a sync"):
+                self._ask_for_a_sync()
             with side_work("tidying the home"):
                 working_files.tidy(engine.home.path)
         engine.uses.save(engine.database)
         if engine.derived:
             engine.derived.catch_up(at_once=last)
+
+    def _ask_for_a_sync(self) -> None:
+        """A session that is left open has no handoff, and its work must reach the other machines too."""
+        engine, identity = self._engine, synced_identity(self._engine.home)
+        if identity and engine.derived:
+            caller = Caller(identity=identity, session=new_id())
+            save_others(engine.database.scoped(identity), caller, new_id(), engine.now(), engine.writer, live_ones=True)
+            engine.derived.sync_soon(identity)
 
     def land_spool(self, identity: str) -> bool:
         """Every call does this first, so it sees what its identity's hooks left. Return whether none of it waits."""
@@ -114,6 +128,14 @@ class Upkeep:
             deliveries.drop_old(graph, now)
             graph.write("drop_old_sessions", before=month_ago)
             graph.write("drop_old_working_state", heard=clock.shift(now, -orders.HEARD_SECONDS), receipts=month_ago)
+
+
+def sync_unasked(engine: Engine, identity: str) -> None:
+    """Nobody is there to give a passphrase, so what needs a locked key waits."""
+    with sync_lock(engine.home):
+        state = saved_state(engine.home)
+        if state and state.identity == identity:
+            Exchange(engine, state, is_unlocked=not engine.ledger.keys.is_locked()).run()
 
 
 def back_up_and_curate(engine: Engine) -> None:

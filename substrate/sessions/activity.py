@@ -136,6 +136,8 @@ class SessionState:
     watermark: int
     """The last inbox event that it has handled."""
     notices: list[InboxEvent]
+    late_handoffs: list[str] | None
+    """The ids of those that sync brought after its briefing."""
 
 
 @dataclass

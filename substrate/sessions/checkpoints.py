@@ -93,6 +93,8 @@ def before_compaction(call: Call, request: hook_events.HookEvent) -> Reply:
 @operations.SESSION_ENDED.handler
 def session_ended(call: Call, request: hook_events.HookEvent) -> Reply:
     _hand_off(call.writer)
+    if call.engine.derived:
+        call.engine.derived.sync_soon(call.caller.identity)
     return Reply()
 
 

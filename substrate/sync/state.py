@@ -1,7 +1,5 @@
 """What a home keeps of its sync. It holds no memory's words, and is read without the service."""
 
-from pathlib import Path
-
 from pydantic import BaseModel, Field, ValidationError
 
 from substrate.home.files import write_private
@@ -20,7 +18,7 @@ class Peer(BaseModel):
 class Progress(BaseModel):
     """How far this machine has got with the files under one key."""
 
-    whole_until: int = 0
+    whole_until: int | None = None
     """Up to this event it also sends what it got from others, since their files may not be there."""
     ends: list[int] = Field(default_factory=list)
     """The last event that each of its own parcels covers."""
@@ -28,6 +26,8 @@ class Progress(BaseModel):
     cursor_hash: str | None = None
     merged: dict[str, str] = Field(default_factory=dict)
     """The mark that each file had when it was taken in."""
+    taken: dict[str, set[int]] = Field(default_factory=dict)
+    """The numbers of each machine's parcels that are here."""
     peers: dict[str, Peer] = Field(default_factory=dict)
     must_scrub: bool = False
     """The shared files may still hold erased words."""
@@ -43,28 +43,26 @@ class SyncState(BaseModel):
     must_announce: bool = False
     """The place does not yet name this home's key."""
     handovers: list[str] = Field(default_factory=list)
+    former_keys: set[str] = Field(default_factory=set)
+    """Their ids. Files under these are removed, since a machine that is shut out could read them."""
     progress: Progress = Field(default_factory=Progress)
     synced_at: str | None = None
     problems: list[str] = Field(default_factory=list)
 
     def save(self, home: Home) -> None:
-        write_private(state_file(home), self.model_dump_json())
-
-
-def state_file(home: Home) -> Path:
-    return home.sync / "state.json"
+        write_private(home.sync_state, self.model_dump_json())
 
 
 def saved_state(home: Home) -> SyncState | None:
     """None while sync is off."""
     try:
-        return SyncState.model_validate_json(state_file(home).read_bytes())
+        return SyncState.model_validate_json(home.sync_state.read_bytes())
     except FileNotFoundError:
         return None
     except (OSError, ValidationError):
         raise SubstrateError(
             "SYNC_DAMAGED",
-            f"{state_file(home)} is damaged; run `substrate sync off`, and join again with {home.sync_key}",
+            f"{home.sync_state} is damaged; run `substrate sync off`, and join again with {home.sync_key}",
         ) from None
 
 

@@ -33,6 +33,8 @@ from substrate.sessions.capture import CapturedTurns
 _PART = 8
 MADE_BY_AN_IMPORT = "i"
 """How the id of such a link starts. An import ends only its own links, never those that an agent added."""
+TWIN = "t"
+"""How the id of a link starts that joins two machines' imports of one record."""
 _CARRIED = [relation.upper() for relation in CARRIED if relation in DRAWN]
 WHY_REMOVED = "Its file no longer holds it."
 WHY_UNDONE = "Its import was undone."
@@ -237,6 +239,10 @@ def carry_links(draft: Draft, successors: Mapping[str, Memory]) -> None:
 def was_removed(graph: Graph, memory: Memory) -> bool:
     """Such a memory comes back with its record. One that someone chose to forget does not."""
     return memory.status == "archived" and _last_changed(graph, memory, WHY_REMOVED, WHY_UNDONE)
+
+
+def left_its_file(graph: Graph, memory: Memory) -> bool:
+    return memory.status == "archived" and _last_changed(graph, memory, WHY_REMOVED)
 
 
 def was_brought_back(graph: Graph, memory: Memory) -> bool:
