@@ -6,7 +6,6 @@ from datetime import tzinfo
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
-from pydantic.json_schema import SkipJsonSchema
 
 from substrate.model import clock, limits
 from substrate.model.citations import Commit, Fingerprints
@@ -203,9 +202,8 @@ class Revise(Checking, Quoting):
     """When the new version became true."""
     title: Name | None = None
     """Default: the old title, if it is surely still true."""
-    # These are the person's, so they take no room in the tool's schema.
-    untitled: SkipJsonSchema[bool] = False
-    reworded: SkipJsonSchema[bool] = False
+    untitled: bool = False
+    reworded: bool = False
     """It says the same in other words, so it keeps its date, its window and its session."""
 
 
@@ -345,7 +343,8 @@ class Review(Request):
     content: Content | None = None
     other: Id | None = None
     """The conflict's other side. Left out, the newer side replaces the older."""
-    limit: SkipJsonSchema[Annotated[int, Field(ge=1, le=100_000)] | None] = None
+    limit: Annotated[int, Field(ge=1, le=100_000)] | None = None
+    """Of the agenda."""
 
 
 class Reflect(Request):
