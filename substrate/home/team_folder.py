@@ -13,7 +13,7 @@ FOLDER = ".substrate"
 
 
 def _path(home: str, identity: str, checkout: str) -> str:
-    return os.path.join(home, "team-folders", file_name(identity, checkout))
+    return os.path.join(home, "team-folders", f"{file_name(identity)}-{file_name(checkout)}")
 
 
 def followed(home: str, identity: str, checkout: str) -> tuple[str, str]:
@@ -24,6 +24,14 @@ def followed(home: str, identity: str, checkout: str) -> tuple[str, str]:
 
 def note_followed(home: str, identity: str, checkout: str, commit: str, digest: str) -> None:
     write_private(_path(home, identity, checkout), f"{commit} {digest}", durable=False)
+
+
+def follow_again(home: str, identity: str) -> None:
+    """Have each checkout's next hook ask, though its commit is the same."""
+    folder = os.path.dirname(_path(home, identity, ""))
+    for name in os.listdir(folder) if os.path.isdir(folder) else ():
+        if name.startswith(file_name(identity)):
+            write_private(os.path.join(folder, name), "", durable=False)
 
 
 def is_in_use(home: str, identity: str, checkout: str) -> bool:

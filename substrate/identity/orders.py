@@ -80,11 +80,11 @@ class _Stored(NamedTuple):
 
 
 def standing_orders(graph: Graph, now: str, only: str | None = None) -> list[StandingOrder]:
-    """As a pause shows them: the person's own first, a rule file's last, and otherwise the newest first."""
+    """As a pause shows them: the person's own first, those of files last, and otherwise the newest first."""
     limit = limits.ORDERS_WITH_CHECKS
     rows = graph.typed(_Stored, "standing_orders", kinds=STANDING_ORDERS, now=now, id=only, limit=limit)
     orders = list(map(_order, rows))
-    return sorted(orders, key=lambda order: (not order.is_the_persons, bool(order.file), -order.memory.event))
+    return sorted(orders, key=lambda order: (not order.is_the_persons, bool(order.key), -order.memory.event))
 
 
 def checks_of(graph: Graph, now: str, identifier: str) -> list[Check]:

@@ -8,13 +8,15 @@ from substrate.engine.call import Call, Engine
 from substrate.engine.worker import Job, Worker
 from substrate.engine.writing import Change
 from substrate.graph.background import side_work
+from substrate.home import team_folder
 from substrate.identity.compiling import CheckCompiler
 from substrate.memory.outdating import compare_some, judge_some, withdraw_old_marks
 from substrate.model.ids import new_id
 from substrate.model.kinds import STATING
 from substrate.model.records import Citation, Memory
-from substrate.model.requests import Caller
+from substrate.model.requests import TEAM, Caller
 from substrate.model.sync import SYNC
+from substrate.model.team import is_the_teams
 from substrate.search.new_subjects import settle_some
 from substrate.service.jobs import sync_unasked
 
@@ -56,6 +58,10 @@ class Derived:
         if change.sweeping:
             kept.drop_answers(self._home)
         memories = [record for record in change.records if isinstance(record, Memory)]
+        # Another machine's clone may be at another commit, and a sync brings what that one's files did.
+        if change.caller.author != TEAM and any(map(is_the_teams, memories)):
+            with side_work(f"marking the team's folders of {identity}"):
+                team_folder.follow_again(self._home, identity)
         if change.sweeping or memories:
             worker.ask(self.subjects, identity)
         if change.sweeping or any(memory.kind in STATING for memory in memories):

@@ -42,7 +42,9 @@ from substrate.team.file_format import LESSON, STORED_AS, SharedMemory
 from substrate.team.folder import Folder, committed
 from substrate.team.own_copies import OwnCopies
 
-_IMPORTANCE, _PROBLEMS_NAMED = 6, 2
+_PROBLEMS_NAMED = 2
+_OF_A_LESSON = 3
+"""Its importance. It is below that of the person's own orders, so that no number of files crowds those out."""
 _lock = threading.Lock()
 
 
@@ -235,7 +237,6 @@ class _Changes:
             "kind": STORED_AS[file.kind],
             "title": file.title,
             "project": self._project,
-            "importance": _IMPORTANCE,
             "import_key": f"{file.key}/{self._project}",
             "imported_from": f"{Path(caller.checkout or '').as_posix()}/{path}",
             "ref": path,
@@ -243,7 +244,9 @@ class _Changes:
         }
         if file.kind == LESSON:
             told: dict[str, Any] = {"domain": ANY_DOMAIN, "generalization": "", "failure_mode": file.why, "source": ""}
-            return Calibration(content=file.text, **fields | told | check_properties(file.checks))
+            return Calibration(
+                content=file.text, importance=_OF_A_LESSON, **fields | told | check_properties(file.checks)
+            )
         content = f"{file.text}\n\nWhy: {file.why}" if file.why else file.text
         return Note(content=content, cues=file.cues or None, error_gist=file.error, doomed=file.command, **fields)
 
@@ -257,7 +260,7 @@ def _notice(done: Imported) -> str | None:
     counts = {
         "new or changed": done.stored,
         "retired": done.archived,
-        "to decide with `substrate review`": done.waiting,
+        "held for `substrate review`": done.waiting,
     }
     parts = [f"{number} {what}" for what, number in counts.items() if number] + (done.warnings or [])[:_PROBLEMS_NAMED]
     problems = done.rejections or []

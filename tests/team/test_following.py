@@ -5,6 +5,7 @@ import random
 import pytest
 
 from substrate.home import quiet_switch
+from substrate.imports.store.earlier import WHY_REMOVED
 from substrate.team.folder import MOST_FILES
 from tests.sessions.test_projects import git, repository
 from tests.team.conftest import Person, file
@@ -99,7 +100,7 @@ def test_a_risky_file_waits_alone_and_a_decision_on_it_lasts(priya):
     step = file("Prepare first.", when="run make", needs="run npx some-tool")
     risky = {"setup": file(RISKY), "steps": file(RISKY + " Then build.", "procedure"), "step": step}
     priya.commit(uv=WITH_FROZEN, adr=file(link, "decision"), **risky)
-    assert "curl" not in priya.start() and "3 to decide" in priya.notice
+    assert "curl" not in priya.start() and "3 held for" in priya.notice
     assert (priya.memories(), priya.run("make")) == ([(FROZEN, "team"), (link, "team")], "")
     assert any("`npx some-tool`" in item.why for item in priya.operator.waiting().waiting)
     priya.operator.decide(priya.id_of(RISKY), accept=True)
@@ -129,6 +130,13 @@ def test_what_a_person_did_to_a_teams_memory_stands(priya):
     operator.unforget(taken_back)
     priya.start()
     assert priya.memories() == [("Enforce me.", "team"), ("Revised.", "operator"), ("Take me back.", "team")]
+
+
+def test_a_memory_that_was_retired_for_another_clone_is_back_before_the_next_call(priya):
+    priya.commit(uv=WITH_FROZEN)
+    priya.start()
+    priya.operator.forget(priya.id_of(FROZEN), reason=WHY_REMOVED)
+    assert FROZEN in priya.run("uv sync")
 
 
 def test_a_copy_of_what_i_have_is_one_memory_unless_it_brings_a_check(priya):
@@ -176,6 +184,14 @@ def test_a_teammates_edit_binds_me_but_only_i_can_let_it_replace_my_order(dana, 
     assert dana.memories() == [(LOCKED, "team")]
     git(dana.top, "checkout", "HEAD~1")
     assert FROZEN in dana.run("uv sync") and dana.operator.verify().ok
+
+
+def test_no_number_of_files_crowds_my_own_orders_out_of_the_briefing_or_a_pause(priya):
+    priya.agent.calibrate("Ask me before a deploy.", when="run make deploy")
+    priya.commit(**{f"f{n}": file(f"Check gauge {n}. " * 20, when="run make deploy") for n in range(40)})
+    briefing = priya.start()
+    assert "Ask me before a deploy." in briefing and 0 < briefing.count("from team") < 40
+    assert "Ask me before a deploy." in priya.run("make deploy").splitlines()[1]
 
 
 def test_the_curator_leaves_a_teams_memory_to_its_file(priya):
