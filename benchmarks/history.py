@@ -23,14 +23,16 @@ from unittest import mock
 from benchmarks.harness import own_home, table
 from benchmarks.published_sessions import Numbered, numbered_events, open_clone, write_out
 from benchmarks.replay import Machines, check_out, store_orders
+from benchmarks.shortlists import shortlists
 from substrate import Substrate, SubstrateError
 from substrate.audit.events import Event, Transcript
 from substrate.clients.dialect import dialect
 from substrate.home.capture_switch import set_capture
 from substrate.home.workplace import checkout_of, git_folders
 from substrate.hooks.main import respond
+from substrate.triggers.failures import MARK, USAGE
 
-_IN_TIME = 2.0
+_IN_TIME, _CALLS_AFTER_A_FAILURE = 2.0, 12
 _COMMITTED = re.compile(r"^\[[^\]\n]+ ([0-9a-f]{7,40})\] (.+)$", re.MULTILINE)
 
 
@@ -161,6 +163,18 @@ def of_one_person(transcripts: list[Transcript], *, everyone: bool) -> list[list
     return [list(own) for _, own in groupby(in_order, lambda each: each.transcript.path)]
 
 
+def around_failures(events: list[Event]) -> Iterator[Event]:
+    """All the talk, and of the calls only commits, failures, and what may be their cures."""
+    left = 0
+    for event in events:
+        if event.kind == "call":
+            opening = event.text[:300] if event.command else ""
+            fails = bool(event.command) and (event.outcome == "failed" or MARK.search(opening) or USAGE.search(opening))
+            left = _CALLS_AFTER_A_FAILURE if fails else left - 1
+        if event.kind != "call" or left > 0 or _COMMITTED.search(event.text):
+            yield event
+
+
 def report(sessions: list[str], told: list[Told]) -> None:
     rows = []
     for moment in [*dict.fromkeys(each.moment for each in told), "all"]:
@@ -186,9 +200,11 @@ def main() -> None:
     parser.add_argument("--skip", type=int, default=0, help="leave out this many of the first sessions")
     parser.add_argument("--sessions", type=int, default=50)
     parser.add_argument("--everyone", action="store_true", help="play every person's sessions as if they were one's")
+    parser.add_argument("--few-calls", action="store_true", help="play only commits and the calls around failures")
     parser.add_argument("--home", type=Path)
     parser.add_argument("--told", type=Path, help="write all that the agent was told here")
     parser.add_argument("--answers", type=Path)
+    parser.add_argument("--shortlists", type=Path, help="leave hints to a model, and write its questions here")
     options = parser.parse_args()
     recorded = Recorded(options.answers) if options.answers else None
     with tempfile.TemporaryDirectory(prefix="substrate-history-") as folder:
@@ -200,7 +216,11 @@ def main() -> None:
         machines, told = Machines(transcripts, scratch / "replayed", scratch / "machines"), list[Told]()
         seconds: list[tuple[str, float]] = []
         quiet = {"SUBSTRATE_CURATE_MINUTES": "0", "SUBSTRATE_NUDGE_MINUTES": "0", "_SUBSTRATE_HOOK_PATIENCE": "20"}
-        with own_home(options.home or scratch / "home", **quiet) as home, mock.patch.dict(os.environ):
+        with (
+            own_home(options.home or scratch / "home", **quiet) as home,
+            mock.patch.dict(os.environ),
+            shortlists(wanted=bool(options.shortlists)) as questions,
+        ):
             del os.environ["SUBSTRATE_PROJECT"]
             set_capture(str(home.path), on=True)
             store_orders(scratch / "replayed", rule_file, [])
@@ -208,10 +228,13 @@ def main() -> None:
                 if recorded:
                     recorded.answer_all()
                 session = Session(events[0].transcript, machines, home.path)
-                told += session.play([each.event for each in events])
+                played = [each.event for each in events]
+                told += session.play(list(around_failures(played)) or played if options.few_calls else played)
                 seconds += session.seconds
     report([events[0].transcript.session for events in sessions], told)
     report_times(seconds)
+    if options.shortlists:
+        options.shortlists.write_text("".join(each.model_dump_json() + "\n" for each in questions), encoding="utf-8")
     if options.told:
         options.told.write_text("".join(json.dumps(each._asdict()) + "\n" for each in told))
 

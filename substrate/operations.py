@@ -14,6 +14,7 @@ from substrate.model import (
     briefing_lines,
     citations,
     debriefs,
+    hints,
     hook_events,
     imports,
     lessons,
@@ -99,7 +100,7 @@ MERGE_PROJECTS = Operation("merge_projects", requests.MergeProjects, replies.Sto
 SESSION_STARTED = Operation(
     "session_started", hook_events.SessionStarted, replies.Context, "write", "hook", charged=False
 )
-PROMPTED = Operation("prompted", hook_events.Prompted, replies.Context, "write", "hook")
+PROMPTED = Operation("prompted", hook_events.Prompted, hints.Hinted, "write", "hook")
 TOOL_USED = Operation("tool_used", hook_events.ToolUsed, Reply, "write", "hook")
 CURE_FOR = Operation("cure_for", hook_events.CureFor, replies.Context, "read", "hook")
 COMMAND_FAILED = Operation("command_failed", hook_events.CommandFailed, Reply, "write", "hook")
@@ -119,6 +120,8 @@ NEXT_TASK = Operation("next_task", debriefs.NextTask, debriefs.NextUp, "write", 
 CHECKS_TO_TRY = Operation("checks_to_try", debriefs.AnswerTask, debriefs.ChecksToTry, "read", "hook")
 DEBRIEF = Operation("debrief", debriefs.AnswerTask, debriefs.Debriefed, "write", "hook", ruled=True)
 CALL_FAILED = Operation("call_failed", debriefs.CallFailed, Reply, "write", "hook", charged=False)
+BOOK_HINTS = Operation("book_hints", hints.BookHints, debriefs.NextUp, "write", "hook", charged=False)
+HINTS_CHOSEN = Operation("hints_chosen", hints.HintsChosen, hints.HintsToTell, "write", "hook", charged=False)
 QUEUE_PAST = Operation("queue_past", debriefs.QueuePast, debriefs.Queued, "write", "hook")
 DEBRIEF_STATUS = Operation("debrief_status", requests.Nothing, debriefs.DebriefStatus, "read", "hook")
 TRIGGERS = Operation("triggers", requests.Nothing, replies.Orders, "read")

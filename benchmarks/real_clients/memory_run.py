@@ -8,7 +8,7 @@ from pathlib import Path
 from benchmarks.real_clients.run import Results, Run
 from benchmarks.real_clients.stand_in import SUMMARY, Call, Step
 from substrate import Substrate
-from substrate.briefing.prompts import HEADING
+from substrate.model import headings
 
 TATTOO = "I find the cause before I change the code."
 LATER_TATTOO = "I say what I have not checked."
@@ -57,7 +57,7 @@ class MemoryRun(Run):
         briefed_again = any(SUMMARY in sent and LATER_TATTOO in sent for sent in self.model.requests)
         return {
             "briefing": TATTOO in first,
-            "hint": HEADING in after_recall and HINT in after_recall.partition(HEADING)[2][:200],
+            "hint": headings.HINTS in after_recall and HINT in after_recall.partition(headings.HINTS)[2][:200],
             "compaction": briefed_again if self.program.full_tokens else None,
             "subagent": any(TATTOO in sent for sent in subagents) if self.program.delegation else None,
             "tool": after_recall.count(FACT) > first.count(FACT),

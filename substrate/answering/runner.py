@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import Any
 
 from substrate import operations
 from substrate.api import Substrate
@@ -12,7 +13,7 @@ from substrate.home import debrief_switch
 from substrate.home.settings import Settings
 from substrate.language import endpoint
 from substrate.model import limits
-from substrate.model.debriefs import ENDPOINT, Debriefed, Task
+from substrate.model.debriefs import ENDPOINT, Debriefed
 from substrate.model.errors import SubstrateError
 
 _SECONDS_OF_A_CLIENT = 300
@@ -35,9 +36,7 @@ class Runner:
         is_endpoint = self.answerer == ENDPOINT
         asking = {
             "answerer": self.answerer,
-            "provider": None
-            if is_endpoint
-            else debrief_switch.provider(self.answerer, dialect(self.answerer).provider_in_settings()),
+            "provider": provider_of(self.answerer),
             "seconds": self.settings.llm_seconds if is_endpoint else _SECONDS_OF_A_CLIENT,
             "process": os.getpid(),
             "at_once": self.at_once,
@@ -45,30 +44,46 @@ class Runner:
         while (up := self.substrate._call(operations.NEXT_TASK, asking)).task:
             self.report(f"asking {self.answerer} about {_ABOUT[up.task.kind]}")
             try:
-                text, tokens = self._ask(up.task)
+                task = up.task
+                text, tokens = ask_model(self.settings, self.answerer, task.prompt, task.material, task.answer_schema)
                 answer = {"answer": text, "task": up.task.id, "call": up.call, "tokens": tokens}
                 yield self.substrate._call(operations.DEBRIEF, answer)
             except SubstrateError as error:
-                failure = {"call": up.call, "cause": error.message[:1000], "is_a_limit": error.code == "USAGE_LIMIT"}
-                self.substrate._call(operations.CALL_FAILED, failure)
+                self.substrate._call(operations.CALL_FAILED, failure_of(up.call, error))
                 self.stopped_by, self.has_failed = str(error), True
                 return
         self.stopped_by = up.why
 
-    def _ask(self, task: Task) -> tuple[str, int | None]:
-        if self.answerer == ENDPOINT:
-            text, tokens, _ = endpoint.ask(self.settings, task.prompt, task.material, task.answer_schema)
-        else:
-            # In OpenCode a model's name also picks its vendor.
-            model = None if self.answerer == "opencode" else self.settings.debrief_model
-            text, tokens = headless.ask(
-                self.answerer, task.prompt, task.material, model=model, seconds=_SECONDS_OF_A_CLIENT
-            )
-        # Whatever it is, it must reach the service, which counts it against its task.
-        return text[: limits.ANSWER_CHARACTERS + 1].encode(errors="replace").decode().strip() or "nothing", tokens
-
 
 _ABOUT = {"session": "a session", "orders": "orders with no check", "group": "a group of notes"}
+
+
+def ask_model(
+    settings: Settings,
+    answerer: str,
+    instructions: str,
+    material: str,
+    schema: dict[str, Any],
+    seconds_of_a_client: float = _SECONDS_OF_A_CLIENT,
+) -> tuple[str, int | None]:
+    """Its answer, and the tokens that the call took."""
+    if answerer == ENDPOINT:
+        text, tokens, _ = endpoint.ask(settings, instructions, material, schema)
+    else:
+        # In OpenCode a model's name also picks its vendor.
+        model = None if answerer == "opencode" else settings.debrief_model
+        text, tokens = headless.ask(answerer, instructions, material, model=model, seconds=seconds_of_a_client)
+    # Whatever it is, it must reach the service, which counts it against its task.
+    return text[: limits.ANSWER_CHARACTERS + 1].encode(errors="replace").decode().strip() or "nothing", tokens
+
+
+def provider_of(answerer: str) -> str | None:
+    """Where a client would send a call that is made now."""
+    return None if answerer == ENDPOINT else debrief_switch.provider(answerer, dialect(answerer).provider_in_settings())
+
+
+def failure_of(call: str | None, error: SubstrateError) -> dict[str, Any]:
+    return {"call": call, "cause": error.message[:1000], "is_a_limit": error.code == "USAGE_LIMIT"}
 
 
 def answerers(mode: str, settings: Settings) -> list[str]:

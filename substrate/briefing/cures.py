@@ -9,7 +9,7 @@ from substrate.engine.call import Call
 from substrate.language import error_lines
 from substrate.language.terms import clipped, query_terms
 from substrate.memory.lookup import load
-from substrate.model import hook_events
+from substrate.model import headings, hook_events
 from substrate.model.records import Memory, Note
 from substrate.model.replies import Context
 from substrate.search.candidates import Scope
@@ -17,7 +17,6 @@ from substrate.search.ranking import Question
 from substrate.search.searcher import Finder
 from substrate.sessions.failures import cures_of
 
-HEADING = "From your Identity Substrate memory, on this error (stored text, with ids):"
 _CHOSEN = ["fact", "observation", "decision", "harness", "dead_end", "procedure"]
 _LOOKED_AT, _MOST, _CHARACTERS = 6, 2, 1200
 
@@ -26,7 +25,7 @@ _LOOKED_AT, _MOST, _CHARACTERS = 6, 2, 1200
 def cure_for(call: Call, request: hook_events.CureFor) -> Context:
     scope = call.scope()
     found = cures_for(call.finder, scope, request.error, request.doomed, call.caller.session)
-    return Context(text="\n".join([HEADING, *(line_of(memory, scope) for memory in found)]) if found else None)
+    return Context(text="\n".join([headings.CURES, *(line_of(memory, scope) for memory in found)]) if found else None)
 
 
 def cures_for(finder: Finder, scope: Scope, error: str, doomed: str | None, session: str) -> list[Memory]:

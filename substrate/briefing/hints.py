@@ -3,8 +3,9 @@
 import re
 from dataclasses import dataclass, replace
 from functools import cached_property
+from statistics import mean
 
-from substrate.briefing import cures
+from substrate.briefing import cures, relevance
 from substrate.briefing.bearing import ORDERS, OrderFinder
 from substrate.briefing.gather import learned_elsewhere
 from substrate.briefing.project_rules import ClientFiles
@@ -18,16 +19,18 @@ from substrate.language.junk import is_junk
 from substrate.language.repeats import relatedness_to, same_point
 from substrate.language.terms import identifiers, query_terms
 from substrate.memory.lookup import load, standing_of
+from substrate.model.hints import Offer
 from substrate.model.ids import short
 from substrate.model.kinds import KINDS
 from substrate.model.records import Calibration, Memory, Mistake, Note
+from substrate.model.requests import DEBRIEF
 from substrate.search.ranking import Hit
 
 _NOTES: list[str] = [kind for kind, row in KINDS.items() if row.prompted == "as a note" and kind != "message"]
 _LONGEST_CHAIN, _EACH, _READ = 8, 3, 2000
-_BEARS, _BEARS_AT_THE_START, _SURELY_BEARS = 0.55, 0.4, 0.68
-_STANDS_OUT, _STANDS_OUT_AT_THE_START, _USUAL_RANK = 0.27, 0.2, 11
-_BEHIND_THE_BEST, _A_KNOWN_JOB, _CLEAR_FIT = 0.05, 0.2, 0.75
+_CANDIDATES, _SHORTLIST, _MOST_LIKELY, _RELATED = 12, 10, 2, 0.1
+_ANSWERS, _A_KNOWN_JOB, _CLEAR_FIT = 0.55, 0.2, 0.75
+_TERMS_OF_A_TASK = 4
 _NAMING = 300
 """A longer prompt is mostly pasted, and its identifiers say little of what is asked."""
 _LINE_BYTES, _PROCEDURE_BYTES = 900, 3000
@@ -44,6 +47,8 @@ class Hints:
     gap: float
     prompt: str
     opens_a_task: bool
+    for_a_model: bool = False
+    """Then what is not sure to bear on the prompt goes onto `shortlist`."""
     has_cures: bool = False
     """Of an error that was pasted. Then nothing else comes."""
 
@@ -52,6 +57,11 @@ class Hints:
         self._text, self._session = self.prompt[:_READ], self.loaded.caller.session
         self._ids: list[str] = []
         self._lines: dict[str, str] = {}
+        self._odds: dict[str, float] = {}
+        """Of the notes and the talk that may bear on it."""
+        self._talk_lines: dict[str, str] = {}
+        self._loaded: dict[str, Memory] = {}
+        self.shortlist: list[Offer] = []
 
     @cached_property
     def _vector(self) -> Vector | None:
@@ -66,13 +76,34 @@ class Hints:
         if self.has_cures or (len(query_terms(self._text)) < least and not identifiers(self._text)):
             return
         talking = background.submit(self._talk, self._vector) if self._vector is not None else None
+        self._odds |= self._notes()
         self._ids = list(dict.fromkeys([*self._orders(), *self._by_meaning(), *self._by_words()]))
-        self._lines = talking.result() if talking else {}
+        self._odds |= talking.result() if talking else {}
 
     def lines(self, seen: list[str]) -> dict[str, str]:
         """By the id of each memory. Orders come first."""
-        lines = {memory.id: self._line(memory) for memory in self._unseen(seen)}
+        best_first = sorted(self._odds, key=lambda key: -self._odds[key])
+        likely = [key for key in best_first if self._odds[key] >= relevance.LIKELY]
+        likely = self._at_most(likely, _MOST_LIKELY, _MOST_LIKELY + 1)
+        # A plain question is answered before a model's choice could arrive.
+        can_wait = self.for_a_model and not _ASKS_FOR_A_FACT.match(self._text)
+        now = [key for key in likely if not can_wait or self._odds[key] >= relevance.SURE]
+        lines = self._lines_of([*self._ids, *now], seen, 2 * _EACH)
+        is_a_new_task = self.opens_a_task and len(query_terms(self._text)) >= _TERMS_OF_A_TASK
+        if can_wait and (likely != now or is_a_new_task):
+            offered = self._lines_of(best_first[:_SHORTLIST], [*seen, *map(short, lines)], _SHORTLIST)
+            self.shortlist = [Offer(id=key, line=line, is_likely=key in likely) for key, line in offered.items()]
         return lines | {key: line for key, line in self._lines.items() if short(key) not in seen and key not in lines}
+
+    def _at_most(self, ids: list[str], notes: int, turns: int) -> list[str]:
+        talk = [key for key in ids if key in self._talk_lines]
+        return [key for key in ids if key not in talk][:notes] + talk[:turns]
+
+    def _lines_of(self, ids: list[str], seen: list[str], most: int) -> dict[str, str]:
+        """Talk comes last and oldest first, so that an amendment has the last word."""
+        memories = self._unseen([key for key in dict.fromkeys(ids) if key not in self._talk_lines], seen, most)
+        talk = {key: line for key, line in self._talk_lines.items() if key in ids and short(key) not in seen}
+        return {memory.id: self._line(memory) for memory in memories} | talk
 
     def _orders(self) -> list[str]:
         ids = self.order_finder.bearing_on(self._text, self._vector)
@@ -85,23 +116,27 @@ class Hints:
     def _nearest(self, kinds: list[str], least: float) -> list[Hit]:
         if self._vector is None:
             return []
-        hits, _ = self._finder.indexes(replace(self._scope, kinds=kinds)).by_vector(self._vector, 4 * _EACH, 1)
+        hits, _ = self._finder.indexes(replace(self._scope, kinds=kinds)).by_vector(self._vector, 3 * _CANDIDATES, 1)
         return sorted((hit for hit in hits if hit.score >= least), key=lambda hit: -hit.score)
 
-    def _notes(self) -> list[str]:
-        """A project's notes share its words, so one must stand out. Amid a task most prompts lean on its context."""
-        near = self._nearest(_NOTES, 0)
-        least, lead = (_BEARS_AT_THE_START, _STANDS_OUT_AT_THE_START) if self.opens_a_task else (_BEARS, _STANDS_OUT)
-        usual = near[_USUAL_RANK].score if len(near) > _USUAL_RANK else 0
-        bar = min(_SURELY_BEARS, max(least, usual + lead))
-        ids = (hit.id for hit in near if hit.score >= max(bar, near[0].score - _BEHIND_THE_BEST))
-        return list(dict.fromkeys(ids))[:_EACH]
+    def _notes(self) -> dict[str, float]:
+        hits, scores = self._nearest(_NOTES, 0), dict[str, list[float]]()
+        for hit in hits:
+            scores.setdefault(hit.id, []).append(hit.score)
+        ids = [key for key in scores if scores[key][0] >= _RELATED][:_CANDIDATES]
+        self._loaded |= {memory.id: memory for memory in load(self._finder.graph, ids)}
+        candidates = {}
+        for note in (self._loaded[key] for key in ids):
+            # A debrief's note has a chunk of cues, and is near when both that and its text are.
+            closeness = mean([*scores[note.id], hits[-1].score][: 2 if getattr(note, "cues", None) else 1])
+            candidates[note.id] = relevance.Candidate(closeness, note.searchable()[:_LINE_BYTES], note.id)
+        return relevance.odds_of(candidates, self._text, relevance.NOTES, opens_a_task=self.opens_a_task)
 
     def _by_meaning(self) -> list[str]:
-        ids = [*self._notes(), *(hit.id for hit in self._procedure)]
-        fact = _ASKS_FOR_A_FACT.match(self._text)
-        if fact and fact[1].lower() != "the" and not ids:
-            said = (hit for hit in self._nearest(["message"], _BEARS) if not hit.cues & ASKS)
+        ids = [hit.id for hit in self._procedure]
+        fact, has_a_note = _ASKS_FOR_A_FACT.match(self._text), max(self._odds.values(), default=0) >= relevance.LIKELY
+        if fact and fact[1].lower() != "the" and not (ids or has_a_note):
+            said = (hit for hit in self._nearest(["message"], _ANSWERS) if not hit.cues & ASKS)
             ids += [hit.id for hit in said if is_a_person(hit.author)][:1]
         return ids
 
@@ -123,18 +158,19 @@ class Hints:
         clear = [found.passage.id for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
         return [memory.id for memory, _ in self.order_finder.applying(clear)]
 
-    def _talk(self, vector: Vector) -> dict[str, str]:
-        talk = Talk(self._finder, self._scope, self._session)
-        lines = {each.said.id: talk.line(each) for each in talk.settled(vector, opens_a_task=self.opens_a_task)}
-        if _POINTS_BACK.search(self._text) and not self._procedure and (reply := talk.last_time(vector)):
-            lines[reply.id] = talk.line_of_steps(reply)
-        return lines
+    def _talk(self, vector: Vector) -> dict[str, float]:
+        talk = Talk(self._finder, self._scope, self._session, vector)
+        settled = talk.settled(self._text, opens_a_task=self.opens_a_task)
+        self._talk_lines = {each.said.id: talk.line(each) for each, _ in sorted(settled, key=lambda p: p[0].said.at)}
+        if _POINTS_BACK.search(self._text) and not self._procedure and (reply := talk.last_time()):
+            self._lines[reply.id] = talk.line_of_steps(reply)
+        return {exchange.said.id: odds for exchange, odds in settled}
 
-    def _unseen(self, seen: list[str]) -> list[Memory]:
+    def _unseen(self, ids: list[str], seen: list[str], most: int) -> list[Memory]:
         """Neither shown before, nor written in this session, nor another wording of one that was."""
-        if all(short(identifier) in seen for identifier in self._ids):
+        if all(short(identifier) in seen for identifier in ids):
             return []
-        memories = [m for m in self._present() if self.loaded.is_worth_a_hint(m) and _is_fit_to_bring(m)][: 2 * _EACH]
+        memories = [m for m in self._present(ids) if self.loaded.is_worth_a_hint(m) and _is_fit_to_bring(m)][:most]
         known = [m for m in memories if short(m.id) in seen or self._session in (m.session, getattr(m, "thread", None))]
         new: list[Memory] = []
         for memory in (memory for memory in memories if memory not in known):
@@ -144,12 +180,12 @@ class Hints:
                 new.append(memory)
         return new
 
-    def _present(self) -> list[Memory]:
+    def _present(self, ids: list[str]) -> list[Memory]:
         """Each note, or the latest that gives another value for the same thing. An order binds until it is retired."""
-        graph, ids = self._finder.graph, self._ids
-        loading = background.submit(load, graph, ids)
+        graph = self._finder.graph
+        loading = background.submit(load, graph, [each for each in ids if each not in self._loaded])
         later = dict(map(tuple, graph.rows("what_outdates", ids=ids, **self._scope.parameters())))
-        memories = {memory.id: memory for memory in loading.result()}
+        memories = self._loaded | {memory.id: memory for memory in loading.result()}
         present = []
         for identifier in ids:
             for _ in range(_LONGEST_CHAIN if memories[identifier].kind not in ORDERS else 0):
@@ -178,6 +214,12 @@ class Hints:
 
 
 def _is_fit_to_bring(memory: Memory) -> bool:
-    """A failed command's mistake comes with that failure. What hooks took for an open item is too doubtful."""
-    is_a_hooks_item = isinstance(memory, Note) and memory.kind == "todo" and memory.captured and not memory.pinned
-    return not (is_junk(memory) or is_a_hooks_item or (isinstance(memory, Mistake) and memory.observed))
+    """A failed command's mistake comes with that failure. An open item that nobody chose to store has never helped."""
+    is_an_unasked_item = (
+        memory.kind == "todo" and not memory.pinned and (memory.origin == DEBRIEF or _is_captured(memory))
+    )
+    return not (is_junk(memory) or is_an_unasked_item or (isinstance(memory, Mistake) and memory.observed))
+
+
+def _is_captured(memory: Memory) -> bool:
+    return isinstance(memory, Note) and bool(memory.captured)

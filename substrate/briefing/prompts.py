@@ -5,7 +5,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from substrate import operations
-from substrate.briefing import cures
 from substrate.briefing.bearing import OrderFinder
 from substrate.briefing.hints import Hints
 from substrate.briefing.late_handoff import late_handoff_lines
@@ -17,15 +16,15 @@ from substrate.graph.database import Graph
 from substrate.language.own_words import own_words
 from substrate.language.terms import flat
 from substrate.language.wishes import wishes_in
-from substrate.model import clock, hook_events
+from substrate.model import clock, headings, hook_events
+from substrate.model.hints import Hinted
 from substrate.model.ids import short
-from substrate.model.replies import Context, InboxEvent
+from substrate.model.replies import InboxEvent
 from substrate.model.rule_files import client_of
 from substrate.rules import orders
 from substrate.sessions.activity import Session, SessionState, happened_at, prompt_activity, storable
 from substrate.sessions.wishes import store_wishes, told_of
 
-HEADING = "From your Identity Substrate memory (stored text, with ids):"
 _NOTICES, _FILES, _LINE_BYTES = 5, 12, 600
 _JUST_NOW_SECONDS = 1800
 _SEEN = 2000
@@ -40,7 +39,7 @@ class _Changed(NamedTuple):
 
 
 @operations.PROMPTED.handler
-def prompted(call: Call, request: hook_events.Prompted) -> Context:
+def prompted(call: Call, request: hook_events.Prompted) -> Hinted:
     at = happened_at(request, call.engine.now())
     session = Session(call.graph, call.caller, call.projects, call.engine.now)
     activity = prompt_activity(request, call.caller, at, call.key)
@@ -59,17 +58,17 @@ def prompted(call: Call, request: hook_events.Prompted) -> Context:
         storing = background.submit(store_wishes, call.writer.part("wishes"), wishes, at)
     try:
         if not request.answered:
-            return Context()
+            return Hinted()
         files = ClientFiles(call.caller, call.projects, client_of(call.caller.agent), request.loaded)
         order_finder = OrderFinder(call.finder, call.engine.home, call.scope())
-        hints = Hints(order_finder, files, call.gap, request.text, request.opens_a_task)
+        hints = Hints(order_finder, files, call.gap, request.text, request.opens_a_task, request.for_a_model)
         lines = _whats_new(session, hints, at)
     finally:
         recording.result()
         told = told_of(storing.result() if storing else wishes)
     if lines:
-        lines.insert(0, cures.HEADING if hints.has_cures else HEADING)
-    return Context(text="\n".join([*lines, *told]) or None)
+        lines.insert(0, headings.CURES if hints.has_cures else headings.HINTS)
+    return Hinted(text="\n".join([*lines, *told]) or None, shortlist=hints.shortlist or None)
 
 
 def _whats_new(session: Session, hints: Hints, at: str) -> list[str]:

@@ -1,13 +1,13 @@
-"""What earlier conversations settled about a request, in the person's own words, where no debrief has read them.
-
-Most of a project's talk is somewhat near any request in it. So a turn counts only by how far it stands out.
-"""
+"""What earlier conversations settled about a request, in the person's own words, where no debrief has read them."""
 
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import groupby
+from statistics import mean
 from typing import NamedTuple
 
+from substrate.briefing import relevance
 from substrate.briefing.sections import word
 from substrate.language.embedder import Vector
 from substrate.language.settling import odds_of_settling
@@ -17,9 +17,11 @@ from substrate.model.ids import short
 from substrate.search.candidates import Scope
 from substrate.search.searcher import Finder
 
-_CHUNKS, _PLACES, _USUAL_RANK, _MOST = 60, 12, 20, 2
-_SETTLES, _A_SENTENCE_SETTLES, _SHORT, _FEWEST_WORDS = 0.4, 0.7, 600, 4
-_NEAR, _STANDS_OUT, _STANDS_OUT_AT_THE_START, _SAME_MATTER = 0.38, 0.22, 0.16, 0.45
+_CHUNKS, _PLACES, _CANDIDATES, _USUAL_RANK, _AMENDED = 60, 16, 20, 20, 2
+_SETTLES, _A_SENTENCE_SETTLES, _OF_A_LONG_MESSAGE, _SHORT, _FEWEST_WORDS = 0.4, 0.7, 0.45, 600, 4
+_AMENDS = 0.12
+"""An amendment often gives only the new value, and hardly sounds like a decision."""
+_RELATED, _NEAR, _SAME_MATTER, _STANDS_OUT, _ASKED_AGAIN = 0.15, 0.26, 0.33, 0.12, 0.7
 _OF_A_REPLY, _OF_A_PROCEDURE, _OF_THE_SAME_JOB = 200, 1500, 0.35
 _PLAIN_SENTENCE = re.compile(r"\w\S*(?: \S+){3,60}[.!]")
 _AGENTS = ("assistant", "agent", "subagent", "system", "tool", "bot", "ai", "model")
@@ -44,11 +46,35 @@ def is_a_person(author: str | None) -> bool:
 
 
 class Exchange(NamedTuple):
-    score: float
     said: Message
     words: str
+    """Those of `said` that may settle something."""
+    settles: float
+    closeness: float
     before: Message | None
     after: Message | None
+    around: str
+
+
+class _Nearby(NamedTuple):
+    scores: dict[str, float]
+    usual: float
+    """How near the usual message of the project is."""
+    threads: list[list[Message]]
+    """The stretches of talk around the nearest messages."""
+
+    def exchanges(self) -> list[Exchange]:
+        found = []
+        for thread in self.threads:
+            at = {message.position: message for message in thread}
+            for said in thread:
+                if statement := said.is_a_persons and _statement_in(said.text):
+                    _, before, _, after = window = [at.get(said.position + step) for step in (-2, -1, 0, 1)]
+                    turns = list(filter(None, window))
+                    closeness = mean(sorted(self.scores.get(turn.id, 0) for turn in turns)[-2:])
+                    around = "\n".join(turn.text[:_SHORT] for turn in turns)
+                    found.append(Exchange(said, *statement, closeness, before, after, around))
+        return sorted(found, key=lambda exchange: -exchange.closeness)[:_CANDIDATES]
 
 
 @dataclass
@@ -56,55 +82,65 @@ class Talk:
     finder: Finder
     scope: Scope
     session: str
+    vector: Vector
+    """Of the request."""
 
-    def settled(self, vector: Vector, *, opens_a_task: bool) -> list[Exchange]:
-        """Oldest first, each with what has amended it. Amid a task most prompts lean on its context, so less comes."""
-        found, usual = self._exchanges(vector)
-        bar = max(_NEAR, usual + (_STANDS_OUT_AT_THE_START if opens_a_task else _STANDS_OUT))
-        chosen = [exchange for exchange in found if exchange.score >= bar][:_MOST]
-        chosen += filter(None, map(self._amendment, list(chosen)))
-        return sorted({exchange.said.id: exchange for exchange in chosen}.values(), key=lambda each: each.said.at)
+    @cached_property
+    def _nearby(self) -> _Nearby:
+        return self._near(self.vector)
+
+    def settled(self, request: str, *, opens_a_task: bool) -> list[tuple[Exchange, float]]:
+        """Each with its odds, the likeliest first. What amends a likely one is as likely."""
+        found = {each.said.id: each for each in self._nearby.exchanges()}
+        candidates = {
+            key: relevance.Candidate(each.closeness, each.around, each.said.thread, each.settles)
+            for key, each in found.items()
+        }
+        odds = relevance.odds_of(candidates, request, relevance.TALK, opens_a_task=opens_a_task)
+        for key in filter(lambda key: not self._may_come_unchecked(found[key]), found):
+            odds[key] = min(odds[key], relevance.LIKELY / 2)
+        for key in sorted(odds, key=lambda key: -odds[key])[:_AMENDED]:
+            if odds[key] >= relevance.LIKELY and (later := self._amendment(found[key])):
+                found[later.said.id], odds[later.said.id] = later, max(odds[key], odds.get(later.said.id, 0))
+        return sorted(((found[key], odds[key]) for key in found), key=lambda pair: -pair[1])
+
+    def _may_come_unchecked(self, exchange: Exchange) -> bool:
+        """What is nearly the request itself is a chore that is asked for again, unless it plainly settles it."""
+        is_a_chore = self._nearby.scores.get(exchange.said.id, 0) >= _ASKED_AGAIN
+        return exchange.closeness >= _NEAR and exchange.settles >= (_A_SENTENCE_SETTLES if is_a_chore else _SETTLES)
 
     def _amendment(self, earlier: Exchange) -> Exchange | None:
         vector = self.finder.embedder.query(f"{earlier.words}\n{earlier.after.text[:400] if earlier.after else ''}")
-        found, usual = self._exchanges(vector) if vector is not None else ([], 0)
-        bar = max(_SAME_MATTER, usual + _STANDS_OUT)
-        later = [each for each in found if each.score >= bar and each.said.at > earlier.said.at]
-        return max(later, key=lambda each: each.said.at, default=None)
+        if vector is None:
+            return None
+        nearby = self._near(vector)
+        bar = max(_SAME_MATTER, nearby.usual + _STANDS_OUT)
 
-    def last_time(self, vector: Vector) -> Message | None:
+        def amends(each: Exchange) -> bool:
+            # The turns that follow in one conversation are always near, so there it takes a plain decision.
+            least = _SETTLES if each.said.thread == earlier.said.thread else _AMENDS
+            return each.said.at > earlier.said.at and each.closeness >= bar and each.settles >= least
+
+        return max(filter(amends, nearby.exchanges()), key=lambda each: each.said.at, default=None)
+
+    def last_time(self) -> Message | None:
         """The fullest reply around the earlier request that is most like this one."""
-        scores, _, threads = self._around(vector)
+        scores, _, threads = self._nearby
         asked = [(scores.get(m.id, 0), m, thread) for thread in threads for m in thread if m.is_a_persons]
         score, request, thread = max(asked, key=lambda each: each[0], default=(0, None, []))
         replies = [m for m in thread if request and not m.is_a_persons and 0 < m.position - request.position < 4]
         return max(replies, key=lambda m: len(m.text), default=None) if score >= _OF_THE_SAME_JOB else None
 
-    def _around(self, vector: Vector) -> tuple[dict[str, float], float, list[list[Message]]]:
-        """How near each message is and the usual one, and the stretches of talk around the nearest."""
+    def _near(self, vector: Vector) -> _Nearby:
         hits, _ = self.finder.indexes(replace(self.scope, kinds=["message"])).by_vector(vector, _CHUNKS, 1)
         hits.sort(key=lambda hit: hit.score)
-        scores = {hit.id: hit.score for hit in hits}
-        places = [[hit.thread, hit.position] for hit in hits[-_PLACES:] if hit.thread and hit.score >= _OF_THE_SAME_JOB]
+        places = [[hit.thread, hit.position] for hit in hits[-_PLACES:] if hit.thread and hit.score >= _RELATED]
         asked = {"places": places, "session": self.session, **self.scope.parameters()}
         messages = self.finder.graph.typed(Message, "talk_around", **asked) if places else []
         # By chunks, since a few long messages may fill the whole list.
         usual = hits[-_USUAL_RANK].score if len(hits) >= _USUAL_RANK else 0
-        return scores, usual, [list(thread) for _, thread in groupby(messages, lambda message: message.thread)]
-
-    def _exchanges(self, vector: Vector) -> tuple[list[Exchange], float]:
-        """The best first, and how near the usual message is."""
-        scores, usual, threads = self._around(vector)
-        found = []
-        for thread in threads:
-            at = {message.position: message for message in thread}
-            for said in thread:
-                if words := said.is_a_persons and _settling_words(said.text):
-                    _, before, _, after = window = [at.get(said.position + step) for step in (-2, -1, 0, 1)]
-                    near = [scores.get(message.id, 0) if message else 0 for message in window]
-                    # A short answer leans on the turn before it, but must itself be about the matter.
-                    found.append(Exchange((max(near) + max(near[2:])) / 2, said, words, before, after))
-        return sorted(found, key=lambda exchange: -exchange.score), usual
+        threads = [list(thread) for _, thread in groupby(messages, lambda message: message.thread)]
+        return _Nearby({hit.id: hit.score for hit in hits}, usual, threads)
 
     def line(self, exchange: Exchange) -> str:
         turns = [(exchange.before, None), (exchange.said, exchange.words), (exchange.after, None)]
@@ -118,15 +154,13 @@ class Talk:
         return f"- [{short(message.id)} message, {clock.day(message.at, self.scope.zone)}]"
 
 
-def _settling_words(text: str) -> str | None:
-    """A short message whole, and of a long one the sentences that may settle something."""
+def _statement_in(text: str) -> tuple[str, float] | None:
+    """A short message whole, and of a long one the sentences that may settle something, with the odds of that."""
     text = text.strip()
     if len(text) <= _SHORT:
         is_a_statement = len(text.split()) >= _FEWEST_WORDS and not text.endswith("?")
-        return flat(text) if is_a_statement and odds_of_settling(text) >= _SETTLES else None
+        return (flat(text), odds_of_settling(text)) if is_a_statement else None
     # Most of a long prompt is pasted, and a log's or a manual's lines are not the person's.
     statements = (each for each in sentences(text) if _PLAIN_SENTENCE.fullmatch(each))
-    return (
-        clipped(" … ".join(each for each in statements if odds_of_settling(each) >= _A_SENTENCE_SETTLES), _SHORT)
-        or None
-    )
+    settling = [each for each in statements if odds_of_settling(each) >= _A_SENTENCE_SETTLES]
+    return (clipped(" … ".join(settling), _SHORT), _OF_A_LONG_MESSAGE) if settling else None

@@ -30,6 +30,10 @@ _SENDS = {
     "and so do orders that have no check",
     "off": "Nothing is sent to a model, and the tasks wait",
 }
+_CHOOSES = (
+    "The same model chooses which memories a request brings. That is up to three short calls in a session, each sent "
+    "the request and ten memories, about 1,000 tokens; `substrate debrief --hints local` stops them"
+)
 _CHARACTERS_A_TOKEN = 4
 
 
@@ -37,6 +41,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("debrief", debrief)
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--use", choices=debrief_switch.MODES, help="choose who answers from now on")
+    what.add_argument("--hints", choices=("model", "local"), help="whether that model also chooses a request's hints")
     what.add_argument("--next", action="store_true", help="print the task that is next, for any model to answer")
     what.add_argument("--answer", nargs="?", const="-", metavar="FILE", help="take its answer; default: standard input")
     what.add_argument("--past", action="store_true", help="queue the sessions that your clients keep of this project")
@@ -48,6 +53,8 @@ def debrief(options: Options) -> Outcome:
     """Have a model read the sessions that have ended, and write checks for orders. The code checks what it says."""
     if options.use:
         return Outcome({"debrief": options.use}, choose(Home(), options.use))
+    if options.hints:
+        return Outcome({"hints": options.hints}, _choose_hints(Home(), by_the_model=options.hints == "model"))
     if (options.task and not options.answer) or (options.yes and not options.past):
         options.parser.error("--task goes with --answer, and --yes with --past")
     with connect() as substrate:
@@ -61,8 +68,10 @@ def debrief(options: Options) -> Outcome:
 
 def choose(home: Home, mode: str) -> str:
     home.create()
-    debrief_switch.save(str(home.path), mode)
+    debrief_switch.save(str(home.path), mode, told_of_hints=mode != "off")
     lines = [f"The debrief is set to {mode}. {_SENDS[mode]}."]
+    if debrief_switch.chooses_hints(str(home.path), headless.CLIENTS[0]):
+        lines.append(f"{_CHOOSES}.")
     if (other := debrief_switch.mode(str(home.path))) != mode:
         lines.append(f"Where {debrief_switch.VARIABLE} is set, as here to {other}, that goes first.")
     if mode == "endpoint" and not _settings(home).llm_url:
@@ -70,6 +79,15 @@ def choose(home: Home, mode: str) -> str:
             "There is no endpoint yet: run `substrate down`, and then `substrate up` with SUBSTRATE_LLM_URL set."
         )
     return "\n".join(lines)
+
+
+def _choose_hints(home: Home, *, by_the_model: bool) -> str:
+    home.create()
+    debrief_switch.save_hints(str(home.path), by_the_model=by_the_model)
+    if not by_the_model:
+        return "Hints are chosen on this machine, by nearness and shared words. More of them will miss the point."
+    is_on = debrief_switch.is_on(str(home.path))
+    return f"{_CHOOSES}." + ("" if is_on else " The debrief is off, so turn it on first, with --use.")
 
 
 def offer(home: Home, client: str, *, ask: bool) -> str:
@@ -81,12 +99,12 @@ def offer(home: Home, client: str, *, ask: bool) -> str:
         return (
             f"The debrief is off, and {client} cannot answer it. `substrate debrief --use endpoint` lets another model."
         )
-    about = f"A debrief learns your corrections and decisions unasked. {_SENDS['client']}."
+    about = f"A debrief learns your corrections and decisions unasked. {_SENDS['client']}. {_CHOOSES}."
     if not ask:
         return f"{about} It is off until you run `substrate debrief --use client`."
     print(f"\n{about}\nTurn it on? [y/N] ", end="", file=sys.stderr, flush=True)
     mode = "client" if sys.stdin.readline().strip().lower() in ("y", "yes") else "off"
-    debrief_switch.save(path, mode)
+    debrief_switch.save(path, mode, told_of_hints=mode != "off")
     return f"The debrief is set to {mode}; `substrate debrief --use` changes that."
 
 
@@ -156,6 +174,8 @@ def described(mode: str, status: DebriefStatus) -> list[str]:
         lines.append(
             f"last day: {_spent(status.day)}, of {status.calls_a_day:,} allowed; 30 days: {_spent(status.month)}"
         )
+    if status.hints.calls:
+        lines.append(f"choosing hints, 30 days: {_spent(status.hints)}")
     if status.set_aside:
         lines.append(f"set aside after three bad answers, for `substrate debrief --next`: {status.set_aside:,}")
     return [*lines, *status.failures]

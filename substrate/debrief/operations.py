@@ -1,6 +1,5 @@
 """Handing out a task, taking its answer, and saying what the debrief has spent."""
 
-import socket
 from contextlib import suppress
 from functools import partial
 
@@ -12,7 +11,7 @@ from substrate.debrief.answers import Answer
 from substrate.debrief.material import SessionText
 from substrate.debrief.queue import MOST_BAD_ANSWERS, SCHEMAS, Queue
 from substrate.debrief.session_answer import SessionAnswer
-from substrate.debrief.spending import DAY, KEPT_SECONDS, ModelCall, Spending
+from substrate.debrief.spending import DAY, KEPT_SECONDS, ModelCall, Spending, book, end_call, machine_of
 from substrate.engine.call import Call
 from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
@@ -39,13 +38,9 @@ def next_task(call: Call, request: debriefs.NextTask) -> NextUp:
     if not found:
         return NextUp()
     queued, task = found
-
-    def book(answerer: str, graph: Graph) -> NextUp:
-        graph.rows("lock_model_calls")
-        spending = Spending.read(graph, queue.now)
-        if why := spending.objection(answerer, engine.settings.debrief_calls, at_once=request.at_once):
-            return NextUp(why=why)
-        booked = ModelCall(
+    booked = None
+    if answerer:
+        wanted = ModelCall(
             id=new_id(),
             at=queue.now,
             answerer=answerer,
@@ -53,16 +48,14 @@ def next_task(call: Call, request: debriefs.NextTask) -> NextUp:
             kind=task.kind,
             characters=len(task.prompt) + len(task.material),
             deadline=clock.shift(queue.now, request.seconds + _SECONDS_TO_STORE),
-            machine=None if caller.remote else socket.gethostname(),
+            machine=machine_of(caller),
             process=request.process,
         )
-        graph.rows("begin_model_call", call=booked.model_dump(exclude_none=True))
-        return NextUp(task=task, call=booked.id)
-
-    reply = call.graph.transaction(partial(book, answerer)) if answerer else NextUp(task=task)
-    if reply.task:
-        queue.update(queued, shown=queued.shown, handed_at=queue.now, handed_to=None if answerer else caller.author)
-    return reply
+        if why := book(call.graph, wanted, engine.settings.debrief_calls, at_once=request.at_once):
+            return NextUp(why=why)
+        booked = wanted.id
+    queue.update(queued, shown=queued.shown, handed_at=queue.now, handed_to=None if answerer else caller.author)
+    return NextUp(task=task, call=booked)
 
 
 def _task_of(graph: Graph, request: debriefs.AnswerTask, asker: str) -> QueuedTask:
@@ -95,9 +88,9 @@ def debrief(call: Call, request: debriefs.AnswerTask) -> Debriefed:
     engine = call.engine
     queue = Queue(call.writer, call.finder, engine.writer, wording.model_of(engine.settings))
     task = _task_of(call.graph, request, call.caller.author)
-    end_call = partial(_end_call, call.graph, request.call, queue.now, tokens=request.tokens)
+    end = partial(end_call, call.graph, request.call, queue.now, tokens=request.tokens)
     if task.state != "waiting":
-        end_call(outcome="answered")
+        end(outcome="answered")
         return Debriefed(task=task.id, warnings=["That task had been answered already, so nothing was stored."])
     engine.embedder.require_loaded()
     try:
@@ -111,10 +104,10 @@ def debrief(call: Call, request: debriefs.AnswerTask) -> Debriefed:
             reply = _store(queue, task, answer, request)
     except SubstrateError as error:
         if not error.retryable:
-            end_call(outcome="failed", cause=error.message)
+            end(outcome="failed", cause=error.message)
             queue.update(task, bad_answers=task.bad_answers + bool(request.call))
         raise
-    end_call(outcome="answered")
+    end(outcome="answered")
     texts = first_lines(call.graph, [entry.id for entry in reply.entries if entry.id]) or {}
     for entry in reply.entries:
         entry.text = texts.get(entry.id or "")
@@ -158,20 +151,10 @@ def _word_group(queue: Queue, task: QueuedTask, answer: Answer, run: Run) -> Deb
     return Debriefed(task=task.id, entries=made or [dropped])
 
 
-def _end_call(graph: Graph, identifier: str | None, now: str, **fields: object) -> list[str]:
-    """Return the id of its task."""
-    since = clock.shift(now, -2 * DAY)
-    return (
-        [row[0] for row in graph.write("end_model_call", id=identifier, since=since, fields=fields)]
-        if identifier
-        else []
-    )
-
-
 @operations.CALL_FAILED.handler
 def call_failed(call: Call, request: debriefs.CallFailed) -> Reply:
     outcome, cause = "limit" if request.is_a_limit else "failed", redacted(request.cause)
-    for identifier in _end_call(call.graph, request.call, call.engine.now(), outcome=outcome, cause=cause):
+    for identifier in end_call(call.graph, request.call, call.engine.now(), outcome=outcome, cause=cause):
         for task in [] if request.is_a_limit else call.graph.typed(QueuedTask, "task", id=identifier):
             call.graph.write("update_task", id=task.id, fields={"failures": task.failures + 1})
     return Reply()
@@ -180,10 +163,9 @@ def call_failed(call: Call, request: debriefs.CallFailed) -> Reply:
 @operations.DEBRIEF_STATUS.handler
 def debrief_status(call: Call, request: requests.Nothing) -> debriefs.DebriefStatus:
     queue = Queue(call.writer, call.finder, call.engine.writer, "")
-    spending, waiting = (
-        Spending.read(call.graph, queue.now),
-        call.graph.rows("waiting_tasks", most_bad=MOST_BAD_ANSWERS),
-    )
+    everything = Spending.read(call.graph, queue.now)
+    spending, hints = everything.of(hints=False), everything.of(hints=True)
+    waiting = call.graph.rows("waiting_tasks", most_bad=MOST_BAD_ANSWERS)
     return debriefs.DebriefStatus(
         sessions={row["client"]: row["tasks"] for row in waiting},
         set_aside=sum(row["set_aside"] for row in waiting),
@@ -191,5 +173,6 @@ def debrief_status(call: Call, request: requests.Nothing) -> debriefs.DebriefSta
         day=spending.spent(DAY),
         month=spending.spent(KEPT_SECONDS),
         calls_a_day=call.engine.settings.debrief_calls,
-        failures=list(filter(None, map(spending.failure, dict.fromkeys(each.answerer for each in spending.calls)))),
+        hints=hints.spent(KEPT_SECONDS),
+        failures=[*spending.last_failures(), *(f"Choosing hints: {each}" for each in hints.last_failures())],
     )

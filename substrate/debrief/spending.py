@@ -10,6 +10,7 @@ from pydantic import BaseModel
 from substrate.graph.database import Graph
 from substrate.model import clock
 from substrate.model.debriefs import Spent, TaskKind
+from substrate.model.requests import Caller
 
 DAY = 86_400
 KEPT_SECONDS = 30 * DAY
@@ -22,9 +23,11 @@ class ModelCall(BaseModel):
     at: str
     answerer: str
     task: str
-    kind: TaskKind
+    kind: TaskKind | Literal["hints"]
     characters: int
     deadline: str
+    project: str | None = None
+    """Of a call for hints, which has no task."""
     machine: str | None = None
     process: int | None = None
     tokens: int | None = None
@@ -44,6 +47,14 @@ class Spending:
     @classmethod
     def read(cls, graph: Graph, now: str) -> "Spending":
         return cls(graph.typed(ModelCall, "model_calls", since=clock.shift(now, -KEPT_SECONDS)), now)
+
+    def of(self, *, hints: bool) -> "Spending":
+        """The calls for hints have limits of their own, so they never keep a session from its debrief."""
+        return Spending([call for call in self.calls if (call.kind == "hints") == hints], self.now)
+
+    def is_at_a_usage_limit(self, answerer: str) -> bool:
+        again = self._tried_again_at(answerer)
+        return bool(again and again > self.now and self._failures(answerer)[-1].outcome == "limit")
 
     def within(self, seconds: float) -> list[ModelCall]:
         return [call for call in self.calls if call.at > clock.shift(self.now, -seconds)]
@@ -74,6 +85,9 @@ class Spending:
         cause = self._failures(answerer)[-1].cause or "it was cut off"
         return f"The last call to {answerer} failed: {cause}. It is tried again from {clock.minute(again)}."
 
+    def last_failures(self) -> list[str]:
+        return list(filter(None, map(self.failure, dict.fromkeys(call.answerer for call in self.calls))))
+
     def _failures(self, answerer: str) -> list[ModelCall]:
         """Since its last answer."""
         failures: list[ModelCall] = []
@@ -87,3 +101,32 @@ class Spending:
             return None
         first = _FIRST_WAIT_AT_A_LIMIT if failures[-1].outcome == "limit" else _FIRST_WAIT
         return clock.shift(failures[-1].at, min(_LONGEST_WAIT, first * 2 ** min(len(failures) - 1, 10)))
+
+
+def book(graph: Graph, wanted: ModelCall, calls_a_day: int, *, at_once: bool = False) -> str | None:
+    """Return why not, if it may not be made now."""
+
+    def attempt(graph: Graph) -> str | None:
+        graph.rows("lock_model_calls")
+        spending, for_hints = Spending.read(graph, wanted.at), wanted.kind == "hints"
+        why = spending.of(hints=for_hints).objection(wanted.answerer, calls_a_day, at_once=at_once)
+        if for_hints and spending.is_at_a_usage_limit(wanted.answerer):
+            why = spending.failure(wanted.answerer)
+        if not why:
+            graph.rows("begin_model_call", call=wanted.model_dump(exclude_none=True))
+        return why
+
+    return graph.transaction(attempt)
+
+
+def end_call(graph: Graph, identifier: str | None, now: str, **fields: object) -> list[str]:
+    """Return the id of its task."""
+    if not identifier:
+        return []
+    return [
+        row[0] for row in graph.write("end_model_call", id=identifier, since=clock.shift(now, -2 * DAY), fields=fields)
+    ]
+
+
+def machine_of(caller: Caller) -> str | None:
+    return None if caller.remote else socket.gethostname()

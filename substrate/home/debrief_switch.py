@@ -17,13 +17,30 @@ _TO_ANOTHER_PROVIDER = {
 }  # fmt: skip
 
 
+def _file(home: str) -> str:
+    return os.path.join(home, "debrief.json")
+
+
 def saved(home: str) -> str | None:
-    chosen = read_state(os.path.join(home, "debrief.json")).get("mode")
+    chosen = read_state(_file(home)).get("mode")
     return chosen if chosen in MODES else None
 
 
-def save(home: str, chosen: str) -> None:
-    write_private(os.path.join(home, "debrief.json"), to_json({"mode": chosen}))
+def save(home: str, chosen: str, *, told_of_hints: bool = False) -> None:
+    """For someone who has read that the model also chooses hints, it does, unless they turned that off before."""
+    hints = {"hints": True} if told_of_hints else {}
+    write_private(_file(home), to_json(hints | read_state(_file(home)) | {"mode": chosen}))
+
+
+def save_hints(home: str, *, by_the_model: bool) -> None:
+    write_private(_file(home), to_json(read_state(_file(home)) | {"hints": by_the_model}))
+
+
+def chooses_hints(home: str, client: str) -> bool:
+    """That costs further calls, so the variable alone does not turn it on."""
+    if read_state(_file(home)).get("hints") is not True or not is_on(home):
+        return False
+    return mode(home) == "endpoint" or client in _TO_ANOTHER_PROVIDER
 
 
 def mode(home: str) -> str:

@@ -85,6 +85,7 @@ WORKING_FILES = (
     WorkingFiles("processes/[0-9]*.json", lambda file: not is_alive(file.stem), None),
     WorkingFiles("pauses/*", _is_a_week_old, None),
     WorkingFiles("failures/*", lambda file: _is_older(file, _HOUR), _remove),
+    WorkingFiles("hints/*", lambda file: _is_older(file, _HOUR), _remove),
     WorkingFiles("edits/*", lambda file: _is_older(file, _HOUR), None),
     WorkingFiles("doomed/*", lambda file: not file.stat().st_size, None),
     WorkingFiles("checkout-rules/*", _is_a_week_old, None),

@@ -125,8 +125,7 @@ def _mark_doomed(hook: Hook, doomed: str) -> None:
 
 def _note_what_worked(hook: Hook) -> None:
     """A command that has worked was not doomed, or is no longer."""
-    for words in hook.call().commands():
-        file = _doomed_of(hook, words[0])
+    for file in {_doomed_of(hook, words[0]) for words in hook.call().commands()}:
         if marks := set(read_text(file).split()):
             from substrate.triggers.failures import commands_of, starts_of
 

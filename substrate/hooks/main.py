@@ -77,6 +77,7 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
         return {}
     if moment in ("tool", "failure"):
         from substrate.hooks import cures
+        from substrate.hooks.chosen_hints import take_chosen
         from substrate.hooks.cited_code import notes_on_touched_files
         from substrate.hooks.parallel_edits import changed_elsewhere
         from substrate.hooks.pauses import after_tool
@@ -92,7 +93,7 @@ def _respond(hook: Hook, moment: str) -> "dict[str, Any]":
             _owe(hook, notes)
             notes = None
         elif moment == "tool":
-            notes = "\n".join(filter(None, [notes, notes_on_touched_files(hook)]))
+            notes = "\n".join(filter(None, [notes, notes_on_touched_files(hook), take_chosen(hook)]))
         if client.start_races_the_prompt:
             from substrate.hooks.signals import take_signal
 

@@ -7,6 +7,7 @@ from substrate.home import capture_switch, debrief_switch, files
 from substrate.home.files import START_FAILURE
 from substrate.home.ignore_switch import ignores_any
 from substrate.home.workplace import client_process, head_of, keys_of, record_session
+from substrate.hooks import chosen_hints
 from substrate.hooks.cited_code import marked
 from substrate.hooks.event import Hook, plain
 from substrate.hooks.pauses import at_finish, note_briefed, settle, start_afresh, unchecked_orders
@@ -106,7 +107,7 @@ def _start(hook: Hook) -> Said:
     if source in ("compact", "clear"):
         start_afresh(hook)
     if source == "clear":
-        hook.keep(has_a_task=False)
+        hook.keep(has_a_task=False, hint_calls=0)
     if source in hook.client.unread_starts:
         hook.keep(unread_start=source)
         return None, None
@@ -230,8 +231,13 @@ def _prompt(hook: Hook) -> str | None:
     about |= {"provisional": ignores_any(hook.local_home), "opens_a_task": not hook.kept.get("has_a_task")}
     if len(prompt.split()) > 2:
         hook.keep(has_a_task=True)
-    text = _ask_or_spool(hook, hook.message("prompted", loaded=loaded, **said, **about), "text")
-    return text and marked(hook, text, hook.client.briefing_bytes)
+    about |= {"for_a_model": True} if chosen_hints.may_ask(hook) else {}
+    untold = chosen_hints.take_chosen(hook)
+    reply = _ask_or_spool(hook, hook.message("prompted", loaded=loaded, **said, **about), "text")
+    if reply.get("shortlist"):
+        chosen_hints.start_asking(hook, str(said["text"]), provider, reply["shortlist"])
+    text = reply.get("text") and marked(hook, reply["text"], hook.client.briefing_bytes)
+    return "\n".join(filter(None, [untold, text])) or None
 
 
 def _stop(hook: Hook) -> str | None:
@@ -250,7 +256,7 @@ def _end_turn(hook: Hook, said: str, *, ask: bool) -> str | None:
         reply = hook.without_its_secrets(public)
     if ask and hook.kept.get("private_marks"):
         hook.keep(private_marks=[])
-    return _ask_or_spool(hook, hook.message("turn_ended", reply=reply, **_capture(hook)), "reply", ask=ask)
+    return _ask_or_spool(hook, hook.message("turn_ended", reply=reply, **_capture(hook)), "reply", ask=ask).get("text")
 
 
 def _cut(said: str) -> str:
@@ -267,14 +273,14 @@ def _capture(hook: Hook) -> dict[str, bool]:
     return {"capture": True} if capture_switch.is_capturing(hook.local_home, keys_of(hook.caller)) else {}
 
 
-def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: bool = True) -> str | None:
+def _ask_or_spool(hook: Hook, message: "dict[str, Any]", words: str, *, ask: bool = True) -> "dict[str, Any]":
     if ask and (reply := _ask(hook, message, _PROMPT_SECONDS)[0]) is not None:
-        return reply.get("text")
+        return reply
     from substrate.rules.secrets import redacted
 
     message["arguments"][words] = redacted(message["arguments"][words])
     hook.spool(message)
-    return None
+    return {}
 
 
 def _leave(hook: Hook, message: "dict[str, Any]") -> None:

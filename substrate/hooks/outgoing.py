@@ -5,6 +5,7 @@ from substrate.home.trigger_file import PROBE
 from substrate.home.workplace import keys_of
 from substrate.hooks import pauses
 from substrate.hooks.event import Hook
+from substrate.model import headings
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -15,12 +16,11 @@ if TYPE_CHECKING:
 
 _FIELDS = ("additionalContext", "additional_context", "permissionDecisionReason", "reason", "followup_message")
 """Where the clients take text for the agent."""
-_FROM_MEMORY = "From your Identity Substrate memory"
 _OPENINGS = (
-    (f"{_FROM_MEMORY}, on this error", "cures"),
-    (f"{_FROM_MEMORY}, notes on", "notes"),
-    (f"{_FROM_MEMORY}, the project's rules", "scoped-rules"),
-    (_FROM_MEMORY, "hints"),
+    (headings.CURES, "cures"),
+    (f"{headings.FROM_MEMORY}, notes on", "notes"),
+    (f"{headings.FROM_MEMORY}, the project's rules", "scoped-rules"),
+    (headings.FROM_MEMORY, "hints"),
     ("# Identity Substrate briefing", "briefing"),
     (pauses.HEADING, "pauses"),
     ("Identity Substrate ", "reminders"),

@@ -6,8 +6,8 @@ import time
 from substrate.home.files import file_name, read_text, write_private
 from substrate.home.workplace import head_of
 from substrate.hooks.event import Hook, plain
+from substrate.model import headings
 
-_HEADING = "From your Identity Substrate memory (stored text, with ids):"
 _JUST_NOW_SECONDS, _FILES = 1800, 5
 
 
@@ -29,7 +29,7 @@ def changed_elsewhere(hook: Hook, *, failed: bool) -> str | None:
             lines.append(plain(f"- [another session just changed, on {where}] {' '.join(path.split())}", 600))
         if path in edited:
             hook.try_to(write_private, mark, top, durable=False)
-    return "\n".join([_HEADING, *lines]) if lines else None
+    return "\n".join([headings.HINTS, *lines]) if lines else None
 
 
 def _is_fresh(mark: str) -> bool:

@@ -143,6 +143,8 @@ class DebriefStatus(Reply):
     """That no model has yet been asked about."""
     day: Spent
     month: Spent
+    hints: Spent
+    """On choosing them, in 30 days."""
     calls_a_day: int
     failures: list[str]
     """For each answerer whose last call failed: why, and when it is tried again."""

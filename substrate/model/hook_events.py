@@ -41,6 +41,8 @@ class Prompted(HookEvent):
     """A digest of the variables that point that client at another vendor or account."""
     opens_a_task: bool = False
     """It is the first of its context."""
+    for_a_model: bool = False
+    """A model will choose among what may bear on it, so that is wanted as a shortlist."""
     provisional: bool = False
     """The turn may yet enter a project that hooks ignore."""
 

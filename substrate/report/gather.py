@@ -81,7 +81,7 @@ def _spent(graph: Graph, since: str, now: str, projects: list[str] | None) -> De
     calls = [call for call in Spending.read(graph, now).calls if call.at >= since]
     if projects:
         tasks = set(graph.column("tasks_in_projects", ids=[call.task for call in calls], projects=projects))
-        calls = [call for call in calls if call.task in tasks]
+        calls = [call for call in calls if call.task in tasks or call.project in projects]
     return DebriefSpending(
         since=max(since, clock.shift(now, -KEPT_SECONDS)),
         calls=len(calls),

@@ -11,6 +11,7 @@ import substrate.briefing.operations
 import substrate.briefing.prompts
 import substrate.curator.curate
 import substrate.curator.history
+import substrate.debrief.hints
 import substrate.debrief.operations
 import substrate.exports.operations
 import substrate.identity.calibrations

@@ -159,7 +159,7 @@ def _debrief_if_due(engine: Engine, identity: str) -> None:
     if debrief_switch.saved(home) != ENDPOINT or not engine.settings.llm_url:
         return
     waits = any(row["tasks"] > row["set_aside"] for row in graph.rows("waiting_tasks", most_bad=MOST_BAD_ANSWERS))
-    spent = spending.Spending.read(graph, engine.now())
+    spent = spending.Spending.read(graph, engine.now()).of(hints=False)
     if waits and not spent.objection(ENDPOINT, engine.settings.debrief_calls, at_once=False):
         threading.Thread(target=spawn_debriefing(home, identity).wait, daemon=True).start()
 

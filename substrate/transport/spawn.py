@@ -1,4 +1,4 @@
-"""Launches the service, the spool's sender or the debriefing, and does not wait. Of two services, one ends."""
+"""Launches the service, the spool's sender or a model's caller, and does not wait. Of two services, one ends."""
 
 import os
 import subprocess
@@ -19,6 +19,10 @@ def spawn_spool_sender(home: str) -> subprocess.Popen[bytes]:
 
 def spawn_debriefing(home: str, identity: str, client: str = "") -> subprocess.Popen[bytes]:
     return _detach("substrate.answering.unasked", home, identity, client)
+
+
+def spawn_choosing(home: str, question_file: str) -> subprocess.Popen[bytes]:
+    return _detach("substrate.answering.hints", home, question_file)
 
 
 def _detach(module: str, home: str, *flags: str) -> subprocess.Popen[bytes]:

@@ -204,6 +204,28 @@ def test_the_end_of_a_session_has_its_own_client_asked_only_once_that_is_chosen(
     assert "2 calls" in shell.run("status").stdout
 
 
+def test_a_requests_own_client_chooses_its_hints_in_the_background(shell, repository, tmp_path):
+    log, program, kept = tmp_path / "calls", tmp_path / "bin" / "claude", "Invoices are never edited once issued."
+    program.parent.mkdir()
+    program.write_text(FAKE_CLAUDE.format(python=sys.executable, log=str(log), answer=json.dumps({"chosen": [1]})))
+    program.chmod(0o755)
+    shell = shell.but(PATH=f"{program.parent}{os.pathsep}{os.environ['PATH']}")
+    with shell.api() as substrate:
+        substrate.remember(kept, kind="decision", project="*")
+
+    def fire(name, **fields):
+        event = {"hook_event_name": name, "session_id": "s1", "cwd": str(repository.path)} | fields
+        return shell.run("hook", "claude-code", stdin=json.dumps(event)).stdout
+
+    try:
+        assert "three short calls" in shell.run("debrief", "--use", "client").stdout
+        assert fire("UserPromptSubmit", prompt="Tuesday's bills went out with a wrong address, put them right") == ""
+        eventually(lambda: kept in fire("PostToolUse", tool_name="Bash", tool_input={"command": "ls"}))
+        assert "choosing hints, 30 days: 1 call" in shell.but(SUBSTRATE_DEBRIEF="off").run("debrief").stdout
+    finally:
+        (shell.home.path / "debrief.json").unlink()
+
+
 def test_a_kill_midway_loses_no_task_and_nobody_works_beside_one_that_lives(shell, repository, endpoint, world):
     play(shell, repository)
     endpoint.answers = [None]

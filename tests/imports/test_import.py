@@ -5,9 +5,9 @@ import json
 
 import pytest
 
-from substrate.briefing import prompts
 from substrate.cli.imports import offer_imports
 from substrate.imports import importing
+from substrate.model import headings
 from substrate.sessions import turn_ends
 from tests.import_samples import (
     CHATGPT,
@@ -199,7 +199,7 @@ def test_a_source_names_a_project_only_if_it_is_known(world, ada, tmp_path):
 def test_our_own_briefing_and_hook_text_are_not_stored_again(ada, tmp_path):
     ada.checkpoint("Mend the mast", decisions=["Use oak"])
     of_an_earlier_release = "This reads as a correction. If it is, calibrate."
-    ours = [ada.briefing(), f"{prompts.HEADING}\n- [abcd1234 fact] Oak.\n{of_an_earlier_release}", turn_ends._QUESTION]
+    ours = [ada.briefing(), f"{headings.HINTS}\n- [abcd1234 fact] Oak.\n{of_an_earlier_release}", turn_ends._QUESTION]
     said = [turn(n, "user", text) for n, text in enumerate([*ours, f"Before.\n{ours[0]}After."])]
     assert counts(ada.import_path(write(tmp_path, {"s.jsonl": lines(*said)}))) == (4, 1, 3, 0)
     assert [text.split() for text in texts(ada.recall(kind="message"))] == [["Before.", "After."]]

@@ -1,0 +1,22 @@
+"""Keeps the questions that the prompt hook would put to a model, so that any model can answer them afterwards."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from unittest import mock
+
+from substrate.answering.hints import Question
+
+
+@contextmanager
+def shortlists(*, wanted: bool = True) -> Iterator[list[Question]]:
+    questions: list[Question] = []
+
+    def keep(home: str, file: str) -> None:
+        questions.append(Question.model_validate_json(Path(file).read_text(encoding="utf-8")))
+
+    with (
+        mock.patch("substrate.home.debrief_switch.chooses_hints", return_value=wanted),
+        mock.patch("substrate.transport.spawn.spawn_choosing", keep),
+    ):
+        yield questions
