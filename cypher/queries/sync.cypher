@@ -1,9 +1,9 @@
 // What goes to other machines, and what comes from them.
 
 // name: events_to_send
-// What came from other machines is not sent on, unless their own files may be missing.
+// What came from other machines is not sent on, unless their own files may be missing. Nor are edits made by hand.
 MATCH (e:Event {identity: $identity}) USING INDEX e:Event(identity, seq)
-WHERE e.seq > $after AND e.seq <= $until AND (e.operation <> 'sync' OR e.seq <= $whole_until)
+WHERE e.seq > $after AND e.seq <= $until AND e.operation <> 'accept' AND (e.operation <> 'sync' OR e.seq <= $whole_until)
 RETURN e.seq AS seq, e.entries AS entries ORDER BY e.identity, e.seq LIMIT $limit
 
 // name: entries_of_erasures

@@ -4,6 +4,7 @@ import logging
 import math
 import threading
 import time
+from contextlib import suppress
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -131,8 +132,11 @@ class Upkeep:
 
 
 def sync_unasked(engine: Engine, identity: str) -> None:
-    """Nobody is there to give a passphrase, so what needs a locked key waits."""
-    with sync_lock(engine.home):
+    """Nobody is there to give a passphrase, so what needs a locked key waits.
+
+    A failure is kept for `status`. The worker must not back off from it, or the next session's sync would wait too.
+    """
+    with suppress(SubstrateError), sync_lock(engine.home):
         state = saved_state(engine.home)
         if state and state.identity == identity:
             Exchange(engine, state, is_unlocked=not engine.ledger.keys.is_locked()).run()

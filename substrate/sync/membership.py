@@ -71,7 +71,8 @@ def present_key(home: Home, state: SyncState, place: Place, files: dict[str, str
     key = SyncKey.load(home.sync_key)
     for text in state.handovers:
         key = _take_over(home, state, key, text)
-    if state.must_announce or (label and label.key == key.id):
+    is_ours_to_label = state.must_announce and (not label or label.key in state.former_keys)
+    if is_ours_to_label or (label and label.key == key.id):
         return key
     if not label:
         raise SubstrateError(

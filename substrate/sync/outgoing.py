@@ -112,7 +112,7 @@ class Outgoing:
 
 
 def _named(entry: Entry) -> str:
-    return next((entry[verb] for verb in ("add", "change", "amend", "redact", "accept") if verb in entry), "")
+    return next((entry[verb] for verb in ("add", "change", "amend", "redact") if verb in entry), "")
 
 
 def _travels(record: Record) -> bool:

@@ -1,6 +1,8 @@
 """An erasure reaches the other machines and the shared place, and a lost machine is shut out."""
 
 from substrate.home.capture_switch import set_capture
+from substrate.sync.membership import shut_out
+from substrate.sync.state import saved_state
 from tests.citations.repository import SHOP, Repository
 from tests.sessions.chat import Chat
 from tests.support import refused
@@ -102,6 +104,19 @@ def test_a_machine_that_is_shut_out_reads_and_writes_no_more_and_the_others_go_o
         new.operator.sync_join(place, lost.key)
     new.operator.sync_join(place, laptop.key)
     assert new.texts() == desk.texts() == ["From afterwards.", "From before it was lost.", "Not sent yet."]
+
+
+def test_of_two_machines_that_shut_a_third_out_at_once_the_second_is_told_to_join_again(joined, folder):
+    desk, laptop, _ = joined(folder, "desk", "laptop", "lost")
+    settle(desk, laptop)
+    shut_out(laptop.home, saved_state(laptop.home), "lost")
+    laptop.agent.remember("Not sent yet.")
+    desk.operator.sync_shut_out("lost")
+    with refused("WRONG_KEY", "sync join"):
+        laptop.sync()
+    laptop.operator.sync_join(folder, desk.key)
+    settle(desk, laptop)
+    assert desk.texts() == ["Not sent yet."]
 
 
 def test_a_remote_that_keeps_its_history_still_syncs_and_is_named(joined, remote):
