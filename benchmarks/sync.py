@@ -100,6 +100,15 @@ class Pair:
         print(f"The first sync of {notes:,}: {self.figures['first ms'][0] / 1000:.0f} s, {self.size():,} bytes")
         self.figures.clear()
 
+    def add_files(self, files: int) -> None:
+        """Empty parcels, as if the store had come by many small syncs. A machine writes those that are missing."""
+        state = saved_state(self.timed.home)
+        assert state
+        ends = state.progress.ends
+        ends += ends[-1:] * (files - len(ends))
+        state.save(self.timed.home)
+        self.timed.ask("sync_now")
+
     def size(self) -> int:
         return sum(file.stat().st_size for file in (self.remote / "objects").rglob("*") if file.is_file())
 
@@ -125,6 +134,7 @@ class Pair:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--sizes", type=int, nargs=2, default=[10_000, 100_000])
+    parser.add_argument("--files", type=int, nargs=2, default=[0, 0], help="that each remote holds at least")
     parser.add_argument("--rounds", type=int, default=11)
     parser.add_argument("--unindexed", action="store_true", help="fill quickly, with no chunks and no subjects")
     options = parser.parse_args()
@@ -137,6 +147,8 @@ def main() -> None:
             pairs.append(
                 Pair(server.path, running.enter_context(for_filling(server)), notes, indexed=not options.unindexed)
             )
+        for pair, files in zip(pairs, options.files, strict=True):
+            pair.add_files(files)
         for _ in range(_WARM_UP + options.rounds):
             for pair in pairs:
                 pair.round()

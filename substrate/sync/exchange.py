@@ -75,7 +75,6 @@ class Exchange:
         note_own_erasures(self._graph, self.state.progress.cursor)
         names = [name for name in names if name.key == self._key.id]
         damaged = self._receive({name: marks[name.path] for name in names})
-        self.state.save(self.engine.home)
         self._send(names, damaged)
 
     def _start_over_if_the_ledger_is_another(self) -> None:
@@ -85,6 +84,7 @@ class Exchange:
             progress = self.state.progress = Progress(peers=progress.peers)
         if progress.whole_until is None:
             progress.whole_until = self._graph.value("head") or 0
+            self.state.save(self.engine.home)
 
     def _receive(self, files: dict[Name, str]) -> set[Name]:
         """Return those that are damaged."""
@@ -195,7 +195,9 @@ class Exchange:
             # The others learn of this machine by it.
             ends.append(0)
             self._add(1, Contents())
-        self.state.save(self.engine.home)
+        if progress.must_cut_history:
+            # After a kill, the files may no longer show that it is needed.
+            state.save(self.engine.home)
         progress.must_cut_history = place.finish(cut_history=progress.must_cut_history)
         self._problems += [_HISTORY_STAYS] * progress.must_cut_history
         progress.ends, progress.cursor, progress.cursor_hash = ends, head, graph.value("event_hash", seq=head)

@@ -17,7 +17,7 @@ from substrate.sync.marks import Stamp
 from substrate.sync.state import Peer
 
 VERSION = 1
-_NAME = re.compile(r"([0-9a-f]{16})/[0-9a-f]{16}/([0-9a-f]{16})-([0-9]{6})-[0-9a-f]{8}\.age")
+_NAME = re.compile(r"([0-9a-f]{16})/[0-9a-f]{16}/[0-9]{4}/([0-9a-f]{16})-([0-9]{6})-[0-9a-f]{8}\.age")
 _OF_ONE_LEDGER = Record.model_fields.keys() - {"id", "status", "valid_until", "tier", "depth"}
 
 
@@ -88,7 +88,10 @@ class Parcel(BaseModel):
 
 
 class Name(NamedTuple):
-    """KEY/WRITER/SENDER-NUMBER-RANDOM.age. The writer is the sender, or a machine that took erased words out."""
+    """KEY/WRITER/HUNDREDS/SENDER-NUMBER-RANDOM.age. The writer is the sender, or a machine that took erased words out.
+
+    Git stores a folder's whole list again with each commit, so no folder grows long.
+    """
 
     path: str
     key: str
@@ -97,7 +100,8 @@ class Name(NamedTuple):
 
     @classmethod
     def new(cls, key: str, writer: str, sender: str, number: int) -> "Name":
-        return cls(f"{key}/{writer}/{sender}-{number:06}-{secrets.token_hex(4)}.age", key, sender, number)
+        path = f"{key}/{writer}/{number // 100:04}/{sender}-{number:06}-{secrets.token_hex(4)}.age"
+        return cls(path, key, sender, number)
 
     @classmethod
     def read(cls, path: str) -> "Name | None":

@@ -71,7 +71,7 @@ class Folder:
         if not self._path.parent.is_dir() or self._path.is_file():
             raise SubstrateError("SYNC_UNREACHABLE", f"{self._path} is not a folder here; check the path, or mount it")
         # The folder may hold much else, so only what could be ours is looked into.
-        for file in (*self._path.glob("*.json"), *self._path.glob(f"{'[0-9a-f]' * 16}/*/*.age")):
+        for file in (*self._path.glob("*.json"), *self._path.glob(f"{'[0-9a-f]' * 16}/*/*/*.age")):
             with suppress(OSError):
                 found[file.relative_to(self._path).as_posix()] = _mark(file)
         return found
@@ -107,8 +107,8 @@ class Folder:
             except OSError as error:
                 raise self._unwritable(error) from None
             with suppress(OSError):
-                file.parent.rmdir()
-                file.parent.parent.rmdir()
+                for emptied in file.parents[:3]:
+                    emptied.rmdir()
         return False
 
     def _unwritable(self, error: OSError) -> SubstrateError:
@@ -149,13 +149,16 @@ class GitBranch:
             if had and self._git("rev-list", "-1", had, f"^{self._tip}"):
                 self._drop_old_history()
         self._blobs, self._changes = {}, []
-        for line in self._git("ls-tree", "-r", "--long", self._tip).splitlines() if self._tip else ():
-            _, sort, blob, size, name = line.split(maxsplit=4)
-            self._blobs[name] = blob if sort == "blob" and int(size) <= LARGEST_FILE else ""
+        for line in self._git("ls-tree", "-r", self._tip).splitlines() if self._tip else ():
+            _, sort, blob, name = line.split(maxsplit=3)
+            self._blobs[name] = blob if sort == "blob" else ""
         return dict(self._blobs)
 
     def read(self, name: str) -> bytes:
-        return self._run("cat-file", "blob", self._blobs[name]) if self._blobs[name] else b""
+        blob = self._blobs[name]
+        if not blob or int(self._git("cat-file", "-s", blob)) > LARGEST_FILE:
+            return b""
+        return self._run("cat-file", "blob", blob)
 
     def add(self, name: str, content: bytes) -> str:
         blob = self._git("hash-object", "-w", "--no-filters", "--stdin", given=content)

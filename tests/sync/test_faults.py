@@ -6,11 +6,13 @@ import os
 import shutil
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, HTTPServer
 
 import pytest
 
+from substrate.home.files import read_state
 from substrate.ledger.chain import Draft
 from substrate.sync import places
 from substrate.sync.keys import SyncKey
@@ -246,7 +248,6 @@ def test_the_commands_with_a_service_that_is_killed_in_a_push(fresh_shell, exter
     (desk,), shell = joined(remote, "desk"), fresh_shell.but(**external, SUBSTRATE_IDENTITY=os.urandom(8).hex())
     desk.agent.remember("From the desk.")
     desk.sync()
-    shell.json("up")
     assert "Sync is off" in shell.run("sync", "status").stdout
     (key := tmp_path / "mailed.key").write_text(desk.key.replace("\n", "\r\n"), encoding="utf-16")
     reply = shell.json("sync", "join", remote.name, "--key", key, "--name", "laptop", cwd=tmp_path)
@@ -256,14 +257,16 @@ def test_the_commands_with_a_service_that_is_killed_in_a_push(fresh_shell, exter
     hook.write_text(f"#!/bin/sh\ntouch {held}\nwhile [ -e {held} ]; do sleep 0.1; done\n")
     hook.chmod(0o700)
     shell.json("remember", "From the laptop.")
-    try:
-        eventually(held.exists)
-        assert shell.json("recall", "desk")["results"][0]["text"] == "From the desk."
-        os.kill(shell.json("status")["service"]["pid"], signal.SIGKILL)
-    finally:
-        hook.unlink()
-        held.unlink(missing_ok=True)
-    assert shell.json("sync", "now")["problems"] == []
+    with ThreadPoolExecutor() as beside:
+        syncing = beside.submit(shell.json, "sync", "now")
+        try:
+            eventually(held.exists)
+            assert shell.json("recall", "desk")["results"][0]["text"] == "From the desk."
+            os.kill(read_state(shell.home.address)["pid"], signal.SIGKILL)
+        finally:
+            hook.unlink()
+            held.unlink(missing_ok=True)
+        assert syncing.result()["problems"] == []
     desk.sync()
     assert desk.texts() == ["From the desk.", "From the laptop."]
 
