@@ -17,7 +17,6 @@ from substrate.ledger.chain import Draft
 from substrate.sync import places
 from substrate.sync.keys import SyncKey
 from substrate.sync.state import SyncState
-from substrate.transport import launch
 from tests.support import eventually, refused
 from tests.sync.conftest import git, readable_with, settle
 
@@ -272,7 +271,6 @@ def test_the_commands_with_a_service_that_is_killed_in_a_push(fresh_shell, exter
 
     git(remote, "branch", "-D", "substrate-sync")
     assert "no longer holds the shared files" in shell.run("sync", "now").stderr
-    launch.stop(shell.home)
     assert "no longer holds" in shell.run("status").stdout
     assert not next(check for check in shell.json("doctor", code=1)["checks"] if check["name"] == "sync")["ok"]
     assert "where" not in shell.json("sync", "off")
