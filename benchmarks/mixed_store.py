@@ -22,7 +22,7 @@ from substrate.engine.call import Engine
 from substrate.graph.database import Database
 from substrate.graph.migrations import migrate
 from substrate.home.folder import Home
-from substrate.home.settings import DEFAULT_EMBEDDER, Settings
+from substrate.home.settings import DEFAULT_EMBEDDER, OFF, Settings
 from substrate.language.embedder import Embedder, Vector
 from substrate.ledger.chain import Draft
 from substrate.model import clock
@@ -95,13 +95,19 @@ def for_filling(home: Home) -> Iterator[Database]:
         server.stop()
 
 
+def has_vectors() -> bool:
+    """With SUBSTRATE_EMBEDDER=off a store fills sooner, and serves for whatever does not search."""
+    return os.environ.get("SUBSTRATE_EMBEDDER") != OFF
+
+
 def fill(home: Home, notes: int) -> None:
     """A year of sessions, each one signed write."""
     home.create()
     with for_filling(home) as database:
         migrate(database)
         embedder = SummingEmbedder(sentences())
-        engine, chance = assemble(home, Settings(), database, embedder), random.Random(0)
+        indexing = embedder if has_vectors() else Embedder(OFF)
+        engine, chance = assemble(home, Settings(), database, indexing), random.Random(0)
         engine.derived = None
         sessions, started = notes // _IN_A_SESSION, time.monotonic()
         for n in range(sessions):
@@ -149,7 +155,7 @@ def furnish() -> None:
 
 def kept_store(folder: Path, notes: int) -> Path:
     """It is filled the first time, and takes its name once it is whole."""
-    kept = folder.resolve() / str(notes)
+    kept = folder.resolve() / (str(notes) if has_vectors() else f"{notes}-without-vectors")
     if not kept.exists():
         draft = kept.with_suffix(".draft")
         shutil.rmtree(draft, ignore_errors=True)

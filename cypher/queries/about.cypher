@@ -26,6 +26,43 @@ WITH m, max(tie:ABOUT) AS main, collect(CASE WHEN tie:ABOUT OR tie.weak IS NULL 
 RETURN m.id AS id, names
 ORDER BY #outdated_by(m) IS NULL DESC, m.kind <> 'message' DESC, main DESC, m.at DESC, m.id LIMIT $most
 
+// name: ties_of_subject
+UNWIND $subjects AS node
+MATCH (s) WHERE elementId(s) = node AND s.identity = $identity
+RETURN sum(COUNT { (s)<-[:ABOUT|MENTIONS]-() })
+
+// name: sample_of_subject
+// Every $step-th tie. Following a tie is cheap, and reading its memory is not.
+UNWIND $subjects AS node
+MATCH (s)<-[tie:ABOUT|MENTIONS]-() WHERE elementId(s) = node
+WITH collect(tie) AS ties
+UNWIND range(0, size(ties) - 1, $step) AS n
+WITH ties[n] AS tie, startNode(ties[n]) AS m WHERE #wanted(m)
+RETURN CASE WHEN tie:ABOUT OR tie.weak IS NULL THEN tie.name END
+
+// fragment: leading
+// How memories_of_subject begins, among the ties of one type. SKIP keeps the dear tests behind the sort.
+UNWIND $subjects AS node
+MATCH (s)<-[:_]-(m) WHERE elementId(s) = node AND CASE WHEN m.kind <> 'message' THEN m.project IN $projects END
+WITH DISTINCT m ORDER BY m.at DESC, m.id SKIP 0
+WITH m WHERE #wanted(m) AND #outdated_by(m) IS NULL
+RETURN m.id LIMIT $most
+
+// name: leading_about
+#leading(ABOUT)
+
+// name: leading_mentions
+#leading(MENTIONS)
+
+// name: newest_mentions
+// The same as leading_mentions, for a subject that so many memories name that the newest soon hold enough of them.
+MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)
+WHERE m.at >= '' AND CASE WHEN m.kind <> 'message' THEN m.project IN $projects END
+WITH m ORDER BY m.identity DESC, m.at DESC, m.id LIMIT $read
+WITH m WHERE CASE WHEN EXISTS { (m)-[:MENTIONS]->(s) WHERE elementId(s) IN $subjects }
+  THEN #wanted(m) AND #outdated_by(m) IS NULL END
+RETURN m.id LIMIT $most
+
 // name: subjects_beside
 UNWIND $ids AS id
 MATCH (:Memory {identity: $identity, id: id})-[tie:ABOUT|MENTIONS]->(s:Subject)
@@ -39,22 +76,27 @@ RETURN name, memories ORDER BY memories DESC, name LIMIT $limit
 // Past $sample ties, the count is the share of those that are in view, times all of them.
 MATCH (s:Subject {identity: $identity}) USING INDEX SEEK s:Subject(identity, key, project)
 WHERE s.key >= '' AND s.project IN $projects
-  AND (s.key STARTS WITH $starting OR (s.key CONTAINS $starting AND (size($starting) > 2 OR s.last STARTS WITH $starting)))
+  AND CASE WHEN $starting = '' OR s.key STARTS WITH $starting THEN true
+    ELSE s.key CONTAINS $starting AND (size($starting) > 2 OR s.last STARTS WITH $starting) END
   AND NOT EXISTS { (s)-[:SAME_AS]->() }
 WITH s ORDER BY COUNT { (s)<-[:ABOUT|MENTIONS]-() } DESC, s.key, s.project
 WITH s, #spellings(s) AS spellings WHERE any(spelling IN spellings WHERE #is_in_view(spelling))
 WITH s, spellings SKIP $start LIMIT $counted
-CALL (s, spellings) {
+WITH s, spellings, reduce(n = 0, spelling IN spellings | n + COUNT { (spelling)<-[:ABOUT|MENTIONS]-() }) AS ties
+CALL (spellings, ties) {
   UNWIND spellings AS spelling
-  MATCH (spelling)<-[tie:ABOUT|MENTIONS]-(m)
-  WITH tie, m LIMIT $sample
-  WITH tie, m WHERE #visible(m)
-  RETURN count(DISTINCT m) AS seen, max(tie.name = s.name) AS written, min(tie.name) AS other
+  MATCH (spelling)<-[:ABOUT|MENTIONS]-(m)
+  WITH m LIMIT $sample
+  WITH m WHERE CASE WHEN NOT m.project IN $projects THEN false
+    WHEN ties > $sample THEN m.status IN ['active', 'suspect'] ELSE #visible(m) END
+  RETURN count(DISTINCT m) AS seen
 }
-WITH seen, reduce(n = 0, spelling IN spellings | n + COUNT { (spelling)<-[:ABOUT|MENTIONS]-() }) AS ties,
-  CASE WHEN written THEN s.name WHEN seen > 0 THEN other ELSE head(COLLECT {
-    UNWIND spellings AS spelling MATCH (spelling)<-[tie:ABOUT|MENTIONS]-(m) WHERE #visible(m) RETURN tie.name LIMIT 1
-  }) END AS name
+WITH seen, ties, CASE WHEN EXISTS {
+  UNWIND spellings AS spelling MATCH (spelling)<-[tie:ABOUT|MENTIONS {name: s.name}]-(m) WHERE #visible(m)
+} THEN s.name ELSE head(COLLECT {
+  UNWIND spellings AS spelling MATCH (spelling)<-[tie:ABOUT|MENTIONS]-(m) WHERE #visible(m)
+  WITH tie LIMIT $sample RETURN min(tie.name)
+}) END AS name
 RETURN name, CASE WHEN ties > $sample THEN coll.max([1, seen * ties / $sample]) ELSE seen END AS memories,
   CASE WHEN ties > $sample THEN true END AS estimated
 

@@ -70,4 +70,5 @@ RETURN d.at AS at, d.session AS session,
 UNWIND $ids AS short
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, id) WHERE m.id STARTS WITH short
 WITH short, #present_wording(m) AS present
-RETURN short, present.id AS id, left(present.content, 600) AS text
+RETURN short, present {.id, text: left(present.content, 600),
+  is_current: present.status IN ['active', 'suspect'] AND $now < present.valid_until} AS present

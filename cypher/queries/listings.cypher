@@ -57,6 +57,33 @@ MATCH ()-[:OUTDATES]->(m)
 WITH DISTINCT m WHERE m.identity = $identity AND #in_listing(m) AND #outdated_by(m) IS NOT NULL
 #listing_rows(m)
 
+// fragment: may_be_junk
+// The tests that rule out most come first.
+CASE WHEN _.kind IN $kinds AND size(_.content) <= $short THEN
+  _.status <> 'archived' AND _.project IN $projects AND #asked_for(_)
+  AND (_.at < $at OR _.event < $event OR (_.event = $event AND _.id < $id))
+END
+
+// fragment: junk_rows
+// Only what tells junk, since the rest of a memory costs more to read than finding it did.
+RETURN _ {.id, .at, .event, .kind, .title, .content, .pinned, .when} ORDER BY _.at DESC, _.event DESC, _.id DESC
+LIMIT $limit
+
+// name: short_by_project
+UNWIND $projects AS project
+CALL (project) {
+  MATCH (m:Memory {identity: $identity, project: project}) USING INDEX m:Memory(identity, project, at)
+  WHERE m.at >= $start AND m.at <= $at AND #may_be_junk(m)
+  RETURN m ORDER BY m.identity DESC, m.project DESC, m.at DESC, m.event DESC, m.id DESC LIMIT $limit
+}
+#junk_rows(m)
+
+// name: short_by_time
+MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, at)
+WHERE m.at >= $start AND m.at <= $at AND #may_be_junk(m)
+WITH m ORDER BY m.identity DESC, m.at DESC, m.event DESC, m.id DESC LIMIT $limit
+#junk_rows(m)
+
 // name: ids_with_tags
 CALL db.index.fulltext.queryNodes('chunk_terms', $lucene) YIELD node AS c
 MATCH (c)-[:PART_OF]->(m:Memory {identity: $identity})

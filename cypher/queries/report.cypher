@@ -14,8 +14,9 @@ RETURN d.source AS source, d.project AS project, count(*) AS times,
 // name: delivered_sessions
 RETURN COUNT { MATCH (d:Delivery {identity: $identity}) WHERE #reported(d) RETURN DISTINCT d.session } AS sessions,
   head(COLLECT {
-    MATCH (d:Delivery {identity: $identity}) WHERE d.at < $since AND ($projects IS NULL OR d.project IN $projects)
-    RETURN d.at ORDER BY d.at DESC LIMIT 1
+    MATCH (d:Delivery {identity: $identity}) USING INDEX d:Delivery(identity, at)
+    WHERE d.at < $since AND ($projects IS NULL OR d.project IN $projects)
+    RETURN d.at ORDER BY d.identity DESC, d.at DESC LIMIT 1
   }) AS last_before
 
 // name: delivered_pauses
@@ -41,9 +42,11 @@ ORDER BY times DESC, briefings DESC, id
 // name: memories_learned
 // What was imported or merged was known already, and a failure that a hook saw holds no cure.
 MATCH (m:Memory {identity: $identity}) USING INDEX m:Memory(identity, kind)
-WHERE m.kind IN $kinds AND m.recorded_at >= $since AND m.status IN ['active', 'suspect'] AND $now < m.valid_until
+WHERE m.kind IN $kinds AND CASE WHEN m.recorded_at >= $since THEN
+  m.status IN ['active', 'suspect'] AND $now < m.valid_until
   AND m.imported_from IS NULL AND m.merged IS NULL AND NOT (m.kind = 'mistake' AND m.observed IS NOT NULL)
   AND ($projects IS NULL OR m.project IN $projects OR m.learned_in IN $projects)
+END
 WITH m ORDER BY m.event DESC, m.id
 RETURN #sort(m) AS sort, count(*) AS count,
   collect(m {.id, .project, at: m.recorded_at, text: left(m.content, 600)})[..$each] AS newest

@@ -9,13 +9,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from substrate.cli.common import Commands, Options, Outcome, connect, progress
-from substrate.cli.page import Page, count, listed, without_bold
+from substrate.cli.page import Page, count, listed
 from substrate.home.files import find_remote
 from substrate.home.folder import Home
 from substrate.home.workplace import own_checkout
 from substrate.model import clock
 from substrate.model.errors import SubstrateError
 from substrate.model.local_zone import local_zone
+from substrate.model.order_words import without_bold
 from substrate.model.replies import Order
 
 if TYPE_CHECKING:

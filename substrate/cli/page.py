@@ -1,6 +1,5 @@
 """A page of text that fits the terminal."""
 
-import re
 import shutil
 import textwrap
 
@@ -45,11 +44,6 @@ class Page:
 
     def text(self) -> str:
         return "\n".join(self._lines).lstrip("\n")
-
-
-def without_bold(rule: str) -> str:
-    """Without Markdown's bold type. The stars of a glob stay."""
-    return re.sub(r"(`[^`]*`)|\*\*(?=[^\s/*])(.+?)(?<=[^\s/*])\*\*", lambda found: found[1] or found[2], rule)
 
 
 def count(number: int, noun: str) -> str:

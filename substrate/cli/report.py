@@ -1,10 +1,11 @@
 """`substrate report`."""
 
 from substrate.cli.common import Commands, Options, Outcome, connect
-from substrate.cli.page import Page, count, listed, without_bold
+from substrate.cli.page import Page, count, listed
 from substrate.home.quiet_switch import SOURCES
 from substrate.model.clock import day
 from substrate.model.ids import short
+from substrate.model.order_words import without_bold
 from substrate.model.report import PausedOrder, Pauses, Report
 
 _SOURCES = SOURCES | {"briefing": "briefings", "pauses": "pauses", "reminders": "reminders"}

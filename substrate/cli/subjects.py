@@ -32,7 +32,7 @@ def about(options: Options) -> Outcome:
     lines = []
     if subject := reply.subject:
         noun = "memory" if subject.memories == 1 else "memories"
-        lines.append(f"{one_line(subject.name, 120)}: {subject.memories} {noun}")
+        lines.append(f"{one_line(subject.name, 120)}: {'about ' * bool(subject.estimated)}{subject.memories} {noun}")
         if others := subject.spellings[1:]:
             lines.append(f"Also written: {one_line(', '.join(others), 400)}")
         if beside := [f"{other.name} ({other.memories})" for other in subject.neighbours]:

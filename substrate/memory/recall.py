@@ -22,11 +22,12 @@ from substrate.model.kinds import KINDS
 from substrate.model.records import EVERYWHERE, memory_from
 from substrate.model.replies import LinkView, Recalled, Result
 from substrate.search.candidates import Passage, Scope
-from substrate.search.filters import agents_called, filtered
+from substrate.search.filters import FEW, agents_called, filtered
 from substrate.search.searcher import SIGNALS, Answer, Finder
 
 WEAK_FIT = 0.45
 _NO_SUCH_PROJECT = "No project has that name, so only what applies everywhere was searched."
+_A_COUNT = re.compile(r"[0-9]{1,9}")
 _NOT_A_CURSOR = "cursor is not one that recall gave; leave it out to start again"
 _USED = 3
 """A result further down was offered, not used."""
@@ -46,7 +47,7 @@ def recall(call: Call, request: requests.Recall) -> Recalled:
     scope = call.scope(request.project, as_of=request.as_of, known_at=request.known_at)
     scope = narrowed(graph, scope, request, call.catalog.agents, now, call.caller.other_paths)
     reader = _Reader(call.projects, call.caller.author, call.catalog.agents)
-    known = known_of(graph, scope, request.about) if request.about else Known([])
+    known = known_of(graph, scope, request.about, _needed_of_a_subject(request)) if request.about else Known([])
     query = request.query
     if known.subject:
         if query is None:
@@ -74,6 +75,7 @@ def narrowed(
     agents: Sequence[str],
     now: str,
     other_paths: Sequence[str] = (),
+    few: int = FEW,
 ) -> Scope:
     """What is left to search or list once a request's filters are applied. `agents` are the identity's."""
     files = [request.file, *other_paths] if request.file else []
@@ -90,6 +92,7 @@ def narrowed(
         request.session,
         files,
         citing(graph, scope.projects, files) if files else [],
+        few,
     )
 
 
@@ -168,8 +171,15 @@ def _signals(request: requests.Recall) -> frozenset[str]:
     return frozenset(request.signals) if isinstance(request, requests.Explain) and request.signals else SIGNALS
 
 
+def _needed_of_a_subject(request: requests.Recall) -> int | None:
+    """A listing needs its page and one more. A search needs all."""
+    if request.query is not None or not _A_COUNT.fullmatch(request.cursor or "0"):
+        return None
+    return int(request.cursor or 0) + request.limit + 1
+
+
 def _of_a_subject(graph: Graph, reader: _Reader, scope: Scope, request: requests.Recall, known: Known) -> Recalled:
-    if request.cursor and not re.fullmatch(r"[0-9]{1,9}", request.cursor):
+    if request.cursor and not _A_COUNT.fullmatch(request.cursor):
         raise SubstrateError("INVALID_ARGUMENT", _NOT_A_CURSOR)
     start = int(request.cursor or 0)
     rows = graph.column("opening_passages", ids=known.ids[start : start + request.limit], **scope.parameters())

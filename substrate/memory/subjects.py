@@ -20,6 +20,7 @@ from substrate.search.new_subjects import apply_decisions, namesakes, settle_som
 
 _MOST_MEMORIES, _COUNTED = 10_000, 150
 _READ_FOR_NEIGHBOURS, _NEIGHBOURS, _SPELLINGS = 200, 12, 8
+_MANY_TIES, _TIES_OF_A_HUB, _SAMPLED, _NEWEST_READ, _LEADING = 1000, 6000, 250, 3000, 100
 
 
 class Known(NamedTuple):
@@ -30,7 +31,8 @@ class Known(NamedTuple):
     """What may have been meant, if no one subject has the name."""
 
 
-def known_of(graph: Graph, scope: Scope, name: str) -> Known:
+def known_of(graph: Graph, scope: Scope, name: str, first: int | None = None) -> Known:
+    """A caller that needs only the `first` few ids may get no more than those."""
     settle_some(graph)
     nodes = _called(graph, scope, name)
     if not nodes:
@@ -38,13 +40,44 @@ def known_of(graph: Graph, scope: Scope, name: str) -> Known:
         if len(similar) != 1:
             return Known([], namesakes=similar)
         nodes = _called(graph, scope, similar[0])
-    rows = graph.rows("memories_of_subject", subjects=nodes, most=_MOST_MEMORIES, **scope.parameters())
-    ids, written = [row["id"] for row in rows], Counter(name for row in rows for name in row["names"])
+    found = (first and _leading(graph, scope, nodes, first)) or _all(graph, scope, nodes)
+    ids, written = found.ids, found.written
     spellings = sorted(written, key=lambda name: (-len(key_of(name)), -written[name], name))[:_SPELLINGS] or [name]
-    beside = graph.typed(
-        SubjectCount, "subjects_beside", ids=ids[:_READ_FOR_NEIGHBOURS], subjects=nodes, limit=_NEIGHBOURS
-    )
-    return Known(ids, SubjectView(name=spellings[0], memories=len(ids), spellings=spellings, neighbours=beside))
+    read = ids[: _LEADING if found.estimate else _READ_FOR_NEIGHBOURS]
+    beside = graph.typed(SubjectCount, "subjects_beside", ids=read, subjects=nodes, limit=_NEIGHBOURS)
+    counted = {"memories": found.estimate or len(ids), "estimated": bool(found.estimate) or None}
+    return Known(ids, SubjectView(name=spellings[0], spellings=spellings, neighbours=beside, **counted))
+
+
+class _Memories(NamedTuple):
+    ids: list[str]
+    written: Counter[str]
+    """How they spell the subject."""
+    estimate: int | None = None
+    """Of how many there are, where the ids are not all."""
+
+
+def _all(graph: Graph, scope: Scope, nodes: list[str]) -> _Memories:
+    rows = graph.rows("memories_of_subject", subjects=nodes, most=_MOST_MEMORIES, **scope.parameters())
+    return _Memories([row["id"] for row in rows], Counter(name for row in rows for name in row["names"]))
+
+
+def _leading(graph: Graph, scope: Scope, nodes: list[str], first: int) -> _Memories | None:
+    """The start of what `_all` gives, without reading every memory of a busy subject. None if that will not do."""
+    ties = graph.value("ties_of_subject", subjects=nodes)
+    if ties <= _MANY_TIES or first > _MANY_TIES:
+        return None
+    most = max(first, _LEADING)
+    asked = {"subjects": nodes, "most": most, **scope.parameters()}
+    ids = graph.column("leading_about", **asked)
+    if len(ids) < most:
+        query = "newest_mentions" if ties > _TIES_OF_A_HUB else "leading_mentions"
+        ids = list(dict.fromkeys(ids + graph.column(query, read=_NEWEST_READ, **asked)))[:most]
+    if len(ids) < first:
+        return None
+    step = ties // _SAMPLED
+    names = graph.column("sample_of_subject", step=step, **asked)
+    return _Memories(ids, Counter(filter(None, names)), max(len(ids), int(float(f"{len(names) * step:.2g}"))))
 
 
 def _called(graph: Graph, scope: Scope, name: str) -> list[str]:

@@ -7,7 +7,7 @@ from pydantic import Field
 from substrate.model import limits
 from substrate.model.fields import Id, Name, Request, When
 from substrate.model.records import Status
-from substrate.model.replies import Order, OrderState, Reply
+from substrate.model.replies import Order, Reply
 
 LearnedKind = Literal["calibration", "decision", "dead_end", "procedure", "cure"]
 Outcome = Literal["changed", "repeated", "unknown", "refused", "asked", "afterwards"]
@@ -93,8 +93,7 @@ class CatchingOrder(Reply):
 
     id: str
     text: str
-    state: OrderState | None = None
-    """None once it is retired."""
+    is_current: bool
     catches: list[Catch]
     """Oldest first."""
 

@@ -1,5 +1,7 @@
 """What the command line and the page both say of an order."""
 
+import re
+
 from substrate.model import clock
 from substrate.model.replies import Idle, Order, Orders
 
@@ -25,3 +27,8 @@ def verdict_on(tried: Orders) -> str:
 
 def why_idle(order: Order) -> str:
     return _IDLE[order.idle].format(day=order.starts and clock.day(order.starts)) if order.idle else ""
+
+
+def without_bold(rule: str) -> str:
+    """Without Markdown's bold type. The stars of a glob stay."""
+    return re.sub(r"(`[^`]*`)|\*\*(?=[^\s/*])(.+?)(?<=[^\s/*])\*\*", lambda found: found[1] or found[2], rule)

@@ -129,6 +129,8 @@ class SubjectCount(Reply):
 
 
 class SubjectView(SubjectCount):
+    estimated: bool | None = None
+    """Over a thousand memories name it, so they were counted in a sample."""
     spellings: list[str]
     neighbours: list[SubjectCount]
     """The subjects that its memories name too, each with how many of them do."""

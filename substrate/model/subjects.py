@@ -24,7 +24,7 @@ class TwoNames(Request):
 
 class BusySubject(SubjectCount):
     estimated: bool | None = None
-    """It has too many memories to count for a list. `recall` with `about` counts them."""
+    """It has too many memories to count for a list. `recall` with `about` counts up to a thousand."""
 
 
 class Subjects(Reply):

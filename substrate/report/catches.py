@@ -2,7 +2,6 @@
 
 from substrate import operations
 from substrate.engine.call import Call
-from substrate.identity.orders import standing_orders
 from substrate.language.periods import window
 from substrate.model.lessons import AskCatches, Catch, Catches, CatchingOrder
 from substrate.report.gather import chosen_project
@@ -18,14 +17,12 @@ def catches(call: Call, request: AskCatches) -> Catches:
     if not rows:
         return Catches(orders=[])
     named = {short for row in rows for short in row["pause"]["ids"]}
-    wordings = {short: (present, text) for short, present, text in graph.rows("present_wordings", ids=list(named))}
-    states = {order.memory.id: order.state for order in standing_orders(graph, now)}
+    found = graph.rows("present_wordings", ids=list(named), now=now)
+    wordings = {row["short"]: row["present"] for row in found}
     orders: dict[str, CatchingOrder] = {}
     for at, session, fields in rows:
         pause = Pause(**fields)
         for short in wordings.keys() & pause.ids:
-            present, text = wordings[short]
-            if present not in orders:
-                orders[present] = CatchingOrder(id=present, text=text, state=states.get(present), catches=[])
-            orders[present].catches.append(Catch(at=at, session=session, outcome=pause.outcome(short)))
+            order = orders.setdefault(wordings[short]["id"], CatchingOrder(**wordings[short], catches=[]))
+            order.catches.append(Catch(at=at, session=session, outcome=pause.outcome(short)))
     return Catches(orders=sorted(orders.values(), key=lambda order: (-len(order.catches), order.id)))

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
@@ -22,6 +22,9 @@ from substrate.search.candidates import Scope
 _CHARACTERS = 800
 _SHORT = 200
 _FEW = 2000
+_FEW_BY_A_FILTER = 300
+"""A listing reads its index in order, and soon comes upon a page of any more."""
+_FEW_PROJECTS = 3
 _EXAMINED = 1000
 """Junk is told in Python, so one page looks at no more than this."""
 _NOTES = [kind for kind, row in KINDS.items() if row.label == "Note"]
@@ -57,7 +60,7 @@ class Matches:
         """`agents` are the identity's, and `other_paths` the names that the filter's file once had."""
         scope = replace(scope, projects=_projects(scope.projects, where))
         shared = Recall(**where.model_dump(include={"tags", "since", "until", "agent", "session", "file"}))
-        scope = replace(narrowed(graph, scope, shared, agents, now, other_paths), kinds=_kinds(where))
+        scope = replace(narrowed(graph, scope, shared, agents, now, other_paths, _FEW_BY_A_FILTER), kinds=_kinds(where))
         ids = scope.filters.ids
         if where.ids is not None or where.only == "stale":
             named = where.ids or []
@@ -69,6 +72,8 @@ class Matches:
 
     def page(self, limit: int, cursor: str | None = None) -> Page:
         """One that is short, or empty, may still have a cursor."""
+        if self.where.only == "junk" and self.scope.filters.ids is None and self.scope.lens.present:
+            return self._page_of_junk(limit, cursor)
         size = max(limit, _EXAMINED) if self.where.only == "junk" else limit
         rows = self._rows(size + 1, cursor)
         examined = rows[:size]
@@ -84,14 +89,30 @@ class Matches:
             page = self.page(_EXAMINED, page.cursor)
             yield from page.found
 
-    def _rows(self, limit: int, cursor: str | None) -> list[Found]:
+    def _page_of_junk(self, limit: int, cursor: str | None) -> Page:
+        """It is told from a few fields of each short memory, and only the junk is then listed."""
+        scope = self.scope
+        query = "short_by_project"
+        if len(scope.projects) > _FEW_PROJECTS:
+            query = "short_by_time"
+        rows = self.graph.column(query, **self._parameters(_EXAMINED + 1, cursor), **scope.parameters())
+        blank = Note(kind="fact", content="", at="", valid_from="", agent="", agents=[], session="", origin="agent")
+        examined = [Found(blank.model_copy(update=row)) for row in rows[:_EXAMINED]]
+        ids = [each.memory.id for each in examined if is_junk(each.memory)]
+        page = replace(self, scope=replace(scope, filters=scope.filters._replace(ids=ids))).page(limit, cursor)
+        return Page(page.found, page.cursor or (examined[-1].cursor if len(rows) > _EXAMINED else None))
+
+    def _parameters(self, limit: int, cursor: str | None) -> dict[str, object]:
         scope, where = self.scope, self.where
-        place = re.fullmatch(r"([\dT:.Z-]{27})/(\d{1,18})/(\w*)", cursor or f"{scope.filters.window.end}/0/")
+        unused_since = clock.shift(scope.lens.as_of, -UNUSED_DAYS * 86400) if where.only == "unused" else ""
+        # Nothing dates from after it was stored, so the newest need not be read to find what is unused.
+        end = min(scope.filters.window.end, unused_since or clock.FOREVER)
+        place = re.fullmatch(r"([\dT:.Z-]{27})/(\d{1,18})/(\w*)", cursor or f"{end}/0/")
         if not place:
             raise SubstrateError(
                 "INVALID_ARGUMENT", "cursor is not one that a listing gave; leave it out to start again"
             )
-        parameters: dict[str, Any] = {
+        return {
             "at": place[1],
             "event": int(place[2]),
             "id": place[3],
@@ -102,8 +123,11 @@ class Matches:
             "view": where.only or "current",
             "short": _SHORT,
             "words": (where.containing or "").lower().split(),
-            "unused_since": clock.shift(scope.lens.as_of, -UNUSED_DAYS * 86400) if where.only == "unused" else "",
+            "unused_since": unused_since,
         }
+
+    def _rows(self, limit: int, cursor: str | None) -> list[Found]:
+        scope, where, parameters = self.scope, self.where, self._parameters(limit, cursor)
         query = "list_by_project"
         values = scope.projects
         if where.only == "outdated":

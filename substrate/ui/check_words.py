@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from substrate.model.order_words import without_bold
 from substrate.triggers.checks import Check
 from substrate.triggers.syntax import text_and_place
 
@@ -37,7 +38,7 @@ def sentence(check: Check) -> Words:
 
 def marked(text: str) -> Words:
     """Stored text, in which a command stands between backticks."""
-    pieces = re.split(r"(?<!`)`([^`\n]+)`(?!`)", text)
+    pieces = re.split(r"(?<!`)`([^`\n]+)`(?!`)", without_bold(text))
     return [Code(piece) if n % 2 else piece for n, piece in enumerate(pieces)]
 
 

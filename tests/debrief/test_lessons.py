@@ -81,10 +81,10 @@ def test_an_order_keeps_its_catches_when_it_is_reworded_and_not_when_another_rep
     chat.reply("I used the script.")
 
     def caught(**asked):
-        return [(o.id, o.state, [catch.outcome for catch in o.catches]) for o in operator.catches(**asked).orders]
+        return [(o.id, o.is_current, [catch.outcome for catch in o.catches]) for o in operator.catches(**asked).orders]
 
-    assert caught() == [(reworded, "pauses", ["repeated", "changed"])]
+    assert caught() == [(reworded, True, ["repeated", "changed"])]
     operator.link(operator.calibrate("Apply migrations as you like.").id, reworded, "supersedes")
-    assert caught() == [(reworded, None, ["repeated", "changed"])]
+    assert caught() == [(reworded, False, ["repeated", "changed"])]
     world.wait(hours=72)
     assert caught(since="yesterday") == []
