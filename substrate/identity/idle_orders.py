@@ -1,6 +1,6 @@
 """Why an order pauses nothing: for a reason of its own, or by a switch of this machine."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from substrate.engine.projects import Projects
 from substrate.home import quiet_switch
@@ -35,17 +35,23 @@ class Switches:
     home: str
     projects: Projects
     caller: Caller
+    _found: dict[tuple[str, bool], Idle | None] = field(default_factory=dict)
 
     def reason(self, order: StandingOrder) -> Idle | None:
-        keys = self._keys(order)
+        asked = order.project, bool(order.key) and order.state == "pauses"
+        if asked not in self._found:
+            self._found[asked] = self._look_up(*asked)
+        return self._found[asked]
+
+    def _look_up(self, project: str, is_a_files: bool) -> Idle | None:
+        keys = self._keys(project)
         place = {"project_key": next(iter(keys), None), "other_keys": keys[1:], "project_name": None}
         if is_ignored(self.home, place, self.caller.checkout or ""):
             return "ignored"
-        is_a_files = bool(order.key) and order.state == "pauses"
         return "quieted" if is_a_files and quiet_switch.is_quiet(self.home, "rule-pauses", keys) else None
 
-    def _keys(self, order: StandingOrder) -> list[str]:
+    def _keys(self, of_the_order: str) -> list[str]:
         if self.caller.project_key:
             return [self.caller.project_key, *self.caller.other_keys, *self.caller.submodule_keys]
         project = self.projects.chosen(None)
-        return self.projects.known.get(self.projects.canonical(order.project) if project == EVERYWHERE else project, [])
+        return self.projects.known.get(self.projects.canonical(of_the_order) if project == EVERYWHERE else project, [])
