@@ -10,9 +10,7 @@ from substrate.home.quiet_switch import SOURCES
 from substrate.model.errors import SubstrateError
 from substrate.model.lessons import CatchingOrder, Outcome
 from substrate.model.report import Learned
-from substrate.model.sync import SyncStatus
 from substrate.ui import chart
-from substrate.ui.owner import Owner
 from substrate.ui.visit import Visit
 
 _PERIODS = {7: "This week", 30: "The last 30 days"}
@@ -57,20 +55,12 @@ def home(visit: Visit) -> Response:
         most_brought=_BROUGHT,
         sources=_SOURCES,
         about=_about,
-        sync=_sync_status(owner),
+        sync=owner.sync_status(),
     )
 
 
 def _orders_then_the_newest(learned: Learned) -> tuple[bool, str]:
     return learned.sort in ("lesson", "directive"), learned.at
-
-
-def _sync_status(owner: Owner) -> SyncStatus:
-    """A damaged file of the sync must not cost the whole page."""
-    try:
-        return owner.sync_status()
-    except SubstrateError as error:
-        return SyncStatus(problems=[error.message])
 
 
 def _caught(order: CatchingOrder, since: str) -> _Caught:

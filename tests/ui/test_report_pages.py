@@ -88,6 +88,15 @@ def test_a_lesson_is_followed_from_its_words_to_its_catches_and_then_tended(page
     expect(cards.locator(".sort")).to_have_text(["Dead end"])
 
 
+def test_home_says_when_this_machine_last_synced(page, start, operator, tmp_path):
+    operator.sync_set(tmp_path, name="laptop")
+    try:
+        page.goto(start())
+        expect(page.locator("#machines")).to_contain_text(re.compile(r"laptop this one\s+Last synced \d"))
+    finally:
+        operator.sync_off()
+
+
 def test_a_check_is_shown_on_the_past_before_it_is_saved_and_no_typing_is_lost(page, start, shell, shop, clients):  # noqa: F811
     Claude(shop).run("ls", "git commit -m 'WIP cart'", "git commit -m Cart", "cat .env").save(clients)
     with shell.api(operator=True) as operator:
