@@ -1,4 +1,4 @@
-"""What was read for a briefing, kept for as long as reading it again would give the same.
+"""What was read for a briefing or a list of orders, kept for as long as reading it again would give the same.
 
 That is until anything at all is committed to the database, by any service or by hand, or until a memory's time begins
 or ends. The cached briefings are made once writes pause, so a session that starts later finds its shelf stocked.

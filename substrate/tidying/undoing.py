@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
-from substrate.graph.database import Graph
+from substrate.graph.database import Graph, batches
 from substrate.imports.store.earlier import WHY_UNDONE
 from substrate.ledger.chain import Draft, Write
 from substrate.ledger.keys import Keyring
@@ -114,14 +114,15 @@ class _History:
             self._undone = {json.loads(entries)[0]["undoes"] for entries in undos}
         return seq in self._undone
 
-    def latest(self, before: int | None = None) -> Iterator[tuple[PastChange, int]]:
+    def latest(self, before: int | None = None, at_once: int = 1) -> Iterator[tuple[PastChange, int]]:
         """Each with its first event. A debrief acts for the operator, who may not have looked on."""
         signers = self.keys.operator_public, self.keys.agent(DEBRIEF).public
         events = heapq.merge(*(self._signed_by(key, before or _NO_EVENT_YET) for key in signers), reverse=True)
-        for change in _changes(events):
-            described = self.describe(change) if change[0].operation in _SUMMARIES else None
-            if described:
-                yield described, change[-1].seq
+        for batch in batches((change for change in _changes(events) if change[0].operation in _SUMMARIES), at_once):
+            entries = _entries(self.graph, (change[-1] for change in batch))
+            for change in batch:
+                if described := self.describe(change, entries[change[-1].seq]):
+                    yield described, change[-1].seq
 
     def around(self, seq: int) -> list[_Event]:
         """The change that an event is part of, whoever made it."""
@@ -131,10 +132,12 @@ class _History:
             raise SubstrateError("NOT_FOUND", f"there is no event {seq}; `substrate undo --list` shows your changes")
         return change
 
-    def describe(self, change: list[_Event]) -> PastChange | None:
-        """None for one that did nothing that can be taken back, or whose memories are erased."""
-        last, first = change[0], change[-1]
-        entries = _entries(self.graph, [first])[first.seq]
+    def describe(self, change: list[_Event], entries: list[Entry]) -> PastChange | None:
+        """None for one that did nothing that can be taken back, or whose memories are erased.
+
+        The `entries` are those of its first event.
+        """
+        last = change[0]
         undoable = _UNDOABLE_TYPES.union(_ALSO_UNDONE.get(last.operation, ()))
         entries = [entry for entry in entries if _identifier(entry) and entry.get("type", LINK) in undoable]
         if last.operation not in _SUMMARIES or not (entries or len(change) > 1):
@@ -216,7 +219,7 @@ def _what_was_set(graph: Graph, setting: Evidence) -> str:
 @operations.CHANGES.handler
 def changes(call: Call, request: ListChanges) -> PastChanges:
     history = _History(call.graph, call.projects, call.engine.ledger.keys)
-    found = list(islice(history.latest(request.cursor), request.limit + 1))
+    found = list(islice(history.latest(request.cursor, request.limit + 1), request.limit + 1))
     shown = found[: request.limit]
     return PastChanges(changes=[change for change, _ in shown], cursor=shown[-1][1] if found != shown else None)
 
@@ -231,7 +234,7 @@ def undo(call: Call, request: Undo) -> Undone:
     if not seq:
         raise SubstrateError("NOT_FOUND", "none of your changes is left to undo; `substrate log` names others")
     events = history.around(seq)
-    described = history.describe(events)
+    described = history.describe(events, _entries(call.graph, events[-1:])[events[-1].seq])
     if not described:
         raise SubstrateError(
             "NOT_UNDOABLE",
