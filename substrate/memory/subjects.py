@@ -45,8 +45,9 @@ def known_of(graph: Graph, scope: Scope, name: str, first: int | None = None) ->
     spellings = sorted(written, key=lambda name: (-len(key_of(name)), -written[name], name))[:_SPELLINGS] or [name]
     read = ids[: _LEADING if found.estimate else _READ_FOR_NEIGHBOURS]
     beside = graph.typed(SubjectCount, "subjects_beside", ids=read, subjects=nodes, limit=_NEIGHBOURS)
-    counted = {"memories": found.estimate or len(ids), "estimated": bool(found.estimate) or None}
-    return Known(ids, SubjectView(name=spellings[0], spellings=spellings, neighbours=beside, **counted))
+    view = SubjectView(name=spellings[0], memories=found.estimate or len(ids), spellings=spellings, neighbours=beside)
+    view.estimated = bool(found.estimate) or None
+    return Known(ids, view)
 
 
 class _Memories(NamedTuple):

@@ -28,7 +28,7 @@ _ORDERS, _LEARNED, _BROUGHT = 8, 6, 4
 
 class _Caught(NamedTuple):
     order: CatchingOrder
-    count: int
+    calls: int
     """In the report's time. The chart may reach further back."""
     outcomes: str
 
@@ -40,7 +40,7 @@ def home(visit: Visit) -> Response:
     owner = visit.owner_in(None)
     report = owner.report(since=chart.first_day(days), project=visit.project)
     orders = owner.catches(since=chart.first_day(), project=visit.project).orders
-    caught = sorted((_caught(order, report.since) for order in orders), key=lambda each: -each.count)
+    caught = sorted((_caught(order, report.since) for order in orders), key=lambda each: -each.calls)
     return visit.render(
         "home",
         report=report,

@@ -272,7 +272,8 @@ def test_markup_a_long_note_and_right_to_left_text_stay_text_also_in_a_narrow_wi
         assert (page.locator("script, main img").count(), page.locator("h1").count()) == (0, 1)
         return page.evaluate("document.documentElement.scrollWidth") <= 360
 
-    for name in words.PAGES.values():
+    # Learned needs a debrief, and is given the same markup in its own test.
+    for name in [name for name in words.PAGES.values() if name != "Learned"]:
         go(page, name)
         assert is_text_and_fits(), name
     for address in ("subject?name=Mira", f"memory?id={marked}", f"edit?id={marked}", f"memory?id={large}"):
