@@ -15,6 +15,7 @@ _FOR_THE_OPERATOR = ("held", "candidate", "retirement")
 _THE_OTHER = "other is wrong"
 _APPROVALS, _TIDYING = ("accept", "reject"), ("keep", "archive", "distil", "tension", "supersede")
 _STEPS_SHOWN = 200
+_WHOLE_AGENDA = 100_000
 
 
 def register(commands: Commands) -> None:
@@ -40,7 +41,9 @@ def review(options: Options) -> Outcome:
             held = {item.id: item.text for item in substrate.waiting().waiting if item.kind == "held"}
             return _decide_each(substrate, held, options.all)
         waiting = substrate.waiting().waiting
-        agenda = [item for item in substrate.review().agenda or () if item.kind not in _FOR_THE_OPERATOR]
+        agenda = [
+            item for item in substrate.review(limit=_WHOLE_AGENDA).agenda or () if item.kind not in _FOR_THE_OPERATOR
+        ]
         data = {"waiting": [item.as_json() for item in waiting], "agenda": [item.as_json() for item in agenda]}
         if not waiting and not agenda:
             return Outcome(data, "Nothing waits for a decision.")

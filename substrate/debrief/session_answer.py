@@ -178,6 +178,10 @@ class SessionAnswer:
         if old and old.valid_from > new.valid_from and old.kind != "checkpoint":
             # An older session was debriefed late, so it is what it found that has been overturned.
             links.retire(draft, old, "supersedes", new)
+        elif old and old.project == EVERYWHERE != new.project:
+            # Every other project would lose it, so the person decides.
+            draft.link(new, "contradicts", old)
+            return Taken(entry=name, outcome="stored", id=new.id, why=f"beside {old.id}, which holds in all projects")
         elif old:
             new.depth = old.depth
             links.retire(draft, new, "supersedes", old)

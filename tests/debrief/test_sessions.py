@@ -205,6 +205,15 @@ def test_a_lesson_applies_everywhere_once_that_is_accepted(world, session, answe
     assert (len(world.agent().triggers().orders), operator.verify().ok) == (1, True)
 
 
+def test_one_projects_decision_does_not_take_a_note_from_all_the_others(world, session, answer):
+    general = world.agent().remember("Retries are done with tenacity.", kind="decision", project="*").id
+    session(("no new runtime deps, so scrap tenacity and hand roll the retries", "tenacity is gone."))
+    reversal = {"text": "Payment retries are hand rolled, to add no dependency.", "quote": "so scrap tenacity and"}
+    (entry,) = answer(lambda material: {"decisions": [reversal | {"replaces": id_of(material, "tenacity")}]}).entries
+    assert [world.agent().read(each).status for each in (general, entry.id)] == ["active", "active"]
+    assert world.cypher("MATCH (:Note {identity: $identity})-[:CONTRADICTS]->(old) RETURN old.id") == [general]
+
+
 def test_a_later_session_closes_reverses_and_repeats(world, chats, session, answer):
     session(*TURNS)
     answer(**ANSWER)
