@@ -13,7 +13,7 @@ def may_ask(hook: Hook) -> bool:
     from substrate.home.workplace import keys_of
 
     home = hook.local_home
-    if not debrief_switch.chooses_hints(home, hook.client.name) or hook.kept.get("hint_calls", 0) >= _CALLS_A_SESSION:
+    if not debrief_switch.chooses_hints(home, hook.client.name):
         return False
     # An endpoint has not seen the prompt, and the turn may yet enter a project that hooks ignore.
     is_unseen = debrief_switch.mode(home) == "endpoint" and ignore_switch.ignores_any(home)
@@ -21,6 +21,9 @@ def may_ask(hook: Hook) -> bool:
 
 
 def start_asking(hook: Hook, request: str, provider: str, shortlist: object) -> None:
+    """Past a session's calls, what is not sure does not come."""
+    if hook.kept.get("hint_calls", 0) >= _CALLS_A_SESSION:
+        return
     from substrate.rules.secrets import redacted
     from substrate.transport.spawn import spawn_choosing
 
