@@ -10,7 +10,18 @@ from substrate.operations import OPERATIONS
 from tests.support import refused
 
 METHODS = {name: method for name, method in vars(Substrate).items() if not name.startswith("_")}
-OF_SEVERAL_STEPS = {"curate", "reindex", "verify", "import_path", "close"}
+OF_SEVERAL_STEPS = {
+    "sharing",
+    "sync_set",
+    "sync_join",
+    "sync_now",
+    "sync_shut_out",
+    "curate",
+    "reindex",
+    "verify",
+    "import_path",
+    "close",
+}
 WITH_FIELDS_FOR_THE_RUNNER_ALONE = {"next_task", "debrief"}
 
 

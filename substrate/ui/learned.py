@@ -49,7 +49,7 @@ def lesson(visit: Visit) -> Response:
 
     match visit["action"]:
         case "keep":
-            return done("Kept.", lambda: owner.review(identifier, "keep"))
+            return done("Kept.", lambda: owner.review(identifier, "keep", other=identifier))
         case "accept":
             return done("Accepted.", lambda: owner.decide(identifier, accept=True))
         case "reject":
@@ -65,7 +65,7 @@ def lesson(visit: Visit) -> Response:
             if content == owner.read_whole(identifier).content:
                 return visit.done(Notice("Nothing was changed."))
             there = _in_its_project(visit)
-            return done("Reworded.", lambda: there.revise(identifier, content, "supersede"))
+            return done("Reworded.", lambda: there.revise(identifier, content, "supersede", reworded=True))
         case "share":
             shared = _in_its_project(visit).share(identifier)
             text = f"Written to {shared.files[0].path}. Commit that file, and your team has it."
