@@ -35,6 +35,7 @@ _NAMING = 300
 """A longer prompt is mostly pasted, and its identifiers say little of what is asked."""
 _LINE_BYTES, _PROCEDURE_BYTES = 900, 3000
 _ASKS_FOR_A_FACT = re.compile(r"(?:who|what|where|when|which)\b.*\b(my|our|the|i|we) \w", re.IGNORECASE)
+_ATTACHED_FILE = re.compile(r"(?<!\S)@\S+")
 _POINTS_BACK = re.compile(r"\b(?:last time|as before|like before|as usual)\b", re.IGNORECASE)
 
 
@@ -77,7 +78,12 @@ class Hints:
             return
         talking = background.submit(self._talk, self._vector) if self._vector is not None else None
         self._odds |= self._notes()
-        self._ids = list(dict.fromkeys([*self._orders(), *self._by_meaning(), *self._by_words()]))
+        self._ids = [*self._orders(), *self._by_meaning()]
+        for memory in self._by_words():
+            if self.for_a_model and memory.kind not in ORDERS:
+                self._odds[memory.id] = max(relevance.LIKELY, self._odds.get(memory.id, 0))
+            else:
+                self._ids.append(memory.id)
         self._odds |= talking.result() if talking else {}
 
     def lines(self, seen: list[str]) -> dict[str, str]:
@@ -144,9 +150,9 @@ class Hints:
     def _procedure(self) -> list[Hit]:
         return self._nearest(["procedure"], _A_KNOWN_JOB)[:1] if _POINTS_BACK.search(self._text) else []
 
-    def _by_words(self) -> list[str]:
-        """Words are asked only about identifiers, or with no vectors."""
-        has_names = len(self._text) <= _NAMING and bool(identifiers(self._text))
+    def _by_words(self) -> list[Memory]:
+        """Words are asked only about identifiers, or with no vectors. An attached file brings its own notes."""
+        has_names = len(self._text) <= _NAMING and bool(identifiers(_ATTACHED_FILE.sub("", self._text)))
         if not has_names and self._vector is not None:
             return []
         searcher = replace(
@@ -156,7 +162,7 @@ class Hints:
         if not ((has_names and not answer.lacks_identifier) or (self._vector is None and answer.fit >= _CLEAR_FIT)):
             return []
         clear = [found.passage.id for found in answer.found if found.score >= _CLEAR_FIT * answer.fit]
-        return [memory.id for memory, _ in self.order_finder.applying(clear)]
+        return [memory for memory, _ in self.order_finder.applying(clear)]
 
     def _talk(self, vector: Vector) -> dict[str, float]:
         talk = Talk(self._finder, self._scope, self._session, vector)

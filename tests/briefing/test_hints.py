@@ -52,6 +52,17 @@ def test_an_ordinary_prompt_brings_nothing_however_like_an_earlier_one(chats, se
     assert asked(chats, prompt) == [""]
 
 
+def test_an_identifier_brings_its_note_but_a_file_that_is_only_attached_does_not(world, chats):
+    note = "The pricing table is generated into tariffs_v2.csv by the nightly job."
+    world.agent().remember(note, project="*")
+    chat = chats()
+    chat.fire("prompt", prompt="fix the typo in the header")
+    attached, named = (
+        chat.fire("prompt", prompt=f"what about {name}?") for name in ("@tariffs_v2.csv", "tariffs_v2.csv")
+    )
+    assert (attached, note in named) == ("", True)
+
+
 def test_a_sessions_own_words_are_never_its_hint(chats):
     chat = chats()
     assert [chat.turn(*turn) for turn in (*SETTLED, (REQUEST, "No."))] == [""] * 3
