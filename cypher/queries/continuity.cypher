@@ -225,3 +225,10 @@ UNWIND ['mistake', 'calibration'] AS kind
 MATCH (m:Memory {identity: $identity, project: project, kind: kind}) USING INDEX m:Memory(identity, project, kind, at)
 WHERE m.at > '' AND m.pattern_id = $pattern
 RETURN properties(m) ORDER BY m.event
+
+// name: errors_named_in
+// $words are those of a line that may hold an error amid a sentence.
+UNWIND $projects AS project
+MATCH (m:Memory {identity: $identity, project: project, kind: 'cure'}) USING INDEX m:Memory(identity, project, kind, at)
+WHERE m.at > '' AND m.status = 'active' AND $words CONTAINS ' ' + m.error_gist + ' '
+RETURN m.error_gist ORDER BY size(m.error_gist) DESC LIMIT 1

@@ -28,6 +28,12 @@ def cure_for(call: Call, request: hook_events.CureFor) -> Context:
     return Context(text="\n".join([headings.CURES, *(line_of(memory, scope) for memory in found)]) if found else None)
 
 
+def error_in(finder: Finder, scope: Scope, line: str) -> str:
+    """A person may set an error in a sentence of their own, so one that is known is looked for inside the line."""
+    known = finder.graph.column("errors_named_in", words=error_lines.spaced_words(line), projects=scope.projects)
+    return next(iter(known), line)
+
+
 def cures_for(finder: Finder, scope: Scope, error: str, doomed: str | None, session: str) -> list[Memory]:
     """What someone wrote of this very error, and what worked. Nothing comes for being merely like it."""
     graph, gist = finder.graph, error_lines.gist(error)

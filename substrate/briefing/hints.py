@@ -69,7 +69,8 @@ class Hints:
         return self._finder.embedder.query(self._text)
 
     def look(self) -> None:
-        for error in pasted_errors(self.prompt):
+        for line in pasted_errors(self.prompt):
+            error = cures.error_in(self._finder, self._scope, line)
             found = cures.cures_for(self._finder, self._scope, error, None, self._session)
             self._lines |= {memory.id: cures.line_of(memory, self._scope) for memory in found}
         self.has_cures = bool(self._lines)

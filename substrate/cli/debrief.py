@@ -7,7 +7,17 @@ from pathlib import Path
 
 from substrate import operations
 from substrate.api import Substrate
-from substrate.cli.common import Commands, Options, Outcome, connect, one_line, printable, progress, text_or_stdin
+from substrate.cli.common import (
+    Commands,
+    Options,
+    Outcome,
+    connect,
+    given,
+    one_line,
+    printable,
+    progress,
+    text_or_stdin,
+)
 from substrate.clients import headless
 from substrate.home import debrief_switch, ignore_switch
 from substrate.home.folder import Home
@@ -41,7 +51,7 @@ def register(commands: Commands) -> None:
     parser = commands.add("debrief", debrief)
     what = parser.add_mutually_exclusive_group()
     what.add_argument("--use", choices=debrief_switch.MODES, help="choose who answers from now on")
-    what.add_argument("--hints", choices=("model", "local"), help="whether that model also chooses a request's hints")
+    parser.add_argument("--hints", choices=("model", "local"), help="whether that model also chooses a request's hints")
     what.add_argument("--next", action="store_true", help="print the task that is next, for any model to answer")
     what.add_argument("--answer", nargs="?", const="-", metavar="FILE", help="take its answer; default: standard input")
     what.add_argument("--past", action="store_true", help="queue the sessions that your clients keep of this project")
@@ -51,10 +61,15 @@ def register(commands: Commands) -> None:
 
 def debrief(options: Options) -> Outcome:
     """Have a model read the sessions that have ended, and write checks for orders. The code checks what it says."""
-    if options.use:
-        return Outcome({"debrief": options.use}, choose(Home(), options.use))
-    if options.hints:
-        return Outcome({"hints": options.hints}, _choose_hints(Home(), by_the_model=options.hints == "model"))
+    if options.use or options.hints:
+        if options.next or options.answer or options.past:
+            options.parser.error("--hints goes alone, or with --use")
+        home, by_the_model = Home(), options.hints == "model"
+        said = _choose_hints(home, by_the_model=by_the_model) if options.hints else ""
+        return Outcome(
+            given(options, "hints") | {"debrief": options.use or debrief_switch.mode(str(home.path))},
+            choose(home, options.use) if options.use else said,
+        )
     if (options.task and not options.answer) or (options.yes and not options.past):
         options.parser.error("--task goes with --answer, and --yes with --past")
     with connect() as substrate:

@@ -1,11 +1,14 @@
 """Commands that take memory out, keep it safe and erase it."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Any
 
 from substrate.cli.common import Commands, Options, Outcome, connect, given, one_line, printable, progress
 from substrate.home.folder import Home
+from substrate.home.team_folder import FOLDER
+from substrate.home.workplace import repository_of
 from substrate.model.errors import SubstrateError
 from substrate.model.replies import Erased, Glimpse
 from substrate.model.requests import implied_format
@@ -151,7 +154,16 @@ def _declined(options: Options, preview: Erased, lines: list[str]) -> Outcome | 
 
 def _done(options: Options, reply: Erased, lines: list[str]) -> Outcome:
     lingers = [] if options.purge else ["Neo4j's files may hold the text until `substrate erase --purge`."]
-    return Outcome.of(reply, "\n".join([*_what_stays(reply), *lines, *lingers]))
+    return Outcome.of(reply, "\n".join([*_what_stays(reply), *lines, *lingers, *_copies_elsewhere(reply)]))
+
+
+def _copies_elsewhere(reply: Erased) -> list[str]:
+    lines = []
+    if not reply.syncs and Home().sync_key.exists():
+        lines.append("Sync is off, so your other machines and the shared files keep their copies until you join again.")
+    if (top := repository_of(os.path.realpath("."))) and Path(top, FOLDER).is_dir():
+        lines.append(f"What you shared in {FOLDER}/ stays there until `substrate unshare`, and in git's history.")
+    return lines
 
 
 def _what_stays(reply: Erased) -> list[str]:

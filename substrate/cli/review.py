@@ -86,7 +86,8 @@ def _decide_each(substrate: Substrate, texts: dict[str, str | None], decision: s
             lines.append(f"{identifier}: {error}")
         else:
             decided.append(reply.as_json())
-            lines.append(f"{_decided(reply)} {one_line(text or '')}".strip())
+            first_line = (text or "").partition("\n")[0]
+            lines.append(f"{_decided(reply)} {one_line(first_line)}".strip())
     lines.append(f"Decided {len(decided)} of {len(texts)}.")
     return Outcome({"decided": decided, "failed": failed}, "\n".join(lines), ok=not failed)
 

@@ -66,7 +66,11 @@ def _listing(listing: Sharing) -> str:
 
 
 def _line(file: TeamFile) -> str:
-    facts = [Path(file.path).name, file.shared_by and f"by {one_line(file.shared_by)}", file.state]
+    facts = [
+        Path(file.path).as_posix().rpartition(f"/{FOLDER}/")[2],
+        file.shared_by and f"by {one_line(file.shared_by)}",
+        file.state,
+    ]
     return f"  {short(file.id or ''):8}  {file.kind}: {one_line(file.text)}\n{'':12}{', '.join(filter(None, facts))}"
 
 

@@ -32,6 +32,7 @@ class Home:
         self.neo4j = self.path / "neo4j"
         self.backup_key = self.keys / "backup.key"
         self.sync_key = self.keys / "sync.key"
+        self.machine_name = self.keys / "machine-name"
         self.sync = self.path / "sync"
         self.sync_state = self.sync / "state.json"
         self.backup_index = self.path / "backups.json"

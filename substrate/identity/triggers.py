@@ -114,8 +114,11 @@ def set_triggers(call: Call, request: requests.SetTriggers) -> Orders:
         if order is None:
             remedy = "store its point with calibrate"
             raise SubstrateError("INVALID_ARGUMENT", f"{memory.id} is a {memory.kind}, not a standing order; {remedy}")
-        earlier = draft.graph.typed(Evidence, "trigger_settings", ids=[memory.id])
-        attest(draft, current, outcome="triggers", **_setting(request, order, next(iter(earlier), None)))
+        earlier = next(iter(draft.graph.typed(Evidence, "trigger_settings", ids=[memory.id])), None)
+        setting = _setting(request, order, earlier)
+        # Setting it again wakes an order that went quiet. Otherwise it would only stand in the way of Undo.
+        if not earlier or order.state == "quiet" or earlier.model_copy(update=setting) != earlier:
+            attest(draft, current, outcome="triggers", **setting)
         return Reply()
 
     before = {order.state for order in standing_orders(call.graph, call.engine.now(), only=memory.id)}

@@ -6,6 +6,8 @@ from substrate.triggers.failures import MARK, USAGE
 
 _QUOTED = re.compile(r"""(?<!\w)['"`‘“]([^\s'"`‘’“”]{3,})['"`’”]""")
 _STATUS = re.compile(r"\b[45]\d\d\b(?![.:]\d)")
+_ADDRESS = re.compile(r"(?:\b(?:\d+\.){3}\d+|\blocalhost|::1\]?):(\d{2,4})\b")
+"""Its port tells which service is missing, and may be all that there is to tell by."""
 _FEWEST_WORDS, _PASTED_LINES, _LINE = 3, 2, 200
 
 
@@ -22,12 +24,18 @@ def gist(error: str) -> str:
 
 
 def holds(text: str, error_gist: str) -> bool:
-    return bool(error_gist) and any(f" {error_gist} " in f" {' '.join(_words(line))} " for line in text.splitlines())
+    return bool(error_gist) and any(f" {error_gist} " in spaced_words(line) for line in text.splitlines())
+
+
+def spaced_words(line: str) -> str:
+    """As a gist has them, with a space at each end."""
+    return f" {' '.join(_words(line))} "
 
 
 def _words(line: str) -> list[str]:
     said = " ".join(word for word in line.lower().split() if "/" not in word or _QUOTED.search(word))
-    return [word for word in re.findall(r"[^\W_]+", said) if not any(map(str.isdigit, word)) or _STATUS.fullmatch(word)]
+    words = re.findall(r"(?<!\S):\d{2,4}(?!\S)|[^\W_]+", _ADDRESS.sub(r" :\1 ", said))
+    return [word for word in words if not any(map(str.isdigit, word)) or word[0] == ":" or _STATUS.fullmatch(word)]
 
 
 def is_named_in(text: str, error: str) -> bool:

@@ -12,15 +12,26 @@ from typing import Any, NamedTuple
 from substrate.engine.writing import Writer
 from substrate.exports.catching_up import afresh
 from substrate.graph.database import batches
+from substrate.identity.orders import standing_orders
 from substrate.identity.tattoos import all_named
 from substrate.imports.store.earlier import TWIN, versions
 from substrate.ledger.chain import Draft
 from substrate.memory import links
+from substrate.memory.lookup import given_checks
 from substrate.model.clock import FOREVER
 from substrate.model.ids import fingerprint, new_id
 from substrate.model.imports import KEY_LENGTH
 from substrate.model.kinds import SUCCESSION
-from substrate.model.records import CURRENT, SUCCESSION_STATUSES, Evidence, Link, Memory, Tattoo, memory_from
+from substrate.model.records import (
+    CURRENT,
+    SUCCESSION_STATUSES,
+    Calibration,
+    Evidence,
+    Link,
+    Memory,
+    Tattoo,
+    memory_from,
+)
 from substrate.model.requests import Nothing
 from substrate.sync.incoming import Merged, is_reserved
 from substrate.sync.marks import marks_of
@@ -42,7 +53,9 @@ def touched_by(parcel: Parcel) -> set[str]:
         record = item.record
         if isinstance(record, Link) and record.relation in (*SUCCESSION, "derived_from"):
             touched |= {record.source, record.target}
-        elif isinstance(record, Tattoo) or (isinstance(record, Memory) and (item.stamps or record.import_key)):
+        elif isinstance(record, Tattoo | Calibration) or (
+            isinstance(record, Memory) and (item.stamps or record.import_key)
+        ):
             touched.add(record.id)
     return touched
 
@@ -96,11 +109,18 @@ class Mending:
         return done
 
     def _join_twins(self, ids: list[str], draft: Draft) -> Merged:
-        """Each machine imported the same record of a file, or gave a tattoo the same name."""
+        """Each machine imported the same record of a file, was given the same order, or gave a tattoo the same name."""
         done, memories = Merged(), _memories(draft, ids)
         keys = [m.import_key[:KEY_LENGTH] for m in memories if m.import_key and m.status in CURRENT]
         for copies in versions(draft.graph, keys).values() if keys else ():
             self._join_alike(draft, done, [copy for copy in copies if copy.status in CURRENT])
+        if said := {m.content for m in memories if isinstance(m, Calibration) and not m.import_key}:
+            orders = defaultdict(list)
+            for order in (each.memory for each in standing_orders(draft.graph, draft.now)):
+                if isinstance(order, Calibration) and order.content in said and not order.import_key:
+                    orders[order.origin, str([check.fields() for check in given_checks(order)])].append(order.id)
+            for same in (same for same in orders.values() if same[1:]):
+                self._join_alike(draft, done, _memories(draft, same))
         for tattoo in (memory for memory in memories if isinstance(memory, Tattoo)):
             namesakes = sorted(all_named(draft.graph, tattoo.name, "active"), key=lambda t: (t.core, t.at, t.id))
             for older in namesakes[:-1]:

@@ -7,6 +7,7 @@ from filelock import BaseFileLock, FileLock
 
 from substrate import operations
 from substrate.engine.call import Call
+from substrate.home.files import read_text, write_private
 from substrate.home.folder import Home
 from substrate.model.errors import SubstrateError
 from substrate.model.requests import Nothing
@@ -44,7 +45,9 @@ def set_sync(call: Call, request: SetSync) -> Synced:
             # It may be all that opens another place.
             home.sync_key.replace(home.keys / f"sync-before-{key.id}.key")
         key.save(home.sync_key)
-        name = request.name or (earlier.name if earlier else socket.gethostname().partition(".")[0])
+        name = request.name or read_text(str(home.machine_name)) or socket.gethostname().partition(".")[0]
+        # It outlasts `sync off`.
+        write_private(home.machine_name, name)
         machine = membership.own_key(home).id
         state = SyncState(identity=identity, where=request.where, machine=machine, name=name, must_announce=not label)
         state.ssh_agent = request.ssh_agent
@@ -108,7 +111,9 @@ def _one_other(status: SyncStatus, named: str) -> str:
     ]
     if len(found) != 1:
         choices = ", ".join(f"{machine.name} ({machine.id[:8]})" for machine in others) or "there is none"
-        raise SubstrateError("NOT_FOUND", f"{named!r} is not one other machine; give a name or an id: {choices}")
+        raise SubstrateError(
+            "NOT_FOUND", f"{named!r} must name exactly one of the other machines; give its name or id: {choices}"
+        )
     return found[0]
 
 

@@ -18,7 +18,8 @@ from substrate.imports.store.earlier import WHY_BACK, WHY_REMOVED, erased_versio
 from substrate.language.terms import flat, shortened
 from substrate.ledger.chain import Draft
 from substrate.memory import links
-from substrate.model import requests
+from substrate.memory.lookup import load
+from substrate.model import limits, requests
 from substrate.model.clock import FOREVER
 from substrate.model.ids import fingerprint, new_id, short
 from substrate.model.imports import Imported
@@ -202,6 +203,8 @@ class _Changes:
         draft = self._draft
         if self._writer.projects.canonical(memory.project) != self._project or self._was_taken_back(memory):
             return
+        if memory.ref not in self._folder.files and self._replaced_their_own(memory):
+            return
         if is_enforced(self._graph, [memory]) or rule_that_stops(draft, self._author, memory, added=False):
             self._done.warn(f"{short(memory.id)} has left its file, but you protect it; `substrate forget` ends it")
             return
@@ -219,6 +222,11 @@ class _Changes:
                 *(each.split()[0] for each in proposal.replaces),
             ):
                 draft.change(proposal, status="archived")
+
+    def _replaced_their_own(self, memory: Memory) -> bool:
+        """The person took these words in place of their own, so they outlast the file."""
+        versions = [each["id"] for each in self._graph.column("versions", id=memory.id, limit=limits.RESULTS)]
+        return not all(map(is_the_teams, load(self._graph, versions)))
 
     @cached_property
     def _proposals(self) -> list[Proposal]:

@@ -111,8 +111,12 @@ def _worth_sharing(graph: Graph, members: list[str], now: str, but: list[str]) -
     return [
         memory
         for memory in memories
-        if memory.id not in private and "private" not in map(bare_tag, memory.tags) and not _has_private_text(memory)
+        if memory.id not in private and not _is_tagged_private(memory) and not _has_private_text(memory)
     ]
+
+
+def _is_tagged_private(memory: Memory) -> bool:
+    return "private" in map(bare_tag, memory.tags)
 
 
 def _has_private_text(memory: Memory) -> bool:
@@ -128,6 +132,8 @@ def _require_shareable(memory: Memory) -> None:
         cause = "is a rule for some files only, which a team's file cannot say; commit its rule file instead"
     elif memory.valid_until != FOREVER:
         cause = "ends on a date, which a team's file cannot say; store it with the date in its words, and share that"
+    elif _is_tagged_private(memory):
+        cause = "is tagged private; store what the team may know as a memory of its own, and share that"
     elif _has_private_text(memory):
         cause = "has text that is marked private; revise it without that, and share the new version"
     else:
@@ -185,19 +191,23 @@ class _Checkout:
         name = "-".join([*(word[:20] for word in words[:_WORDS_OF_A_NAME]), short(memory.id)])
         path = next(iter(self.paths_of(memory)), f"{FOLDER}/{name}.md")
         earlier = self.folder.files.get(path)
-        if self.folder.is_unread(path) or (earlier and self._is_edited(earlier, memory)):
-            raise SubstrateError("INVALID_ARGUMENT", f"{path} has edits that would be lost; commit or remove it first")
+        is_edited = earlier and wording(earlier.text) not in {wording(body_of(each)) for each in self._versions(memory)}
+        if earlier and is_edited and earlier.key in self._committed:
+            raise SubstrateError(
+                "INVALID_ARGUMENT",
+                f"{path} was edited since you shared it, and this would undo that; take the edit with "
+                "`substrate review`, edit the file yourself, or `substrate unshare` it first",
+            )
+        if is_edited or self.folder.is_unread(path):
+            raise SubstrateError(
+                "INVALID_ARGUMENT", f"{path} has edits that would be lost; remove it first, or commit it as it is"
+            )
         name_in_git = ask_git(str(self.top), 2, "config", "user.name") or None
         shared = replace(shared, why=shared.why or (earlier.why if earlier else ""), shared_by=name_in_git)
         try:
             return path, file_format.parse(file_format.render(shared).encode())
         except ValueError as error:
             raise SubstrateError("INVALID_ARGUMENT", f"{memory.id} cannot be shared: {error}") from None
-
-    def _is_edited(self, file: SharedMemory, memory: Memory) -> bool:
-        """Whether its text is in neither git nor the store."""
-        known = {wording(body_of(each)) for each in self._versions(memory)}
-        return wording(file.text) not in known and file.key not in self._committed
 
     def write(self, path: str, shared: SharedMemory) -> TeamFile:
         readme = self.top / FOLDER / README

@@ -22,6 +22,7 @@ from substrate.model.records import (
     EVERYWHERE,
     LINK,
     SUCCESSION_STATUSES,
+    Checked,
     Evidence,
     Link,
     Memory,
@@ -207,13 +208,18 @@ def _what_was_set(graph: Graph, setting: Evidence) -> str:
     was_enforced, did_ask = bool(earlier and earlier.enforced), bool(earlier and earlier.ask)
     if setting.when == []:
         return "Turned off the check of an enforced order" if was_enforced else "Turned off an order's check"
-    if setting.enforced and not was_enforced:
-        return "Enforced an order"
-    if setting.ask and not did_ask:
-        return "Had an order ask you"
-    if was_enforced and not setting.enforced:
-        return "Stopped enforcing an order"
-    return "Had an order stop asking you" if did_ask and not setting.ask else "Changed an order's check"
+    modes = {
+        "Enforced an order": setting.enforced and not was_enforced,
+        "Had an order ask you": setting.ask and not did_ask,
+        "Stopped enforcing an order": was_enforced and not setting.enforced,
+        "Had an order stop asking you": did_ask and not setting.ask,
+    }
+    mode = next((words for words, holds in modes.items() if holds), None)
+    of_checks = set(Checked.model_fields)
+    checks, before = (
+        each.model_dump(include=of_checks, exclude_none=True) if each else {} for each in (setting, earlier)
+    )
+    return f"{mode}{', and changed its check' * (checks != before)}" if mode else "Changed an order's check"
 
 
 @operations.CHANGES.handler

@@ -69,6 +69,7 @@ def lesson(visit: Visit) -> Response:
         case "share":
             shared = _in_its_project(visit).share(identifier)
             text = f"Written to {shared.files[0].path}. Commit that file, and your team has it."
+            text += " Share it again after you reword it; `substrate unshare` takes it back."
             return visit.done(Notice(" ".join([text, *(shared.warnings or ())])))
         case "undo":
             taken = owner.unlearn(identifier)

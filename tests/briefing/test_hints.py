@@ -52,14 +52,12 @@ def test_an_ordinary_prompt_brings_nothing_however_like_an_earlier_one(chats, se
     assert asked(chats, prompt) == [""]
 
 
-def test_an_identifier_brings_its_note_but_a_file_that_is_only_attached_does_not(world, chats):
-    note = "The pricing table is generated into tariffs_v2.csv by the nightly job."
+def test_a_file_that_is_only_attached_brings_no_note_that_names_it_in_passing(world, chats):
+    note = "To release, bump the version, update README.md, build, tag, push, and publish the package to the registry."
     world.agent().remember(note, project="*")
     chat = chats()
     chat.fire("prompt", prompt="fix the typo in the header")
-    attached, named = (
-        chat.fire("prompt", prompt=f"what about {name}?") for name in ("@tariffs_v2.csv", "tariffs_v2.csv")
-    )
+    attached, named = (chat.fire("prompt", prompt=f"you missed {name} again") for name in ("@README.md", "README.md"))
     assert (attached, note in named) == ("", True)
 
 

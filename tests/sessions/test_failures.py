@@ -125,6 +125,16 @@ def test_the_reply_that_spoke_of_an_error_or_a_note_that_quotes_it_comes_with_it
     assert "code generator" in fail(chats(), "pytest", NO_MODULE)
 
 
+def test_a_refused_connection_is_known_by_its_port_also_amid_a_sentence(chats):
+    refused, chat = "Error: connect ECONNREFUSED 127.0.0.1:5433", chats()
+    fail(chat, "npm run itest", refused)
+    chat.run("docker compose up -d db")
+    chat.run("npm run itest", "4 passed")
+    told = [fail(chats(), "npm test", refused.replace("127.0.0.1:5433", each)) for each in ("::1:5433", "::1:6379")]
+    told.append(chats().fire("prompt", prompt=f"I get {refused} when I run the tests"))
+    assert ["docker compose up" in each for each in told] == [True, False, True]
+
+
 def test_a_debrief_can_give_the_lasting_cure_of_a_failing_build(chats, answer):  # noqa: F811
     chat = chats()
     chat.fire("prompt", prompt="get the tests to run")

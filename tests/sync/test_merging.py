@@ -185,6 +185,21 @@ def test_what_is_held_stays_held_and_one_decision_settles_it_everywhere(pair):
     assert (desk.operator.waiting().waiting, desk.memories()[held]["status"]) == ([], "active")
 
 
+def test_an_order_that_both_were_given_is_one_unless_its_checks_differ(pair):
+    for machine, when in zip(pair, ("run make deploy", "run make release"), strict=True):
+        machine.operator.calibrate("Never force-push to a shared branch.")
+        machine.operator.calibrate("Ask before anything goes live.", when=when)
+    settle(*pair)
+    expected = [*["Ask before anything goes live."] * 2, "Never force-push to a shared branch."]
+    assert [machine.texts() for machine in pair] == [expected] * 2
+
+
+def test_a_machine_that_joins_again_keeps_its_name(joined, folder):
+    desk, laptop = joined(folder)
+    laptop.operator.sync_off()
+    assert laptop.operator.sync_join(folder, desk.key).machines[0].name == "laptop"
+
+
 def test_a_rule_file_that_both_imported_gives_each_rule_once_and_follows_each_checkout(pair, clones):
     for machine, clone in zip(pair, clones, strict=True):
         machine.operator.import_path(clone.path / "AGENTS.md")

@@ -8,6 +8,7 @@ from substrate.home import quiet_switch
 from substrate.imports.store.earlier import WHY_REMOVED
 from substrate.team.folder import MOST_FILES
 from tests.sessions.test_projects import git, repository
+from tests.support import refused
 from tests.team.conftest import Person, file
 
 FROZEN, LOCKED = "Pass --frozen to uv sync.", "Pass --locked to uv sync."
@@ -177,12 +178,18 @@ def test_a_teammates_edit_binds_me_but_only_i_can_let_it_replace_my_order(dana, 
     dana.start()
     dana.start()
     assert dana.memories() == [(FROZEN, "operator"), (LOCKED, "team")]
+    with refused("INVALID_ARGUMENT", "was edited since you shared it"):
+        dana.operator.share(mine)
     (offer,) = dana.operator.waiting().waiting
     assert "was edited" in offer.why and FROZEN in offer.text
     dana.operator.decide(offer.id, accept=True)
     dana.start()
     assert dana.memories() == [(LOCKED, "team")]
-    git(dana.top, "checkout", "HEAD~1")
+    dana.operator.unshare(mine)
+    dana.commit()
+    dana.start()
+    assert (dana.memories(), LOCKED in dana.run("uv sync")) == ([(LOCKED, "team")], True)
+    git(dana.top, "checkout", "HEAD~2")
     assert FROZEN in dana.run("uv sync") and dana.operator.verify().ok
 
 

@@ -118,6 +118,8 @@ def test_a_refusal_writes_none_of_the_files(dana):
         operator.share(good, why=f"Log in with {KEY}")
     with refused("INVALID_ARGUMENT", "marked private"):
         operator.share([good, agent.remember("Ask <private>Kim</private> first.").id])
+    with refused("INVALID_ARGUMENT", "tagged private"):
+        operator.share([good, agent.remember("We let Bob go in March.", tags=["private"]).id])
     with refused("INVALID_ARGUMENT", "of kind checkpoint"):
         operator.share([good, agent.checkpoint("Fixing the cart").id])
     with refused("INVALID_ARGUMENT", "names files elsewhere"):

@@ -184,3 +184,14 @@ def test_of_two_imports_in_one_session_undo_takes_back_the_last(operator, tmp_pa
         operator.import_path(tmp_path / f"{name}.md")
     operator.undo()
     assert [result.text for result in operator.recall().results] == ["The ferries leave at noon."]
+
+
+def test_enforcing_twice_is_one_change_and_one_that_also_changes_the_check_says_so(world):
+    operator = world.operator()
+    order = operator.calibrate("Ask before you touch the database.", when="run psql -f").id
+    for _ in range(2):
+        operator.set_triggers(order, enforced=True)
+    operator.undo()
+    assert [each.state for each in operator.triggers().orders] == ["pauses"]
+    operator.set_triggers(order, when="run psql", enforced=True)
+    assert operator.changes(limit=1).changes[0].summary == "Enforced an order, and changed its check"
