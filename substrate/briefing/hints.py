@@ -49,7 +49,7 @@ class Hints:
     prompt: str
     opens_a_task: bool
     for_a_model: bool = False
-    """Then what is not sure to bear on the prompt goes onto `shortlist`."""
+    """Then the notes and the talk that may bear on the prompt go onto `shortlist`."""
     has_cures: bool = False
     """Of an error that was pasted. Then nothing else comes."""
 
@@ -94,10 +94,9 @@ class Hints:
         likely = self._at_most(likely, _MOST_LIKELY, _MOST_LIKELY + 1)
         # A plain question is answered before a model's choice could arrive.
         can_wait = self.for_a_model and not _ASKS_FOR_A_FACT.match(self._text)
-        now = [key for key in likely if not can_wait or self._odds[key] >= relevance.SURE]
-        lines = self._lines_of([*self._ids, *now], seen, 2 * _EACH)
+        lines = self._lines_of(self._ids if can_wait else [*self._ids, *likely], seen, 2 * _EACH)
         is_a_new_task = self.opens_a_task and len(query_terms(self._text)) >= _TERMS_OF_A_TASK
-        if can_wait and (likely != now or is_a_new_task):
+        if can_wait and (likely or is_a_new_task):
             offered = self._lines_of(best_first[:_SHORTLIST], [*seen, *map(short, lines)], _SHORTLIST)
             self.shortlist = [Offer(id=key, line=line, is_likely=key in likely) for key, line in offered.items()]
         return lines | {key: line for key, line in self._lines.items() if short(key) not in seen and key not in lines}

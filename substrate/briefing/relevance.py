@@ -11,8 +11,8 @@ from typing import NamedTuple
 
 from substrate.language.terms import index_terms, query_terms
 
-LIKELY, SURE = 0.25, 0.9
-"""From these odds on, a memory comes where no model chooses, and without waiting for one."""
+LIKELY = 0.25
+"""From these odds on, a memory comes where no model chooses."""
 _AMID_A_TASK = -2.3
 """Most later prompts lean on the context that the agent has already."""
 

@@ -21,7 +21,7 @@ def may_ask(hook: Hook) -> bool:
 
 
 def start_asking(hook: Hook, request: str, provider: str, shortlist: object) -> None:
-    """Past a session's calls, what is not sure does not come."""
+    """Past a session's calls, nothing of the shortlist comes."""
     if hook.kept.get("hint_calls", 0) >= _CALLS_A_SESSION:
         return
     from substrate.rules.secrets import redacted

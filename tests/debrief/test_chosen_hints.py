@@ -112,5 +112,4 @@ def test_no_model_is_asked_unless_the_person_agreed_to_that(world, chats, notes,
 def test_a_chore_costs_no_call_and_a_session_three_at_most(chats, notes, ask):
     chat, likely = chats(), "Legal wants to know for how many days access logs are kept here"
     assert ask(chats(), "commit it and push the branch")[1] is None
-    with mock.patch("substrate.briefing.relevance.SURE", 1):
-        assert [bool(ask(chat, likely)[1]) for _ in range(4)] == [True, True, True, False]
+    assert [bool(ask(chat, likely)[1]) for _ in range(4)] == [True, True, True, False]
