@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 _FIELDS = ("additionalContext", "additional_context", "permissionDecisionReason", "reason", "followup_message")
 """Where the clients take text for the agent."""
 _OPENINGS = (
-    (headings.CURES, "cures"),
+    (f"{headings.FROM_MEMORY}, on this error", "cures"),
     (f"{headings.FROM_MEMORY}, notes on", "notes"),
     (f"{headings.FROM_MEMORY}, the project's rules", "scoped-rules"),
     (headings.FROM_MEMORY, "hints"),

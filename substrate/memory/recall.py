@@ -22,7 +22,7 @@ from substrate.model.kinds import KINDS
 from substrate.model.records import EVERYWHERE, memory_from
 from substrate.model.replies import LinkView, Recalled, Result
 from substrate.search.candidates import Passage, Scope
-from substrate.search.filters import FEW, agents_called, filtered
+from substrate.search.filters import agents_called, filtered
 from substrate.search.searcher import SIGNALS, Answer, Finder
 
 WEAK_FIT = 0.45
@@ -75,7 +75,7 @@ def narrowed(
     agents: Sequence[str],
     now: str,
     other_paths: Sequence[str] = (),
-    few: int = FEW,
+    few: int | None = None,
 ) -> Scope:
     """What is left to search or list once a request's filters are applied. `agents` are the identity's."""
     files = [request.file, *other_paths] if request.file else []

@@ -10,7 +10,7 @@ from substrate.language.periods import Window
 from substrate.language.terms import index_terms
 from substrate.search.candidates import Filters, Scope
 
-FEW = 2000
+_FEW = 2000
 """Up to this many memories are searched one by one. An index soon comes upon enough of any more."""
 _MOST_OF_A_FILE = 10_000
 _DEEPEST = 16
@@ -24,7 +24,7 @@ def filtered(
     session: str | None = None,
     files: Sequence[str] = (),
     citing: Sequence[str] = (),
-    few: int = FEW,
+    few: int | None = None,
 ) -> Scope:
     """Any query that uses the fragment `wanted` obeys the result.
 
@@ -42,6 +42,7 @@ def filtered(
         query = "ids_in_session"
     elif agents is not None:
         query = "ids_by_agents"
+    few = _FEW if few is None else few
     ids = graph.column(query, most=few + 1, **scope.parameters())
     return scope if len(ids) > few else replace(scope, filters=filters._replace(ids=ids))
 

@@ -19,7 +19,8 @@ REQUEST = "Support cannot find who signed in last spring, please dig it out of t
 
 
 @pytest.fixture
-def notes(world):
+def notes(world, monkeypatch):
+    monkeypatch.setattr("substrate.transport.spawn.spawn_choosing", lambda *_: None)
     debrief_switch.save(str(world.engine.home.path), "endpoint", told_of_hints=True)
     return [world.agent().remember(text, kind="decision", project="*").id for text in (KEPT, FORMAT)]
 

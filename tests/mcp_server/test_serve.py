@@ -21,6 +21,7 @@ from tests.web import LISTING, bearer, browserless, free_port, line, new_token, 
 HOOKS = {"session_started", "prompted", "tool_used", "turn_ended", "before_compaction", "session_ended"}
 HOOKS |= {"trigger_observed", "delivered", "report", "cure_for", "command_failed", "command_worked"}
 HOOKS |= {"next_task", "checks_to_try", "debrief", "call_failed", "queue_past", "debrief_status"}
+HOOKS |= {"book_hints", "hints_chosen"}
 OF_CHECKOUTS = {"compiled_triggers", "citations", "cited_files", "untraced", "store_traces"}
 
 

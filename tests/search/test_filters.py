@@ -8,6 +8,7 @@ from tests.support import chat_file, ids, refused, texts
 def either_way(request, monkeypatch):
     if request.param != "listed":
         monkeypatch.setattr(filters, "_FEW", 0)
+        monkeypatch.setattr("substrate.tidying.listing._FEW_BY_A_FILTER", 0)
 
 
 @pytest.mark.usefixtures("either_way")

@@ -12,9 +12,11 @@ import pytest
 from substrate.cli.main import main
 from substrate.home import cached_briefings
 from substrate.home.capture_switch import set_capture
+from substrate.home.folder import Home
 from substrate.home.workplace import describe_project
 from substrate.hooks.main import respond
 from substrate.service.jobs import Upkeep
+from substrate.transport import launch
 from tests.sessions.chat import Chat
 from tests.sessions.test_projects import at, git, repository  # noqa: F401
 from tests.support import CALIBRATION, InProcess, texts
@@ -259,6 +261,7 @@ def test_a_damaged_switch_is_not_written_over(chat_in, stored, home, shop, monke
     for command in (["capture", "on"], ["project", "ignore"], ["import", "--found"]):
         assert main(command) == 1
         assert "is damaged" in capsys.readouterr().err
+    launch.stop(Home(home))
 
 
 def test_a_home_folder_in_git_holds_only_the_folders_that_it_tracks(chat_in, stored, letters, tmp_path, monkeypatch):

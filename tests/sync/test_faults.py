@@ -42,7 +42,9 @@ def test_a_kill_at_any_step_loses_and_doubles_nothing(joined, place, monkeypatch
         def run(self, *arguments, **options):
             # An event is known by its number, since those before it are not written again.
             point = (step, arguments[0] if isinstance(self, Draft) else taken.count(step))
-            if fatal and (Killed in taken or point not in fatal):
+            if fatal and Killed in taken:
+                raise Killed
+            if fatal and point not in fatal:
                 fatal.append(point)
                 taken.append(Killed)
                 raise Killed
