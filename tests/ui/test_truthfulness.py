@@ -202,7 +202,7 @@ def test_a_change_of_a_check_is_among_the_changes_and_is_undone_in_its_turn(desk
     desk.operator.set_triggers(order, when="run docker volume prune", enforced=True)
     desk.operator.set_triggers(order, when=[])
     page = desk.open("changes")
-    press(row(page, "Leave the volumes"), "Undo: Enforced an order")
+    press(row(page, "Leave the volumes"), "Undo: Enforced an order, and changed its check")
     expect(alert(page)).to_contain_text("Undo the later change first")
     press(row(page, "Leave the volumes"), "Undo: Turned off the check of an enforced order")
     said(page, "Undone")
