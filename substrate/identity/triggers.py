@@ -12,6 +12,7 @@ from substrate.identity.compiling import CHANGES_CHECKS, SHOWN_CHARACTERS, compi
 from substrate.identity.idle_orders import Switches, own_reason, starts_later
 from substrate.identity.orders import StandingOrder, shelved_orders, standing_orders
 from substrate.ledger.chain import Draft
+from substrate.memory.links import setting_of
 from substrate.memory.lookup import attest, load, load_one, require_current
 from substrate.model import hook_events, ladder, requests
 from substrate.model.errors import SubstrateError
@@ -114,7 +115,7 @@ def set_triggers(call: Call, request: requests.SetTriggers) -> Orders:
         if order is None:
             remedy = "store its point with calibrate"
             raise SubstrateError("INVALID_ARGUMENT", f"{memory.id} is a {memory.kind}, not a standing order; {remedy}")
-        earlier = next(iter(draft.graph.typed(Evidence, "trigger_settings", ids=[memory.id])), None)
+        earlier = setting_of(draft.graph, memory)
         setting = _setting(request, order, earlier)
         # Setting it again wakes an order that went quiet. Otherwise it would only stand in the way of Undo.
         if not earlier or order.state == "quiet" or earlier.model_copy(update=setting) != earlier:

@@ -1,11 +1,11 @@
 """Finding memories and their evidence by id, and refusing the ones that a write may not use."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from substrate.graph.database import Graph
 from substrate.ledger.chain import Draft
-from substrate.model import ladder
+from substrate.model import ladder, limits
 from substrate.model.errors import SubstrateError
 from substrate.model.records import (
     CURRENT,
@@ -13,9 +13,11 @@ from substrate.model.records import (
     Calibration,
     Evidence,
     Memory,
+    Record,
     Standing,
     check_properties,
     memory_from,
+    record_from,
 )
 from substrate.triggers.checks import Check
 
@@ -43,6 +45,18 @@ def load(graph: Graph, ids: Sequence[str]) -> list[Memory]:
 
 def load_one(graph: Graph, identifier: str) -> Memory:
     return load(graph, [identifier])[0]
+
+
+def versions_of(graph: Graph, memory: Memory) -> list[Memory]:
+    """The nearest before and after it, and itself."""
+    return load(graph, [each["id"] for each in graph.column("versions", id=memory.id, limit=limits.RESULTS)])
+
+
+def nodes_of(graph: Graph, ids: Iterable[str], labels: Iterable[str]) -> dict[str, Record]:
+    """Those that are here, under any of the labels."""
+    asked = [{"label": label, "id": id} for id in ids for label in labels]
+    rows = graph.rows("known_records", records=asked) if asked else []
+    return {row["properties"]["id"]: record_from(*row) for row in rows}
 
 
 def first_lines(graph: Graph, ids: Sequence[str]) -> dict[str, str] | None:

@@ -3,11 +3,11 @@
 from substrate.admin.echoes import ERASED
 from substrate.graph.database import Graph
 from substrate.ledger.verify import Properties
+from substrate.memory.lookup import nodes_of
 from substrate.model.amendments import AMENDABLE
 from substrate.model.records import Project, Record
 from substrate.rules.secrets import HIDDEN
 from substrate.sync.marks import erased_among, marks_of
-from substrate.sync.outgoing import nodes_of
 from substrate.sync.parcels import Item, Parcel, projects_of
 
 _NO_WORDS = {*Record.model_fields, *AMENDABLE, "valid_from"}

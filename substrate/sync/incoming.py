@@ -17,6 +17,7 @@ from substrate.graph.database import Graph
 from substrate.home import checkout_rules, working_files
 from substrate.identity.orders import rule_key_of
 from substrate.ledger.chain import Draft
+from substrate.memory.lookup import nodes_of
 from substrate.model.amendments import AMENDABLE
 from substrate.model.ids import new_id
 from substrate.model.kinds import LINEAGE, SUCCESSION
@@ -42,7 +43,7 @@ from substrate.rules.enforce import damaged
 from substrate.rules.hiding import hidden
 from substrate.sync.erasures import erased_of, fewer_words
 from substrate.sync.marks import NEVER, SETTING, Mark, changes_of, erased_among, marks_of, note_erasure, save_stamps
-from substrate.sync.outgoing import nodes_of, settings_of
+from substrate.sync.outgoing import settings_of
 from substrate.sync.parcels import Item, Parcel
 
 _TOGETHER = 200

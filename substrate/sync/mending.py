@@ -17,7 +17,7 @@ from substrate.identity.tattoos import all_named
 from substrate.imports.store.earlier import TWIN, versions
 from substrate.ledger.chain import Draft
 from substrate.memory import links
-from substrate.memory.lookup import given_checks
+from substrate.memory.lookup import given_checks, nodes_of
 from substrate.model.clock import FOREVER
 from substrate.model.ids import fingerprint, new_id
 from substrate.model.imports import KEY_LENGTH
@@ -35,7 +35,6 @@ from substrate.model.records import (
 from substrate.model.requests import Nothing
 from substrate.sync.incoming import Merged, is_reserved
 from substrate.sync.marks import marks_of
-from substrate.sync.outgoing import nodes_of
 from substrate.sync.parcels import Parcel
 
 

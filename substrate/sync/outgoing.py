@@ -11,6 +11,7 @@ from substrate.engine.old_secrets import Found
 from substrate.graph.database import Graph
 from substrate.identity.orders import rule_key_of
 from substrate.imports.store.earlier import left_its_file
+from substrate.memory.lookup import nodes_of
 from substrate.model.records import (
     LINK,
     NODE_LABELS,
@@ -22,7 +23,6 @@ from substrate.model.records import (
     Project,
     Record,
     Tidying,
-    record_from,
 )
 from substrate.sync.marks import SETTING, marks_of
 from substrate.sync.parcels import Item, projects_of
@@ -120,13 +120,6 @@ def _travels(record: Record) -> bool:
     if isinstance(record, Tidying):
         return record.status == "archived"
     return not isinstance(record, Agent | Notice | Project)
-
-
-def nodes_of(graph: Graph, ids: Iterable[str], labels: Iterable[str]) -> dict[str, Record]:
-    """Those that are here, under any of the labels."""
-    asked = [{"label": label, "id": id} for id in ids for label in labels]
-    rows = graph.rows("known_records", records=asked) if asked else []
-    return {row["properties"]["id"]: record_from(*row) for row in rows}
 
 
 def settings_of(graph: Graph, records: Iterable[Record]) -> dict[str, list[Evidence]]:

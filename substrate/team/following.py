@@ -18,8 +18,8 @@ from substrate.imports.store.earlier import WHY_BACK, WHY_REMOVED, erased_versio
 from substrate.language.terms import flat, shortened
 from substrate.ledger.chain import Draft
 from substrate.memory import links
-from substrate.memory.lookup import load
-from substrate.model import limits, requests
+from substrate.memory.lookup import versions_of
+from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.ids import fingerprint, new_id, short
 from substrate.model.imports import Imported
@@ -225,8 +225,7 @@ class _Changes:
 
     def _replaced_their_own(self, memory: Memory) -> bool:
         """The person took these words in place of their own, so they outlast the file."""
-        versions = [each["id"] for each in self._graph.column("versions", id=memory.id, limit=limits.RESULTS)]
-        return not all(map(is_the_teams, load(self._graph, versions)))
+        return not all(map(is_the_teams, versions_of(self._graph, memory)))
 
     @cached_property
     def _proposals(self) -> list[Proposal]:

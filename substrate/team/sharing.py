@@ -15,8 +15,8 @@ from substrate.home.team_folder import FOLDER
 from substrate.home.workplace import ask_git, describe_project, head_of
 from substrate.identity.orders import checks_of
 from substrate.language.terms import unaccented
-from substrate.memory.lookup import first_line, given_checks, load, load_one, require_current
-from substrate.model import limits, requests
+from substrate.memory.lookup import first_line, given_checks, load, load_one, require_current, versions_of
+from substrate.model import requests
 from substrate.model.clock import FOREVER
 from substrate.model.errors import SubstrateError
 from substrate.model.fields import bare_tag
@@ -172,14 +172,9 @@ class _Checkout:
     def _committed(self) -> set[str]:
         return {file.key for file in committed(self.top, head_of(str(self.top)).get("commit")).files.values()}
 
-    def _versions(self, memory: Memory) -> list[Memory]:
-        return load(
-            self.graph, [each["id"] for each in self.graph.column("versions", id=memory.id, limit=limits.RESULTS)]
-        )
-
     def paths_of(self, memory: Memory) -> list[str]:
         """The files that hold it, or another version of it."""
-        versions = self._versions(memory)
+        versions = versions_of(self.graph, memory)
         ids, refs = {each.id for each in versions}, {each.ref for each in versions if is_the_teams(each)}
         said = wording(body_of(memory))
         files = self.folder.files.items()
@@ -191,7 +186,8 @@ class _Checkout:
         name = "-".join([*(word[:20] for word in words[:_WORDS_OF_A_NAME]), short(memory.id)])
         path = next(iter(self.paths_of(memory)), f"{FOLDER}/{name}.md")
         earlier = self.folder.files.get(path)
-        is_edited = earlier and wording(earlier.text) not in {wording(body_of(each)) for each in self._versions(memory)}
+        known = (wording(body_of(each)) for each in versions_of(self.graph, memory)) if earlier else ()
+        is_edited = earlier and wording(earlier.text) not in known
         if earlier and is_edited and earlier.key in self._committed:
             raise SubstrateError(
                 "INVALID_ARGUMENT",

@@ -15,7 +15,7 @@ from substrate.graph.database import Graph, batches
 from substrate.imports.store.earlier import WHY_UNDONE
 from substrate.ledger.chain import Draft, Write
 from substrate.ledger.keys import Keyring
-from substrate.memory.lookup import evidence_for, first_line, load_one
+from substrate.memory.lookup import evidence_for, first_line, load_one, nodes_of
 from substrate.model.errors import SubstrateError
 from substrate.model.kinds import KINDS, SUCCESSION
 from substrate.model.records import (
@@ -30,7 +30,6 @@ from substrate.model.records import (
     Record,
     State,
     Tattoo,
-    record_from,
 )
 from substrate.model.requests import DEBRIEF
 from substrate.model.tidying import ListChanges, PastChange, PastChanges, Undo, Undone
@@ -185,7 +184,7 @@ class _History:
 
 def _evidence(graph: Graph, entries: list[Entry]) -> list[Evidence]:
     ids = {entry["add"] for entry in entries if entry.get("type") == "Evidence"}
-    return [record for record in _nodes(graph, ids, "Evidence").values() if isinstance(record, Evidence)] if ids else []
+    return [record for record in _nodes(graph, ids, "Evidence").values() if isinstance(record, Evidence)]
 
 
 def _settings(graph: Graph, order: str) -> list[Evidence]:
@@ -373,5 +372,4 @@ def _put_derived_back(graph: Graph, review: Evidence) -> None:
 
 
 def _nodes(graph: Graph, ids: set[str], *labels: str) -> dict[str, Record]:
-    asked = [{"label": label, "id": identifier} for identifier in ids for label in ("Memory", "Proposal", *labels)]
-    return {row["properties"]["id"]: record_from(*row) for row in graph.rows("known_records", records=asked)}
+    return nodes_of(graph, ids, ["Memory", "Proposal", *labels])
