@@ -38,7 +38,7 @@ class Switches:
     _found: dict[tuple[str, bool], Idle | None] = field(default_factory=dict)
 
     def reason(self, order: StandingOrder) -> Idle | None:
-        asked = order.project, bool(order.key) and order.state == "pauses"
+        asked = order.project, bool(order.file) and order.state == "pauses"
         if asked not in self._found:
             self._found[asked] = self._look_up(*asked)
         return self._found[asked]

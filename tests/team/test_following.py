@@ -225,6 +225,8 @@ def test_quieting_rule_files_does_not_quiet_the_team(priya):
     priya.commit(uv=WITH_FROZEN)
     quiet_switch.set_quiet(str(priya.world.engine.home.path), "rule-pauses", [quiet_switch.HOME], quiet=True)
     assert FROZEN in priya.run("uv sync")
+    tried = priya.operator.try_call({"command": "uv sync"}, folder=str(priya.top))
+    assert ([order.text for order in tried.orders], tried.note) == ([FROZEN], None)
 
 
 def test_a_bad_file_is_named_keeps_the_memory_that_it_had_and_costs_the_others_nothing(priya, tmp_path):
