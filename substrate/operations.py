@@ -53,6 +53,8 @@ class Operation(Generic[Asked, Answered]):
     """Whether, as a write, it counts against a token's quota."""
     optimistic: bool = False
     """Whether it may start on cached copies, and be run again if they are stale: see `Call.on_cached_versions`."""
+    needs_tool_events: bool = True
+    """Whether it waits until the tool events that hooks have spooled are stored."""
     function: "Callable[[Call, Asked], Answered] | None" = field(default=None, init=False)
 
     def __post_init__(self) -> None:
@@ -63,8 +65,12 @@ class Operation(Generic[Asked, Answered]):
         return function
 
 
-BRIEFING = Operation("briefing", requests.Briefing, replies.Briefing, "read", "tool", optimistic=True)
-RECALL = Operation("recall", requests.Recall, replies.Recalled, "read", "tool", optimistic=True)
+BRIEFING = Operation(
+    "briefing", requests.Briefing, replies.Briefing, "read", "tool", optimistic=True, needs_tool_events=False
+)
+RECALL = Operation(
+    "recall", requests.Recall, replies.Recalled, "read", "tool", optimistic=True, needs_tool_events=False
+)
 READ = Operation("read", requests.Read, replies.MemoryView, "read", "tool")
 REMEMBER = Operation("remember", requests.Remember, replies.Remembered, "write", "tool", ruled=True, optimistic=True)
 REVISE = Operation("revise", requests.Revise, replies.Revised, "write", "tool", ruled=True)

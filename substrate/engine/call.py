@@ -18,6 +18,7 @@ from substrate.engine.read_cache import ReadCaches
 from substrate.engine.writing import Change, Writer
 from substrate.graph.background import side_work
 from substrate.graph.database import Database, Graph
+from substrate.graph.versions import Versions
 from substrate.home import working_files
 from substrate.home.folder import Home
 from substrate.home.settings import Settings
@@ -30,7 +31,7 @@ from substrate.model.requests import Caller
 from substrate.search.candidates import Scope
 from substrate.search.indexing import Indexer
 from substrate.search.searcher import Finder
-from substrate.search.vector_copy import VectorCopies, VectorCopy, Versions
+from substrate.search.vector_copy import VectorCopies, VectorCopy
 
 T = TypeVar("T")
 

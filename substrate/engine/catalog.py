@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cachetools import LRUCache
 
 from substrate.graph.database import Graph
-from substrate.search.vector_copy import Versions
+from substrate.graph.versions import Versions
 
 _IDENTITIES = 4096
 

@@ -11,9 +11,9 @@ from typing import Any, TypeVar, cast
 from cachetools import LRUCache
 
 from substrate.graph.database import Graph
+from substrate.graph.versions import Versions
 from substrate.language.embedder import Vector
 from substrate.model import clock
-from substrate.search.vector_copy import Versions
 
 T = TypeVar("T")
 _IDENTITIES, _ITEMS, _VECTORS = 4, 200, 10_000

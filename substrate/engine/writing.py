@@ -3,11 +3,12 @@
 import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 from substrate.engine.citing import cite_new_memories, note_what_cites_nothing
 from substrate.engine.projects import Projects
 from substrate.graph.database import Graph
+from substrate.graph.versions import Versions
 from substrate.ledger.canonical import canonical
 from substrate.ledger.chain import Draft, Ledger, Write
 from substrate.model.errors import SubstrateError
@@ -20,7 +21,7 @@ from substrate.rules import orders
 from substrate.rules.enforce import Author, Ruling, enforce, gives_a_key
 from substrate.rules.hiding import hidden
 from substrate.search.indexing import AddedChunks, Indexer
-from substrate.search.vector_copy import NewVector, Versions
+from substrate.search.vector_copy import NewVector
 from substrate.triggers.checks import Check
 
 R = TypeVar("R", bound=Reply)
@@ -58,11 +59,19 @@ class Writer:
     """Its records met the rules, and cited their code, on the machine where they were written."""
     _heard: dict[str, str | None] = field(default_factory=dict)
 
-    def commit(self, request: Request, reply: type[R], compose: Callable[[Draft], R], *, repeatable: bool = False) -> R:
+    def commit(
+        self,
+        request: Request,
+        reply: type[R],
+        compose: Callable[[Draft], R],
+        *,
+        repeatable: bool = False,
+        meanwhile: Callable[[], object] = lambda: None,
+    ) -> R:
         """Store what `compose` drafts. It runs under the identity's lock, and again if the transaction is retried.
 
         A write identical to the session's previous one gets that one's reply, unless it is `repeatable`: one that
-        finds out for itself what is left to do.
+        finds out for itself what is left to do. `meanwhile` may start other work, to run while Neo4j commits.
         """
         if isinstance(request, Checking):
             _refuse_a_secret_in_a_check(request)
@@ -91,17 +100,16 @@ class Writer:
             change = self._index(draft)
             note_what_cites_nothing(draft, self.projects)
 
-        def once_locked(versions: Sequence[Any]) -> None:
-            self.confirm(Versions(*versions))
-
-        def once_committed(before: Sequence[Any], after: Sequence[Any]) -> None:
+        def once_committed(before: Versions, after: Versions) -> None:
             nonlocal change
-            change = change._replace(versions=(Versions(*before), Versions(*after)))
+            change = change._replace(versions=(before, after))
 
         # The same words about code that has changed since are no repeat.
         code = "".join(fingerprint.path + (fingerprint.digest or "") for fingerprint in self.caller.citations or ())
         repeat = self.key if repeatable else canonical(request.model_dump()) + code
-        write = Write(self.caller, self.operation, self.key, repeat, self.heard_at, once_locked, once_committed)
+        write = Write(
+            self.caller, self.operation, self.key, repeat, self.heard_at, self.confirm, meanwhile, once_committed
+        )
         try:
             fields = json.loads(self.ledger.commit(self.graph, write, composed, index))
         finally:

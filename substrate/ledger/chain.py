@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Any, NotRequired, TypedDict, TypeVar, Unpack, cast
 
 from substrate.graph.database import Graph
+from substrate.graph.versions import Versions
 from substrate.ledger.canonical import ChainRoot, EventEntry, LedgerEvent, canonical, event_hash, record_digest
 from substrate.ledger.keys import EVENT, Anchor, Anchors, Keyring, Signer, seal_is_intact, seal_rules
 from substrate.ledger.verify import ADOPT, Properties
@@ -182,10 +183,12 @@ class Write:
     """The request in canonical form, which is how a repeated write is recognised."""
     heard_at: Callable[[str | None], str | None] = lambda _: None
     """When the prompt hook last saw the person type a quote."""
-    once_locked: Callable[[Sequence[Any]], None] = lambda _: None
-    """Called with the identity's `versions` once the write lock is held, before anything is drafted."""
-    once_committed: Callable[[Sequence[Any], Sequence[Any]], None] = lambda before, after: None
-    """Called with the `versions` before and after a write that stored something."""
+    once_locked: Callable[[Versions], None] = lambda _: None
+    """Called once the write lock is held, before anything is drafted."""
+    before_commit: Callable[[], object] = lambda: None
+    """Called when all of a write is sent, and only the wait for its commit is left."""
+    once_committed: Callable[[Versions, Versions], None] = lambda before, after: None
+    """Called with the versions before and after a write that stored something."""
 
 
 class _Tail:
@@ -255,7 +258,8 @@ class Ledger:
             heads, seen = self.anchors.seen(graph.identity)
             anchor = heads[-1] if heads else None
             (head,) = tx.rows("lock_head", anchored=anchor.seq if anchor else 0, signer=signer.public, **marks)
-            write.once_locked(head["versions"])
+            before = Versions(*head["versions"])
+            write.once_locked(before)
             if head["reply"] is not None:
                 return head["reply"], None
             if head["repeated"]:
@@ -292,9 +296,10 @@ class Ledger:
             lost = anchor if anchor and anchor.hash != head["anchored"] else None
 
             def finish() -> None:
-                write.once_committed(head["versions"], versions)
+                write.once_committed(before, Versions(*versions))
                 self.anchors.advance(graph.identity, tail.head, lost, sealed)
 
+            write.before_commit()
             return reply, finish
 
         reply, finish = graph.transaction(work)

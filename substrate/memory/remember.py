@@ -31,7 +31,7 @@ from substrate.search.candidates import Indexes
 from substrate.search.ranking import Query
 from substrate.search.shortlist import Passage, Shortlister
 
-_LOOKED_AT = 8
+_LOOKED_AT, _QUICKLY_EMBEDDED = 8, 600
 _ON_ONE_THING, _RELATED, _ALIKE = 0.45, 0.7, 0.87
 _WORTH_A_WORD = 4.0
 """From this word score on, the agent is told of the pair, and the judge is asked within the call."""
@@ -66,24 +66,28 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         )
 
     preview = note(call.caller.authorship(call.engine.now()), [])
-    call.indexer.prepare([preview])
+    embedding = background.submit(call.indexer.prepare, [preview])
+    # A short note is embedded in the time that it takes to get the lock. Other writers must not wait for a long one.
+    if len(preview.content) > _QUICKLY_EMBEDDED:
+        embedding.result()
     finder, scope, own_projects = call.finder, call.scope(request.project), call.projects.members(project)
 
     @cache
     def lookalikes() -> Future[Lookalikes]:
+        embedding.result()
         return background.submit(lambda: _lookalikes(finder.indexes(scope), preview, own_projects))
 
     def compose(draft: Draft) -> Remembered:
-        # Hints change nothing, so they are looked for while the write commits.
-        lookalikes()
         sources = load(draft.graph, request.derived_from)
         require_grounds(sources, request.kind)
         stored = draft.add(note(draft.authorship(request.quote), sources))
         for source in sources:
             draft.link(stored, "derived_from", source)
+        embedding.result()
         return Remembered(id=stored.id)
 
-    reply = call.writer.commit(request, Remembered, compose)
+    # Hints change nothing, so they are looked for while the write commits.
+    reply = call.writer.commit(request, Remembered, compose, meanwhile=lookalikes)
     if not request.when and not request.checks and request.kind in STANDING_ORDERS and request.kind != "profile":
         checks = [
             replace(check, unless=request.unless or check.unless) for check in derive(request.content, request.title)

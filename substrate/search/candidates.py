@@ -10,6 +10,7 @@ from pydantic_core import from_json
 
 from substrate.graph.background import background
 from substrate.graph.database import Graph
+from substrate.graph.versions import Versions
 from substrate.language.embedder import Embedder, Vector
 from substrate.language.names import Phrase
 from substrate.language.periods import Window, most_recent
@@ -19,7 +20,7 @@ from substrate.model.ids import fingerprint
 from substrate.model.kinds import KINDS
 from substrate.model.records import SUCCESSION_STATUSES, Status, Tier
 from substrate.search.ranking import Hit, Pools, Query
-from substrate.search.vector_copy import VectorCopy, Versions
+from substrate.search.vector_copy import VectorCopy
 from substrate.search.vector_table import Near
 
 _COMPARED_OF_A_TAG = 3000
@@ -111,7 +112,7 @@ def scope_term(identity: str, facet: str, value: str) -> str:
 class _WordMatches(NamedTuple):
     """What the `match_terms` query gives."""
 
-    versions: Sequence[Any]
+    versions: Versions
     rows: list[list[list[Any]]]
     """Of each search: a hit's card and score, its state unless it is settled, and last its terms."""
     named: list[Named]
@@ -131,31 +132,31 @@ class Indexes:
     ) -> tuple[Pools, list[Named]]:
         """One query asks for the words and the named subjects, while the question is embedded and compared here."""
         notes = self._without_messages()
-        notes_at_once = notes if self._holds_messages_and_notes() else None
+        at_once = [self, notes] if notes and self._holds_messages_and_notes() else [self]
+        comparing = background.submit(lambda: [each._vector_pool(embed(), size, enough) for each in at_once])
         is_plain = question.terms and self.scope.filters.ids is None
-        searches = [indexes._lucene(question) for indexes in (self, notes_at_once) if indexes and is_plain]
-        asking = background.submit(self._match_terms, searches, size, phrases)
+        answer = self._match_terms([each._lucene(question) for each in at_once if is_plain], size, phrases)
+        pools, *compared_notes = comparing.result()
+        self.confirm(answer.versions)
 
-        vector, pools, of_notes = embed(), Pools(), Pools()
-        if vector is not None:
-            pools.vector, pools.vector_floor = self.by_vector(vector, size, enough)
-            if question.period and not question.period.any_year:
-                period = [clock.instant(moment) for moment in question.period.reach]
-                pools.vector += self._current(self._nearest(vector, enough, period))
-            if notes_at_once:
-                of_notes.vector, of_notes.vector_floor = notes_at_once.by_vector(vector, size, enough)
-
-        answer = asking.result()
-        self.confirm(Versions(*answer.versions))
+        vector = embed()
+        if vector is not None and question.period and not question.period.any_year:
+            period = [clock.instant(moment) for moment in question.period.reach]
+            pools.vector += self._current(self._nearest(vector, enough, period))
         first_of_all, first_of_notes, *_ = *answer.rows, None, None
         pools.text, pools.text_floor = self.by_terms(question, size, enough, first_of_all)
         if notes and sum(hit.kind == "message" for hit in (*pools.vector, *pools.text)) > size / 2:
-            if vector is not None and not notes_at_once:
-                of_notes.vector, of_notes.vector_floor = notes.by_vector(vector, size, enough)
+            of_notes = compared_notes[0] if compared_notes else notes._vector_pool(vector, size, enough)
             if vector is None or of_notes.vector:
                 of_notes.text, of_notes.text_floor = notes.by_terms(question, size, enough, first_of_notes)
                 pools.notes = of_notes
         return pools, answer.named
+
+    def _vector_pool(self, vector: Vector | None, size: int, enough: int) -> Pools:
+        pools = Pools()
+        if vector is not None:
+            pools.vector, pools.vector_floor = self.by_vector(vector, size, enough)
+        return pools
 
     def _without_messages(self) -> "Indexes | None":
         kinds = [kind for kind in self.scope.kinds or KINDS if kind != "message"]
@@ -282,8 +283,10 @@ class Indexes:
 
     def _match_terms(self, searches: list[str], size: int, phrases: Mapping[str, Phrase]) -> _WordMatches:
         sought = {"searches": searches, "phrases": [[key, phrase.text] for key, phrase in phrases.items()]}
-        (row,) = self.graph.rows("match_terms", sought=sought, k=size, **self.scope.steady_parameters())
-        return _WordMatches(*row)
+        ((versions, rows, named),) = self.graph.rows(
+            "match_terms", sought=sought, k=size, **self.scope.steady_parameters()
+        )
+        return _WordMatches(Versions(*versions), rows, named)
 
     def _current(self, hits: Sequence[Hit]) -> list[Hit]:
         """A hit on a retired memory counts for the version that took its place."""

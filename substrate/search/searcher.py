@@ -8,6 +8,7 @@ from itertools import islice
 from typing import NamedTuple
 
 from substrate.graph.database import Graph
+from substrate.graph.versions import Versions
 from substrate.language.chat import without_names
 from substrate.language.embedder import Embedder, Vector
 from substrate.language.intents import Intent, by_meaning, read_intent
@@ -24,7 +25,7 @@ from substrate.search.filters import filtered
 from substrate.search.hops import Hop, Hops
 from substrate.search.ranking import Candidate, Query, Ranker, seeds
 from substrate.search.shortlist import Passage, Shortlist, Shortlister, Wanted
-from substrate.search.vector_copy import VectorCopy, Versions
+from substrate.search.vector_copy import VectorCopy
 
 SIGNALS = frozenset({"vector", "text", "graph"})
 _POOL = 80

@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 
 from substrate.graph.background import background, side_work
 from substrate.graph.database import Graph
+from substrate.graph.versions import CopyVersion, Versions
 from substrate.language.embedder import Vector
 from substrate.search.vector_table import Near, VectorTable
 
@@ -23,25 +24,6 @@ _WORTH_WAITING_FOR = 1500
 _SEARCHES = 100
 """A copy gives way to an identity only once that has been searched this often since the copy was last used."""
 _OVERHEAD, _MOST_WAITING = 8, 1024
-
-
-class CopyVersion(NamedTuple):
-    """Within an epoch no chunk leaves its space, and each change raises the stamp."""
-
-    epoch: str | None
-    stamp: int
-
-
-class Versions(NamedTuple):
-    """The `versions` fragment: what tells whether the service's copies of an identity are current."""
-
-    catalog: str | None
-    epoch: str | None
-    stamp: int
-
-    @property
-    def of_vectors(self) -> CopyVersion:
-        return CopyVersion(self.epoch, self.stamp)
 
 
 class NewVector(NamedTuple):

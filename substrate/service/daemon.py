@@ -103,7 +103,7 @@ class Service(socketserver.ThreadingTCPServer):
         message = cast(CallMessage, message)
         call = Call(engine, Caller.read(message["caller"]), message["operation"], message["key"])
         assert supervisor.upkeep
-        landed = supervisor.upkeep.land_spool(call.caller.identity)
+        landed = supervisor.upkeep.land_spool(call.caller.identity, before=call.operation)
         if call.operation == "erase" and not landed:
             # What is still in the spool may hold the words, and would outlive the erasure.
             raise SubstrateError("SERVICE_UNAVAILABLE", "hooks' events are still waiting to be stored; try again")

@@ -23,7 +23,7 @@ from substrate.model.errors import SubstrateError
 from substrate.model.ids import new_id
 from substrate.model.replies import RunReport
 from substrate.model.requests import Caller
-from substrate.operations import perform
+from substrate.operations import OPERATIONS, TOOL_USED, perform
 from substrate.report import deliveries
 from substrate.rules import orders
 from substrate.sessions.checkpoints import save_others
@@ -71,10 +71,15 @@ class Upkeep:
             save_others(engine.database.scoped(identity), caller, new_id(), engine.now(), engine.writer, live_ones=True)
             engine.derived.sync_soon(identity)
 
-    def land_spool(self, identity: str) -> bool:
-        """Store an identity's spooled events, as every call does first. Return whether all of them were stored."""
+    def land_spool(self, identity: str, before: str | None = None) -> bool:
+        """Store an identity's spooled events `before` an operation. Return whether all that it needs are stored."""
         self._file_old_work(identity)
-        return self._land(identity, self._spooled().get(identity, []))
+        files = self._spooled().get(identity, [])
+        # Amid work, nearly every call comes straight after a tool event. The next round of upkeep stores that.
+        can_wait = before in OPERATIONS and not OPERATIONS[before].needs_tool_events
+        if can_wait and all(read_state(file).get("operation") == TOOL_USED.name for file in files):
+            return True
+        return self._land(identity, files)
 
     def _file_old_work(self, identity: str) -> None:
         if identity not in self._filed:
