@@ -1,6 +1,7 @@
 """`substrate mcp`: MCP on standard input and output, passed on to the service."""
 
 import contextlib
+import io
 import os
 import sys
 import threading
@@ -31,6 +32,16 @@ class _Input(anyio.AsyncFile[str]):
     async def readline(self) -> str:
         line = await run_sync(sys.stdin.buffer.readline)
         return without_lone_surrogates(line).decode(errors="replace")
+
+
+class _Output(anyio.AsyncFile[str]):
+    """The SDK hands the write and the flush to a thread each, which takes longer than they do."""
+
+    async def write(self, text: str) -> int:
+        return self.wrapped.write(text)
+
+    async def flush(self) -> None:
+        self.wrapped.flush()
 
 
 def _agent(configured: str | None, client: str | None) -> str | None:
@@ -83,8 +94,11 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
 
     async def serve() -> None:
         server = build_server(perform)
-        async with stdio_server(_Input(sys.stdin)) as (incoming, outgoing):
-            await server.run(incoming, outgoing, server.create_initialization_options())
+        wire = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="\n")
+        with contextlib.redirect_stdout(sys.stderr):
+            async with stdio_server(_Input(sys.stdin), _Output(wire)) as (incoming, outgoing):
+                await server.run(incoming, outgoing, server.create_initialization_options())
+        wire.detach()
 
     threading.Thread(target=wake, daemon=True).start()
     anyio.run(serve)
