@@ -23,14 +23,17 @@ COLLECT {
     startNode(l) = other, CASE WHEN NOT l:RELATES_TO THEN left(other.content, 300) END]
 }
 
+// fragment: text_of_chunk
+// The chunk `c` of a memory, or the memory's opening if that chunk lies beyond its content.
+CASE WHEN c.start < size(_.content) THEN substring(_.content, c.start, c.end - c.start) ELSE left(_.content, 800) END
+
 // fragment: passage
 // What a result shows of the memory `m`, at the chunk `c`. It is given `m` or its properties, which are faster to read.
 _ {.id, .kind, .title, .name, .author, .ref, .at, .tier, .status, .state_at, .state_status, .project, .agent,
   heading: c.heading, length: size(_.content),
   links: CASE WHEN EXISTS { (m)-[:#relations(recalled)|DISPUTES]-() } THEN #shown_links(m) END,
   outdated_by: CASE WHEN EXISTS { (m)<-[:OUTDATES]-() } THEN #outdated_by(m) END,
-  text: CASE WHEN c.start < size(_.content) THEN substring(_.content, c.start, c.end - c.start)
-    ELSE left(_.content, 800) END,
+  text: #text_of_chunk(_),
   aside: CASE WHEN c.start >= size(_.content) AND _.kind IN ['checkpoint', 'mistake'] THEN [properties(_), c.start, c.end] END}
 
 // name: match_terms
@@ -173,6 +176,16 @@ RETURN COLLECT {
   UNWIND with_a_later AS old
   RETURN [old.id, COLLECT { MATCH (old)<-[:LIKELY_OUTDATES]-(later) RETURN later.id }]
 } AS likely, COLLECT { #hops(m) } AS ways
+
+// name: near_notes
+RETURN COLLECT {
+  UNWIND $chunks AS chunk
+  MATCH (m:Memory {identity: $identity, id: chunk[0]})<-[:PART_OF]-(c) USING INDEX m:Memory(identity, id)
+  WHERE c.index = chunk[1]
+  WITH c, properties(m) AS fields WHERE #wanted(fields)
+  RETURN fields {.id, .kind, .title, .project, length: size(fields.content), text: #text_of_chunk(fields),
+    opening: left(fields.content, 300)}
+}
 
 // fragment: listed_after
 // Wanted, and past the cursor.

@@ -2,39 +2,28 @@
 
 from concurrent.futures import Future
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
-from typing import NamedTuple
 
 from substrate import operations
 from substrate.engine.call import Call
 from substrate.engine.projects import Projects
 from substrate.engine.writing import Change
 from substrate.graph.background import background, side_work
-from substrate.language import replacement
-from substrate.language.chunks import cut
-from substrate.language.claims import with_its_title
 from substrate.language.derived_checks import derive
-from substrate.language.repeats import are_repeats, may_conflict, wording
-from substrate.language.terms import query_terms
 from substrate.ledger.chain import Draft
 from substrate.memory.links import require_depth, require_grounds, status_resting_on
-from substrate.memory.lookup import first_lines, load, require_window
+from substrate.memory.lookalikes import Lookalikes, NearNote, lookalikes_among, near_notes
+from substrate.memory.lookup import first_line, first_lines, load, require_window
 from substrate.memory.outdating import judge_at_once, outdating_of
 from substrate.memory.where_learned import where_learned
 from substrate.model import requests
 from substrate.model.clock import FOREVER
-from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, STANDING_ORDERS, STATING
+from substrate.model.kinds import ABOUT_THE_AGENT, ABOUT_THE_USER, STANDING_ORDERS
 from substrate.model.records import EVERYWHERE, Authorship, Memory, Note, Reflection, check_properties
 from substrate.model.replies import Reflected, Remembered
-from substrate.search.candidates import Indexes
-from substrate.search.ranking import Query
-from substrate.search.shortlist import Passage, Shortlister
 
-_LOOKED_AT, _QUICKLY_EMBEDDED = 8, 600
-_ON_ONE_THING, _RELATED, _ALIKE = 0.45, 0.7, 0.87
-_WORTH_A_WORD = 4.0
-"""From this word score on, the agent is told of the pair, and the judge is asked within the call."""
+_QUICKLY_EMBEDDED = 600
+"""Characters."""
 
 
 @operations.REMEMBER.handler
@@ -73,9 +62,14 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     finder, scope, own_projects = call.finder, call.scope(request.project), call.projects.members(project)
 
     @cache
-    def lookalikes() -> Future[Lookalikes]:
+    def neighbours() -> Future[list[NearNote]]:
         embedding.result()
-        return background.submit(lambda: _lookalikes(finder.indexes(scope), preview, own_projects))
+        return background.submit(lambda: near_notes(finder.indexes(scope), preview))
+
+    @cache
+    def lookalikes() -> Future[Lookalikes]:
+        fetching = neighbours()
+        return background.submit(lambda: lookalikes_among(fetching.result(), preview, own_projects))
 
     def compose(draft: Draft) -> Remembered:
         sources = load(draft.graph, request.derived_from)
@@ -83,10 +77,10 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         stored = draft.add(note(draft.authorship(request.quote), sources))
         for source in sources:
             draft.link(stored, "derived_from", source)
-        embedding.result()
+        neighbours()
         return Remembered(id=stored.id)
 
-    # Hints change nothing, so they are looked for while the write commits.
+    # The neighbours are fetched before the commit, which would hold up that query. They are compared during it.
     reply = call.writer.commit(request, Remembered, compose, meanwhile=lookalikes)
     if not request.when and not request.checks and request.kind in STANDING_ORDERS and request.kind != "profile":
         checks = [
@@ -94,10 +88,11 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
         ]
     if not reply.held:
         reply.pauses = [check.in_words() for check in checks if check.when] or None
-    alike = Lookalikes([], [], {})
+    alike, lines = Lookalikes([], [], {}), {}
     # The note is stored, so no failure of a hint may say otherwise.
     with side_work("looking for a new note's lookalikes"):
         alike = lookalikes().result()
+        lines = {note.id: first_line(note.opening) for note in neighbours().result()}
     if alike.nominees:
         with side_work("judging a new note"):
             if judge_at_once(call.graph, call.engine.judge, reply.id, alike.nominees):
@@ -107,7 +102,8 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
             reply.outdates = [o.earlier for o in own if not o.disputed] or None
     reply.near_duplicates, reply.conflicts = ([i for i in ids if i != reply.id] or None for ids in alike[:2])
     named = [*(reply.outdates or ()), *(reply.conflicts or ()), *(reply.near_duplicates or ())]
-    reply.texts = first_lines(call.graph, named)
+    lines |= first_lines(call.graph, [identifier for identifier in named if identifier not in lines]) or {}
+    reply.texts = {identifier: lines[identifier] for identifier in named if identifier in lines} or None
     if reply.conflicts or reply.outdates:
         reply.next = (
             "All are kept. If one replaces another, link it with supersedes or corrects; else with contradicts."
@@ -115,53 +111,6 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
     if call.projects.is_unknown(request.project):
         reply.warnings = [*(reply.warnings or ()), "No project had that name, so this starts one."]
     return reply
-
-
-class Lookalikes(NamedTuple):
-    duplicates: list[str]
-    conflicts: list[str]
-    nominees: dict[str, float]
-    """The notes of its own project that it may well replace, nearest first, with their nearness."""
-
-
-def _lookalikes(indexes: Indexes, memory: Memory, own_projects: list[str]) -> Lookalikes:
-    """Hints, judged by the first chunk. Nothing is merged or retired because of them."""
-    opening = cut(memory, 1)[0]
-    if vectors := indexes.embedder.documents([opening.text]):
-        hits = [hit for hit in indexes.by_vector(vectors[0], _LOOKED_AT, 0)[0] if hit.score >= _ON_ONE_THING]
-    else:
-        question = Query(opening.text, datetime.fromisoformat(memory.at), query_terms(opening.text))
-        hits = [hit._replace(score=0.0) for hit in indexes.by_terms(question, _LOOKED_AT, 0)[0]]
-    found = Lookalikes([], [], {})
-    if not hits:
-        return found
-    best = {hit.id: hit for hit in sorted(hits, key=lambda hit: hit.score)}
-    text = memory.content[opening.start : opening.end]
-    for passage in reversed(Shortlister(indexes.graph, indexes.scope).passages(best.values())):
-        nearness = best[passage.id].score
-        related = nearness >= _RELATED or not vectors
-        said = _statements(passage, memory, nearness) if vectors else None
-        is_promising = said is not None and replacement.word_score(said) >= _WORTH_A_WORD
-        if is_promising and passage.project in own_projects:
-            found.nominees[passage.id] = nearness
-        if is_promising or (related and may_conflict(text, passage.text)):
-            found.conflicts.append(passage.id)
-        elif related and (are_repeats(text, passage.text) or (nearness >= _ALIKE and _agree(text, passage.text))):
-            found.duplicates.append(passage.id)
-    return found
-
-
-def _statements(earlier: Passage, later: Memory, nearness: float) -> replacement.Statements | None:
-    if earlier.kind not in STATING or later.kind not in STATING or earlier.length > replacement.LONGEST_OUTDATED:
-        return None
-    texts = with_its_title(earlier.title, earlier.text), with_its_title(later.title, later.content[:2400])
-    return replacement.statements(*texts, nearness)
-
-
-def _agree(first: str, second: str) -> bool:
-    a, b = wording(first), wording(second)
-    same_names = a.names <= set(b.stems) and b.names <= set(a.stems)
-    return same_names and sorted(a.numbers) == sorted(b.numbers) and a.negations == b.negations
 
 
 @operations.REFLECT.handler

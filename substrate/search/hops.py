@@ -73,12 +73,12 @@ class Hops:
     def add_named(self, ranker: Ranker, named: Sequence[Named]) -> None:
         """Give the ranker the memories about what the question names."""
         self._hops = {}
-        if self._wanted and not ranker.question.intent.broad:
+        if self._applies(ranker):
             ranker.add(self._note_named(named))
 
     def request(self, ranker: Ranker, best: Sequence[Candidate]) -> HopRequest | None:
         """Choose which of the best memories to hop from."""
-        if not self._wanted or ranker.question.intent.broad:
+        if not self._applies(ranker):
             return None
         # What a turn of a chat names is mostly incidental, and its thread already lends it context.
         self._seeds = [c for c in best[:_SEEDS] if c.score >= _SEED_BAR * best[0].score and not c.hit.thread]
@@ -109,6 +109,10 @@ class Hops:
                 by_id[identifier] = before[identifier].plus("hop", lift)
                 self.taken[identifier] = hop
         return best_first(by_id.values())
+
+    def _applies(self, ranker: Ranker) -> bool:
+        """A question may turn out to have no topic only once it is embedded."""
+        return self._wanted and not ranker.question.intent.broad
 
     def _note_named(self, found: Sequence[Named]) -> Iterable[Hit]:
         holders = Counter(key for key, *_ in found)

@@ -1,6 +1,6 @@
 """What a search fetches for its best hits: their passages, and what the graph ties to them."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
@@ -91,9 +91,6 @@ class Shortlister:
         self._linked: dict[str, list[_Neighbour]] = {}
         self._newer: dict[str, _Neighbour] = {}
         self._likely: dict[str, list[str]] = {}
-
-    def passages(self, hits: Iterable[Hit]) -> list[Passage]:
-        return self.shortlist(Wanted(list(hits))).passages
 
     def shortlist(self, wanted: Wanted) -> Shortlist:
         self.fetch(wanted)

@@ -70,6 +70,7 @@ def _after_a_hit(call: Call) -> list[Callable[[], object]]:
     return [
         lambda: graph.rows("few_stamped_chunks", after={}, few=1, most=1),
         lambda: Shortlister(graph, scope).fetch(Wanted([], [(ids[0], 0)])),
+        lambda: graph.rows("near_notes", chunks=[[ids[0], 0]], **scope.steady_parameters()),
         lambda: reader.entries(ids),
         lambda: reader.vectors([Outline(ids[0], "calibration", False, 0, "", 0, [(0, ids[0])])]),
         lambda: reader.candidates_among(ids),

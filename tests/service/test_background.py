@@ -148,6 +148,17 @@ def test_anothers_spool_fails_no_call_and_lands_in_order_when_it_can(world, neig
     assert [e["text"] for e in ask(neighbour, "inbox")["events"]] == ["First.", "Second."]
 
 
+def test_a_recall_or_a_briefing_passes_waiting_tool_events_but_nothing_else(world, ask):
+    home, identity = str(world.engine.home.path), world.identity
+    files.add_to_spool(home, message(identity, "tool_used", sent_at=1.0, line="Edit importer.py"))
+    ask(identity, "briefing")
+    ask(identity, "recall", query="walrus")
+    assert len(files.spooled(home)) == 1
+    files.add_to_spool(home, message(identity, "remember", content="The walrus is grey."))
+    assert [result["text"] for result in ask(identity, "recall", query="walrus")["results"]] == ["The walrus is grey."]
+    assert world.cypher("MATCH (a:Activity {identity: $identity}) RETURN a.line") == ["Edit importer.py"]
+
+
 def test_a_cache_that_cannot_be_written_fails_no_write_and_keeps_nothing_retired(world, ada, neighbour, monkeypatch):
     wrong = ada.remember("The heron is pink.").id
     Upkeep(world.engine).run(last=True)
