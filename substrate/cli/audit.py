@@ -110,7 +110,7 @@ def _summary(report: "AuditReport") -> str:
     parts = {
         "broken": broken,
         "always kept": kept,
-        "that never came up": len(report.rules) - broken - kept,
+        "that no call matched": len(report.rules) - broken - kept,
         "without a check": len(report.unchecked),
     }
     counted = listed([f"{n:,} {words}" for words, n in parts.items() if n])

@@ -187,7 +187,9 @@ def _work(substrate: Substrate, *, quiet: bool) -> Outcome:
 
 def described(mode: str, status: DebriefStatus) -> list[str]:
     sessions = ", ".join(f"{number:,} of {one_line(client, 40)}" for client, number in status.sessions.items())
-    lines = [f"{mode}; sessions that wait: {sessions or 'none'}; orders to write a check for: {status.orders:,}"]
+    lines = [
+        f"{mode}; sessions that wait: {sessions or 'none'}; orders that a model has yet to read: {status.orders:,}"
+    ]
     if status.month.calls:
         lines.append(
             f"last day: {_spent(status.day)}, of {status.calls_a_day:,} allowed; 30 days: {_spent(status.month)}"

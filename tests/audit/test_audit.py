@@ -40,7 +40,7 @@ def test_it_works_from_the_rule_file_alone_and_starts_nothing(fresh_shell, clien
     assert done.returncode == 0, done.stderr
     lines = done.stdout.splitlines()
     assert lines[0] == "app: 2 sessions and 4 calls of Claude Code and Codex, 2026-03-04 to 2026-03-05."
-    assert lines[1] == "3 rules: 1 broken, 1 that never came up and 1 without a check."
+    assert lines[1] == "3 rules: 1 broken, 1 that no call matched and 1 without a check."
     assert "     2            2       1  Never force-push." in lines
     assert f"    2026-03-04  {FORCE} origin fix" in lines
     assert "  - Keep functions short." in lines
