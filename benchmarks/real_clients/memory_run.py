@@ -5,6 +5,7 @@ import sys
 from collections.abc import Iterator
 from pathlib import Path
 
+from benchmarks.harness import write_chat
 from benchmarks.real_clients.run import Results, Run
 from benchmarks.real_clients.stand_in import SUMMARY, Call, Step
 from substrate import Substrate
@@ -46,7 +47,8 @@ class MemoryRun(Run):
         memory.calibrate(ORDER, when=["run git tag"])
         memory.remember(FACT)
         # No briefing holds a message, so only the prompt can bring it.
-        memory.remember(HINT, kind="message")
+        said = {"thread": "earlier", "author": "user", "at": "2026-01-05T10:00:00Z", "text": HINT}
+        memory.import_path(write_chat(self.folder / "earlier.jsonl", [said]))
         self.tags: list[bool] = []
         self.prompt(PROMPT, self.program.permissions)
         return self._sent() | self._stored(memory) | {"undo": self._undo()}
