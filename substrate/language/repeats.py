@@ -17,7 +17,8 @@ NUMBER_WORDS = frozenset(
 )
 _FILLER = frozenset({"a", "an", "the", "that", "please", "just", "really", "also"})
 _QUALIFIERS = frozenset({"only", "except", "unless", "if", "until", "but", "rarely", "hardly", "stop", "avoid"})
-_WORD = re.compile(r"[-+$€£<>]?\w+(?:[.:/-]\w+)*[%+#]*|[<>=!]=?(?= )")
+# An emoji is a word too: a tick or a cross may be all that tells two results apart.
+_WORD = re.compile(r"[-+$€£<>]?\w+(?:[.:/-]\w+)*[%+#]*|[<>=!]=?(?= )|[\u2600-\u27bf\U0001f300-\U0001faff]")
 _OVERLAP = 0.8
 SAME_POINT = 0.72
 # Texts on one subject are that near too, so many differing words need far more.
@@ -67,6 +68,11 @@ def are_repeats(first: str, second: str) -> bool:
     return not added & (longer.names | set(map(stem, _QUALIFIERS)))
 
 
+def share_a_word(first: str, second: str) -> bool:
+    """If they do not, their nearness proves nothing: an embedder gives all words that it does not know one vector."""
+    return not set(wording(first).stems).isdisjoint(wording(second).stems)
+
+
 def may_conflict(first: str, second: str) -> bool:
     """Nearly the same words, with another number or a negation."""
     a, b = wording(first), wording(second)
@@ -83,7 +89,7 @@ _EMPTY = frozenset(
 
 def same_point(first: str, second: str, relatedness: float | None) -> bool:
     """Nearness in meaning proposes; opposites and lookalikes are just as near, so the words must not object."""
-    if relatedness is None or relatedness < SAME_POINT:
+    if relatedness is None or relatedness < SAME_POINT or not share_a_word(first, second):
         return are_repeats(first, second)
     a, b = wording(first), wording(second)
     left, right = set(a.stems), set(b.stems)

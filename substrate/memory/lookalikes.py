@@ -7,7 +7,7 @@ from typing import NamedTuple
 from substrate.language import replacement
 from substrate.language.chunks import cut
 from substrate.language.claims import with_its_title
-from substrate.language.repeats import are_repeats, may_conflict, wording
+from substrate.language.repeats import are_repeats, may_conflict, share_a_word, wording
 from substrate.language.terms import query_terms
 from substrate.model.kinds import STATING, Kind
 from substrate.model.records import Memory
@@ -64,7 +64,7 @@ def lookalikes_among(notes: list[NearNote], memory: Memory, own_projects: list[s
     text = memory.content[opening.start : opening.end]
     for note in notes:
         is_related = note.nearness is None or note.nearness >= _RELATED
-        is_alike = note.nearness is not None and note.nearness >= _ALIKE
+        is_alike = note.nearness is not None and note.nearness >= _ALIKE and share_a_word(text, note.text)
         if note.nearness is not None and _may_replace(memory, note, note.nearness):
             found.conflicts.append(note.id)
             if note.project in own_projects:

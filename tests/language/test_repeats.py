@@ -29,6 +29,8 @@ def test_filler_letter_case_and_inflection_make_no_new_memory():
         ("Always run the tests before you commit.", "Make sure to run tests before committing.", True),
         ("Run the tests before a commit.", "Run the tests after a commit.", False),
         ("Prefer tabs over spaces.", "Prefer spaces over tabs.", False),
+        ("回答请简短。", "删除前请确认。", False),
+        ("The suite on Windows ✅", "The suite on Windows ❌", False),
         ("Use mocks in tests.", "Avoid mocks in tests.", False),
         ("Never use mocks in tests.", "Avoid mocks in tests.", True),
         ("Wrap lines at 80 columns.", "Wrap lines at 120 columns.", False),

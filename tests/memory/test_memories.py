@@ -86,6 +86,15 @@ def test_a_retry_and_an_immediate_repeat_are_stored_once(world, ada):
     assert ada.remember("Once.").near_duplicates == [first["id"]]
 
 
+@pytest.mark.parametrize(
+    "texts", [("The suite on Windows ✅", "The suite on Windows ❌"), ("🔥", "🎉🎉"), ("ሙከራ", "መረጃ")]
+)
+def test_texts_that_the_embedder_cannot_tell_apart_are_no_repeats(ada, texts):
+    first, second = map(ada.remember, texts)
+    assert second.near_duplicates is None
+    assert set(ids(ada.recall(texts[0]))) == {first.id, second.id}
+
+
 def test_facts_that_differ_in_a_number_are_flagged_and_both_stay(ada):
     first = ada.remember("The staging database listens on port 5432.").id
     second = ada.remember("The staging database listens on port 6432.")
