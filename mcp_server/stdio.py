@@ -1,7 +1,7 @@
 """`substrate mcp`: MCP on standard input and output, passed on to the service."""
 
 import contextlib
-import io
+import importlib
 import os
 import sys
 import threading
@@ -82,7 +82,13 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
                 await run_sync(
                     lambda: client.call("follow_team", {}, caller | {"agent": agent}), abandon_on_cancel=True
                 )
-        return await run_sync(lambda: calls(agent).call(operation, arguments), abandon_on_cancel=True)
+        try:
+            return await run_sync(lambda: calls(agent).call(operation, arguments), abandon_on_cancel=True)
+        except ImportError:
+            # Some modules are loaded at their first use, and an installer may have just taken them away.
+            importlib.invalidate_caches()
+            remedy = "try again in a moment, and if it lasts tell your user to restart this agent"
+            raise SubstrateError("SERVICE_UNAVAILABLE", f"Identity Substrate is being reinstalled; {remedy}") from None
 
     def wake() -> None:
         with contextlib.suppress(SubstrateError):
@@ -94,11 +100,13 @@ def serve_stdio(home: Home, folder: str | None = None) -> None:
 
     async def serve() -> None:
         server = build_server(perform)
-        wire = io.TextIOWrapper(sys.stdout.buffer, encoding="utf-8", newline="\n")
-        with contextlib.redirect_stdout(sys.stderr):
+        with os.fdopen(os.dup(1), "w", encoding="utf-8", newline="\n") as wire, contextlib.redirect_stdout(sys.stderr):
             async with stdio_server(_Input(sys.stdin), _Output(wire)) as (incoming, outgoing):
                 await server.run(incoming, outgoing, server.create_initialization_options())
-        wire.detach()
 
     threading.Thread(target=wake, daemon=True).start()
-    anyio.run(serve)
+    try:
+        anyio.run(serve)
+    except* BrokenPipeError:
+        # The client has gone.
+        pass

@@ -1,5 +1,7 @@
 import json
+import os
 import subprocess
+import sys
 
 import anyio
 import pytest
@@ -98,6 +100,36 @@ def test_half_an_emoji_is_stored_as_a_replacement_character_over_stdio(shell):
             print(json.dumps(message), file=server.stdin, flush=True)
             answer = json.loads(server.stdout.readline())
     assert stored_by(shell, answer) == MENDED
+
+
+def test_the_server_ends_quietly_when_its_client_has_gone(shell):
+    pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+    with subprocess.Popen([COMMAND, "mcp"], env=shell.environment, text=True, **pipes) as server:
+        server.stdout.close()
+        print(json.dumps({"jsonrpc": "2.0", "id": 1, "method": "ping"}), file=server.stdin)
+        server.stdin.close()
+        assert (server.stderr.read(), server.wait()) == ("", 0)
+
+
+async def test_a_call_while_an_installer_has_taken_the_code_away_is_told_to_try_again(shell, tmp_path):
+    gone = tmp_path / "gone"
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "class Installer:\n"
+        "    def find_spec(name, *_):\n"
+        f"        if name.startswith('substrate.') and os.path.exists({str(gone)!r}):\n"
+        "            raise ModuleNotFoundError(name)\n"
+        "sys.meta_path.insert(0, Installer)\n",
+        encoding="utf-8",
+    )
+    subprocess.run(["git", "init", "-q", tmp_path], check=True)
+    path = os.pathsep.join([str(tmp_path), *sys.path])
+    async with shell.but(PYTHONPATH=path, CLAUDE_PROJECT_DIR=str(tmp_path)).mcp("ada") as client:
+        gone.touch()
+        refusal = await client.call_tool("remember", {"content": "The crate has arrived."})
+        gone.unlink()
+        assert refusal.content[0].text.startswith("SERVICE_UNAVAILABLE: Identity Substrate is being reinstalled")
+        assert await tool(client, "remember", content="The crate has arrived.")
 
 
 def test_half_an_emoji_is_stored_as_a_replacement_character_over_http(shell):
