@@ -20,7 +20,8 @@ CASE WHEN EXISTS { (_)<-[:OUTDATES]-() } THEN head(COLLECT {
 // fragment: stated
 // What comparing needs of a note, whose first chunk is `c`. A merged note is as old as what it says.
 _ {.id, .project, .origin, .title, .event, place: coalesce(c.place, 0), content: left(_.content, $read),
-  since: CASE WHEN _.merged THEN _.at ELSE _.valid_from END}
+  since: CASE WHEN _.merged THEN _.at ELSE _.valid_from END,
+  replaced: COLLECT { MATCH (_)-[:OUTDATES]->(before) RETURN left(before.content, $read) LIMIT 8 }}
 
 // name: uncompared_notes
 MATCH (c:Chunk {identity: $identity, uncompared: true}) USING INDEX c:Chunk(identity, uncompared)
@@ -116,6 +117,13 @@ DELETE aside
 UNWIND $ids AS id
 MATCH (m:Memory {identity: $identity, id: id})-[l:OUTDATES|DISPUTES]-(other) WHERE #visible(m) AND #visible(other)
 RETURN DISTINCT startNode(l).id AS later, endNode(l).id AS earlier, l:DISPUTES AS disputed
+
+// name: first_changes
+// For each of these notes that is or may be outdated, from when the other value held.
+UNWIND $ids AS id
+MATCH (:Memory {identity: $identity, id: id})<-[:OUTDATES|LIKELY_OUTDATES|MAY_OUTDATE]-(later)
+WHERE later.status IN ['active', 'suspect']
+RETURN id, min(later.valid_from)
 
 // name: other_sides
 MATCH (:Memory {identity: $identity, id: $id})-[:OUTDATES|DISPUTES]-(other) RETURN other.id

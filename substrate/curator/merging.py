@@ -7,6 +7,7 @@ a passive voice, a fronted phrase and the like. A title counts as part of the te
 """
 
 from functools import partial
+from itertools import permutations
 
 from substrate.curator.neighbourhoods import Neighbourhood, Pair, claim
 from substrate.curator.run import Run
@@ -16,6 +17,7 @@ from substrate.language import claims
 from substrate.ledger.chain import Draft
 from substrate.memory.lookup import evidence_for
 from substrate.memory.revise import merge
+from substrate.model.clock import FOREVER
 from substrate.model.kinds import STANDING_ORDERS
 from substrate.model.records import Calibration, Memory
 from substrate.model.team import is_the_teams
@@ -28,8 +30,7 @@ _NEAR = 0.7
 
 def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
     pairs = [pair for pair in neighbourhood.pairs if pair.nearness >= _NEAR and mergeable(run.graph, pair)]
-    paired = list({identifier for pair in pairs for identifier in pair.ids})
-    apart = [set(ids) for ids in run.graph.column("undone_merges", ids=paired)]
+    apart = _kept_apart(run.graph, pairs)
     worded = [pair for pair in pairs if not claims.word_for_word(*pair.claims)]
     least = {pair.ids: _least_odds(*pair.claims) for pair in worded}
     doubtful = [pair for pair in worded if least[pair.ids] < 1]
@@ -55,6 +56,20 @@ def merge_repeats(run: Run, neighbourhood: Neighbourhood) -> None:
     if run.dry:
         # No merged memory is made, so the wording that it would keep stands in for it in the later passes.
         neighbourhood.taken -= kept_wordings
+
+
+def _kept_apart(graph: Graph, pairs: list[Pair]) -> list[set[str]]:
+    """The ids of merges that were undone, and of two notes between which the value was another."""
+    paired = list({identifier for pair in pairs for identifier in pair.ids})
+    undone = [set(ids) for ids in graph.column("undone_merges", ids=paired)]
+    # Merged, the two would be as old as the first, and so lose to the value between them.
+    changed = dict(map(tuple, graph.rows("first_changes", ids=paired)))
+    return undone + [
+        {earlier.id, later.id}
+        for pair in pairs
+        for earlier, later in permutations((pair.new, pair.other))
+        if changed.get(earlier.id, FOREVER) < later.valid_from
+    ]
 
 
 def mergeable(graph: Graph, pair: Pair) -> bool:

@@ -15,6 +15,7 @@ from substrate.graph.database import Graph
 from substrate.language import replacement
 from substrate.language.claims import with_its_title
 from substrate.language.models import Judge
+from substrate.language.repeats import are_repeats
 from substrate.model.clock import Lens
 from substrate.model.kinds import STATING
 from substrate.model.records import Origin
@@ -58,6 +59,8 @@ class ComparedNote(NamedTuple):
     event: int
     place: int
     """Among the memories of its write."""
+    replaced: list[str]
+    """The texts of some notes that it outdates."""
 
     @property
     def order(self) -> tuple[str, int, int]:
@@ -78,6 +81,11 @@ class ComparedPair(NamedTuple):
     def edge_type(self) -> _EdgeType:
         """If the later one gives another value. What the person said is only disputed by an agent's note."""
         return "DISPUTES" if self.earlier.origin in _THE_PERSON and self.later.origin not in _THE_PERSON else "OUTDATES"
+
+    @property
+    def changes_back(self) -> bool:
+        """The later one says again what the earlier replaced, so the judge has found before that both cannot hold."""
+        return any(are_repeats(text, self.later.content) for text in self.earlier.replaced)
 
     def edge(self, relation: _EdgeType) -> _Edge:
         return {"earlier": self.earlier.id, "later": self.later.id, "type": relation, "nearness": self.nearness}
@@ -200,7 +208,7 @@ def judge_at_once(graph: Graph, judge: Judge, identifier: str, nominees: Mapping
 def _judged(judge: Judge, pairs: Sequence[ComparedPair]) -> list[_Edge]:
     read = [(pair, said) for pair in pairs if (said := pair.statements)]
     return [
-        pair.edge(pair.edge_type if verdict > 0 else "LIKELY_OUTDATES")
+        pair.edge(pair.edge_type if verdict > 0 or pair.changes_back else "LIKELY_OUTDATES")
         for (pair, _), verdict in zip(read, replacement.verdicts(judge, [said for _, said in read]), strict=True)
         if verdict > (replacement.LIKELY if pair.edge_type == "OUTDATES" else 0)
     ]

@@ -62,6 +62,15 @@ def test_later_means_valid_time_and_a_chain_leads_to_the_last(ada):
     assert ids(ada.recall("which port did the preview server listen on in 2020"))[0] == first
 
 
+@pytest.mark.parametrize("ports", [(8080, 9090, 8080), (9100, 9200, 9100)])
+def test_a_value_that_changes_back_ranks_first(ada, ports):
+    stored = [ada.remember(f"The staging server listens on port {port}.").id for port in ports]
+    for _ in range(2):
+        found = ada.recall("staging port")
+        assert (ids(found)[:2], marks(found)) == ([stored[2], stored[1]], {stored[1]: stored[2]})
+        ada.curate()
+
+
 def test_a_hop_starts_from_the_present_value(ada):
     for text in ("billing-sync is owned by Priya Nair.", "Priya Nair sits in Leeds.", "Omar Said sits in Porto."):
         ada.remember(text)
