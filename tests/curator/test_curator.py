@@ -342,7 +342,7 @@ def test_an_llm_proposes_and_the_code_decides(world, ada, said, seconds, applied
 
 
 def test_a_dry_run_foresees_a_conflict_with_what_it_would_merge(ada):
-    for text in ("The pool size is 20.", "The pool size is 20.", "The pool size is 50."):
+    for text in ("The pool size is 20.", "The pool size is 20", "The pool size is 50."):
         ada.remember(text)
     planned, done = ada.curate(dry_run=True), ada.curate()
     assert [step.act for step in planned.steps] == [step.act for step in done.steps] == ["merge", "conflict"]
