@@ -170,9 +170,8 @@ class _Search:
             )
         reranker = self.reranker.name if self.reranker else OFF
         if lacking := missing_extra(embedder=self.finder.embedder.name, reranker=reranker):
-            notes.append(
-                f"{'Note that' if self.reader.agent == requests.OPERATOR else 'Tell your user that'} {lacking}."
-            )
+            opening = "Note that" if self.reader.agent == requests.OPERATOR else "Tell your user that"
+            notes.append(f"{opening} {lacking}.")
         if answer.fit < WEAK_FIT and not request.project:
             notes.append(projects.namesake_hint() or "")
         if len(reply.results) < len(answer.found):

@@ -63,7 +63,9 @@ def remember(call: Call, request: requests.Remember) -> Remembered:
 
     @cache
     def neighbours() -> Future[list[NearNote]]:
-        embedding.result()
+        # With the lock held it must not wait for a free thread, since all of them may be waiting for the lock.
+        if not embedding.cancel():
+            embedding.result()
         return background.submit(lambda: near_notes(finder.indexes(scope), preview))
 
     @cache
